@@ -1,0 +1,23 @@
+# Everything that builds, tests and lints tomnn. ./dev creates it on first use.
+name: tomnn
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - gxx_linux-64=14
+  - sysroot_linux-64=2.28
+  - cmake=4.4
+  - ninja=1.13
+  - mold=2.40
+  - libtorch=2.14.*=cpu_mkl*
+  - libboost-devel=1.91
+  - tomlplusplus=3.3
+  - fmt=12
+  - nlohmann_json=3.12
+  - xxhash=0.8
+  - mpich=5.0
+  - clang-tools=22.1
+  - python=3.11
+  - pytest=9.1
+  - ruff=0.16
+  - mypy=2.3
