@@ -1,0 +1,67 @@
+#pragma once
+
+// Ends a model plugin:
+//
+//     TOMNN_MODEL(MyModel, "my_model", "One line on what it is")
+//
+// The class needs `static tomnn::Options options()`, a constructor from tomnn::ModelSetup and
+// `static tomnn::ModelCost cost(const tomnn::ModelSetup&)`. The host calls cost() before any work
+// starts, so that is the place to reject options that do not fit together.
+
+#include <torch/nn/module.h>
+#include <torch/version.h>
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tomnn/nn/batch.hpp"
+#include "tomnn/plugin.hpp"
+
+namespace tomnn::nn {
+
+class Model : public torch::nn::Module {
+  public:
+    /// Logits of the token after each read-out: [readouts, vocabulary].
+    virtual Tensor forward(const Batch& batch) = 0;
+};
+
+// Optional interfaces, which a model may also derive from.
+
+/// The model follows `positions`, `previous` and `ends`, so it takes rows that are trees.
+class PackedRows {
+  public:
+    virtual ~PackedRows() = default;
+};
+
+class ShowsStates {
+  public:
+    virtual ~ShowsStates() = default;
+    /// The embedding, then each layer's output: [readouts, width] each.
+    virtual std::vector<Tensor> hidden_states(const Batch& batch) = 0;
+};
+
+struct HuggingFaceModel {
+    std::map<std::string, Value> config;
+    std::map<std::string, Tensor> weights;
+};
+
+class HuggingFaceExport {
+  public:
+    virtual ~HuggingFaceExport() = default;
+    virtual HuggingFaceModel hugging_face() const = 0;
+};
+
+template <class Plugin>
+std::shared_ptr<Model> make_model(const ModelSetup& setup) {
+    return std::make_shared<Plugin>(setup);
+}
+
+}  // namespace tomnn::nn
+
+#define TOMNN_MODEL(Class, name, summary)                                                 \
+    TOMNN_ENTRY_POINT("model", name, summary, TORCH_VERSION_MAJOR, TORCH_VERSION_MINOR,   \
+                      .options = &Class::options, .model = &tomnn::nn::make_model<Class>, \
+                      .model_cost = &Class::cost,                                         \
+                      .packed_rows = std::is_base_of_v<tomnn::nn::PackedRows, Class>)

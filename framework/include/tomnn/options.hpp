@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <limits>
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace tomnn {
+
+/// What an option can hold. An option's type is the type of its default.
+using Value = std::variant<bool, std::int64_t, double, std::string, std::vector<std::int64_t>,
+                           std::vector<double>, std::vector<std::string>>;
+
+/// The value as a manifest would spell it.
+std::string to_toml(const Value& value);
+
+/// One declaration drives parsing, validation, help, resolved.toml and the JSON Schema.
+struct Option {
+    std::string name;
+    Value default_value;
+    std::string help;
+    double minimum = -std::numeric_limits<double>::infinity();
+    double maximum = std::numeric_limits<double>::infinity();
+    std::vector<std::string> choices;
+    bool is_path = false;
+
+    static Option flag(std::string name, bool value, std::string help);
+    static Option integer(std::string name, std::int64_t value, std::string help);
+    static Option number(std::string name, double value, std::string help);
+    static Option text(std::string name, std::string value, std::string help);
+    static Option integers(std::string name, std::vector<std::int64_t> value, std::string help);
+    static Option numbers(std::string name, std::vector<double> value, std::string help);
+    static Option texts(std::string name, std::vector<std::string> value, std::string help);
+    /// A file, empty by default. The host resolves it from the manifest that names it.
+    static Option path(std::string name, std::string help);
+    static Option paths(std::string name, std::string help);
+
+    /// Both ends are allowed. On a list, these two apply to each element.
+    [[nodiscard]] Option range(double low, double high) const;
+    [[nodiscard]] Option one_of(std::vector<std::string> allowed) const;
+};
+
+using Options = std::vector<Option>;
+
+/// The checked value of every option of one manifest table, defaults included.
+class Settings {
+  public:
+    struct Entry {
+        Value value;
+        std::string origin;  ///< such as "mine.toml:14"
+    };
+
+    Settings() = default;
+    /// The defaults of `options`, for the manifest table `table`.
+    Settings(std::string table, const Options& options, const std::string& origin = "defaults");
+
+    void set(const std::string& name, Value value, std::string origin = "settings");
+
+    /// These throw std::logic_error for an option that was not declared with that type.
+    bool flag(const std::string& name) const;
+    std::int64_t integer(const std::string& name) const;
+    double number(const std::string& name) const;
+    const std::string& text(const std::string& name) const;
+    const std::vector<std::int64_t>& integers(const std::string& name) const;
+    const std::vector<double>& numbers(const std::string& name) const;
+    const std::vector<std::string>& texts(const std::string& name) const;
+    std::filesystem::path path(const std::string& name) const { return text(name); }
+
+    /// Throws an InputError that reads "mine.toml:14: model.heads = 24 <complaint>".
+    [[noreturn]] void reject(const std::string& name, const std::string& complaint) const;
+
+    const std::string& table() const { return table_; }
+    const std::map<std::string, Entry>& entries() const { return entries_; }
+
+  private:
+    std::string table_;
+    std::map<std::string, Entry> entries_;
+};
+
+}  // namespace tomnn

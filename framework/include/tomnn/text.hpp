@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tomnn {
+
+/// UTF-8 with "\n" line ends, from UTF-8, UTF-16 or UTF-32, with or without a byte-order mark.
+/// Anything else is an InputError that names `source` and the line.
+std::string decode_text(std::string_view bytes, const std::string& source);
+
+/// decode_text() of a file. A missing file, or one over `max_bytes`, is an InputError.
+std::string read_text(const std::filesystem::path& file, std::size_t max_bytes);
+
+/// Without white space, no-break spaces included, at either end.
+std::string_view trim(std::string_view text);
+/// The parts between separators, empty ones included.
+std::vector<std::string_view> split_text(std::string_view text, char separator);
+/// With the letters A to Z in lower case.
+std::string lower_case(std::string_view text);
+
+/// Letters, digits, '_' and everything outside ASCII join into words.
+constexpr bool is_word_byte(char byte) {
+    return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') ||
+           (byte >= '0' && byte <= '9') || byte == '_' || (byte & 0x80) != 0;
+}
+constexpr bool is_space_byte(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
+
+/// The words and single punctuation marks of `text`, as the host's tokeniser sees them.
+std::vector<std::string_view> words_of(std::string_view text);
+/// Trimmed, and with each run of white space as one space: a token's spelling.
+std::string single_spaced(std::string_view text);
+
+/// The candidate with the fewest edits from `word`, for "did you mean".
+std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
+
+}  // namespace tomnn

@@ -1,0 +1,319 @@
+// Matrix products. The libraries behind LibTorch spend more time around a product of width 64
+// than in it, and their bf16 forms need separate passes to convert: see docs/performance.md.
+//
+// Depth is counted in 32-bit words, each one float or two bf16 values. Operands are converted
+// while they are packed, so tensors stay fp32.
+
+#include "simd.hpp"
+
+#ifdef __AVX512BF16__
+#include <immintrin.h>
+#endif
+
+namespace tomnn::nn::cpu::TOMNN_ISA {
+namespace {
+
+constexpr int tile_rows = 6;
+constexpr int tile_vectors = lanes == 16 ? 4 : 2;  // as many sums as the registers hold
+constexpr Index panel_columns = Index{tile_vectors} * lanes;
+constexpr Index block_rows = 192;
+constexpr Index block_words = 256;
+constexpr Index near_stride = 256;  // up to this stride an operand is read in place
+
+struct Fp32 {
+    static constexpr Index per_word = 1;
+    TOMNN_INLINE static Vector add_product(Vector sum, Vector left, Vector right) {
+        return sum + left * right;
+    }
+    /// Consecutive words of one line, of which `left` values remain.
+    TOMNN_INLINE static Vector along(const float* from, Index left) { return load(from, left); }
+    /// The same word of `count` neighbouring lines.
+    TOMNN_INLINE static Vector across(const float* from, Index /*stride*/, Index /*left*/,
+                                      Index count) {
+        return load(from, count);
+    }
+};
+
+#ifdef __AVX512BF16__
+struct Bf16 {
+    static constexpr Index per_word = 2;
+    TOMNN_INLINE static Vector add_product(Vector sum, Vector left, Vector right) {
+        return _mm512_dpbf16_ps(sum, __builtin_bit_cast(__m512bh, left),
+                                __builtin_bit_cast(__m512bh, right));
+    }
+    TOMNN_INLINE static Vector along(const float* from, Index left) {
+        return __builtin_bit_cast(
+            Vector, _mm512_cvtne2ps_pbh(load(from + lanes, left - lanes), load(from, left)));
+    }
+    TOMNN_INLINE static Vector across(const float* from, Index stride, Index left, Index count) {
+        using Halves = short __attribute__((vector_size(64)));
+        const Vector second = left > 1 ? load(from + stride, count) : Vector{};
+        const auto both =
+            __builtin_bit_cast(Halves, _mm512_cvtne2ps_pbh(second, load(from, count)));
+#define TOMNN_PAIRED(lane) (lane), (lane) + 16
+        return __builtin_bit_cast(
+            Vector, __builtin_shufflevector(both, both, TOMNN_EACH_LANE(TOMNN_PAIRED)));
+    }
+};
+#endif
+
+struct Tile {
+    Index words;
+    Matrix left;
+    const float* right;
+    Index right_stride;
+    const float* start;  // may be null
+    Index start_stride;
+    float* result;
+    Index result_stride;
+    Index last_lanes;  // of the last vector of a row
+};
+
+template <class Format, int Height, int Vectors>
+void multiply_tile(const Tile& tile) {
+    const auto used = [&](Index vector) { return vector == Vectors - 1 ? tile.last_lanes : lanes; };
+    Vector sums[Height][Vectors];
+    TOMNN_UNROLL
+    for (Index row = 0; row < Height; ++row) {
+        TOMNN_UNROLL
+        for (Index vector = 0; vector < Vectors; ++vector) {
+            sums[row][vector] = Vector{};
+            __builtin_prefetch(tile.result + row * tile.result_stride + vector * lanes, 1);
+        }
+    }
+    const float* left = tile.left.data;
+    const float* right = tile.right;
+    Index words = tile.words;
+    do {
+        Vector columns[Vectors];
+        TOMNN_UNROLL
+        for (Index vector = 0; vector < Vectors; ++vector)
+            columns[vector] = load(right + vector * lanes);
+        TOMNN_UNROLL
+        for (Index row = 0; row < Height; ++row) {
+            const Vector factor = splat(left[row * tile.left.row_stride]);
+            TOMNN_UNROLL
+            for (Index vector = 0; vector < Vectors; ++vector) {
+                sums[row][vector] = Format::add_product(sums[row][vector], factor, columns[vector]);
+            }
+        }
+        left += tile.left.column_stride;
+        right += tile.right_stride;
+    } while (--words > 0);
+
+    const Tile target = tile;  // a copy, which the stores below cannot alias
+    if (target.last_lanes < lanes) [[unlikely]] {
+        float whole[Height][Vectors * lanes];
+        TOMNN_UNROLL
+        for (Index row = 0; row < Height; ++row) {
+            TOMNN_UNROLL
+            for (Index vector = 0; vector < Vectors; ++vector)
+                store(whole[row] + vector * lanes, sums[row][vector]);
+        }
+        const Index width = Index{Vectors - 1} * lanes + used(Vectors - 1);
+        for (Index row = 0; row < Height; ++row) {
+            for (Index at = 0; at < width; ++at) {
+                const float start = target.start ? target.start[row * target.start_stride + at] : 0;
+                target.result[row * target.result_stride + at] = whole[row][at] + start;
+            }
+        }
+        return;
+    }
+    TOMNN_UNROLL
+    for (Index row = 0; row < Height; ++row) {
+        TOMNN_UNROLL
+        for (Index vector = 0; vector < Vectors; ++vector) {
+            Vector sum = sums[row][vector];
+            if (target.start)
+                sum += load(target.start + row * target.start_stride + vector * lanes);
+            store(target.result + row * target.result_stride + vector * lanes, sum);
+        }
+    }
+}
+
+template <class Format, int Height = tile_rows, int Vectors = tile_vectors>
+TOMNN_INLINE void multiply_any_tile(const Tile& tile, Index height, Index vectors) {
+    if constexpr (Height > 1) {
+        if (height < Height)
+            return multiply_any_tile<Format, Height - 1, Vectors>(tile, height, vectors);
+    }
+    if constexpr (Vectors > 1) {
+        if (vectors < Vectors)
+            return multiply_any_tile<Format, Height, Vectors - 1>(tile, Height, vectors);
+    }
+    multiply_tile<Format, Height, Vectors>(tile);
+}
+
+/// The right operand as panels of [words, panel_columns].
+struct Panels {
+    const float* data;
+    Index panel_stride;
+    Index word_stride;
+};
+
+template <class Format>
+Panels pack_right(const Product& product, Index words) {
+    const Matrix right = product.right;
+    const Index columns = product.columns;
+    const Index depth = product.depth;
+    if (Format::per_word == 1 && right.column_stride == 1 && columns % lanes == 0 &&
+        right.row_stride <= near_stride) {
+        return {right.data, panel_columns, right.row_stride};
+    }
+    const Index panel_stride = round_up(words, lanes) * panel_columns;
+    float* packed = scratch(Scratch::right, divide_up(columns, panel_columns) * panel_stride);
+    const auto place = [=](Index word, Index column) {
+        return packed + column / panel_columns * panel_stride + word * panel_columns +
+               column % panel_columns;
+    };
+    if (right.column_stride == 1) {
+        parallel(words, [=](Index word) {
+            const Index at = word * Format::per_word;
+            each_vector(columns, [=](Index column, Index count) {
+                const float* from = right.data + at * right.row_stride + column;
+                store(place(word, column),
+                      Format::across(from, right.row_stride, depth - at, count));
+            });
+        });
+    } else {
+        parallel(divide_up(columns, lanes), [=](Index group) {
+            const Index column = group * lanes;
+            for (Index word = 0; word < words; word += lanes) {
+                const Index at = word * Format::per_word;
+                Vector square[lanes];
+                for (Index line = 0; line < lanes; ++line) {
+                    const float* from =
+                        right.data + lesser(column + line, columns - 1) * right.column_stride;
+                    square[line] = Format::along(from + at, depth - at);
+                }
+                transpose(square);
+                for (Index line = 0; line < lanes; ++line)
+                    store(place(word + line, column), square[line]);
+            }
+        });
+    }
+    return {packed, panel_stride, panel_columns};
+}
+
+/// `rows` by `words` of the left operand, from (`row`, `word`).
+template <class Format>
+Matrix pack_left(const Product& product, Index row, Index rows, Index word, Index words) {
+    const Matrix left = product.left;
+    const Index first = word * Format::per_word;
+    const Index remaining = product.depth - first;
+    const float* corner = left.data + row * left.row_stride + first * left.column_stride;
+    if (Format::per_word == 1 && left.column_stride <= near_stride) {
+        return {corner, left.row_stride, left.column_stride};
+    }
+    // The odd strides keep neighbouring lines out of one cache set.
+    constexpr Index along_stride = block_words + lanes;
+    constexpr Index across_stride = block_rows + lanes;
+    float* packed = scratch(Scratch::left, along_stride * across_stride);
+    if (left.column_stride == 1) {
+        for (Index line = 0; line < rows; ++line) {
+            for (Index at = 0; at < words; at += lanes) {
+                const Index offset = at * Format::per_word;
+                store(packed + line * along_stride + at,
+                      Format::along(corner + line * left.row_stride + offset, remaining - offset));
+            }
+        }
+        return {packed, along_stride, 1};
+    }
+    for (Index at = 0; at < words; ++at) {
+        const Index offset = at * Format::per_word;
+        const float* from = corner + offset * left.column_stride;
+        each_vector(rows, [=](Index line, Index count) {
+            for (Index ahead = 8; ahead < 8 + Format::per_word; ++ahead) {
+                __builtin_prefetch(from + ahead * left.column_stride + line);
+            }
+            store(packed + at * across_stride + line,
+                  Format::across(from + line, left.column_stride, remaining - offset, count));
+        });
+    }
+    return {packed, 1, across_stride};
+}
+
+struct Range {
+    Index begin, end;
+};
+
+template <class Format>
+void multiply_block(const Product& product, const Panels& right, Range rows, Range panels,
+                    Range words) {
+    const Matrix left = pack_left<Format>(product, rows.begin, rows.end - rows.begin, words.begin,
+                                          words.end - words.begin);
+    const float* start = words.begin == 0 ? product.addend : product.result;
+    Tile tile{};
+    tile.words = words.end - words.begin;
+    tile.left = left;
+    tile.right_stride = right.word_stride;
+    tile.start_stride = words.begin == 0 ? product.addend_stride : product.columns;
+    tile.result_stride = product.columns;
+    for (Index panel = panels.begin; panel < panels.end; ++panel) {
+        const Index column = panel * panel_columns;
+        const Index width = lesser(panel_columns, product.columns - column);
+        const Index vectors = divide_up(width, lanes);
+        tile.last_lanes = width - (vectors - 1) * lanes;
+        tile.right = right.data + panel * right.panel_stride + words.begin * right.word_stride;
+        for (Index row = rows.begin; row < rows.end; row += tile_rows) {
+            tile.left.data = left.data + (row - rows.begin) * left.row_stride;
+            tile.start = start ? start + row * tile.start_stride + column : nullptr;
+            tile.result = product.result + row * product.columns + column;
+            multiply_any_tile<Format>(tile, rows.end - row, vectors);
+        }
+    }
+}
+
+template <class Format>
+void multiply_as(const Product& product) {
+    const Index words = divide_up(product.depth, Format::per_word);
+    const Panels right = pack_right<Format>(product, words);
+    const Index panels = divide_up(product.columns, panel_columns);
+    const Index tiles = divide_up(product.rows, tile_rows);
+    const Index row_groups = lesser(thread_count(), divide_up(tiles, 8));
+    const Index column_groups = lesser(panels, thread_count() / row_groups);
+    const Index step = divide_up(words, divide_up(words, block_words));
+    parallel(row_groups * column_groups, [&](Index group) {
+        const Index down = group / column_groups;
+        const Index along = group % column_groups;
+        const Index end = lesser(product.rows, tiles * (down + 1) / row_groups * tile_rows);
+        const Range mine{panels * along / column_groups, panels * (along + 1) / column_groups};
+        for (Index row = tiles * down / row_groups * tile_rows; row < end; row += block_rows) {
+            for (Index word = 0; word < words; word += step) {
+                multiply_block<Format>(product, right, {row, lesser(row + block_rows, end)}, mine,
+                                       {word, lesser(word + step, words)});
+            }
+        }
+    });
+}
+
+void multiply_whole(const Product& product) {
+#ifdef __AVX512BF16__
+    if (product.bf16) return multiply_as<Bf16>(product);
+#endif
+    multiply_as<Fp32>(product);
+}
+
+}  // namespace
+
+void multiply(const Product& product) {
+    // A small layer's weight gradient sums over all tokens. Split by tokens, each thread reads
+    // the ones that it wrote.
+    constexpr Index parts = 8;
+    const Index size = product.rows * product.columns;
+    if (size > 65536 || product.depth < 128 * parts || product.addend)
+        return multiply_whole(product);
+    float* partial = scratch(Scratch::partial, parts * size);
+    parallel(parts, [&](Index part) {
+        const Index first = product.depth * part / parts;
+        Product slice = product;
+        slice.depth = product.depth * (part + 1) / parts - first;
+        slice.left.data += first * product.left.column_stride;
+        slice.right.data += first * product.right.row_stride;
+        slice.result = partial + part * size;
+        multiply_whole(slice);
+    });
+    sum_parts(partial, parts, size, product.result);
+}
+
+}  // namespace tomnn::nn::cpu::TOMNN_ISA

@@ -1,0 +1,147 @@
+#pragma once
+
+// Vectors of the instruction set that this file is being compiled for, named by TOMNN_ISA.
+
+#include "table.hpp"
+
+namespace tomnn::nn::cpu::TOMNN_ISA {
+
+#if defined(__AVX512F__)
+inline constexpr int lanes = 16;
+#define TOMNN_EACH_LANE(f)                                                                         \
+    f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7), f(8), f(9), f(10), f(11), f(12), f(13), f(14), \
+        f(15)
+#elif defined(__AVX2__)
+inline constexpr int lanes = 8;
+#define TOMNN_EACH_LANE(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7)
+#else
+inline constexpr int lanes = 4;
+#define TOMNN_EACH_LANE(f) f(0), f(1), f(2), f(3)
+#endif
+
+#define TOMNN_INLINE [[gnu::always_inline]] inline
+#define TOMNN_UNROLL _Pragma("GCC unroll 16")
+
+using Vector = float __attribute__((vector_size(lanes * 4)));
+using Integers = int __attribute__((vector_size(lanes * 4)));
+
+constexpr Index lesser(Index left, Index right) { return left < right ? left : right; }
+constexpr Index greater(Index left, Index right) { return left > right ? left : right; }
+constexpr Index divide_up(Index value, Index unit) { return (value + unit - 1) / unit; }
+constexpr Index round_up(Index value, Index unit) { return divide_up(value, unit) * unit; }
+
+TOMNN_INLINE Vector splat(float value) { return value - Vector{}; }
+
+/// Lanes past `count` are zero, and their memory is not touched.
+TOMNN_INLINE Vector load(const float* from, Index count = lanes) {
+    if (count < lanes) [[unlikely]] {
+        float padded[lanes] = {};
+        for (Index lane = 0; lane < count; ++lane) padded[lane] = from[lane];
+        return __builtin_bit_cast(Vector, padded);
+    }
+    Vector value;
+    __builtin_memcpy(&value, from, sizeof value);
+    return value;
+}
+
+TOMNN_INLINE void store(float* to, Vector value, Index count = lanes) {
+    if (count < lanes) [[unlikely]] {
+        float all[lanes];
+        __builtin_memcpy(all, &value, sizeof value);
+        for (Index lane = 0; lane < count; ++lane) to[lane] = all[lane];
+    } else {
+        __builtin_memcpy(to, &value, sizeof value);
+    }
+}
+
+/// Calls body(offset, count) on each vector of `size` floats; only the last is short.
+template <class Body>
+TOMNN_INLINE void each_vector(Index size, Body body) {
+    Index at = 0;
+    for (; at + lanes <= size; at += lanes) body(at, Index{lanes});
+    if (at < size) body(at, size - at);
+}
+
+template <class Body>
+void parallel(Index count, const Body& body) {
+    run_parallel(
+        count,
+        [](const void* closure, Index begin, Index end) {
+            const Body local = *static_cast<const Body*>(closure);
+            for (Index item = begin; item < end; ++item) local(item);
+        },
+        &body);
+}
+
+/// Lane i takes the value of lane i ^ Distance.
+template <int Distance>
+TOMNN_INLINE Vector swap_lanes(Vector value) {
+#define TOMNN_SWAPPED(lane) ((lane) ^ Distance)
+    return __builtin_shufflevector(value, value, TOMNN_EACH_LANE(TOMNN_SWAPPED));
+}
+
+template <int Distance = lanes / 2>
+TOMNN_INLINE float sum_lanes(Vector value) {
+    if constexpr (Distance == 0) {
+        return value[0];
+    } else {
+        return sum_lanes<Distance / 2>(value + swap_lanes<Distance>(value));
+    }
+}
+
+/// Transposes a square by log2(lanes) perfect shuffles.
+TOMNN_INLINE void transpose(Vector (&rows)[lanes]) {
+#define TOMNN_LOW(lane) ((lane) / 2 + (lane) % 2 * lanes)
+#define TOMNN_HIGH(lane) (TOMNN_LOW(lane) + lanes / 2)
+    TOMNN_UNROLL
+    for (int round = 0; round < __builtin_ctz(lanes); ++round) {
+        Vector next[lanes];
+        TOMNN_UNROLL
+        for (Index row = 0; row < lanes / 2; ++row) {
+            const Vector upper = rows[row];
+            const Vector lower = rows[row + lanes / 2];
+            next[2 * row] = __builtin_shufflevector(upper, lower, TOMNN_EACH_LANE(TOMNN_LOW));
+            next[2 * row + 1] = __builtin_shufflevector(upper, lower, TOMNN_EACH_LANE(TOMNN_HIGH));
+        }
+        TOMNN_UNROLL
+        for (int row = 0; row < lanes; ++row) rows[row] = next[row];
+    }
+}
+
+/// e^x to a relative 3e-7, for x up to 88. Below -60 it is 0, which keeps denormal numbers and
+/// their slow arithmetic out of what follows. NaN stays NaN.
+TOMNN_INLINE Vector exponential(Vector x) {
+    constexpr float rounder = 0x1.8p23F;  // adding it leaves the nearest integer in the low bits
+    const Vector shifted = x * 1.44269504F + rounder;
+    const Vector power = shifted - rounder;
+    const Vector rest = x - power * 0.693359375F + power * 2.12194440e-4F;
+    Vector series = rest * (1.0F / 720) + 1.0F / 120;
+    series = series * rest + 1.0F / 24;
+    series = series * rest + 1.0F / 6;
+    series = series * rest + 0.5F;
+    series = series * rest + 1.0F;
+    series = series * rest + 1.0F;
+    const Integers scale = (__builtin_bit_cast(Integers, shifted) + 127) << 23;
+    return x < -60.0F ? Vector{} : series * __builtin_bit_cast(Vector, scale);
+}
+
+TOMNN_INLINE Vector sigmoid(Vector x) {
+    return 1.0F / (1.0F + exponential(x < -60.0F ? splat(60.0F) : -x));
+}
+
+/// result[i] = the sum over `count` parts of parts[part * size + i]
+inline void sum_parts(const float* parts, Index count, Index size, float* result) {
+    each_vector(size, [=](Index at, Index used) {
+        Vector sum{};
+        for (Index part = 0; part < count; ++part) sum += load(parts + part * size + at, used);
+        store(result + at, sum, used);
+    });
+}
+
+void multiply(const Product& product);
+void attend(const Attention& attention, float* output);
+void attend_backward(const Attention& attention, const float* gradient, float* to_queries,
+                     float* to_keys);
+const Table& table();
+
+}  // namespace tomnn::nn::cpu::TOMNN_ISA

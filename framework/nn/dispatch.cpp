@@ -1,0 +1,101 @@
+// Chooses the CPU kernels when the program runs, and lends them threads and memory.
+
+#include <ATen/Parallel.h>
+#include <c10/core/CPUAllocator.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "nn/cpu/table.hpp"
+#include "tomnn/error.hpp"
+#include "tomnn/nn/kernels.hpp"
+
+namespace tomnn::nn {
+namespace cpu {
+
+namespace portable {
+const Table& table();
+}
+namespace avx2 {
+const Table& table();
+}
+namespace avx512 {
+const Table& table();
+}
+namespace avx512_bf16 {
+const Table& table();
+}
+
+namespace {
+
+std::vector<const Table*> supported() {
+    std::vector<const Table*> tables;
+#ifdef __x86_64__
+    const bool has_avx512 = __builtin_cpu_supports("x86-64-v4");
+    if (has_avx512 && __builtin_cpu_supports("avx512bf16")) tables.push_back(&avx512_bf16::table());
+    if (has_avx512) tables.push_back(&avx512::table());
+    if (__builtin_cpu_supports("x86-64-v3")) tables.push_back(&avx2::table());
+#endif
+    tables.push_back(&portable::table());
+    tables.push_back(nullptr);
+    return tables;
+}
+
+std::string name_of(const Table* table) { return table != nullptr ? table->name : "libtorch"; }
+
+const Table* find(const std::string& name) {
+    for (const Table* table : supported()) {
+        if (name_of(table) == name) return table;
+    }
+    throw InputError(fmt::format("TOMNN_KERNELS: this processor has no kernels '{}'; it has {}",
+                                 name, fmt::join(available_kernels(), ", ")));
+}
+
+const Table*& selection() {
+    static const Table* table = [] {
+        const char* wanted = std::getenv("TOMNN_KERNELS");
+        return wanted != nullptr && *wanted != 0 ? find(wanted) : supported().front();
+    }();
+    return table;
+}
+
+}  // namespace
+
+const Table* active() { return selection(); }
+
+Index thread_count() { return at::in_parallel_region() ? 1 : at::get_num_threads(); }
+
+void run_parallel(Index count, void (*body)(const void*, Index, Index), const void* closure) {
+    at::parallel_for(0, count, 1, [=](Index begin, Index end) { body(closure, begin, end); });
+}
+
+float* scratch(Scratch purpose, Index floats) {
+    struct Buffer {
+        c10::DataPtr memory;
+        Index floats = 0;
+    };
+    thread_local std::array<Buffer, static_cast<std::size_t>(Scratch::count)> buffers;
+    Buffer& buffer = buffers[static_cast<std::size_t>(purpose)];
+    if (floats > buffer.floats) {
+        buffer.memory =
+            c10::GetDefaultCPUAllocator()->allocate((floats + floats / 8) * sizeof(float));
+        buffer.floats = floats + floats / 8;
+    }
+    return static_cast<float*>(buffer.memory.get());
+}
+
+}  // namespace cpu
+
+std::vector<std::string> available_kernels() {
+    std::vector<std::string> names;
+    for (const cpu::Table* table : cpu::supported()) names.push_back(cpu::name_of(table));
+    return names;
+}
+
+std::string current_kernels() { return cpu::name_of(cpu::active()); }
+
+void use_kernels(const std::string& name) { cpu::selection() = cpu::find(name); }
+
+}  // namespace tomnn::nn

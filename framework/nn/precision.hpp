@@ -1,0 +1,31 @@
+#pragma once
+
+#include <c10/core/Device.h>
+
+#include <cstdint>
+
+namespace tomnn::nn {
+
+enum class Precision : std::uint8_t {
+    fp32,
+    bf16,       // matrix products; everything else stays fp32
+    automatic,  // bf16 where the hardware has it and the product is large enough to gain
+};
+
+/// Sets the precision of the forward passes on this thread. Each backward pass follows its own
+/// forward pass.
+class PrecisionScope {
+  public:
+    PrecisionScope(Precision precision, c10::Device device);
+    ~PrecisionScope();
+    PrecisionScope(const PrecisionScope&) = delete;
+    PrecisionScope& operator=(const PrecisionScope&) = delete;
+
+    static Precision current();
+
+  private:
+    Precision outer_;
+    bool outer_autocast_;
+};
+
+}  // namespace tomnn::nn

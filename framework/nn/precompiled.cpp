@@ -1,0 +1,1 @@
+// Gives the precompiled LibTorch headers a target to belong to.

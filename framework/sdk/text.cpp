@@ -1,0 +1,90 @@
+#include "tomnn/text.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace tomnn {
+namespace {
+
+std::size_t edit_distance(std::string_view left, std::string_view right) {
+    std::vector<std::size_t> row(right.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (const char letter : left) {
+        std::size_t diagonal = row[0]++;
+        for (std::size_t at = 1; at < row.size(); ++at) {
+            const std::size_t replaced = diagonal + (letter == right[at - 1] ? 0 : 1);
+            diagonal = row[at];
+            row[at] = std::min({replaced, row[at] + 1, row[at - 1] + 1});
+        }
+    }
+    return row.back();
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+    constexpr std::string_view no_break_space = "\xc2\xa0";
+    while (!text.empty() && (is_space_byte(text.front()) || text.starts_with(no_break_space))) {
+        text.remove_prefix(is_space_byte(text.front()) ? 1 : 2);
+    }
+    while (!text.empty() && (is_space_byte(text.back()) || text.ends_with(no_break_space))) {
+        text.remove_suffix(is_space_byte(text.back()) ? 1 : 2);
+    }
+    return text;
+}
+
+std::vector<std::string_view> split_text(std::string_view text, char separator) {
+    std::vector<std::string_view> parts;
+    for (std::size_t start = 0; start <= text.size();) {
+        const std::size_t end = std::min(text.find(separator, start), text.size());
+        parts.push_back(text.substr(start, end - start));
+        start = end + 1;
+    }
+    return parts;
+}
+
+std::string lower_case(std::string_view text) {
+    std::string lower(text);
+    for (char& byte : lower) {
+        if (byte >= 'A' && byte <= 'Z') byte = static_cast<char>(byte - 'A' + 'a');
+    }
+    return lower;
+}
+
+std::vector<std::string_view> words_of(std::string_view text) {
+    std::vector<std::string_view> words;
+    for (std::size_t start = 0, end = 0; start < text.size(); start = end) {
+        end = start + 1;
+        while (is_word_byte(text[start]) && end < text.size() && is_word_byte(text[end])) ++end;
+        if (!is_space_byte(text[start])) words.push_back(text.substr(start, end - start));
+    }
+    return words;
+}
+
+std::string single_spaced(std::string_view text) {
+    std::string spaced;
+    spaced.reserve(text.size());
+    for (const char byte : text) {
+        if (!is_space_byte(byte)) {
+            spaced += byte;
+        } else if (!spaced.empty() && spaced.back() != ' ') {
+            spaced += ' ';
+        }
+    }
+    if (spaced.ends_with(' ')) spaced.pop_back();
+    return spaced;
+}
+
+std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {
+    const std::string wanted = lower_case(word.substr(0, 100));
+    const auto best = std::ranges::min_element(candidates, {}, [&](const std::string& candidate) {
+        const std::string offered = lower_case(candidate);
+        // "warmup" means "warmup_steps", however many letters are missing.
+        const bool part = wanted.size() >= 4 && offered.find(wanted) != std::string::npos;
+        const std::size_t distance = edit_distance(wanted, offered);
+        return std::pair(part ? std::min<std::size_t>(distance, 2) : distance, distance);
+    });
+    return best == candidates.end() ? "" : *best;
+}
+
+}  // namespace tomnn
