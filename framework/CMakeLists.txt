@@ -1,0 +1,100 @@
+set(public_headers "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
+
+# The SDK, free of LibTorch.
+add_library(tomnn_sdk SHARED
+  sdk/csv.cpp sdk/encoding.cpp sdk/options.cpp sdk/random.cpp sdk/safetensors.cpp
+  sdk/statistics.cpp sdk/text.cpp)
+target_include_directories(tomnn_sdk PUBLIC ${public_headers})
+target_link_libraries(tomnn_sdk PRIVATE
+  Boost::headers fmt::fmt nlohmann_json::nlohmann_json ${XXHASH_LIBRARY})
+add_library(tomnn::sdk ALIAS tomnn_sdk)
+
+# LibTorch's headers are slow, so they are compiled once for every target that uses them.
+add_library(tomnn_torch_headers OBJECT nn/precompiled.cpp)
+target_link_libraries(tomnn_torch_headers PUBLIC torch OpenMP::OpenMP_CXX fmt::fmt)
+target_precompile_headers(tomnn_torch_headers PRIVATE
+  <ATen/ATen.h> <torch/nn/module.h> <torch/csrc/autograd/custom_function.h>)
+function(tomnn_use_torch target)
+  target_link_libraries(${target} PRIVATE torch OpenMP::OpenMP_CXX fmt::fmt)
+  target_precompile_headers(${target} REUSE_FROM tomnn_torch_headers)
+  set_target_properties(${target} PROPERTIES DEFINE_SYMBOL "")
+endfunction()
+
+# The SDK for models.
+add_library(tomnn_nn SHARED
+  nn/batch.cpp nn/dispatch.cpp nn/kernels.cpp nn/layers.cpp nn/precision.cpp nn/reference.cpp
+  nn/shape.cpp)
+target_include_directories(tomnn_nn PRIVATE .)
+target_link_libraries(tomnn_nn PUBLIC tomnn_sdk torch)
+tomnn_use_torch(tomnn_nn)
+add_library(tomnn::nn ALIAS tomnn_nn)
+
+function(tomnn_add_kernels isa)
+  add_library(kernels_${isa} OBJECT nn/cpu/attention.cpp nn/cpu/multiply.cpp nn/cpu/rowwise.cpp)
+  target_compile_definitions(kernels_${isa} PRIVATE TOMNN_ISA=${isa} TOMNN_ISA_NAME="${isa}")
+  target_compile_options(kernels_${isa} PRIVATE
+    -O3 -ffp-contract=fast -fno-math-errno -fvisibility=hidden ${ARGN})
+  target_link_libraries(tomnn_nn PRIVATE kernels_${isa})
+endfunction()
+tomnn_add_kernels(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+  tomnn_add_kernels(avx2 -march=x86-64-v3)
+  tomnn_add_kernels(avx512 -march=x86-64-v4 -mprefer-vector-width=512)
+  tomnn_add_kernels(avx512_bf16 -march=x86-64-v4 -mavx512bf16 -mprefer-vector-width=512)
+endif()
+
+set_target_properties(tomnn_sdk tomnn_nn PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})
+
+# The host: manifests, plugins, data and folders. Of LibTorch it knows only the version number.
+add_library(tomnn_host STATIC
+  host/audit.cpp host/blame.cpp host/collective.cpp host/coverage.cpp host/data.cpp host/files.cpp host/folder.cpp
+  host/host_options.cpp host/json.cpp host/loader.cpp host/manifest.cpp host/packing.cpp
+  host/plan.cpp host/process.cpp host/resolve.cpp host/run_spec.cpp host/scaffold.cpp
+  host/schema.cpp host/stored.cpp host/toml_layer.cpp host/values.cpp host/vocabulary.cpp)
+target_include_directories(tomnn_host PUBLIC .)
+target_include_directories(tomnn_host SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE} ${TORCH_INCLUDE_DIRS})
+target_compile_definitions(tomnn_host PRIVATE BOOST_DLL_USE_STD_FS)
+target_link_libraries(tomnn_host
+  PUBLIC tomnn_sdk fmt::fmt nlohmann_json::nlohmann_json
+  PRIVATE Boost::headers ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
+
+if(MPI_CXX_FOUND)
+  add_library(tomnn_mpi MODULE host/mpi.cpp)
+  target_include_directories(tomnn_mpi PRIVATE .)
+  target_link_libraries(tomnn_mpi PRIVATE MPI::MPI_CXX)
+endif()
+
+add_custom_target(tomnn_version
+  COMMAND ${CMAKE_COMMAND} -DVERSION=${PROJECT_VERSION} "-DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/version.cpp"
+          -P "${CMAKE_CURRENT_SOURCE_DIR}/engine/version.cmake"
+  BYPRODUCTS version.cpp VERBATIM)
+
+# The engine: training, scoring and contracts. Its first half needs LibTorch's headers.
+add_library(tomnn_engine_torch OBJECT
+  engine/batching.cpp engine/checkpoint.cpp engine/export.cpp engine/hardware.cpp
+  engine/model_contract.cpp engine/network.cpp engine/optimizer.cpp engine/predictor.cpp
+  engine/run.cpp engine/stepper.cpp engine/tensor_file.cpp engine/trained.cpp engine/trainer.cpp)
+target_link_libraries(tomnn_engine_torch PRIVATE tomnn_host tomnn_nn)
+tomnn_use_torch(tomnn_engine_torch)
+add_library(tomnn_engine STATIC $<TARGET_OBJECTS:tomnn_engine_torch>
+  engine/curve.cpp engine/evaluator_contract.cpp engine/provenance.cpp engine/scoring.cpp
+  engine/sweep.cpp engine/task_contract.cpp "${CMAKE_CURRENT_BINARY_DIR}/version.cpp")
+add_dependencies(tomnn_engine tomnn_version)
+target_link_libraries(tomnn_engine PUBLIC tomnn_host PRIVATE tomnn_nn Boost::headers OpenMP::OpenMP_CXX)
+
+add_library(tomnn_report STATIC
+  report/chart.cpp report/figures.cpp report/page.cpp report/paired.cpp report/records.cpp
+  report/summary.cpp report/table.cpp)
+target_link_libraries(tomnn_report PUBLIC tomnn_host PRIVATE Boost::headers)
+
+add_executable(tomnn
+  cli/ask.cpp cli/audit.cpp cli/check.cpp cli/command.cpp cli/compare.cpp cli/evaluate.cpp
+  cli/export.cpp cli/main.cpp cli/new.cpp cli/plan.cpp cli/plugins.cpp cli/report.cpp cli/run.cpp
+  cli/sample.cpp cli/schema.cpp cli/terminal.cpp)
+target_link_libraries(tomnn PRIVATE tomnn_engine tomnn_report Boost::program_options)
+
+# Most of the time of a build goes on parsing the same headers, so files are compiled in batches.
+set_target_properties(tomnn_sdk tomnn_nn tomnn_host tomnn_engine_torch tomnn_engine tomnn_report tomnn
+  PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
+set_source_files_properties(host/toml_layer.cpp "${CMAKE_CURRENT_BINARY_DIR}/version.cpp"
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,0 +1,51 @@
+#include <fmt/format.h>
+
+#include "cli/command.hpp"
+#include "cli/terminal.hpp"
+#include "engine/run.hpp"
+#include "host/stored.hpp"
+#include "report/table.hpp"
+
+namespace tomnn::cli {
+namespace {
+
+int ask(const Arguments& arguments) {
+    const host::RunFolder run{arguments.text("RUN")};
+    const engine::Reply reply =
+        engine::ask(run, host::stored_model_spec(run), arguments.text("context"),
+                    arguments.text("prompt"), arguments.list("choice"));
+    if (!reply.unseen.empty()) warn(reply.unseen);
+    if (arguments.has("json")) {
+        host::Json ranking = host::Json::array();
+        for (const auto& [token, probability] : reply.ranking)
+            ranking.push_back({{"token", token}, {"probability", probability}});
+        fmt::print("{}\n", host::dump({{"answer", reply.decided ? host::Json(reply.ranking[0].first)
+                                                                : host::Json()},
+                                       {"tokens", reply.tokens},
+                                       {"ranking", ranking}}));
+        return 0;
+    }
+    if (!reply.decided) warn("the model has no best answer: a tie, or a NaN");
+    for (std::size_t rank = 0;
+         rank < std::min<std::size_t>(reply.ranking.size(), arguments.has("choice") ? SIZE_MAX : 5);
+         ++rank) {
+        fmt::print("{:<16} {:.6f}\n", report::printable(reply.ranking[rank].first),
+                   reply.ranking[rank].second);
+    }
+    return 0;
+}
+
+}  // namespace
+
+Command ask_command() {
+    return {"ask",
+            "Put one question to a trained run; the likeliest answers come first",
+            {run_operand,
+             {"context", "TEXT", "the story", Count::required},
+             {"prompt", "TEXT", "the question", Count::required},
+             {"choice", "WORD", "rank only these (default: the whole vocabulary)", Count::any},
+             {"json", "", "print the token ids and every probability as JSON"}},
+            ask};
+}
+
+}  // namespace tomnn::cli

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace tomnn::cli {
+
+/// What the user gave, by flag or operand name.
+class Arguments {
+  public:
+    explicit Arguments(std::map<std::string, std::vector<std::string>> values)
+        : values_(std::move(values)) {}
+
+    bool has(const std::string& name) const { return values_.contains(name); }
+    std::vector<std::string> list(const std::string& name) const {
+        return has(name) ? values_.at(name) : std::vector<std::string>();
+    }
+    std::string text(const std::string& name, const std::string& otherwise = "") const {
+        return has(name) ? values_.at(name).at(0) : otherwise;
+    }
+    /// Both throw an InputError that says what would work.
+    std::int64_t integer(const std::string& name, std::int64_t otherwise, std::int64_t low,
+                         std::int64_t high) const;
+    /// The first of `allowed` is the default.
+    std::string choice(const std::string& name, const std::vector<std::string>& allowed) const;
+
+  private:
+    std::map<std::string, std::vector<std::string>> values_;
+};
+
+enum class Count : std::uint8_t { optional, required, any, some };
+
+struct Parameter {
+    std::string name;   ///< in capitals for an operand, and otherwise a flag's
+    std::string value;  ///< how help shows a flag's value; empty for a switch
+    std::string help;
+    Count count = Count::optional;
+};
+
+struct Command {
+    std::string name, summary;
+    std::vector<Parameter> parameters;
+    int (*execute)(const Arguments&);
+};
+
+/// Parses the words after the command's name, then executes it or prints its help.
+int dispatch(const Command& command, const std::vector<std::string>& words);
+
+inline const Parameter manifest_operand{"MANIFEST", "", "", Count::required};
+inline const Parameter run_operand{"RUN", "", "", Count::required};
+inline const Parameter set_flag{
+    "set", "KEY=VALUE", "override a key; the value is TOML, or a bare word for text", Count::any};
+
+Command ask_command();
+Command audit_command();
+Command check_command();
+Command compare_command();
+Command evaluate_command();
+Command export_command();
+Command new_command();
+Command plan_command();
+Command plugins_command();
+Command report_command();
+Command run_command();
+Command sample_command();
+Command schema_command();
+
+}  // namespace tomnn::cli

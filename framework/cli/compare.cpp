@@ -1,0 +1,84 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cli/command.hpp"
+#include "cli/terminal.hpp"
+#include "report/summary.hpp"
+#include "tomnn/text.hpp"
+
+namespace tomnn::cli {
+namespace {
+
+void check_measured(const std::vector<report::Run>& runs, const report::Measure& measure) {
+    std::set<std::string> metrics, slices;
+    for (const report::Run& run : runs) {
+        for (const report::Row& row : run.rows) {
+            metrics.insert(row.metric);
+            if (row.metric == measure.metric) slices.insert(row.slice);
+        }
+    }
+    if (metrics.empty()) throw InputError("no run in these folders has finished");
+    if (slices.empty())
+        throw InputError(fmt::format("--metric {}: no run has it; there are {}", measure.metric,
+                                     fmt::join(metrics, ", ")));
+    if (!slices.contains(measure.slice)) {
+        throw InputError(fmt::format("--slice {}: {} has no such slice; try --slice {}",
+                                     measure.slice, measure.metric,
+                                     nearest(measure.slice, {slices.begin(), slices.end()})));
+    }
+}
+
+int compare(const Arguments& arguments) {
+    const std::string format = arguments.choice("format", {"text", "markdown", "csv", "latex"});
+    const report::Measure measure{arguments.text("metric", "accuracy"),
+                                  arguments.has("metric") ? "" : "accuracy",
+                                  arguments.text("slice", "all")};
+    const std::vector<std::string> paths = arguments.list("DIR");
+    const std::vector<report::Run> runs = report::load_runs({paths.begin(), paths.end()});
+    for (const report::Run& run : runs) {
+        if (!run.finished)
+            warn(fmt::format("{} is left out: it {}", run.folder.path.string(),
+                             run.failure.empty() ? "has not finished" : "failed"));
+    }
+    check_measured(runs, measure);
+    const std::vector<report::Group> groups = group_runs(runs);
+    const bool tidy = format == "csv";
+    if (arguments.has("paired")) {
+        const report::Table paired = paired_table(groups, tidy);
+        if (paired.rows.empty())
+            throw InputError(
+                "--paired: no two of these runs answered the same questions; they need the same "
+                "task settings and seed");
+        fmt::print("{}", render(paired, format));
+        return 0;
+    }
+    fmt::print("{}", render(tidy ? tidy_table(groups, measure) : comparison_table(groups, measure),
+                            format));
+    std::set<std::string> labels;
+    for (const report::Group& group : groups) labels.insert(group.label);
+    if (!tidy && !arguments.has("metric") && (labels.size() == 2 || runs.size() == 2)) {
+        if (const report::Table paired = paired_table(groups, false); !paired.rows.empty())
+            fmt::print("\n{}", render(paired, format));
+    }
+    return 0;
+}
+
+}  // namespace
+
+Command compare_command() {
+    return {"compare",
+            "Print runs side by side, grouped over seeds",
+            {{"DIR", "", "", Count::some},
+             {"format", "FORMAT", "text, markdown, csv or latex"},
+             {"metric", "NAME", "another metric of results.csv than accuracy"},
+             {"slice", "NAME", "another slice than all"},
+             {"paired", "",
+              "print only differences from the first setting on the same questions; with two "
+              "settings they follow the table anyway"}},
+            compare};
+}
+
+}  // namespace tomnn::cli

@@ -1,0 +1,21 @@
+#include <fmt/format.h>
+
+#include "cli/command.hpp"
+#include "engine/run.hpp"
+#include "host/stored.hpp"
+
+namespace tomnn::cli {
+
+Command export_command() {
+    return {"export",
+            "Write a trained run as a Hugging Face folder",
+            {run_operand, {"out", "DIR", "where to write it", Count::required}},
+            [](const Arguments& arguments) {
+                const host::RunFolder run{arguments.text("RUN")};
+                engine::export_run(run, host::stored_model_spec(run), arguments.text("out"));
+                fmt::print("{}\n", arguments.text("out"));
+                return 0;
+            }};
+}
+
+}  // namespace tomnn::cli

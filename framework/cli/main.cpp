@@ -1,0 +1,70 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "cli/command.hpp"
+#include "cli/terminal.hpp"
+#include "engine/hardware.hpp"
+#include "engine/provenance.hpp"
+#include "host/blame.hpp"
+#include "tomnn/text.hpp"
+
+namespace tomnn::cli {
+namespace {
+
+std::string overview(const std::vector<Command>& commands) {
+    std::string text =
+        "usage: tomnn COMMAND [ARGUMENTS]\n\nExperiments on how neural networks generalise.\n\n";
+    for (const Command& command : commands)
+        text += fmt::format("  {:<10}{}\n", command.name, command.summary);
+    return text + fmt::format(
+                      "\n'tomnn COMMAND --help' says more, and 'tomnn --version' gives the "
+                      "versions.\nTo start: tomnn run {}\n",
+                      (host::share_folder() / "experiments" / "quickstart.toml").string());
+}
+
+int execute(std::vector<std::string> words) {
+    const std::vector commands{
+        run_command(),      plan_command(),    sample_command(), plugins_command(), ask_command(),
+        evaluate_command(), compare_command(), report_command(), export_command(),  audit_command(),
+        check_command(),    new_command(),     schema_command()};
+    if (words.empty()) throw InputError("a command is missing\n" + overview(commands));
+    const std::string name = words[0];
+    if (name == "--help" || name == "-h" || name == "help") {
+        fmt::print("{}", overview(commands));
+        return 0;
+    }
+    if (name == "--version") {
+        fmt::print(
+            "tomnn {} (commit {})\nplugin API {}.{}, folder format {}, LibTorch {}, CPU kernels "
+            "{}\n",
+            engine::version(), engine::commit(), api_major, api_minor, host::folder_format,
+            engine::libtorch_version(), engine::kernels_in_use());
+        return 0;
+    }
+    std::vector<std::string> names;
+    for (const Command& command : commands) {
+        if (command.name == name) return dispatch(command, {words.begin() + 1, words.end()});
+        names.push_back(command.name);
+    }
+    throw InputError(fmt::format("there is no command '{}'; did you mean '{}'? See 'tomnn --help'",
+                                 name, nearest(name, names)));
+}
+
+}  // namespace
+}  // namespace tomnn::cli
+
+int main(int argc, char** argv) {
+    tomnn::host::report_crashes(STDERR_FILENO, "error: ");
+    std::signal(SIGXFSZ, SIG_IGN);  // so that a file-size limit is an error like a full disk
+    try {
+        const int code = tomnn::cli::execute({argv + 1, argv + argc});
+        if (std::fflush(stdout) != 0)
+            throw std::system_error(errno, std::generic_category(), "cannot write the output");
+        return code;
+    } catch (...) {
+        return tomnn::cli::report_current_error();
+    }
+}

@@ -1,0 +1,93 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "cli/command.hpp"
+#include "cli/terminal.hpp"
+#include "engine/hardware.hpp"
+#include "report/summary.hpp"
+
+namespace tomnn::cli {
+namespace {
+
+using host::Json;
+
+Json plan_json(const std::string& name, const host::Plan& plan) {
+    Json splits = Json::object();
+    for (const Split& split : plan.splits) splits[split.name] = split.questions();
+    return {{"name", name},
+            {"parameters", plan.parameters},
+            {"splits", splits},
+            {"facts", host::json_of(plan.facts)},
+            {"vocabulary", plan.size.vocabulary},
+            {"steps", plan.steps},
+            {"tokens", plan.tokens},
+            {"flops", plan.flops},
+            {"memory_bytes", plan.weight_bytes + plan.activation_bytes},
+            {"warnings", Json::array()}};
+}
+
+void print_table(const Json& runs) {
+    report::Table table{{"run", "parameters", "steps", "tokens", "FLOPs", "memory"}};
+    double flops = 0;
+    std::string last_data;
+    for (const Json& run : runs) {
+        const double mib = run["memory_bytes"].get<double>() / (1 << 20);
+        table.rows.push_back(
+            {run["name"],
+             fmt::format("{} ({})", run["parameters"].dump(),
+                         report::with_suffix(run["parameters"])),
+             run["steps"].dump(), report::with_suffix(run["tokens"]),
+             report::with_suffix(run["flops"]),
+             mib < 1024 ? fmt::format("{:.0f} MiB", mib) : fmt::format("{:.1f} GiB", mib / 1024)});
+        flops += run["flops"].get<double>();
+        std::string data;
+        for (const char* part : {"splits", "facts"}) {
+            std::vector<std::string> items;
+            for (const auto& [name, value] : run[part].items())
+                items.push_back(fmt::format("{} {}", name, host::dump(value)));
+            if (!items.empty())
+                data +=
+                    fmt::format("  {}: {}\n", part == std::string("splits") ? "questions" : part,
+                                report::printable(fmt::to_string(fmt::join(items, ", "))));
+        }
+        if (std::exchange(last_data, data) != data)
+            fmt::print("{}{}\n{}", runs.size() > 1 ? "From " : "", run["name"].get<std::string>(),
+                       data);
+    }
+    table.note = fmt::format(
+        "{} run{}, {}FLOPs of training. Memory is that of weights, optimiser and activations.",
+        runs.size(), runs.size() > 1 ? "s" : "", report::with_suffix(flops));
+    fmt::print("\n{}", render(table, "text"));
+}
+
+int plan(const Arguments& arguments) {
+    const host::Sweep sweep =
+        host::resolve(host::load_manifest(arguments.text("MANIFEST"), arguments.list("set")));
+    Json runs = Json::array();
+    for (const host::RunSpec& spec : sweep.runs) {
+        const host::Plan made = host::make_plan(spec);
+        const std::string name = host::run_name(spec, sweep.keys);
+        runs.push_back(plan_json(name, made));
+        if (const auto problem = engine::memory_problem(spec, made, 1, 1)) {
+            runs.back()["warnings"].push_back(*problem);
+            warn(fmt::format("{}: {}", name, *problem));
+        }
+    }
+    if (arguments.has("json")) {
+        fmt::print("{}\n", host::dump({{"runs", runs}}, 2));
+    } else {
+        print_table(runs);
+    }
+    return 0;
+}
+
+}  // namespace
+
+Command plan_command() {
+    return {"plan",
+            "Check a manifest and show what each run would take",
+            {manifest_operand, set_flag, {"json", "", "print JSON"}},
+            plan};
+}
+
+}  // namespace tomnn::cli

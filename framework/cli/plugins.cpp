@@ -1,0 +1,69 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/command.hpp"
+#include "cli/terminal.hpp"
+#include "host/host_options.hpp"
+#include "host/loader.hpp"
+#include "report/table.hpp"
+
+namespace tomnn::cli {
+namespace {
+
+void print_options(const Options& options, const std::string& format) {
+    report::Table table{{"option", "default", "takes", "meaning"}, 4};
+    for (const Option& option : options) {
+        const std::string allowed = host::allowed_for(option);
+        const std::string takes = option.choices.empty() && !allowed.empty()
+                                      ? host::type_of(option) + ", " + allowed
+                                      : allowed;
+        table.rows.push_back({option.name, to_toml(option.default_value),
+                              takes.empty() ? host::type_of(option) : takes, option.help});
+        const auto& row = table.rows.back();
+        if (format == "text")
+            fmt::print("  {} = {}  ({})\n      {}\n", row[0], row[1], row[2], row[3]);
+    }
+    if (options.empty()) fmt::print("It has no options.\n");
+    if (!options.empty() && format != "text") fmt::print("{}", render(table, format));
+}
+
+int plugins(const Arguments& arguments) {
+    const std::string format = arguments.choice("format", {"text", "markdown"});
+    const auto folders = host::plugin_folders();
+    if (arguments.has("NAME")) {
+        const std::string name = arguments.text("NAME");
+        for (const auto& [table, options] : host::host_tables()) {
+            if (name != (table.empty() ? "manifest" : table)) continue;
+            print_options(options, format);
+            return 0;
+        }
+        const host::Plugin* plugin = &host::find_plugin(name, "", folders);
+        if (format == "text")
+            fmt::print("{} ({}): {}\n{}\n\n", plugin->name, plugin->kind, plugin->summary,
+                       plugin->file.string());
+        print_options(plugin->options, format);
+        return 0;
+    }
+    std::vector<std::string> problems;
+    auto found = host::working_plugins(folders, problems);
+    std::ranges::stable_sort(found, std::greater(), &host::Plugin::kind);
+    report::Table table{{"plugin", "kind", "summary"}, 3};
+    for (const host::Plugin* plugin : found)
+        table.rows.push_back({plugin->name, plugin->kind, plugin->summary});
+    fmt::print("{}", render(table, format));
+    for (const std::string& problem : problems) warn(problem);
+    return 0;
+}
+
+}  // namespace
+
+Command plugins_command() {
+    return {
+        "plugins",
+        "List the plugins, or the options of one (or of manifest, vocabulary, train, evaluation)",
+        {{"NAME", "", ""}, {"format", "FORMAT", "text or markdown"}},
+        plugins};
+}
+
+}  // namespace tomnn::cli

@@ -1,0 +1,44 @@
+#include <fmt/format.h>
+
+#include "cli/command.hpp"
+#include "report/page.hpp"
+
+namespace tomnn::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+void write(const std::vector<fs::path>& sources, const fs::path& target, host::Purpose purpose) {
+    const std::vector<report::Run> runs = report::load_runs(sources);
+    const host::OutputFolder folder(target, purpose);
+    if (purpose == host::Purpose::joint_report) folder.admit({});  // marks it as tomnn's
+    report::write_report(runs, target);
+    fmt::print("{}\n", (target / "report.html").string());
+}
+
+int rebuild(const Arguments& arguments) {
+    const std::vector<std::string> paths = arguments.list("DIR");
+    if (arguments.has("out")) {
+        write({paths.begin(), paths.end()}, arguments.text("out"), host::Purpose::joint_report);
+        return 0;
+    }
+    for (const fs::path path : paths) {
+        const fs::path folder = fs::exists(host::RunFolder{path}.identity())
+                                    ? fs::canonical(path).parent_path().parent_path()
+                                    : path;
+        write({folder}, folder, host::Purpose::own_report);
+    }
+    return 0;
+}
+
+}  // namespace
+
+Command report_command() {
+    return {"report",
+            "Rebuild report.html, its figures and results.csv",
+            {{"DIR", "", "", Count::some},
+             {"out", "DIR", "write one report of them all there, instead of one in each"}},
+            rebuild};
+}
+
+}  // namespace tomnn::cli

@@ -1,0 +1,126 @@
+#include "cli/terminal.hpp"
+
+#include <fmt/format.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "host/blame.hpp"
+#include "host/process.hpp"
+#include "report/summary.hpp"
+
+namespace tomnn::cli {
+namespace {
+
+std::string_view variable(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
+bool interactive() { return isatty(STDERR_FILENO) != 0 && variable("TERM") != "dumb"; }
+
+/// A closed or full stderr must not end a run.
+void put(const std::string& text) { std::fputs(text.c_str(), stderr); }
+
+void say_marked(std::string_view mark, int colour, const std::string& message) {
+    const bool coloured = interactive() && variable("NO_COLOR").empty();
+    put(coloured ? fmt::format("\x1b[1;{}m{}:\x1b[0m ", colour, mark) : fmt::format("{}: ", mark));
+    say(message);
+}
+
+std::string duration(double seconds) {
+    const auto whole = static_cast<std::int64_t>(seconds + 0.5);
+    if (whole >= 3600) return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
+    return whole >= 60 ? fmt::format("{}m{:02}s", whole / 60, whole % 60)
+                       : fmt::format("{}s", whole);
+}
+
+std::string figures_of(const engine::Progress& progress) {
+    const std::string validation =
+        progress.validation_accuracy < 0
+            ? ""
+            : fmt::format("  valid {:.1f}%", 100 * progress.validation_accuracy);
+    return fmt::format("{}/{}  loss {:.3f}{}  {} q/s  {} left", progress.step, progress.steps,
+                       progress.loss, validation,
+                       report::with_suffix(progress.questions_per_second),
+                       duration(progress.seconds_left));
+}
+
+}  // namespace
+
+void say(const std::string& line) {
+    std::string plain = line;  // it may quote the user's files
+    std::ranges::replace_if(
+        plain, [](char byte) { return byte >= 0 && byte < ' ' && byte != '\n'; }, ' ');
+    put(plain + "\n");
+}
+
+void warn(const std::string& message) { say_marked("warning", 33, message); }
+void print_error(const std::string& message) { say_marked("error", 31, message); }
+
+int report_current_error() {
+    try {
+        throw;
+    } catch (const InputError& error) {
+        print_error(error.what());
+        return 2;
+    } catch (const host::Interrupted&) {
+        say("Interrupted.");
+        return 128 + host::stop_signal();
+    } catch (...) {
+        print_error(host::current_message());
+        return 1;
+    }
+}
+
+engine::Listener ProgressBoard::listener_for(const std::string& run) {
+    return {[this, run](const engine::Progress& progress) { update(run, progress); },
+            [this, run](const std::string& text) {
+                erase();
+                say(fmt::format("{}: {}", run, text));
+            },
+            [this, run](const std::string& text) {
+                if (!warned_.insert(text).second) return;  // a sweep would repeat it for each run
+                erase();
+                warn(fmt::format("{}: {}", run, text));
+            }};
+}
+
+void ProgressBoard::remove(const std::string& run) {
+    bars_.erase(run);
+    erase();
+}
+
+void ProgressBoard::erase() {
+    if (lines_drawn_ > 0) put(fmt::format("\r\x1b[{}A\x1b[J", lines_drawn_));
+    lines_drawn_ = 0;
+}
+
+void ProgressBoard::update(const std::string& run, const engine::Progress& progress) {
+    Bar& bar = bars_[run];
+    bar.progress = progress;
+    if (!interactive()) {
+        const auto now = std::chrono::steady_clock::now();
+        if (progress.step < progress.steps && now - bar.last_line < std::chrono::seconds(5)) return;
+        bar.last_line = now;
+        return say(fmt::format("{}: step {}", run, figures_of(progress)));
+    }
+    winsize window{};
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0 || window.ws_col == 0)
+        window = {24, 80, 0, 0};
+    erase();
+    for (const auto& [name, shown] : bars_) {
+        if (lines_drawn_ + 2 > window.ws_row) break;
+        constexpr std::int64_t cells = 12;
+        const std::int64_t filled =
+            cells * shown.progress.step / std::max<std::int64_t>(1, shown.progress.steps);
+        const std::string line = fmt::format("[{:<{}}] {}  {}", std::string(filled, '='), cells,
+                                             figures_of(shown.progress), name);
+        put(line.substr(0, window.ws_col - 1) + "\n");
+        ++lines_drawn_;
+    }
+}
+
+}  // namespace tomnn::cli

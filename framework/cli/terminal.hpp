@@ -1,0 +1,46 @@
+#pragma once
+
+// Results go to stdout; everything here goes to stderr.
+
+#include <chrono>
+#include <map>
+#include <set>
+#include <string>
+
+#include "engine/listener.hpp"
+
+namespace tomnn::cli {
+
+void say(const std::string& line);
+void warn(const std::string& message);
+void print_error(const std::string& message);
+/// Prints the exception in flight, and returns the exit code for it.
+int report_current_error();
+
+/// On a terminal, a bar for each active run below the lines said so far. In a pipe, a plain line
+/// for each run every few seconds.
+class ProgressBoard {
+  public:
+    ProgressBoard() = default;
+    ~ProgressBoard() { erase(); }
+    ProgressBoard(const ProgressBoard&) = delete;
+    ProgressBoard& operator=(const ProgressBoard&) = delete;
+
+    engine::Listener listener_for(const std::string& run);
+    void remove(const std::string& run);
+    /// Takes the bars off the screen, so that a line can be said. They return with the next update.
+    void erase();
+
+  private:
+    struct Bar {
+        engine::Progress progress;
+        std::chrono::steady_clock::time_point last_line;
+    };
+    void update(const std::string& run, const engine::Progress& progress);
+
+    std::map<std::string, Bar> bars_;
+    std::set<std::string> warned_;
+    std::size_t lines_drawn_ = 0;
+};
+
+}  // namespace tomnn::cli

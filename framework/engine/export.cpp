@@ -1,0 +1,93 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/run.hpp"
+#include "engine/tensor_file.hpp"
+#include "engine/trained.hpp"
+#include "host/blame.hpp"
+#include "tomnn/text.hpp"
+
+namespace tomnn::engine {
+namespace {
+
+using host::Json;
+
+/// The rule of host::Vocabulary as a regular expression, for text with single spaces.
+std::string token_pattern(const host::Vocabulary& vocabulary) {
+    constexpr std::string_view word = R"([^\x00-\x2f\x3a-\x40\x5b-\x5e\x60\x7b-\x7f])";
+    std::vector<std::string> phrases;
+    std::ranges::copy_if(vocabulary.tokens(), std::back_inserter(phrases),
+                         [](const std::string& token) { return words_of(token).size() > 1; });
+    std::ranges::stable_sort(phrases, std::greater(), &std::string::size);
+    std::string pattern;
+    for (const std::string& phrase : phrases) {
+        for (const char byte : phrase)
+            pattern += is_word_byte(byte) ? std::string(1, byte) : fmt::format("\\x{:02x}", byte);
+        pattern += is_word_byte(phrase.back()) ? fmt::format("(?!{})|", word) : "|";
+    }
+    return fmt::format("{}{}+|[^ ]", pattern, word);
+}
+
+Json tokenizer_of(const host::Vocabulary& vocabulary) {
+    nlohmann::json ids;
+    for (std::int64_t id = 0; id < vocabulary.size(); ++id) ids[vocabulary.tokens()[id]] = id;
+    return {
+        {"version", "1.0"},
+        {"added_tokens", Json::array()},
+        {"normalizer",
+         {{"type", "Replace"}, {"pattern", {{"Regex", R"([\x09-\x0d\x20]+)"}}}, {"content", " "}}},
+        {"pre_tokenizer",
+         {{"type", "Split"},
+          {"pattern", {{"Regex", token_pattern(vocabulary)}}},
+          {"behavior", "Removed"},
+          {"invert", true}}},
+        {"post_processor", nullptr},
+        {"decoder", nullptr},
+        {"model", {{"type", "WordLevel"}, {"unk_token", "<unk>"}, {"vocab", ids}}}};
+}
+
+}  // namespace
+
+void export_run(const host::RunFolder& run, const host::RunSpec& spec,
+                const host::fs::path& target) {
+    const Trained trained(run, spec, at::kCPU);
+    const auto* exporter = dynamic_cast<const nn::HuggingFaceExport*>(&trained.network.model());
+    if (exporter == nullptr) {
+        throw InputError(
+            fmt::format("the model '{}' has no Hugging Face counterpart, so it cannot be exported; "
+                        "its weights are in {}",
+                        spec.model.plugin->name, run.weights().string()));
+    }
+    // config.json is written first and marks the folder as an export, which may be written again.
+    const host::fs::path config_file = target / "config.json";
+    const bool ours =
+        host::fs::exists(config_file) &&
+        host::MappedFile(config_file).bytes().find("\"tomnn_run\"") != std::string_view::npos;
+    for (const char* name :
+         {"config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"}) {
+        if (!ours && host::fs::exists(target / name)) {
+            throw InputError(
+                fmt::format("{} holds a {} that is no export of tomnn; choose another --out",
+                            target.string(), name));
+        }
+    }
+
+    const nn::HuggingFaceModel model = host::blaming(trained.network.label(), "exporting",
+                                                     [&] { return exporter->hugging_face(); });
+    Json config{{"tomnn_run", run.name()},  {"vocab_size", trained.words.size.vocabulary},
+                {"torch_dtype", "float32"}, {"pad_token_id", host::Vocabulary::padding},
+                {"bos_token_id", nullptr},  {"eos_token_id", nullptr}};
+    for (const auto& [key, value] : model.config) config[key] = host::json_of(value);
+    host::write_json(config_file, config);
+    save_tensors(target / "model.safetensors", model.weights);
+    host::write_json(target / "tokenizer.json", tokenizer_of(trained.words.vocabulary));
+    host::write_json(target / "tokenizer_config.json",
+                     {{"tokenizer_class", "PreTrainedTokenizerFast"},
+                      {"unk_token", "<unk>"},
+                      {"pad_token", "<pad>"},
+                      {"clean_up_tokenization_spaces", false},
+                      {"model_input_names", Json::array({"input_ids", "attention_mask"})}});
+}
+
+}  // namespace tomnn::engine

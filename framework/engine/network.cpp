@@ -1,0 +1,71 @@
+#include "engine/network.hpp"
+
+#include <ATen/ATen.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "host/blame.hpp"
+
+namespace tomnn::engine {
+
+Network::Network(const host::Plugin& plugin, const ModelSetup& setup, c10::Device device)
+    : plugin_(&plugin), vocabulary_size_(setup.vocabulary_size), device_(device) {
+    at::manual_seed(setup.seed);
+    host::blaming(label(), "building its model", [&] {
+        model_ = plugin.factories->model(setup);
+        model_->to(device);
+    });
+}
+
+Batcher Network::batcher(const host::Vocabulary& vocabulary, bool every_token) const {
+    const bool packed = plugin_->factories->packed_rows;
+    const host::Layout per_answer = packed ? host::Layout::trees : host::Layout::chains;
+    return {vocabulary, every_token ? host::Layout::every_token : per_answer, !packed, device_};
+}
+
+Tensor Network::logits(const nn::Batch& batch) const {
+    return host::blaming(label(), "running forward", [&] {
+        const Tensor logits = model_->forward(batch);
+        const std::array wanted{batch.readouts.numel(), vocabulary_size_};
+        if (!logits.defined() || logits.sizes() != at::IntArrayRef(wanted)) {
+            throw std::runtime_error(fmt::format(
+                "it returned logits of the wrong shape {}; they must be [readouts, vocabulary] = "
+                "{}",
+                logits.defined() ? logits.sizes().vec() : std::vector<std::int64_t>(), wanted));
+        }
+        return logits.to(at::kFloat);
+    });
+}
+
+void Network::backward(const Tensor& loss) const {
+    host::blaming(label(), "running backward", [&] { loss.backward(); });
+}
+
+NamedTensors Network::state() const {
+    NamedTensors tensors;
+    std::set<const void*> seen;
+    for (const auto& group : {model_->named_parameters(), model_->named_buffers()}) {
+        for (const auto& item : group) {
+            if (item.value().defined() && seen.insert(item.value().unsafeGetTensorImpl()).second)
+                tensors[item.key()] = item.value();
+        }
+    }
+    return tensors;
+}
+
+std::vector<std::pair<std::string, Tensor>> Network::trainable() const {
+    std::vector<std::pair<std::string, Tensor>> parameters;
+    std::ranges::copy_if(state(), std::back_inserter(parameters),
+                         [](const auto& item) { return item.second.requires_grad(); });
+    return parameters;
+}
+
+c10::Device device_for(const Settings& train, int slot) {
+    const int gpus = train.text("device") == "cpu" ? 0 : static_cast<int>(at::getNumGPUs());
+    if (gpus == 0) return at::kCPU;
+    return {at::kCUDA, static_cast<c10::DeviceIndex>(slot % gpus)};
+}
+
+}  // namespace tomnn::engine

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "engine/network.hpp"
+
+namespace tomnn::engine {
+
+/// Answers questions in fp32, so that a score does not depend on the precision of training.
+class NetworkPredictor : public Predictor, public Inspector {
+  public:
+    /// `make_untrained` is called only if somebody asks for the untrained model's states.
+    NetworkPredictor(const Network& network, const host::Vocabulary& vocabulary,
+                     std::int64_t batch_size, std::function<Network()> make_untrained = {});
+
+    std::vector<Prediction> predict(std::span<const Example> examples) override;
+    HiddenStates hidden_states(std::span<const Example> examples, bool untrained) override;
+
+  private:
+    void each_batch(const Network& network, std::span<const Example> examples,
+                    const std::function<void(std::span<const Example>, const nn::Batch&)>& use);
+    Prediction prediction_for(const Question& question, std::span<const float> logits,
+                              float log_total) const;
+
+    const Network* network_;
+    const host::Vocabulary* vocabulary_;
+    std::int64_t batch_size_;
+    Batcher batcher_;
+    std::function<Network()> make_untrained_;
+    std::optional<Network> untrained_;
+};
+
+}  // namespace tomnn::engine

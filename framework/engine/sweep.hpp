@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "engine/listener.hpp"
+#include "host/collective.hpp"
+#include "host/folder.hpp"
+
+namespace tomnn::engine {
+
+struct Job {
+    const host::RunSpec* spec;
+    host::RunFolder folder;
+};
+
+enum class Outcome : std::uint8_t { finished, failed, interrupted };
+
+struct SweepListener {
+    std::function<Listener(const Job&)> started;
+    std::function<void(const Job&, Outcome, const std::string& error)> ended;
+};
+
+struct Workers {
+    int count;
+    int threads;     ///< of each
+    int first_slot;  ///< see Resources::slot
+};
+
+/// Gives each run a process of its own, so that even a crash leaves the others to finish. A
+/// failure is recorded in the run's error.txt. After a stop signal no further run starts.
+void run_apart(const std::vector<Job>& jobs, Workers workers, const SweepListener& listener);
+
+/// Trains each run in turn across all ranks. A failure that they do not all share is thrown, and
+/// the caller must end the job.
+void run_together(const std::vector<Job>& jobs, int threads, host::Collective& ranks,
+                  const SweepListener& listener);
+
+}  // namespace tomnn::engine

@@ -1,0 +1,70 @@
+#include "engine/tensor_file.hpp"
+
+#include <ATen/ATen.h>
+#include <fmt/format.h>
+
+#include "host/folder.hpp"
+#include "tomnn/safetensors.hpp"
+
+namespace tomnn::engine {
+namespace {
+
+std::string type_name(const Tensor& tensor) {
+    static const std::map<at::ScalarType, std::string> names{
+        {at::kFloat, "F32"}, {at::kDouble, "F64"}, {at::kHalf, "F16"},  {at::kBFloat16, "BF16"},
+        {at::kLong, "I64"},  {at::kInt, "I32"},    {at::kShort, "I16"}, {at::kChar, "I8"},
+        {at::kByte, "U8"},   {at::kBool, "BOOL"}};
+    const auto found = names.find(tensor.scalar_type());
+    if (found == names.end())
+        throw std::runtime_error(fmt::format("a tensor of type {} cannot be stored",
+                                             c10::toString(tensor.scalar_type())));
+    return found->second;
+}
+
+}  // namespace
+
+void save_tensors(const host::fs::path& file, const NamedTensors& tensors, Metadata metadata) {
+    Safetensors content{{}, std::move(metadata)};
+    content.metadata["format"] = "pt";  // what transformers expects of the key
+    content.metadata["tomnn_format"] = std::to_string(host::folder_format);
+    std::vector<Tensor> on_host;
+    for (const auto& [name, tensor] : tensors) {
+        const Tensor& plain = on_host.emplace_back(tensor.detach().cpu().contiguous());
+        content.tensors[name] = {
+            type_name(plain),
+            plain.sizes().vec(),
+            {static_cast<const char*>(plain.const_data_ptr()), plain.nbytes()}};
+    }
+    host::AtomicFile target(file);
+    write_safetensors(content, [&](std::string_view piece) { target.write(piece); });
+    target.commit();
+}
+
+Metadata load_tensors(const host::fs::path& file, const NamedTensors& tensors) {
+    const host::MappedFile mapped(file);
+    Safetensors content;
+    try {
+        content = parse_safetensors(mapped.bytes(), file.string());
+    } catch (const InputError& error) {
+        throw DamagedFile(error.what());
+    }
+    host::check_format(std::strtoll(content.metadata["tomnn_format"].c_str(), nullptr, 10), file);
+    for (const auto& [name, tensor] : tensors) {
+        const auto stored = content.tensors.find(name);
+        if (stored == content.tensors.end() || stored->second.shape != tensor.sizes().vec() ||
+            stored->second.type != type_name(tensor)) {
+            throw InputError(
+                fmt::format("{} has no tensor {} of the shape that the model has; use the version "
+                            "of the plugin that wrote it",
+                            file.string(), name));
+        }
+    }
+    const at::NoGradGuard no_gradient;
+    for (const auto& [name, tensor] : tensors) {
+        auto* bytes = const_cast<char*>(content.tensors[name].bytes.data());  // only read
+        tensor.copy_(at::from_blob(bytes, tensor.sizes(), at::dtype(tensor.scalar_type())));
+    }
+    return std::move(content.metadata);
+}
+
+}  // namespace tomnn::engine

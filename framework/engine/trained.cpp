@@ -1,0 +1,36 @@
+#include "engine/trained.hpp"
+
+#include "engine/tensor_file.hpp"
+
+namespace tomnn::engine {
+namespace {
+
+const host::RunFolder& with_weights(const host::RunFolder& folder) {
+    folder.require_weights();
+    return folder;
+}
+
+}  // namespace
+
+void StoredVocabulary::save(const host::RunFolder& folder) const {
+    host::write_json(folder.vocabulary(),
+                     {{"size", size.vocabulary},
+                      {"positions", size.positions},
+                      {"tokens", vocabulary.tokens()},
+                      {"untrained", untrained}},
+                     -1);
+}
+
+StoredVocabulary StoredVocabulary::load(const host::RunFolder& folder) {
+    const host::Json stored = host::read_json(folder.vocabulary());
+    return {host::Vocabulary(stored.at("tokens").get<std::vector<std::string>>()),
+            {stored.at("size"), stored.at("positions")},
+            stored.at("untrained")};
+}
+
+Trained::Trained(const host::RunFolder& folder, const host::RunSpec& spec, c10::Device device)
+    : words(StoredVocabulary::load(with_weights(folder))), network(spec, words.size, device) {
+    load_tensors(folder.weights(), network.state());
+}
+
+}  // namespace tomnn::engine

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace tomnn::host {
+
+namespace fs = std::filesystem;
+
+/// A file that appears whole or not at all: it is written under a temporary name, synced and
+/// renamed. Failures throw, and leave any earlier version as it was.
+class AtomicFile {
+  public:
+    explicit AtomicFile(fs::path file);
+    ~AtomicFile();
+    AtomicFile(const AtomicFile&) = delete;
+    AtomicFile& operator=(const AtomicFile&) = delete;
+
+    void write(std::string_view bytes);
+    void commit();
+
+  private:
+    [[noreturn]] void fail() const;
+
+    fs::path file_, temporary_;
+    int descriptor_ = -1;
+};
+
+void write_file(const fs::path& file, std::string_view bytes);
+
+/// Removes what killed processes left of AtomicFiles, anywhere under `folder`.
+void remove_partial_files(const fs::path& folder);
+
+/// A file's bytes, without reading them all into memory. A missing one is an InputError.
+class MappedFile {
+  public:
+    explicit MappedFile(const fs::path& file);
+    ~MappedFile();
+    MappedFile(const MappedFile&) = delete;
+    MappedFile& operator=(const MappedFile&) = delete;
+
+    std::string_view bytes() const { return {static_cast<const char*>(address_), size_}; }
+
+  private:
+    void* address_ = nullptr;
+    std::size_t size_ = 0;
+};
+
+/// The kernel drops it when its last holder ends, so a dead process never blocks a folder.
+class FolderLock {
+  public:
+    explicit FolderLock(const fs::path& folder);
+    ~FolderLock();
+    FolderLock(const FolderLock&) = delete;
+    FolderLock& operator=(const FolderLock&) = delete;
+
+  private:
+    int descriptor_;
+};
+
+std::uint64_t hash_of(std::string_view bytes);
+/// XXH3 of a file in hexadecimal, worked out once per process.
+const std::string& checksum_of(const fs::path& file);
+
+/// `text` as one harmless part of a path. Text that had to change gets a hash, to stay distinct.
+std::string file_name_for(std::string_view text, std::size_t max_length = 120);
+
+/// Beside the running program, in a build folder and in an installation alike.
+fs::path library_folder();
+fs::path share_folder();
+
+}  // namespace tomnn::host

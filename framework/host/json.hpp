@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "tomnn/options.hpp"
+#include "tomnn/task.hpp"
+
+namespace tomnn::host {
+
+using Json = nlohmann::ordered_json;
+
+/// Never throws: bytes that are not UTF-8 become U+FFFD.
+std::string dump(const Json& json, int indent = -1);
+Json json_of(const Value& value);
+Json json_of(const Tags& tags);
+
+/// A file that tomnn wrote. One that does not parse is an InputError.
+Json read_json(const std::filesystem::path& file);
+void write_json(const std::filesystem::path& file, const Json& json, int indent = 2);
+
+}  // namespace tomnn::host

@@ -1,0 +1,50 @@
+#pragma once
+
+// Manifests as flat keys that remember where they came from. What the keys mean is resolve.hpp's.
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tomnn/options.hpp"
+
+namespace tomnn::host {
+
+struct Entry {
+    std::optional<Value> value;    ///< empty for a type that no option has
+    std::string type;              ///< for messages: "text", "a table", ...
+    std::string origin;            ///< "mine.toml:14", or the --set that gave it
+    std::filesystem::path folder;  ///< that relative paths start from
+    int layer = 0;                 ///< a later file of `extends`, or a --set, is higher
+};
+
+/// By dotted name. The tables of [[evaluators]] are evaluators.0, evaluators.1, ...
+using Keys = std::map<std::string, Entry>;
+/// Keys that move together, each with the same number of values.
+using Axis = std::map<std::string, std::vector<Entry>>;
+
+/// What one file or one --set says.
+struct Layer {
+    Keys keys;
+    std::optional<std::vector<Axis>> sweep;
+    bool replaces_evaluators = false;
+};
+
+/// `source` names the text in messages, followed by the line if `with_lines`.
+Layer parse_layer(std::string_view toml, const std::string& source, bool with_lines = true);
+
+struct Manifest {
+    std::filesystem::path file;
+    Keys keys;
+    std::vector<Axis> sweep;
+    /// Earlier values of task.plugin and model.plugin, which later layers replaced.
+    std::multimap<std::string, Entry> replaced_plugins;
+};
+
+/// The file, over those that it extends, under each KEY=VALUE of `overrides`.
+Manifest load_manifest(const std::filesystem::path& file,
+                       const std::vector<std::string>& overrides);
+
+}  // namespace tomnn::host

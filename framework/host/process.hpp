@@ -1,0 +1,57 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace tomnn::host {
+
+/// Thrown once work has been saved after SIGINT or SIGTERM.
+struct Interrupted {};
+
+/// From now on SIGINT and SIGTERM only set what stop_signal() returns.
+void catch_stop_signals();
+int stop_signal();
+void stop_if_asked();
+
+/// A forked copy of this process that sends lines back. It dies with its parent. The parent must
+/// not have started threads or CUDA, neither of which survives a fork.
+class Child {
+  public:
+    using Send = std::function<void(const std::string& line)>;
+    /// What `body` returns is the exit code. A crash arrives as a line that starts with '!'.
+    explicit Child(const std::function<int(const Send&)>& body);
+    ~Child();
+    Child(const Child&) = delete;
+    Child& operator=(const Child&) = delete;
+
+    int descriptor() const { return descriptor_; }
+    /// Waits for output and passes on each whole line. False once the child has ended.
+    bool receive(const std::function<void(const std::string&)>& on_line);
+    void signal(int number) const;
+    /// After receive() has returned false: its exit code, or minus the signal that killed it.
+    int status() const { return status_; }
+
+  private:
+    pid_t id_ = 0;
+    int descriptor_ = -1;
+    int status_ = 0;
+    std::string pending_;
+};
+
+struct Isolated {
+    bool succeeded;
+    std::string text;  ///< what the call returned, or why it failed
+};
+Isolated isolated(const std::function<std::string()>& call);
+
+/// This process's share of the cores that its affinity mask and control group allow, when it is
+/// one of `local_ranks` on the machine.
+int cores_per_rank(int local_ranks = 1);
+/// The least of the machine's memory, the control group's limit and what `ulimit -v` leaves.
+double usable_memory();
+
+}  // namespace tomnn::host

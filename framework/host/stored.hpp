@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "host/folder.hpp"
+
+namespace tomnn::host {
+
+/// The settings of a stored run under `overrides`, which may change nothing that shaped its
+/// weights: only the task, the evaluators, the evaluation, the device and where plugins are found.
+RunSpec stored_spec(const RunFolder& run, const std::vector<std::string>& overrides);
+
+/// The same for uses that need the model alone, whose task, data files and evaluators may be gone.
+RunSpec stored_model_spec(const RunFolder& run);
+
+}  // namespace tomnn::host

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tomnn/task.hpp"
+
+namespace tomnn::host {
+
+/// Text is words and single punctuation marks (see words_of). At each, the longest token that
+/// ends on a boundary is taken, and a space in a token matches any run of white space.
+class Vocabulary {
+  public:
+    static constexpr std::int64_t padding = 0;
+    static constexpr std::int64_t unknown = 1;
+
+    /// The tokens of a stored run, in the order of their ids.
+    explicit Vocabulary(std::vector<std::string> tokens);
+    Vocabulary(const Lexicon& lexicon, bool phrases);
+
+    const std::vector<std::string>& tokens() const { return tokens_; }
+    std::int64_t size() const { return std::ssize(tokens_); }
+
+    /// Appends the ids of `text`, and any unknown words to `unknown_words`. Returns false if a
+    /// longer token could have run on into text that follows after a space.
+    bool encode(std::string_view text, std::vector<std::int64_t>& ids,
+                std::vector<std::string_view>* unknown_words = nullptr) const;
+    /// The id of `text` if it is exactly one token, and otherwise `unknown`.
+    std::int64_t id(std::string_view text) const;
+
+  private:
+    struct Candidate {
+        std::uint64_t first_word;  // its hash
+        std::int64_t id;
+    };
+    struct Match {
+        std::int64_t id;
+        std::size_t length;
+    };
+    Match match(std::string_view text, bool& complete) const;
+
+    std::vector<std::string> tokens_;
+    // A hash table by first word: bucket b is candidates_[starts_[b]] onwards, longest first.
+    std::vector<Candidate> candidates_;
+    std::vector<std::uint32_t> starts_;
+    int shift_ = 0;
+};
+
+}  // namespace tomnn::host

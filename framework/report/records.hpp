@@ -1,0 +1,74 @@
+#pragma once
+
+// Stored runs as the reports see them. Reading them needs no plugin.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/folder.hpp"
+
+namespace tomnn::report {
+
+namespace fs = std::filesystem;
+
+struct Row {
+    std::string evaluator, split, slice, metric;
+    Estimate estimate;
+};
+
+/// Which number of a split to look at. The default is the headline.
+struct Measure {
+    std::string metric = "accuracy";
+    std::string evaluator = "accuracy";  ///< empty for any
+    std::string slice = "all";
+};
+
+struct SplitRecord {
+    std::string name, role, cluster_tag;
+};
+
+struct Run {
+    host::RunFolder folder;
+    std::string experiment;          ///< the manifest's name
+    std::vector<std::string> swept;  ///< keys, in its output folder
+    host::Description settings, fingerprint;
+
+    bool finished = false;
+    std::string failure = {};
+    std::int64_t parameters = 0, steps = 0;
+    std::optional<double> validation_accuracy = {};
+    std::vector<SplitRecord> splits = {};
+    std::vector<Row> rows = {};
+    std::vector<std::string> warnings = {};
+
+    /// False only where validation fell short of evaluation.mastery.
+    bool mastered() const;
+    const Estimate* find(const std::string& split, const Measure& measure) const;
+};
+
+/// Each path is an output folder or one run's folder.
+std::vector<Run> load_runs(const std::vector<fs::path>& paths);
+
+/// Finished runs that differ in the seed alone. Those that did not master their training
+/// questions form a group apart, so that no mean mixes the two.
+struct Group {
+    std::string label;
+    bool mastered;
+    std::vector<const Run*> runs;
+    std::size_t seeds_run;  ///< with those of its other half
+
+    /// Over seeds, with Student's interval; for one seed, that run's own estimate.
+    std::optional<Estimate> estimate(const std::string& split, const Measure& measure) const;
+    std::string title() const { return mastered ? label : label + " (not mastered)"; }
+};
+
+std::vector<Group> group_runs(const std::vector<Run>& runs);
+
+/// "model=gpt2 width=64", from those of `keys` that the run has.
+std::string label_of(const Run& run, const std::vector<std::string>& keys);
+
+/// The names of the splits that were scored, without the seen ones unless there are no others.
+std::vector<std::string> headline_splits(const std::vector<Group>& groups, bool with_seen = false);
+
+}  // namespace tomnn::report
