@@ -1,0 +1,33 @@
+function(add_builtin kind name)
+  list(TRANSFORM ARGN PREPEND "${kind}s/${name}/")
+  tomnn_add_plugin(${name} KIND ${kind} SOURCES ${ARGN} FOLDER "${PROJECT_BINARY_DIR}/lib/tomnn/plugins")
+  target_link_libraries(${name} PRIVATE Boost::headers fmt::fmt)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON)
+  if(kind STREQUAL "model")
+    tomnn_use_torch(${name})
+  endif()
+  set_property(GLOBAL APPEND PROPERTY tomnn_plugins ${name})
+endfunction()
+
+add_library(llama_decoder OBJECT models/llama/decoder.cpp)
+target_link_libraries(llama_decoder PRIVATE tomnn::nn)
+tomnn_use_torch(llama_decoder)
+
+add_builtin(model llama llama.cpp)
+add_builtin(model canon canon.cpp)
+add_builtin(model gpt2 gpt2.cpp)
+add_builtin(model lstm lstm.cpp)
+target_link_libraries(llama PRIVATE llama_decoder)
+target_link_libraries(canon PRIVATE llama_decoder)
+
+add_builtin(task sally_anne
+  beliefs.cpp config.cpp exhibits.cpp graphs.cpp hard.cpp narration.cpp population.cpp sally_anne.cpp)
+add_builtin(task recall recall.cpp)
+add_builtin(task file file.cpp readers.cpp records.cpp)
+target_link_libraries(file PRIVATE nlohmann_json::nlohmann_json)
+
+add_builtin(evaluator accuracy accuracy.cpp)
+add_builtin(evaluator calibration calibration.cpp)
+add_builtin(evaluator minimal_pairs minimal_pairs.cpp)
+add_builtin(evaluator probe probe.cpp ridge.cpp)
+add_builtin(evaluator shortcuts shortcuts.cpp)

@@ -1,0 +1,99 @@
+#include <algorithm>
+#include <map>
+
+#include "tomnn/plugin.hpp"
+#include "tomnn/task_abilities.hpp"
+
+namespace {
+
+using namespace tomnn;
+
+/// Examples that are tried for each pair that is wanted, since not every one allows a pair.
+constexpr std::int64_t tries_per_pair = 8;
+
+std::string cluster_of(const Split& split, const Question& question, std::size_t number) {
+    const auto tag = std::ranges::find(question.tags, split.cluster_tag, &Tags::value_type::first);
+    return tag != question.tags.end() ? to_string(tag->second) : std::to_string(number);
+}
+
+class MinimalPairs : public Evaluator {
+  public:
+    static Options options() {
+        return {Option::integer("pairs", 512, "At most this many pairs of each kind in each split.")
+                    .range(1, 1e5)};
+    }
+    explicit MinimalPairs(const EvaluatorSetup& setup)
+        : wanted_(setup.settings.integer("pairs")), random_(setup.seed) {}
+
+    std::vector<Metric> finish(Evaluation& evaluation) override {
+        std::vector<Metric> metrics;
+        if (const auto* task = dynamic_cast<const Pairs*>(&evaluation.task())) {
+            for (const Split& split : evaluation.splits()) {
+                for (const std::string& kind : task->pair_kinds(split)) {
+                    score(split, "pair=" + kind, collect(*task, split, kind),
+                          evaluation.predictor(), metrics);
+                }
+            }
+        }
+        if (metrics.empty())
+            evaluation.warn("minimal_pairs: this task makes no pairs for the evaluated splits");
+        return metrics;
+    }
+
+  private:
+    /// The two examples of each pair, one after the other.
+    std::vector<Example> collect(const Pairs& task, const Split& split,
+                                 const std::string& kind) const {
+        const Permutation order(split.examples, random_.stream(split.name));
+        std::vector<Example> examples;
+        for (std::int64_t rank = 0; rank < std::min(split.examples, wanted_ * tries_per_pair) &&
+                                    std::ssize(examples) < 2 * wanted_;
+             ++rank) {
+            if (auto pair = task.pair(split, kind, order(rank))) {
+                examples.push_back(std::move(pair->first));
+                examples.push_back(std::move(pair->second));
+            }
+        }
+        return examples;
+    }
+
+    static void score(const Split& split, const std::string& slice,
+                      const std::vector<Example>& examples, Predictor& predictor,
+                      std::vector<Metric>& metrics) {
+        if (examples.empty()) return;
+        const std::vector<Prediction> predictions = predictor.predict(examples);
+        Tally both_correct;
+        Tally same_answer;
+        std::map<std::string, Tally> rules;
+        for (std::size_t at = 0; at < examples.size(); at += 2) {
+            const Question& first = examples[at].questions.at(0);
+            const Question& second = examples[at + 1].questions.at(0);
+            const std::string cluster = cluster_of(split, first, at);
+            const auto both = [&](const std::string& one, const std::string& other) {
+                return one == first.answer && other == second.answer ? 1 : 0;
+            };
+            const std::string& choice = predictions[at].choice;
+            both_correct.add(both(choice, predictions[at + 1].choice), cluster);
+            same_answer.add(!choice.empty() && choice == predictions[at + 1].choice ? 1 : 0,
+                            cluster);
+            for (std::size_t rule = 0; rule < first.baselines.size(); ++rule) {
+                rules[first.baselines[rule].first].add(
+                    both(first.baselines[rule].second, second.baselines.at(rule).second), cluster);
+            }
+        }
+        metrics.push_back({split.name, slice, "both_correct", both_correct.proportion()});
+        metrics.push_back({split.name, slice, "same_answer", same_answer.proportion()});
+        const auto best = std::ranges::max_element(
+            rules, {}, [](const auto& rule) { return rule.second.proportion().value; });
+        if (best != rules.end())
+            metrics.push_back({split.name, slice, "best_shortcut", best->second.proportion()});
+    }
+
+    std::int64_t wanted_;
+    Random random_;
+};
+
+}  // namespace
+
+TOMNN_EVALUATOR(MinimalPairs, "minimal_pairs",
+                "Pairs of stories that differ in one respect; both must be right")

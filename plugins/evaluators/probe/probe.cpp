@@ -1,0 +1,167 @@
+// Linear probes on each layer: fitted on the validation split, scored on the first test split.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "ridge.hpp"
+#include "tomnn/plugin.hpp"
+#include "tomnn/safetensors.hpp"
+#include "tomnn/task_abilities.hpp"
+
+namespace {
+
+using namespace tomnn;
+
+/// The places of a split at which states are read, and what is to be found there.
+struct Sites {
+    struct Target {
+        std::vector<std::int64_t> rows, labels;
+        std::vector<std::string> clusters;
+    };
+    std::vector<Example> examples;                                  // their questions are the rows
+    std::vector<std::int64_t> indices;                              // of each row's example
+    std::map<std::pair<std::string, std::string>, Target> targets;  // by family and target
+};
+
+Sites sites_of(const Task& task, const ProbeLabels& labels, const Split& split,
+               std::int64_t wanted) {
+    Sites sites;
+    const std::int64_t count = std::min(wanted, split.examples);
+    for (std::int64_t rank = 0; rank < count; ++rank) {
+        const std::int64_t index = spread(rank, count, split.examples);
+        Example example = task.example(split, index);
+        const Tags tags = example.questions.at(0).tags;
+        const auto tag = std::ranges::find(tags, split.cluster_tag, &Tags::value_type::first);
+        example.questions.clear();
+        std::map<std::string, std::int64_t> rows;
+        for (const ProbeLabel& label : labels.probe_labels(split, index)) {
+            const auto [row, added] = rows.emplace(label.prompt, sites.indices.size());
+            if (added) {
+                example.questions.push_back({label.prompt, "", {}});
+                sites.indices.push_back(index);
+            }
+            Sites::Target& target = sites.targets[{label.family, label.target}];
+            target.rows.push_back(row->second);
+            target.labels.push_back(label.label);
+            target.clusters.push_back(tag != tags.end() ? to_string(tag->second)
+                                                        : std::to_string(index));
+        }
+        sites.examples.push_back(std::move(example));
+    }
+    return sites;
+}
+
+probe::Features features(const HiddenStates& states, std::size_t layer, std::int64_t row) {
+    return probe::Features(states.layers[layer]).subspan(row * states.width, states.width);
+}
+
+template <class Item>
+TensorBytes tensor_of(const char* type, std::vector<std::int64_t> shape,
+                      const std::vector<Item>& items) {
+    return {type,
+            std::move(shape),
+            {reinterpret_cast<const char*>(items.data()), items.size() * sizeof(Item)}};
+}
+
+std::string states_file(const Sites& sites, const HiddenStates& states) {
+    Safetensors file;
+    const std::int64_t rows = std::ssize(sites.indices);
+    file.tensors["example"] = tensor_of("I64", {rows}, sites.indices);
+    for (std::size_t layer = 0; layer < states.layers.size(); ++layer) {
+        file.tensors[fmt::format("layer{}", layer)] =
+            tensor_of("F32", {rows, states.width}, states.layers[layer]);
+    }
+    for (const auto& [name, target] : sites.targets) {
+        const std::string prefix = fmt::format("{}.{}.", name.first, name.second);
+        file.tensors[prefix + "rows"] = tensor_of("I64", {std::ssize(target.rows)}, target.rows);
+        file.tensors[prefix + "labels"] =
+            tensor_of("I64", {std::ssize(target.labels)}, target.labels);
+    }
+    std::string bytes;
+    write_safetensors(file, [&](std::string_view piece) { bytes += piece; });
+    return bytes;
+}
+
+class Probe : public Evaluator {
+  public:
+    static Options options() {
+        return {
+            Option::integer("scenes", 1024, "Examples to fit the probes on, and to score them on.")
+                .range(8, 65536),
+            Option::number("penalty", 0.001,
+                           "Ridge penalty, as a share of each feature's variance.")
+                .range(1e-8, 1e3),
+            Option::flag("save_states", false,
+                         "Store the scored states and labels as probe/states.safetensors.")};
+    }
+    explicit Probe(const EvaluatorSetup& setup) : settings_(setup.settings) {}
+
+    std::vector<Metric> finish(Evaluation& evaluation) override {
+        const Task& task = evaluation.task();
+        const auto* labels = dynamic_cast<const ProbeLabels*>(&task);
+        auto* inspector = dynamic_cast<Inspector*>(&evaluation.predictor());
+        const std::vector<Split> all = task.splits();
+        const auto fit_split = std::ranges::find(all, Role::validation, &Split::role);
+        const auto test_split = std::ranges::find(evaluation.splits(), Role::test, &Split::role);
+        if (labels == nullptr || inspector == nullptr || fit_split == all.end() ||
+            test_split == evaluation.splits().end()) {
+            evaluation.warn(
+                "probe: needs a task with probe labels, a validation split and an evaluated test "
+                "split");
+            return {};
+        }
+        const Sites fit = sites_of(task, *labels, *fit_split, settings_.integer("scenes"));
+        const Sites test = sites_of(task, *labels, *test_split, settings_.integer("scenes"));
+        std::map<std::pair<std::string, std::string>, Tally> tallies;  // by slice and metric
+        for (const bool untrained : {false, true}) {
+            const HiddenStates fit_states = inspector->hidden_states(fit.examples, untrained);
+            const HiddenStates test_states = inspector->hidden_states(test.examples, untrained);
+            if (test_states.layers.empty()) {
+                evaluation.warn("probe: this model does not show its hidden states");
+                return {};
+            }
+            if (!untrained && settings_.flag("save_states"))
+                evaluation.save("states.safetensors", states_file(test, test_states));
+            for (const auto& [name, target] : test.targets) {
+                const auto known = fit.targets.find(name);
+                for (std::size_t layer = 0;
+                     known != fit.targets.end() && layer < fit_states.layers.size(); ++layer) {
+                    std::vector<probe::Features> samples;
+                    for (const std::int64_t row : known->second.rows)
+                        samples.push_back(features(fit_states, layer, row));
+                    const probe::RidgeClassifier classifier(samples, known->second.labels,
+                                                            settings_.number("penalty"));
+                    const std::string slice = fmt::format("{}/layer={}", name.first, layer);
+                    Tally& score =
+                        tallies[{slice, untrained ? "untrained_accuracy" : "probe_accuracy"}];
+                    Tally& majority = tallies[{slice, "majority_accuracy"}];
+                    for (std::size_t at = 0; at < target.rows.size(); ++at) {
+                        const std::int64_t label = target.labels[at];
+                        score.add(classifier.classify(
+                                      features(test_states, layer, target.rows[at])) == label
+                                      ? 1
+                                      : 0,
+                                  target.clusters[at]);
+                        if (!untrained)
+                            majority.add(classifier.most_common() == label ? 1 : 0,
+                                         target.clusters[at]);
+                    }
+                }
+            }
+        }
+        std::vector<Metric> metrics;
+        metrics.reserve(tallies.size());
+        for (const auto& [key, tally] : tallies)
+            metrics.push_back({test_split->name, key.first, key.second, tally.proportion()});
+        return metrics;
+    }
+
+  private:
+    Settings settings_;
+};
+
+}  // namespace
+
+TOMNN_EVALUATOR(Probe, "probe", "Linear probes on each layer, beside those of the untrained model")

@@ -1,0 +1,214 @@
+#include "config.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "tomnn/error.hpp"
+#include "tomnn/text.hpp"
+
+namespace sally_anne {
+namespace {
+
+using tomnn::InputError;
+using tomnn::Option;
+using tomnn::Settings;
+
+constexpr std::size_t max_pool_bytes = 1 << 20;
+
+int fewest_interactions(int characters) { return (characters + 1) / 2; }
+int most_interactions(int characters) { return characters * (characters - 1) / 2; }
+
+Group read_group(const Settings& settings, const std::string& key, int characters,
+                 int interactions) {
+    Group group{characters, interactions, valid_templates(characters, interactions)};
+    if (group.templates.empty()) {
+        settings.reject(
+            key, fmt::format("has no valid graph on {} characters; any number from {} to {} has",
+                             characters, fewest_interactions(characters),
+                             most_interactions(characters)));
+    }
+    return group;
+}
+
+Group read_test_group(const Settings& settings, const Group& training) {
+    if (settings.text("hold_out") != "characters") {
+        for (const char* key : {"test_characters", "test_interactions"}) {
+            if (settings.integer(key) != 0)
+                settings.reject(key, "needs task.hold_out = \"characters\"");
+        }
+        return {training.characters, training.interactions, {}};
+    }
+    const auto given = static_cast<int>(settings.integer("test_characters"));
+    const int characters = given != 0 ? given : training.characters + 1;
+    if (characters == training.characters || characters < 2 || characters > max_characters) {
+        settings.reject(
+            "test_characters",
+            fmt::format("must be from 2 to {} and differ from task.characters", max_characters));
+    }
+    auto interactions = static_cast<int>(settings.integer("test_interactions"));
+    if (interactions == 0) {
+        const double density =
+            static_cast<double>(training.interactions) / most_interactions(training.characters);
+        interactions =
+            std::max<int>(fewest_interactions(characters),
+                          static_cast<int>(std::lround(density * most_interactions(characters))));
+    }
+    return read_group(settings, "test_interactions", characters, interactions);
+}
+
+std::vector<int> read_orders(const Settings& settings, const std::string& key, int characters) {
+    const auto& given = settings.integers(key);
+    if (given.empty()) settings.reject(key, "is empty; list at least one order, such as [1]");
+    if (std::set(given.begin(), given.end()).size() < given.size())
+        settings.reject(key, "lists an order twice");
+    if (std::ranges::max(given) > characters) {
+        settings.reject(
+            key,
+            fmt::format(
+                "asks for order {0}, which names {0} different characters, but scenes have {1}; "
+                "use orders up to {1} or raise task.characters",
+                std::ranges::max(given), characters));
+    }
+    return {given.begin(), given.end()};
+}
+
+std::vector<double> read_weights(const Settings& settings, std::size_t orders) {
+    std::vector<double> weights = settings.numbers("order_weights");
+    if (weights.empty()) weights.assign(orders, 1);
+    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+    if (weights.size() != orders || total == 0) {
+        settings.reject(
+            "order_weights",
+            fmt::format("needs {} weights, one for each of task.train_orders, not all 0", orders));
+    }
+    for (double& weight : weights) weight /= total;
+    return weights;
+}
+
+/// Reads word pools, and refuses a word that is in two places.
+struct PoolReader {
+    const tomnn::TaskSetup& setup;
+    std::map<std::string, std::string> places = {};
+
+    Words read(const std::string& pool, const std::string& sized_by, int needed) {
+        const std::string key = pool + "_file";
+        std::filesystem::path file = setup.settings.path(key);
+        const bool built_in = file.empty();
+        if (built_in) file = setup.share_folder / "words" / (pool + ".txt");
+        const std::string text = tomnn::read_text(file, max_pool_bytes);
+        Words words;
+        int number = 0;
+        for (const std::string_view line : tomnn::split_text(text, '\n')) {
+            const std::string place = fmt::format("{}:{}", file.string(), ++number);
+            const std::string_view trimmed = tomnn::trim(line);
+            if (trimmed.empty() || trimmed.starts_with("# ")) continue;
+            if (trimmed.find_first_of(",;\t") != std::string_view::npos) {
+                throw InputError(fmt::format(
+                    "{}: '{}' looks like several words; put one on each line", place, trimmed));
+            }
+            words.push_back(tomnn::single_spaced(trimmed));
+            if (const auto [first, added] = places.emplace(words.back(), place); !added) {
+                throw InputError(fmt::format("{}: '{}' is also at {}; every word must be different",
+                                             place, trimmed, first->second));
+            }
+        }
+        if (std::cmp_less(words.size(), needed)) {
+            setup.settings.reject(
+                built_in ? sized_by : key,
+                fmt::format("needs {} words, but {} has {}; give task.{} a longer list", needed,
+                            file.string(), words.size(), key));
+        }
+        return words;
+    }
+};
+
+}  // namespace
+
+tomnn::Options Config::options() {
+    constexpr int most = max_characters * (max_characters - 1) / 2;
+    return {
+        Option::integer("characters", 4, "The paper's n.").range(2, max_characters),
+        Option::integer("interactions", 4, "Edges of the belief graph, the paper's m.")
+            .range(0, most),
+        Option::integer("containers", 3, "The paper's q.").range(2, max_containers),
+        Option::integers("train_orders", {1}, "Orders of the training and validation questions.")
+            .range(1, max_characters),
+        Option::numbers("order_weights", {},
+                        "How often each of train_orders is asked; empty for equally.")
+            .range(0, 1e9),
+        Option::integers("test_orders", {1, 2, 3},
+                         "Each gives the splits test_k, seen_k and, from 2, hard_k.")
+            .range(1, max_characters),
+        Option::integer(
+            "questions_per_scene", 1,
+            "At most this many different questions. The paper asks 1; more are cheaper each.")
+            .range(1, 5040),
+        Option::integer("train_structures", 112, "At most this many structures to train on.")
+            .range(1, 10000),
+        Option::integer("held_out_structures", 8, "At most this many structures to test on.")
+            .range(1, 10000),
+        Option::text("hold_out", "structures",
+                     "What is new in the test splits: labelled graphs as in the paper, "
+                     "graphs up to isomorphism, the names, or the number of characters.")
+            .one_of({"structures", "shapes", "names", "characters"}),
+        Option::integer("test_characters", 0,
+                        "With hold_out = \"characters\"; 0 for one more than in training.")
+            .range(0, max_characters),
+        Option::integer("test_interactions", 0,
+                        "With hold_out = \"characters\"; 0 keeps the density of edges.")
+            .range(0, most),
+        Option::integer("hard_questions", 1024,
+                        "Size of each hard_k split, on which simple rules fail; 0 for none.")
+            .range(0, 65536),
+        Option::number("stay_probability", 0, "That a character leaves without moving the object.")
+            .range(0, 0.9),
+        Option::number("return_probability", 0,
+                       "That, at each exit, someone who has left is back to watch.")
+            .range(0, 1),
+        Option::number("distractor_probability", 0, "That an irrelevant sentence follows an exit.")
+            .range(0, 1),
+        Option::text(
+            "wording", "paper",
+            "paper: \"What does A think B thinks ...\", where only higher orders say \"thinks\". "
+            "statement: \"A thinks B thinks ...\".")
+            .one_of({"paper", "statement"}),
+        Option::integer("pad_to_order", 0, "Filler words make lower orders as long as this one.")
+            .range(0, max_characters),
+        Option::path("names_file", "One word on each line; empty for the built-in pool."),
+        Option::path("held_out_names_file", "Likewise, for hold_out = \"names\"."),
+        Option::path("containers_file", "Likewise."),
+        Option::path("objects_file", "Likewise."),
+    };
+}
+
+Config::Config(const tomnn::TaskSetup& setup) {
+    const Settings& settings = setup.settings;
+    const auto small = [&](const char* key) { return static_cast<int>(settings.integer(key)); };
+    hold_out = settings.text("hold_out");
+    group = read_group(settings, "interactions", small("characters"), small("interactions"));
+    test_group = read_test_group(settings, group);
+    containers = small("containers");
+    train_orders = read_orders(settings, "train_orders", group.characters);
+    test_orders = read_orders(settings, "test_orders", test_group.characters);
+    order_weights = read_weights(settings, train_orders.size());
+    questions_per_scene = settings.integer("questions_per_scene");
+    hard_questions = settings.integer("hard_questions");
+    stay_probability = settings.number("stay_probability");
+    return_probability = settings.number("return_probability");
+    distractor_probability = settings.number("distractor_probability");
+    wording = {settings.text("wording") == "statement", small("pad_to_order")};
+
+    PoolReader pools{setup};
+    names = pools.read("names", "characters", std::max(group.characters, test_group.characters));
+    if (hold_out == "names")
+        held_out_names = pools.read("held_out_names", "characters", group.characters);
+    container_words = pools.read("containers", "containers", containers);
+    objects = pools.read("objects", "objects_file", 1);
+}
+
+}  // namespace sally_anne

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "scene.hpp"
+#include "tomnn/task.hpp"
+
+namespace sally_anne {
+
+using Words = std::vector<std::string>;
+
+/// The paper's (n, m), with all its templates.
+struct Group {
+    int characters = 0;
+    int interactions = 0;
+    std::vector<Template> templates;
+};
+
+/// The task's options, checked against each other, and its word pools.
+struct Config {
+    explicit Config(const tomnn::TaskSetup& setup);
+    static tomnn::Options options();
+
+    Group group;
+    Group test_group;  ///< without templates unless tests use another number of characters
+    int containers;
+    std::vector<int> train_orders, test_orders;
+    std::vector<double> order_weights;  ///< of `train_orders`; they sum to 1
+    std::int64_t questions_per_scene, hard_questions;
+    std::string hold_out;
+    double stay_probability, return_probability, distractor_probability;
+    Wording wording;
+    Words names, held_out_names, container_words, objects;
+};
+
+}  // namespace sally_anne

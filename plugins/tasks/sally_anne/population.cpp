@@ -1,0 +1,156 @@
+#include "population.hpp"
+
+#include <algorithm>
+
+namespace sally_anne {
+namespace {
+
+using tomnn::Permutation;
+using tomnn::Random;
+
+/// Pools that give a structure more scenes than this are sampled instead of counted through.
+constexpr std::int64_t max_per_structure = std::int64_t{1} << 31;
+
+/// Placeholder `place` of `places` takes its words from a part of the pool of its own.
+std::uint32_t part_start(const Words& pool, int place, int places) {
+    return static_cast<std::uint32_t>(pool.size()) * place / places;
+}
+
+std::int64_t times_choices(std::int64_t count, const Words& pool, int places) {
+    for (int place = 0; place < places; ++place) {
+        count = std::min(max_per_structure, count * (part_start(pool, place + 1, places) -
+                                                     part_start(pool, place, places)));
+    }
+    return count;
+}
+
+/// The first `count` of a shuffle of all structures of `templates`, less the first `skipped`.
+std::vector<Structure> sample(const std::vector<Template>& templates, int characters, Random random,
+                              std::int64_t count, std::int64_t skipped = 0) {
+    const std::int64_t orders = arrangements(characters, characters);
+    const std::int64_t total = orders * std::ssize(templates);
+    const Permutation shuffled(total, random);
+    std::vector<Structure> structures;
+    for (std::int64_t rank = skipped; rank < std::min(total, skipped + count); ++rank) {
+        const std::int64_t index = shuffled(rank);
+        structures.push_back(make_structure(templates[index / orders],
+                                            arrangement(characters, characters, index % orders)));
+    }
+    return structures;
+}
+
+/// The templates to train on and to test on: a fifth of the shapes, or one, is held out.
+std::array<std::vector<Template>, 2> divide_shapes(const Group& group,
+                                                   const tomnn::Settings& settings, Random random) {
+    const std::vector<int> classes = shape_classes(group.templates, group.characters);
+    const int shapes = std::ranges::max(classes) + 1;
+    if (shapes < 2) {
+        settings.reject(
+            "hold_out",
+            "needs two shapes, and these characters and interactions have one; try 4 and 4");
+    }
+    const Permutation shuffled(shapes, random);
+    std::array<std::vector<Template>, 2> parts;
+    for (std::size_t index = 0; index < classes.size(); ++index) {
+        parts[shuffled(classes[index]) < std::max(1, shapes / 5) ? 1 : 0].push_back(
+            group.templates[index]);
+    }
+    return parts;
+}
+
+}  // namespace
+
+Population::Population(const Config& config, const Group& group, const Words& names,
+                       std::vector<Structure> structures, std::int64_t first_number, Random random)
+    : config_(&config),
+      group_(&group),
+      names_(&names),
+      structures_(std::move(structures)),
+      first_number_(first_number),
+      per_structure_(
+          times_choices(times_choices(std::ssize(config.objects), names, group.characters),
+                        config.container_words, config.containers)),
+      random_(random),
+      words_order_(per_structure_, random.stream("words")) {}
+
+Scene Population::scene(std::int64_t index) const {
+    Random random = random_.stream(index);
+    // Shuffled, so that evenly spaced indices do not keep hitting the same words.
+    auto digits = static_cast<std::uint32_t>(words_order_(index % per_structure_));
+    const auto pick = [&](const Words& pool, int place, int places) -> const std::string& {
+        const std::uint32_t start = part_start(pool, place, places);
+        const std::uint32_t size = part_start(pool, place + 1, places) - start;
+        if (per_structure_ == max_per_structure) return pool[start + random.below(size)];
+        return pool[start + std::exchange(digits, digits / size) % size];
+    };
+    Scene scene;
+    scene.structure = &structures_[index / per_structure_];
+    for (int place = 0; place < group_->characters; ++place)
+        scene.names.emplace_back(pick(*names_, place, group_->characters));
+    for (int place = 0; place < config_->containers; ++place) {
+        scene.containers.emplace_back(pick(config_->container_words, place, config_->containers));
+    }
+    scene.object = pick(config_->objects, 0, 1);
+    draw_turns(scene, random);
+    return scene;
+}
+
+Scene Population::fresh_scene(std::int64_t index) const {
+    const Scene trained = scene(index);
+    Scene fresh = trained;
+    Random random = random_.stream(index).stream("fresh");
+    while (std::ranges::equal(fresh.turns, trained.turns, {}, &Turn::container, &Turn::container))
+        draw_turns(fresh, random);
+    return fresh;
+}
+
+void Population::draw_turns(Scene& scene, Random& random) const {
+    const auto happens = [&](double probability) {
+        return probability > 0 && random.uniform() < probability;
+    };
+    const auto any = [&](std::int64_t count) { return static_cast<int>(random.below(count)); };
+    scene.initial = any(config_->containers);
+    scene.turns.clear();
+    for (int step = 0; step < group_->characters; ++step) {
+        Turn& turn = scene.turns.emplace_back();
+        if (!happens(config_->stay_probability)) turn.container = any(config_->containers);
+        if (step > 0 && happens(config_->return_probability))
+            turn.visitor = scene.structure->steps[any(step)].leaver;
+        if (happens(config_->distractor_probability)) {
+            turn.admirer = any(group_->characters);
+            turn.admired = scene.containers[any(config_->containers)];
+        }
+    }
+}
+
+Populations make_populations(const Config& config, const tomnn::TaskSetup& setup) {
+    const Random random = Random(setup.seed).stream("structures");
+    const Group& group = config.group;
+    const int characters = group.characters;
+    const std::int64_t to_train = setup.settings.integer("train_structures");
+    std::int64_t to_test = setup.settings.integer("held_out_structures");
+    std::vector<Structure> training;
+    std::vector<Structure> held_out;
+    if (config.hold_out == "structures") {
+        const std::int64_t total =
+            arrangements(characters, characters) * std::ssize(group.templates);
+        if (total < to_train + to_test) to_test = std::min(to_test, total / 2);
+        held_out = sample(group.templates, characters, random, to_test);
+        training = sample(group.templates, characters, random, to_train, to_test);
+    } else if (config.hold_out == "shapes") {
+        const auto parts = divide_shapes(group, setup.settings, random.stream("shapes"));
+        training = sample(parts[0], characters, random, to_train);
+        held_out = sample(parts[1], characters, random, to_test);
+    } else {
+        const Group& other = config.hold_out == "characters" ? config.test_group : group;
+        training = sample(group.templates, characters, random, to_train);
+        held_out = sample(other.templates, other.characters, random, to_test);
+    }
+    const std::int64_t trained = std::ssize(training);
+    return {{config, group, config.names, std::move(training), 0, random.stream("training")},
+            {config, config.hold_out == "characters" ? config.test_group : group,
+             config.hold_out == "names" ? config.held_out_names : config.names, std::move(held_out),
+             trained, random.stream("held out")}};
+}
+
+}  // namespace sally_anne

@@ -1,0 +1,57 @@
+#pragma once
+
+// One scene: what happens in it, who believes what, and how it is told.
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "graphs.hpp"
+#include "tomnn/task.hpp"
+
+namespace sally_anne {
+
+inline constexpr int max_containers = 32;
+inline constexpr int nobody = -1;
+
+/// What happens at one step of a structure. The paper's scenes have only `container`.
+struct Turn {
+    int container = nobody;  ///< where the leaver moves the object, if anywhere
+    int visitor = nobody;    ///< has left before; comes back for this step and leaves after it
+    int admirer = nobody;    ///< is then said to like `admired`, which changes nothing
+    std::string_view admired = {};
+};
+
+struct Scene {
+    const Structure* structure = nullptr;
+    PerCharacter<std::string_view> names;
+    boost::container::static_vector<std::string_view, max_containers> containers;
+    std::string_view object;
+    int initial = 0;
+    PerCharacter<Turn> turns;
+};
+
+/// The container that "named[0] thinks named[1] thinks ..." the object is in: that of the last
+/// move which the whole belief chain saw. In the paper's scenes that is its last member's move.
+int answer_to(const Scene& scene, const Characters& named);
+
+/// Simple rules that ignore who saw whom. A character stands for the last move up to their exit.
+inline constexpr std::array<std::string_view, 8> rule_names{
+    "first_named",  "last_named",       "earliest_leaver", "latest_leaver",
+    "random_named", "initial_location", "final_location",  "most_frequent"};
+/// `lot` is any number; it picks the character of random_named.
+std::array<int, rule_names.size()> rule_answers(const Scene& scene, const Characters& named,
+                                                std::uint64_t lot);
+
+struct Wording {
+    bool statement = false;  ///< "A thinks B thinks the ...", where higher orders add no new word
+    int pad_to_order = 0;    ///< lower orders get filler words up to this order's length
+};
+
+/// Algorithm 3.
+std::string story_of(const Scene& scene);
+std::string prompt_of(const Scene& scene, const Characters& named, const Wording& wording);
+/// The fixed phrases of every story and prompt.
+std::vector<std::string> phrases_of(const Wording& wording, bool distractors);
+
+}  // namespace sally_anne

@@ -1,0 +1,12 @@
+cmake_minimum_required(VERSION 3.25)
+project(my_evaluator LANGUAGES CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+# The hint is the tomnn that wrote this file. -DCMAKE_PREFIX_PATH=... picks another.
+find_package(tomnn 1 REQUIRED HINTS [==[@PREFIX@]==])
+tomnn_add_plugin(my_evaluator KIND evaluator SOURCES my_evaluator.cpp)
+
+include(test.cmake)
