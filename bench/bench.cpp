@@ -1,0 +1,171 @@
+// tomnn's side of ./dev bench. side_by_side.py starts it, and asks for one timing at a time:
+//
+//     tomnn_bench peak
+//     tomnn_bench train|evaluate MANIFEST ROWS_FILE [KEY=VALUE]...
+//
+// It writes its questions to ROWS_FILE as token ids for the peer. Then each number N on its input
+// is answered by a line of JSON on N steps.
+
+#include <ATen/ops/linear.h>
+#include <ATen/ops/randn.h>
+#include <fmt/format.h>
+
+#include <chrono>
+#include <iostream>
+
+#include "engine/hardware.hpp"
+#include "engine/predictor.hpp"
+#include "engine/stepper.hpp"
+#include "host/blame.hpp"
+#include "host/json.hpp"
+#include "host/process.hpp"
+#include "host/resolve.hpp"
+#include "tomnn/nn/kernels.hpp"
+
+namespace {
+
+using namespace tomnn;
+using host::Json;
+
+constexpr std::int64_t shared_batches = 16;
+
+template <class Work>
+double seconds_each(std::int64_t repeats, const Work& work) {
+    const auto start = std::chrono::steady_clock::now();
+    for (std::int64_t repeat = 0; repeat < repeats; ++repeat) work(repeat);
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() /
+           static_cast<double>(repeats);
+}
+
+void reply(const Json& json) { std::cout << host::dump(json) << '\n' << std::flush; }
+
+/// The best FLOP/s of either library at any of a few sizes, the quickstart's among them.
+Json peaks() {
+    const at::NoGradGuard no_gradient;
+    Json all;
+    for (const auto& [rows, width] :
+         {std::pair{2304, 64}, {1536, 512}, {2048, 1024}, {2048, 2048}}) {
+        const at::Tensor x = at::randn({rows, width});
+        const at::Tensor weight = at::randn({width, width});
+        const auto measure = [&, flops = 2.0 * rows * width * width](const char* name,
+                                                                     const auto& multiply) {
+            const auto repeats = static_cast<std::int64_t>(1 + 1e10 / flops);
+            double best = 0;
+            for (int round = 0; round < 5; ++round)
+                best = std::max(best,
+                                flops / seconds_each(repeats, [&](std::int64_t) { multiply(); }));
+            all[name][std::to_string(width)] = best;
+        };
+        measure("libtorch fp32", [&] { at::linear(x, weight); });
+        measure("tomnn fp32", [&] { nn::linear(x, weight); });
+        if (nn::current_kernels() != "avx512_bf16") continue;
+        measure("libtorch bf16", [left = x.to(at::kBFloat16), right = weight.to(at::kBFloat16)] {
+            at::linear(left, right);
+        });
+        const nn::PrecisionScope scope(nn::Precision::bf16, at::kCPU);
+        measure("tomnn bf16", [&] { nn::linear(x, weight); });
+    }
+    return all;
+}
+
+/// Each question of the batch as a row of its own, which ends in the answer.
+Json rows_of(const engine::LabelledBatch& packed) {
+    const auto at = [](const at::Tensor& tensor, std::int64_t index) {
+        return tensor.const_data_ptr<std::int64_t>()[index];
+    };
+    Json rows = Json::array();
+    for (std::int64_t readout = 0; readout < packed.targets.numel(); ++readout) {
+        std::vector ids{at(packed.targets, readout)};
+        for (auto token = at(packed.batch.readouts, readout); token >= 0;
+             token = at(packed.batch.previous, token))
+            ids.push_back(at(packed.batch.tokens, token));
+        rows.push_back(std::vector(ids.rbegin(), ids.rend()));
+    }
+    return rows;
+}
+
+void serve_training(const engine::Training& training, const host::Plan& plan,
+                    const std::string& rows_file) {
+    engine::Stepper stepper(training);
+    Json batches = Json::array();
+    for (std::int64_t step = 0; step < shared_batches; ++step)
+        batches.push_back(rows_of(stepper.batches(step).at(0)));
+    host::write_json(rows_file, batches, -1);
+    std::int64_t step = 0;
+    Json losses = Json::array();
+    for (; step < 3; ++step) losses.push_back(stepper.take(step).loss.item<double>());
+    reply({{"check", losses}, {"flops", plan.flops / static_cast<double>(plan.steps)}});
+    for (std::int64_t count = 0; std::cin >> count; step += count) {
+        reply({{"seconds",
+                seconds_each(count, [&](std::int64_t offset) { stepper.take(step + offset); })},
+               {"data_seconds", seconds_each(count, [&](std::int64_t offset) {
+                    stepper.batches(step + offset);
+                })}});
+    }
+}
+
+/// From text to probabilities, on every question of every test split of each scene.
+void serve_evaluation(const engine::Training& training, const std::string& rows_file) {
+    constexpr std::int64_t scenes_in_batch = 32;
+    std::vector<std::vector<Example>> batches(shared_batches);
+    for (std::int64_t scene = 0; scene < shared_batches * scenes_in_batch; ++scene) {
+        Example& merged = batches[scene / scenes_in_batch].emplace_back();
+        for (const Split& split : training.data.splits()) {
+            if (split.role != Role::test) continue;
+            const Example part = training.data.example(
+                split, spread(scene, shared_batches * scenes_in_batch, split.examples));
+            merged.context = part.context;
+            merged.questions.insert(merged.questions.end(), part.questions.begin(),
+                                    part.questions.end());
+        }
+    }
+    engine::Batcher batcher = training.network.batcher(training.vocabulary);
+    Json rows = Json::array();
+    for (const auto& examples : batches) {
+        rows.push_back(
+            rows_of(batcher.make(scenes_in_batch, [&](std::int64_t begin, std::int64_t end,
+                                                      host::Packer& packer, host::Rows& part) {
+                for (; begin < end; ++begin)
+                    packer.add(examples[begin].context, examples[begin].questions, part);
+            })));
+    }
+    host::write_json(rows_file, rows, -1);
+    engine::NetworkPredictor predictor(training.network, training.vocabulary, std::ssize(rows[0]));
+    const Question& first = batches[0][0].questions[0];
+    const auto answer = std::ranges::find(first.choices, first.answer) - first.choices.begin();
+    reply({{"check",
+            Json::array({-std::log(predictor.predict(batches[0])[0].probabilities.at(answer))})}});
+    for (std::int64_t count = 0; std::cin >> count;) {
+        reply({{"seconds", seconds_each(count, [&](std::int64_t step) {
+                    predictor.predict(batches[step % shared_batches]);
+                })}});
+    }
+}
+
+void serve(const std::vector<std::string>& words) {
+    engine::use_threads(host::cores_per_rank());
+    if (words.at(0) == "peak") return reply(peaks());
+    const std::string& rows_file = words.at(2);
+    const host::RunSpec spec =
+        host::resolve(host::load_manifest(words[1], {words.begin() + 3, words.end()})).runs.at(0);
+    const host::Data data(spec);
+    const host::Vocabulary vocabulary = vocabulary_of(spec, data);
+    const host::Plan plan = make_plan(spec, data, vocabulary);
+    const engine::Network network(spec, plan.size, at::kCPU);
+    host::Collective alone;
+    const engine::Training training{spec, data, vocabulary, network, alone, plan.steps};
+    if (words[0] == "train") return serve_training(training, plan, rows_file);
+    serve_evaluation(training, rows_file);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    try {
+        serve({argv + 1, argv + argc});
+        return 0;
+    } catch (...) {
+        std::cerr << host::current_message() << '\n';
+        return 1;
+    }
+}

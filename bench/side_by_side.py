@@ -1,0 +1,282 @@
+"""Times tomnn and the PyTorch peer in turns, on the same cores, weights and questions."""
+
+import argparse
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+QUICKSTART = HERE.parent / "experiments" / "quickstart.toml"
+# The peer's loop has these built in.
+COMMON = [
+    "train.learning_rate=1e-4",
+    "train.warmup_steps=0",
+    "train.decay_to=1",
+    "train.batch_size=128",
+]
+# tomnn keeps freed memory for the next step, so the peer gets the same advantage.
+PEER_ENVIRONMENT = {
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(2**36),
+    "HF_HUB_OFFLINE": "1",
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+}
+
+
+@dataclass
+class Case:
+    title: str
+    work: str
+    settings: list[str]
+    precision: str  # of tomnn's matrix products, where the processor has it
+
+
+WIDE = ["model.width=512", "model.layers=12", "model.heads=8", "model.feed_forward=1408"]
+CASES = {
+    "one": Case(
+        "Training, one question per scene", "train", ["task.questions_per_scene=1"], "fp32"
+    ),
+    "several": Case(
+        "Training, four questions per scene", "train", ["task.questions_per_scene=4"], "fp32"
+    ),
+    "wide": Case(
+        "Training, width 512, 12 layers",
+        "train",
+        ["task.questions_per_scene=1", "model.initialization=normal", *WIDE],
+        "bf16",
+    ),
+    "evaluation": Case(
+        "Evaluation, 40 questions per scene",
+        "evaluate",
+        ["task.questions_per_scene=24", "task.hard_questions=0"],
+        "fp32",
+    ),
+}
+
+
+class Contender:
+    """A process that times N steps whenever it is sent N."""
+
+    def __init__(
+        self, name: str, command: Sequence[str | Path], environment: dict[str, str]
+    ) -> None:
+        self.name = name
+        self.process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=os.environ | environment,
+        )
+        self.greeting = self.read()
+        self.steps = 1
+        self.rounds: list[dict[str, float]] = []
+        self.time()
+        self.steps = max(1, round(0.1 / self.rounds[-1]["seconds"]))
+        self.time()
+        self.trial = self.rounds[-1]["seconds"]
+        self.steps = max(1, round(1 / self.trial))
+        self.rounds = []
+
+    def read(self) -> dict[str, Any]:
+        assert self.process.stdout
+        line = self.process.stdout.readline()
+        if not line:
+            sys.exit(f"{self.name} ended early; its message is above")
+        reply: dict[str, Any] = json.loads(line)
+        return reply
+
+    def time(self) -> None:
+        time.sleep(0.25)  # until the threads of the one before have stopped spinning
+        print(self.steps, file=self.process.stdin, flush=True)
+        self.rounds.append(self.read())
+
+    def median(self, key: str = "seconds") -> float:
+        return statistics.median(entry[key] for entry in self.rounds)
+
+    def summary(self) -> str:
+        times = [1000 * entry["seconds"] for entry in self.rounds]
+        return f"{statistics.median(times):.2f} ({min(times):.2f} to {max(times):.2f})"
+
+    def finish(self) -> float:
+        """Returns its peak resident memory in MiB."""
+        peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())
+        assert peak
+        self.process.communicate()
+        return int(peak[1]) / 1024
+
+
+def tomnn(build: Path, *words: str | Path, settings: Sequence[str] = ()) -> tuple[float, float]:
+    """Returns the seconds and the peak MiB of one command."""
+    command = [build / "bin" / "tomnn", *words, *(f"--set={setting}" for setting in settings)]
+    start = time.perf_counter()
+    with tempfile.TemporaryFile("w+") as log:
+        process = subprocess.Popen(command, stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status != 0:
+            log.seek(0)
+            sys.exit(log.read())
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def race(build: Path, case: Case, peaks: dict[str, float], rounds: int, scratch: Path) -> str:
+    settings = COMMON + case.settings
+    untrained = ["train.steps=0", "evaluation.questions=1", "train.validation_questions=1"]
+    tomnn(build, "run", QUICKSTART, "--out", scratch / "run", settings=settings + untrained)
+    tomnn(build, "export", scratch / "run/runs/seed-0", "--out", scratch / "model")
+    rows = scratch / "rows.json"
+    ours = Contender(
+        "tomnn", [build / "bin" / "tomnn_bench", case.work, QUICKSTART, rows, *settings], {}
+    )
+
+    peers: list[Contender] = []
+    peer_memory = []
+    for precision in peaks:
+        for form in ("eager", "compile"):
+            command = [
+                sys.executable,
+                str(HERE / "peer.py"),
+                case.work,
+                str(scratch / "model"),
+                str(rows),
+                form,
+                precision,
+            ]
+            peers.append(Contender(f"{form} {precision}", command, PEER_ENVIRONMENT))
+            print(
+                f"{case.title}: peer, {peers[-1].name}: {1000 * peers[-1].trial:.1f} ms",
+                file=sys.stderr,
+            )
+            allowed = 1e-4 if "bf16" not in (precision, case.precision) else 3e-2
+            for mine, theirs in zip(
+                ours.greeting["check"], peers[-1].greeting["check"], strict=True
+            ):
+                if abs(mine - theirs) > allowed:
+                    sys.exit(f"the two sides compute different losses: {mine} and {theirs}")
+            peers.sort(key=lambda peer: peer.trial)
+            if len(peers) > 2:  # a short trial can misjudge two that are close
+                peer_memory.append(peers.pop().finish())
+
+    for _ in range(rounds):
+        for contender in (ours, *peers):
+            contender.time()
+    best = min(peers, key=Contender.median)
+    peer_memory += [peer.finish() for peer in peers]
+    share = data = "-"
+    if case.work == "train":
+        precision = case.precision if case.precision in peaks else "fp32"
+        share = f"{ours.greeting['flops'] / ours.median() / peaks[precision]:.0%} of {precision}"
+        data = f"{ours.median('data_seconds') / ours.median():.1%}"
+    return (
+        f"| {case.title} | {ours.summary()} | {best.summary()}, {best.name} | {best.median() / ours.median():.2f}x "
+        f"| {share} | {data} | {ours.finish():.0f} / {min(peer_memory):.0f} |"
+    )
+
+
+def measure_peaks(build: Path) -> dict[str, float]:
+    output = subprocess.run(
+        [build / "bin" / "tomnn_bench", "peak"], capture_output=True, check=True
+    ).stdout
+    peaks: dict[str, float] = {}
+    for name, by_width in json.loads(output).items():
+        print(
+            f"{name}, GFLOP/s by width: "
+            + ", ".join(f"{w}: {rate / 1e9:.0f}" for w, rate in by_width.items())
+        )
+        peaks[name.split()[1]] = max(peaks.get(name.split()[1], 0), *by_width.values())
+    return peaks
+
+
+def measure_jobs(build: Path, scratch: Path) -> None:
+    ratios = []
+    for attempt in range(3):
+        one, _ = tomnn(
+            build, "run", QUICKSTART, "--out", scratch / f"one{attempt}", "--threads", "1"
+        )
+        two, _ = tomnn(
+            build,
+            "run",
+            QUICKSTART,
+            "--out",
+            scratch / f"two{attempt}",
+            "--threads",
+            "1",
+            "--jobs",
+            "2",
+            settings=["sweep=[{seed=[0,1]}]"],
+        )
+        ratios.append(2 * one / two)
+    print(
+        f"--jobs 2: {statistics.median(ratios):.2f}x the runs per hour of one single-threaded job "
+        f"({min(ratios):.2f} to {max(ratios):.2f})"
+    )
+
+
+def measure_growth(build: Path, scratch: Path) -> None:
+    short = ["train.steps=100", "evaluation.questions=512"]
+    objects = scratch / "objects.txt"
+    objects.write_text("".join(f"thing{number}\n" for number in range(40)))
+
+    def sweep(runs: int) -> list[str]:
+        return [
+            f"sweep=[{{seed={list(range(runs))}}}]",
+            "train.steps=10",
+            "evaluation.questions=64",
+        ]
+
+    for what, small, large in (
+        ("scenes", short, [*short, f"task.objects_file={objects}"]),
+        (
+            "test questions",
+            ["train.steps=0", "evaluation.questions=8192"],
+            ["train.steps=0", "evaluation.questions=81920"],
+        ),
+        ("runs", sweep(4), sweep(40)),
+    ):
+        before, after = (
+            tomnn(build, "run", QUICKSTART, "--out", scratch / f"{what}{index}", settings=settings)
+            for index, settings in enumerate((small, large))
+        )
+        print(
+            f"10x the {what}: {after[0] / before[0]:.1f}x the time ({before[0]:.1f} to {after[0]:.1f} s), "
+            f"{after[1] / before[1]:.2f}x the memory ({before[1]:.0f} to {after[1]:.0f} MiB)"
+        )
+
+
+def main() -> None:
+    everything = [*CASES, "jobs", "growth"]
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("build", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--only", nargs="+", choices=everything, default=everything)
+    parser.add_argument("--rounds", type=int, default=5, help="of about a second for each side")
+    arguments = parser.parse_args()
+    print(f"{len(os.sched_getaffinity(0))} cores")
+    cases = [CASES[name] for name in arguments.only if name in CASES]
+    if cases:
+        peaks = measure_peaks(arguments.build)
+        print(
+            "\n| Work | tomnn, ms a step | Peer, ms a step | Ratio | Share of peak | Data | Peak MiB, tomnn / peer |"
+        )
+        print("|---|--:|--:|--:|--:|--:|--:|")
+        for case in cases:
+            with tempfile.TemporaryDirectory() as scratch:
+                print(
+                    race(arguments.build, case, peaks, arguments.rounds, Path(scratch)), flush=True
+                )
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, measure in (("jobs", measure_jobs), ("growth", measure_growth)):
+            if name in arguments.only:
+                measure(arguments.build, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
