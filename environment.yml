@@ -17,6 +17,7 @@ dependencies:
   - xxhash=0.8
   - mpich=5.0
   - clang-tools=22.1
+  - clang-22=22.1 # for the built-in headers that clang-tidy needs
   - python=3.11
   - pytest=9.1
   - ruff=0.16

@@ -51,9 +51,10 @@ Json peaks() {
                                                                      const auto& multiply) {
             const auto repeats = static_cast<std::int64_t>(1 + 1e10 / flops);
             double best = 0;
-            for (int round = 0; round < 5; ++round)
+            for (int round = 0; round < 5; ++round) {
                 best = std::max(best,
                                 flops / seconds_each(repeats, [&](std::int64_t) { multiply(); }));
+            }
             all[name][std::to_string(width)] = best;
         };
         measure("libtorch fp32", [&] { at::linear(x, weight); });
@@ -77,8 +78,9 @@ Json rows_of(const engine::LabelledBatch& packed) {
     for (std::int64_t readout = 0; readout < packed.targets.numel(); ++readout) {
         std::vector ids{at(packed.targets, readout)};
         for (auto token = at(packed.batch.readouts, readout); token >= 0;
-             token = at(packed.batch.previous, token))
+             token = at(packed.batch.previous, token)) {
             ids.push_back(at(packed.batch.tokens, token));
+        }
         rows.push_back(std::vector(ids.rbegin(), ids.rend()));
     }
     return rows;
@@ -88,8 +90,9 @@ void serve_training(const engine::Training& training, const host::Plan& plan,
                     const std::string& rows_file) {
     engine::Stepper stepper(training);
     Json batches = Json::array();
-    for (std::int64_t step = 0; step < shared_batches; ++step)
+    for (std::int64_t step = 0; step < shared_batches; ++step) {
         batches.push_back(rows_of(stepper.batches(step).at(0)));
+    }
     host::write_json(rows_file, batches, -1);
     std::int64_t step = 0;
     Json losses = Json::array();
@@ -125,8 +128,9 @@ void serve_evaluation(const engine::Training& training, const std::string& rows_
         rows.push_back(
             rows_of(batcher.make(scenes_in_batch, [&](std::int64_t begin, std::int64_t end,
                                                       host::Packer& packer, host::Rows& part) {
-                for (; begin < end; ++begin)
+                for (; begin < end; ++begin) {
                     packer.add(examples[begin].context, examples[begin].questions, part);
+                }
             })));
     }
     host::write_json(rows_file, rows, -1);

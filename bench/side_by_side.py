@@ -40,7 +40,13 @@ class Case:
     precision: str  # of tomnn's matrix products, where the processor has it
 
 
-WIDE = ["model.width=512", "model.layers=12", "model.heads=8", "model.feed_forward=1408"]
+WIDE = [
+    "train.batch_size=64",
+    "model.width=512",
+    "model.layers=12",
+    "model.heads=8",
+    "model.feed_forward=1408",
+]
 CASES = {
     "one": Case(
         "Training, one question per scene", "train", ["task.questions_per_scene=1"], "fp32"

@@ -67,7 +67,7 @@ endif()
 add_custom_target(tomnn_version
   COMMAND ${CMAKE_COMMAND} -DVERSION=${PROJECT_VERSION} "-DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/version.cpp"
           -P "${CMAKE_CURRENT_SOURCE_DIR}/engine/version.cmake"
-  BYPRODUCTS version.cpp VERBATIM)
+  BYPRODUCTS version.cpp COMMENT "Checking the commit" VERBATIM)
 
 # The engine: training, scoring and contracts. Its first half needs LibTorch's headers.
 add_library(tomnn_engine_torch OBJECT

@@ -17,8 +17,9 @@ int ask(const Arguments& arguments) {
     if (!reply.unseen.empty()) warn(reply.unseen);
     if (arguments.has("json")) {
         host::Json ranking = host::Json::array();
-        for (const auto& [token, probability] : reply.ranking)
+        for (const auto& [token, probability] : reply.ranking) {
             ranking.push_back({{"token", token}, {"probability", probability}});
+        }
         fmt::print("{}\n", host::dump({{"answer", reply.decided ? host::Json(reply.ranking[0].first)
                                                                 : host::Json()},
                                        {"tokens", reply.tokens},

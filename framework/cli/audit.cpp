@@ -65,8 +65,9 @@ void print_text(const std::vector<host::SplitAudit>& audits) {
     fmt::print("{}", render(table, "text"));
     for (const host::SplitAudit& audit : audits) {
         if (!audit.findings.empty()) fmt::print("\n");
-        for (const std::string& finding : audit.findings)
+        for (const std::string& finding : audit.findings) {
             fmt::print("{}: {}\n", audit.split.name, report::printable(finding));
+        }
         for (std::size_t index = 0; index < std::min<std::size_t>(audit.conflicts.size(), 25);
              ++index) {
             const host::Conflict& conflict = audit.conflicts[index];

@@ -46,8 +46,10 @@ std::int64_t Arguments::integer(const std::string& name, std::int64_t otherwise,
     const std::string given = text(name);
     std::int64_t value = 0;
     const auto [end, error] = std::from_chars(given.data(), given.data() + given.size(), value);
-    if (error == std::errc() && end == given.data() + given.size() && value >= low && value <= high)
+    if (error == std::errc() && end == given.data() + given.size() && value >= low &&
+        value <= high) {
         return value;
+    }
     throw InputError(
         fmt::format("--{} {}: it needs a whole number from {} to {}", name, given, low, high));
 }
@@ -117,8 +119,9 @@ int dispatch(const Command& command, const std::vector<std::string>& words) {
         if (given == 0 && needed(parameter)) throw misuse(spelled(parameter) + " is missing");
         if (given > 1 && !repeats(parameter)) throw misuse(spelled(parameter) + " is given twice");
         if (given > 0 && (is_operand(parameter) || parameter.value == "DIR") &&
-            values[parameter.name][0].empty())
+            values[parameter.name][0].empty()) {
             throw misuse(spelled(parameter) + " is empty");
+        }
     }
     return command.execute(Arguments(std::move(values)));
 }

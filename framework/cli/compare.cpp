@@ -21,9 +21,10 @@ void check_measured(const std::vector<report::Run>& runs, const report::Measure&
         }
     }
     if (metrics.empty()) throw InputError("no run in these folders has finished");
-    if (slices.empty())
+    if (slices.empty()) {
         throw InputError(fmt::format("--metric {}: no run has it; there are {}", measure.metric,
                                      fmt::join(metrics, ", ")));
+    }
     if (!slices.contains(measure.slice)) {
         throw InputError(fmt::format("--slice {}: {} has no such slice; try --slice {}",
                                      measure.slice, measure.metric,
@@ -39,19 +40,21 @@ int compare(const Arguments& arguments) {
     const std::vector<std::string> paths = arguments.list("DIR");
     const std::vector<report::Run> runs = report::load_runs({paths.begin(), paths.end()});
     for (const report::Run& run : runs) {
-        if (!run.finished)
+        if (!run.finished) {
             warn(fmt::format("{} is left out: it {}", run.folder.path.string(),
                              run.failure.empty() ? "has not finished" : "failed"));
+        }
     }
     check_measured(runs, measure);
     const std::vector<report::Group> groups = group_runs(runs);
     const bool tidy = format == "csv";
     if (arguments.has("paired")) {
         const report::Table paired = paired_table(groups, tidy);
-        if (paired.rows.empty())
+        if (paired.rows.empty()) {
             throw InputError(
                 "--paired: no two of these runs answered the same questions; they need the same "
                 "task settings and seed");
+        }
         fmt::print("{}", render(paired, format));
         return 0;
     }
@@ -60,8 +63,9 @@ int compare(const Arguments& arguments) {
     std::set<std::string> labels;
     for (const report::Group& group : groups) labels.insert(group.label);
     if (!tidy && !arguments.has("metric") && (labels.size() == 2 || runs.size() == 2)) {
-        if (const report::Table paired = paired_table(groups, false); !paired.rows.empty())
+        if (const report::Table paired = paired_table(groups, false); !paired.rows.empty()) {
             fmt::print("\n{}", render(paired, format));
+        }
     }
     return 0;
 }

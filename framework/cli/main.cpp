@@ -17,8 +17,9 @@ namespace {
 std::string overview(const std::vector<Command>& commands) {
     std::string text =
         "usage: tomnn COMMAND [ARGUMENTS]\n\nExperiments on how neural networks generalise.\n\n";
-    for (const Command& command : commands)
+    for (const Command& command : commands) {
         text += fmt::format("  {:<10}{}\n", command.name, command.summary);
+    }
     return text + fmt::format(
                       "\n'tomnn COMMAND --help' says more, and 'tomnn --version' gives the "
                       "versions.\nTo start: tomnn run {}\n",
@@ -61,8 +62,9 @@ int main(int argc, char** argv) {
     std::signal(SIGXFSZ, SIG_IGN);  // so that a file-size limit is an error like a full disk
     try {
         const int code = tomnn::cli::execute({argv + 1, argv + argc});
-        if (std::fflush(stdout) != 0)
+        if (std::fflush(stdout) != 0) {
             throw std::system_error(errno, std::generic_category(), "cannot write the output");
+        }
         return code;
     } catch (...) {
         return tomnn::cli::report_current_error();

@@ -4,6 +4,7 @@
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
 #include "engine/hardware.hpp"
+#include "host/coverage.hpp"
 #include "report/summary.hpp"
 
 namespace tomnn::cli {
@@ -22,8 +23,7 @@ Json plan_json(const std::string& name, const host::Plan& plan) {
             {"steps", plan.steps},
             {"tokens", plan.tokens},
             {"flops", plan.flops},
-            {"memory_bytes", plan.weight_bytes + plan.activation_bytes},
-            {"warnings", Json::array()}};
+            {"memory_bytes", plan.weight_bytes + plan.activation_bytes}};
 }
 
 void print_table(const Json& runs) {
@@ -43,16 +43,19 @@ void print_table(const Json& runs) {
         std::string data;
         for (const char* part : {"splits", "facts"}) {
             std::vector<std::string> items;
-            for (const auto& [name, value] : run[part].items())
+            for (const auto& [name, value] : run[part].items()) {
                 items.push_back(fmt::format("{} {}", name, host::dump(value)));
-            if (!items.empty())
+            }
+            if (!items.empty()) {
                 data +=
                     fmt::format("  {}: {}\n", part == std::string("splits") ? "questions" : part,
                                 report::printable(fmt::to_string(fmt::join(items, ", "))));
+            }
         }
-        if (std::exchange(last_data, data) != data)
+        if (std::exchange(last_data, data) != data) {
             fmt::print("{}{}\n{}", runs.size() > 1 ? "From " : "", run["name"].get<std::string>(),
                        data);
+        }
     }
     table.note = fmt::format(
         "{} run{}, {}FLOPs of training. Memory is that of weights, optimiser and activations.",
@@ -64,14 +67,19 @@ int plan(const Arguments& arguments) {
     const host::Sweep sweep =
         host::resolve(host::load_manifest(arguments.text("MANIFEST"), arguments.list("set")));
     Json runs = Json::array();
+    ProgressBoard board;  // which says each warning once
     for (const host::RunSpec& spec : sweep.runs) {
-        const host::Plan made = host::make_plan(spec);
+        const host::Data data(spec);
+        const host::Vocabulary vocabulary = vocabulary_of(spec, data);
+        const host::Plan made = make_plan(spec, data, vocabulary);
         const std::string name = host::run_name(spec, sweep.keys);
-        runs.push_back(plan_json(name, made));
+        std::vector<std::string> warnings = unseen_word_warnings(data, vocabulary);
         if (const auto problem = engine::memory_problem(spec, made, 1, 1)) {
-            runs.back()["warnings"].push_back(*problem);
-            warn(fmt::format("{}: {}", name, *problem));
+            warnings.insert(warnings.begin(), *problem);
         }
+        runs.push_back(plan_json(name, made));
+        runs.back()["warnings"] = warnings;
+        for (const std::string& warning : warnings) board.listener_for(name).warn(warning);
     }
     if (arguments.has("json")) {
         fmt::print("{}\n", host::dump({{"runs", runs}}, 2));

@@ -21,8 +21,9 @@ void print_options(const Options& options, const std::string& format) {
         table.rows.push_back({option.name, to_toml(option.default_value),
                               takes.empty() ? host::type_of(option) : takes, option.help});
         const auto& row = table.rows.back();
-        if (format == "text")
+        if (format == "text") {
             fmt::print("  {} = {}  ({})\n      {}\n", row[0], row[1], row[2], row[3]);
+        }
     }
     if (options.empty()) fmt::print("It has no options.\n");
     if (!options.empty() && format != "text") fmt::print("{}", render(table, format));
@@ -39,9 +40,10 @@ int plugins(const Arguments& arguments) {
             return 0;
         }
         const host::Plugin* plugin = &host::find_plugin(name, "", folders);
-        if (format == "text")
+        if (format == "text") {
             fmt::print("{} ({}): {}\n{}\n\n", plugin->name, plugin->kind, plugin->summary,
                        plugin->file.string());
+        }
         print_options(plugin->options, format);
         return 0;
     }
@@ -49,8 +51,9 @@ int plugins(const Arguments& arguments) {
     auto found = host::working_plugins(folders, problems);
     std::ranges::stable_sort(found, std::greater(), &host::Plugin::kind);
     report::Table table{{"plugin", "kind", "summary"}, 3};
-    for (const host::Plugin* plugin : found)
+    for (const host::Plugin* plugin : found) {
         table.rows.push_back({plugin->name, plugin->kind, plugin->summary});
+    }
     fmt::print("{}", render(table, format));
     for (const std::string& problem : problems) warn(problem);
     return 0;

@@ -39,10 +39,11 @@ class Session {
             ranks_.size() > 1 && (mode == "data" || (mode == "auto" && sweep_.runs.size() == 1));
         jobs_ = static_cast<int>(arguments_.integer("jobs", 1, 1, 4096));
         threads_ = static_cast<int>(arguments_.integer("threads", 0, 1, 1024));
-        if (together_ && jobs_ > 1)
+        if (together_ && jobs_ > 1) {
             throw InputError(
                 "--jobs: ranks that train one model together cannot also run several; add --mpi "
                 "runs");
+        }
         engine::kernels_in_use();  // a bad TOMNN_KERNELS is bad input too
         for (const host::RunSpec& spec : sweep_.runs) check(spec);
         out_ = output_path(arguments_, sweep_.runs[0]);
@@ -51,8 +52,9 @@ class Session {
     void take_folder() {
         if (!leads()) return;
         folder_.emplace(out_);
-        for (const host::RunFolder& folder : folder_->admit(sweep_))
+        for (const host::RunFolder& folder : folder_->admit(sweep_)) {
             agenda_.push_back({folder.name(), folder.finished()});
+        }
     }
 
     int execute() {
@@ -63,12 +65,14 @@ class Session {
         int waiting = 0;
         for (std::size_t index = 0; index < agenda_.size(); ++index) {
             if (agenda_[index][1] == true) continue;
-            if (waiting++ % ranks_.size() == ranks_.rank() || together_)
+            if (waiting++ % ranks_.size() == ranks_.rank() || together_) {
                 mine.push_back({&sweep_.runs[index], folder_of(index)});
+            }
         }
-        if (leads() && std::cmp_less(waiting, agenda_.size()))
+        if (leads() && std::cmp_less(waiting, agenda_.size())) {
             say(fmt::format("Skipping {} of {} runs, which are finished.", agenda_.size() - waiting,
                             agenda_.size()));
+        }
         host::catch_stop_signals();
         work_on(mine);
         ranks_.wait();
@@ -119,8 +123,9 @@ class Session {
             [&](const engine::Job& job) { return board.listener_for(job.folder.name()); },
             [&](const engine::Job& job, engine::Outcome outcome, const std::string& error) {
                 board.remove(job.folder.name());
-                if (outcome == engine::Outcome::failed)
+                if (outcome == engine::Outcome::failed) {
                     return print_error(fmt::format("{}: {}", job.folder.name(), error));
+                }
                 say(outcome == engine::Outcome::finished
                         ? fmt::format("{}: finished ({} of {})", job.folder.name(), ++done,
                                       jobs.size())
@@ -143,8 +148,9 @@ class Session {
         }
         const std::vector<report::Run> runs = report::load_runs({out_});
         report::write_report(runs, out_);
-        if (std::ranges::any_of(runs, &report::Run::finished))
+        if (std::ranges::any_of(runs, &report::Run::finished)) {
             fmt::print("{}", render(report::default_table(runs), "text"));
+        }
         std::fflush(stdout);
         say("Report: " + (out_ / "report.html").string());
         if (unfinished.empty()) return 0;
@@ -178,8 +184,9 @@ int agreed(host::Collective& ranks, const Step& step) {
     ranks.sum(std::span(failed));
     double code = 0;
     try {
-        if (std::ranges::find(failed, 1) - failed.begin() == ranks.rank())
+        if (std::ranges::find(failed, 1) - failed.begin() == ranks.rank()) {
             std::rethrow_exception(error);
+        }
     } catch (...) {
         code = report_current_error();
     }

@@ -26,8 +26,9 @@ std::string json_line(const Split& split, std::int64_t index, const Example& exa
 std::string for_people(const Split& split, std::int64_t index, const Example& example,
                        const Question& question) {
     std::string heading = fmt::format("{} {}", split.name, index);
-    for (const auto& [name, value] : question.tags)
+    for (const auto& [name, value] : question.tags) {
         heading += fmt::format(", {} {}", name, to_string(value));
+    }
     return fmt::format("# {}\n{}\n{}\n-> {}  (of {})\n", heading, example.context, question.prompt,
                        question.answer, fmt::join(question.choices, ", "));
 }
@@ -44,8 +45,9 @@ int sample(const Arguments& arguments) {
     Example example;
     for (std::int64_t rank = 0, loaded = -1; rank < count; ++rank) {
         const std::int64_t index = spread(rank, count, split.questions());
-        if (index / split.questions_per_example != loaded)
+        if (index / split.questions_per_example != loaded) {
             example = data.example(split, loaded = index / split.questions_per_example);
+        }
         fmt::print("{}\n", (json ? json_line : for_people)(
                                split, index, example,
                                example.questions[index % split.questions_per_example]));

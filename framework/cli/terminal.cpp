@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 
 #include "host/blame.hpp"
@@ -31,7 +32,7 @@ void say_marked(std::string_view mark, int colour, const std::string& message) {
 }
 
 std::string duration(double seconds) {
-    const auto whole = static_cast<std::int64_t>(seconds + 0.5);
+    const auto whole = std::lround(seconds);
     if (whole >= 3600) return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
     return whole >= 60 ? fmt::format("{}m{:02}s", whole / 60, whole % 60)
                        : fmt::format("{}s", whole);
@@ -108,8 +109,9 @@ void ProgressBoard::update(const std::string& run, const engine::Progress& progr
         return say(fmt::format("{}: step {}", run, figures_of(progress)));
     }
     winsize window{};
-    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0 || window.ws_col == 0)
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0 || window.ws_col == 0) {
         window = {24, 80, 0, 0};
+    }
     erase();
     for (const auto& [name, shown] : bars_) {
         if (lines_drawn_ + 2 > window.ws_row) break;

@@ -84,8 +84,9 @@ LabelledBatch Batcher::make(std::int64_t items, const Fill& fill) {
     nn::Batch batch;
     for (const Part& part : parts_) {
         const auto& starts = part.rows.row_starts;
-        for (std::size_t row = 1; row < starts.size(); ++row)
+        for (std::size_t row = 1; row < starts.size(); ++row) {
             batch.length = std::max(batch.length, starts[row] - starts[row - 1]);
+        }
         batch.branched = batch.branched || part.rows.branched;
     }
     std::vector<Extent> starts(1);
@@ -115,8 +116,9 @@ LabelledBatch Batcher::make(std::int64_t items, const Fill& fill) {
     });
 
     auto views = block.to(device_, at::kLong, /*non_blocking=*/true).split_with_sizes(sizes);
-    for (int column = tokens; padded_ && column <= slots; ++column)
+    for (int column = tokens; padded_ && column <= slots; ++column) {
         views[column] = views[column].view({batch.rows, batch.length});
+    }
     batch.tokens = views[tokens];
     batch.positions = views[positions];
     batch.previous = views[previous];

@@ -38,8 +38,9 @@ void save_checkpoint(const host::RunFolder& folder, const TrainingState& state,
     // Any that is later than this one was found damaged, or training would have resumed from it.
     bool spare_wanted = !state.done;
     for (const fs::path& other : newest_first(folder)) {
-        if (other > file || (other < file && !std::exchange(spare_wanted, false)))
+        if (other > file || (other < file && !std::exchange(spare_wanted, false))) {
             fs::remove(other);
+        }
     }
 }
 
@@ -49,7 +50,7 @@ std::optional<TrainingState> load_checkpoint(const host::RunFolder& folder,
     const std::vector<fs::path> files = newest_first(folder);
     for (const fs::path& file : files) {
         try {
-            const Metadata stored = load_tensors(file, tensors);
+            const Texts stored = load_tensors(file, tensors);
             const host::Json numbers = host::Json::parse(stored.at("state"));
             return TrainingState{numbers.at("step"),
                                  numbers.at("done"),

@@ -93,9 +93,10 @@ void well_formed(const host::Component& plugin) {
 void deterministic(const host::Component& plugin) {
     const auto spelled = [&] {
         std::string text;
-        for (const Metric& metric : Rehearsal(false).run(plugin))
+        for (const Metric& metric : Rehearsal(false).run(plugin)) {
             text += fmt::format("{} {} {}\n", name_of(metric), metric.estimate.value,
                                 metric.estimate.count);
+        }
         return text;
     };
     const std::string first = spelled();

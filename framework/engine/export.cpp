@@ -22,8 +22,9 @@ std::string token_pattern(const host::Vocabulary& vocabulary) {
     std::ranges::stable_sort(phrases, std::greater(), &std::string::size);
     std::string pattern;
     for (const std::string& phrase : phrases) {
-        for (const char byte : phrase)
+        for (const char byte : phrase) {
             pattern += is_word_byte(byte) ? std::string(1, byte) : fmt::format("\\x{:02x}", byte);
+        }
         pattern += is_word_byte(phrase.back()) ? fmt::format("(?!{})|", word) : "|";
     }
     return fmt::format("{}{}+|[^ ]", pattern, word);

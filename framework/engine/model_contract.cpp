@@ -17,8 +17,9 @@ class Subject {
         : setup{plugin.settings, vocabulary.size(), 64, seed},
           network(*plugin.plugin, setup, at::kCPU) {
         const at::NoGradGuard no_gradient;
-        for (const auto& [name, weight] : network.trainable())
+        for (const auto& [name, weight] : network.trainable()) {
             weight.add_(at::randn_like(weight), 0.05);
+        }
         network.model().eval();
     }
 
@@ -26,8 +27,9 @@ class Subject {
         return network.batcher(vocabulary, every_token)
             .make(std::ssize(examples), [&](std::int64_t begin, std::int64_t end,
                                             host::Packer& packer, host::Rows& rows) {
-                for (std::int64_t index = begin; index < end; ++index)
+                for (std::int64_t index = begin; index < end; ++index) {
                     packer.add(examples[index].context, examples[index].questions, rows);
+                }
             });
     }
 
@@ -56,8 +58,9 @@ class Subject {
 
     host::Vocabulary vocabulary = [] {
         Lexicon lexicon;
-        for (char letter = 'a'; letter < 'a' + letters; ++letter)
+        for (char letter = 'a'; letter < 'a' + letters; ++letter) {
             lexicon.words.emplace_back(1, letter);
+        }
         return host::Vocabulary(lexicon, true);
     }();
     ModelSetup setup;
@@ -89,8 +92,9 @@ std::vector<Example> random_examples() {
 std::vector<std::vector<Example>> one_by_one(const std::vector<Example>& examples) {
     std::vector<std::vector<Example>> batches;
     for (const Example& example : examples) {
-        for (const Question& question : example.questions)
+        for (const Question& question : example.questions) {
             batches.push_back({{example.context, {question}}});
+        }
     }
     return batches;
 }

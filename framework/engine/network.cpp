@@ -15,7 +15,12 @@ Network::Network(const host::Plugin& plugin, const ModelSetup& setup, c10::Devic
     at::manual_seed(setup.seed);
     host::blaming(label(), "building its model", [&] {
         model_ = plugin.factories->model(setup);
-        model_->to(device);
+        if (!device.is_meta()) return model_->to(device);
+        // Module::to refuses the meta device, on which placement is tested without a GPU.
+        for (const auto& [name, tensor] : state()) {
+            tensor.unsafeGetTensorImpl()->shallow_copy_from(
+                tensor.detach().to(device).getIntrusivePtr());
+        }
     });
 }
 
@@ -48,8 +53,9 @@ NamedTensors Network::state() const {
     std::set<const void*> seen;
     for (const auto& group : {model_->named_parameters(), model_->named_buffers()}) {
         for (const auto& item : group) {
-            if (item.value().defined() && seen.insert(item.value().unsafeGetTensorImpl()).second)
+            if (item.value().defined() && seen.insert(item.value().unsafeGetTensorImpl()).second) {
                 tensors[item.key()] = item.value();
+            }
         }
     }
     return tensors;

@@ -61,13 +61,15 @@ void AdamW::share_gradients(host::Collective& job) {
     for (const Slot& slot : slots_) {
         gradients.push_back(slot.weight.grad().view(-1));
         sizes.push_back(slot.weight.numel());
-        if (&slot != &slots_.back() && std::reduce(sizes.begin(), sizes.end()) < bucket_size)
+        if (&slot != &slots_.back() && std::reduce(sizes.begin(), sizes.end()) < bucket_size) {
             continue;
+        }
         const Tensor bucket = at::cat(gradients).to(at::kCPU, at::kFloat);
         job.sum(std::span(bucket.mutable_data_ptr<float>(), bucket.numel()));
         const auto sums = bucket.split_with_sizes(sizes);
-        for (std::size_t index = 0; index < sums.size(); ++index)
+        for (std::size_t index = 0; index < sums.size(); ++index) {
             gradients[index].copy_(sums[index]);
+        }
         gradients.clear();
         sizes.clear();
     }
@@ -142,8 +144,9 @@ Tensor AdamW::update_anywhere(double count, double learning_rate) {
         for (const Slot& slot : slots_) {
             if (slot.decays != decays) continue;
             const std::array members{slot.weight, slot.weight.grad(), slot.first, slot.second};
-            for (std::size_t list = 0; list < lists.size(); ++list)
+            for (std::size_t list = 0; list < lists.size(); ++list) {
                 lists[list].push_back(members[list]);
+            }
         }
         if (lists[0].empty()) continue;
         at::_fused_adamw_(lists[0], lists[1], lists[2], lists[3], {},

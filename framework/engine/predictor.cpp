@@ -47,13 +47,15 @@ void NetworkPredictor::each_batch(
     while (!examples.empty()) {
         std::size_t count = 0;
         std::int64_t questions = 0;
-        while (count < examples.size() && questions < batch_size_)
+        while (count < examples.size() && questions < batch_size_) {
             questions += std::ssize(examples[count++].questions);
+        }
         const LabelledBatch packed = batcher_.make(
             static_cast<std::int64_t>(count),
             [&](std::int64_t begin, std::int64_t end, host::Packer& packer, host::Rows& rows) {
-                for (const Example& example : examples.subspan(begin, end - begin))
+                for (const Example& example : examples.subspan(begin, end - begin)) {
                     packer.add(example.context, example.questions, rows);
+                }
             });
         if (questions > 0) use(examples.first(count), packed.batch);
         examples = examples.subspan(count);
@@ -81,8 +83,9 @@ Prediction NetworkPredictor::prediction_for(const Question& question, std::span<
 
     Winner among_all;
     for (std::int64_t id = 0; id < std::ssize(logits); ++id) among_all.offer(id, logits[id]);
-    if (const std::int64_t id = among_all.index(); id >= 0)
+    if (const std::int64_t id = among_all.index(); id >= 0) {
         prediction.token = id < vocabulary_->size() ? vocabulary_->tokens()[id] : "<unused>";
+    }
     return prediction;
 }
 

@@ -80,8 +80,9 @@ void evaluate_run(const host::RunFolder& trained, const host::RunSpec& spec,
                                     ? host::read_json(trained.results()).at("training")
                                     : host::Json::object();
     Provenance provenance(spec, target, resources.threads, 1, model.network.device().str());
-    if (host::fs::exists(trained.curve()))
+    if (host::fs::exists(trained.curve())) {
         host::write_file(target.curve(), host::MappedFile(trained.curve()).bytes());
+    }
     score_and_finish(spec, data, model.words, model.network, training, target, provenance,
                      listener);
 }
@@ -103,11 +104,13 @@ Reply ask(const host::RunFolder& run, const host::RunSpec& spec, const std::stri
     unseen.add(example);
     Reply reply{{}, !prediction.choice.empty(), {}, unseen.summary()};
     vocabulary.encode(context + " " + prompt, reply.tokens);
-    for (std::size_t index = 0; index < choices.size(); ++index)
+    for (std::size_t index = 0; index < choices.size(); ++index) {
         reply.ranking.emplace_back(choices[index], prediction.probabilities[index]);
-    if (reply.decided)
+    }
+    if (reply.decided) {
         std::ranges::stable_sort(reply.ranking, std::greater(),
                                  [](const auto& item) { return item.second; });
+    }
     return reply;
 }
 

@@ -36,8 +36,9 @@ void append_prediction(std::string& line, std::int64_t index, std::uint64_t id,
     line += seen.correct() ? R"(,"correct":true)" : R"(,"correct":false)";
     append_text(line, R"(,"cluster":)", seen.cluster);
     std::string_view separator = R"(,"choices":[)";
-    for (const std::string& choice : seen.question.choices)
+    for (const std::string& choice : seen.question.choices) {
         append_text(line, std::exchange(separator, ","), choice);
+    }
     separator = R"(],"probabilities":[)";
     for (const double probability : seen.prediction.probabilities) {
         line += std::exchange(separator, ",");
@@ -93,8 +94,9 @@ class Scoring : public Evaluation {
                                          return part.plugin->factories->evaluator(setup);
                                      }));
         }
-        for (const char* list : {"metrics", "splits", "samples", "warnings"})
+        for (const char* list : {"metrics", "splits", "samples", "warnings"}) {
             results_[list] = Json::array();
+        }
     }
 
     const Task& task() const override { return data_.task(); }
@@ -117,8 +119,9 @@ class Scoring : public Evaluation {
             host::UnseenWords unseen = none_yet;
             answer(split, unseen);
             // The seen splits repeat what the test splits say.
-            if (!unseen.counts().empty() && split.role != Role::seen)
+            if (!unseen.counts().empty() && split.role != Role::seen) {
                 warn(fmt::format("{}: {}", split.name, unseen.summary()));
+            }
             constexpr std::array roles{"train", "validation", "test", "seen"};
             results_["splits"].push_back({{"name", split.name},
                                           {"role", roles.at(static_cast<std::size_t>(split.role))},
@@ -162,8 +165,10 @@ class Scoring : public Evaluation {
                     std::span(predictions).subspan(place * split.questions_per_example);
                 observe(split, spread(first + place, count, split.examples), examples[place], own,
                         lines);
-                if (split.role != Role::seen && (first + place == 0 || first + place == count / 2))
+                if (split.role != Role::seen &&
+                    (first + place == 0 || first + place == count * 5 / 9)) {
                     keep_sample(split, examples[place], own[0]);
+                }
             }
             file.write(lines);
         }
@@ -182,9 +187,10 @@ class Scoring : public Evaluation {
             const Observation seen{split, example, question, predictions[number], cluster};
             append_prediction(lines, index * split.questions_per_example + number,
                               context_id + host::hash_of(question.prompt), seen);
-            for (const auto& [plugin, evaluator] : evaluators_)
+            for (const auto& [plugin, evaluator] : evaluators_) {
                 host::blaming(plugin->label, "observing a question",
                               [&] { evaluator->observe(seen); });
+            }
         }
     }
 

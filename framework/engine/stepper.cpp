@@ -34,8 +34,9 @@ void Stepper::pack(std::int64_t first, std::int64_t last, host::Packer& packer,
         Example example = training_.data.bare_example(*split_, index);
         if (shuffle_labels_) {
             Random random = labels_.stream(index);
-            for (Question& question : example.questions)
+            for (Question& question : example.questions) {
                 question.answer = question.choices[random.below(std::ssize(question.choices))];
+            }
         }
         const std::int64_t count = std::min(last, (slot + 1) * per_example) - first;
         packer.add(example.context,
@@ -73,8 +74,9 @@ Tensor Stepper::accumulate(const std::vector<LabelledBatch>& batches) {
     auto targets = static_cast<double>(training_.spec.train.integer("batch_size"));
     if (every_token_) {
         targets = 0;
-        for (const LabelledBatch& part : batches)
+        for (const LabelledBatch& part : batches) {
             targets += static_cast<double>(part.targets.numel());
+        }
         training_.job.sum(std::span(&targets, 1));
     }
     const Network& network = training_.network;

@@ -79,9 +79,7 @@ class Worker {
                  sweep);
         } else {
             fail(job_,
-                 fmt::format("its process exited with code {} before the run was done; a plugin "
-                             "may have called exit()",
-                             status),
+                 fmt::format("its process exited with code {} before the run was done", status),
                  sweep);
         }
         return false;
@@ -118,12 +116,14 @@ void run_apart(const std::vector<Job>& jobs, Workers workers, const SweepListene
                 slots[slot] = std::make_unique<Worker>(
                     *next++, Resources{workers.threads, workers.first_slot + slot}, listener);
             }
-            if (slots[slot] && host::stop_signal() != 0)
+            if (slots[slot] && host::stop_signal() != 0) {
                 slots[slot]->child().signal(host::stop_signal());
+            }
             watched.push_back({slots[slot] ? slots[slot]->child().descriptor() : -1, POLLIN, 0});
         }
-        if (std::ranges::count(slots, nullptr, &std::unique_ptr<Worker>::get) == workers.count)
+        if (std::ranges::count(slots, nullptr, &std::unique_ptr<Worker>::get) == workers.count) {
             return;
+        }
         poll(watched.data(), watched.size(), 200);
         for (int slot = 0; slot < workers.count; ++slot) {
             if (watched[slot].revents != 0 && !slots[slot]->attend(listener)) slots[slot].reset();

@@ -21,8 +21,9 @@ std::vector<Place> places_in(const host::Data& data) {
     std::vector<Place> places;
     for (const Split& split : data.splits()) {
         const std::int64_t count = std::min(sample_size, split.examples);
-        for (std::int64_t rank = 0; rank < count; ++rank)
+        for (std::int64_t rank = 0; rank < count; ++rank) {
             places.emplace_back(&split, spread(rank, count, split.examples));
+        }
         places.emplace_back(&split, split.examples - 1);
     }
     return places;
@@ -46,8 +47,9 @@ void check_deterministic(const host::Component& plugin, int threads) {
     const std::vector<Place> places = places_in(data);
     std::vector<std::string> expected;
     expected.reserve(places.size());
-    for (const auto& [split, index] : places)
+    for (const auto& [split, index] : places) {
         expected.push_back(spelled(data.example(*split, index)));
+    }
     const host::Data again(plugin, seed);
     const auto compare_backwards = [&] {
         for (std::size_t at = places.size(); at-- > 0;) {
@@ -60,8 +62,9 @@ void check_deterministic(const host::Component& plugin, int threads) {
     };
     std::vector<std::future<void>> workers;
     workers.reserve(threads);
-    for (int thread = 0; thread < threads; ++thread)
+    for (int thread = 0; thread < threads; ++thread) {
         workers.push_back(std::async(std::launch::async, compare_backwards));
+    }
     for (auto& worker : workers) worker.get();
     require(data.lexicon().words == again.lexicon().words,
             "it is not deterministic: its lexicon came out differently the second time");
@@ -74,8 +77,9 @@ std::function<void()> of_each_example(const host::Component& plugin, Check check
         const host::Data data(plugin, seed);
         const std::array vocabularies{host::Vocabulary(data.lexicon(), true),
                                       host::Vocabulary(data.lexicon(), false)};
-        for (const Place& place : places_in(data))
+        for (const Place& place : places_in(data)) {
             check(data, vocabularies, place, data.example(*place.first, place.second));
+        }
     };
 }
 
@@ -105,9 +109,10 @@ void lexicon_covers(const host::Data& /*data*/, std::span<const host::Vocabulary
                                      return vocabulary.id(choice) == host::Vocabulary::unknown;
                                  });
         }
-        if (!unknown.empty())
+        if (!unknown.empty()) {
             require(false, fmt::format("'{}' in {} is not a word of its lexicon", unknown[0],
                                        name_of(place)));
+        }
     }
 }
 

@@ -9,22 +9,28 @@
 namespace tomnn::engine {
 namespace {
 
+const std::string text_prefix = "text:";
+
 std::string type_name(const Tensor& tensor) {
     static const std::map<at::ScalarType, std::string> names{
         {at::kFloat, "F32"}, {at::kDouble, "F64"}, {at::kHalf, "F16"},  {at::kBFloat16, "BF16"},
         {at::kLong, "I64"},  {at::kInt, "I32"},    {at::kShort, "I16"}, {at::kChar, "I8"},
         {at::kByte, "U8"},   {at::kBool, "BOOL"}};
     const auto found = names.find(tensor.scalar_type());
-    if (found == names.end())
+    if (found == names.end()) {
         throw std::runtime_error(fmt::format("a tensor of type {} cannot be stored",
                                              c10::toString(tensor.scalar_type())));
+    }
     return found->second;
 }
 
 }  // namespace
 
-void save_tensors(const host::fs::path& file, const NamedTensors& tensors, Metadata metadata) {
-    Safetensors content{{}, std::move(metadata)};
+void save_tensors(const host::fs::path& file, const NamedTensors& tensors, const Texts& texts) {
+    Safetensors content;
+    // As tensors, because readers of the format refuse a header of over 100 MB.
+    for (const auto& [name, text] : texts)
+        content.tensors[text_prefix + name] = {"U8", {std::ssize(text)}, text};
     content.metadata["format"] = "pt";  // what transformers expects of the key
     content.metadata["tomnn_format"] = std::to_string(host::folder_format);
     std::vector<Tensor> on_host;
@@ -40,7 +46,7 @@ void save_tensors(const host::fs::path& file, const NamedTensors& tensors, Metad
     target.commit();
 }
 
-Metadata load_tensors(const host::fs::path& file, const NamedTensors& tensors) {
+Texts load_tensors(const host::fs::path& file, const NamedTensors& tensors) {
     const host::MappedFile mapped(file);
     Safetensors content;
     try {
@@ -64,7 +70,11 @@ Metadata load_tensors(const host::fs::path& file, const NamedTensors& tensors) {
         auto* bytes = const_cast<char*>(content.tensors[name].bytes.data());  // only read
         tensor.copy_(at::from_blob(bytes, tensor.sizes(), at::dtype(tensor.scalar_type())));
     }
-    return std::move(content.metadata);
+    Texts texts;
+    for (const auto& [name, stored] : content.tensors) {
+        if (name.starts_with(text_prefix)) texts[name.substr(text_prefix.size())] = stored.bytes;
+    }
+    return texts;
 }
 
 }  // namespace tomnn::engine

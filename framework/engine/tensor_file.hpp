@@ -7,14 +7,14 @@
 
 namespace tomnn::engine {
 
-using Metadata = std::map<std::string, std::string>;
+using Texts = std::map<std::string, std::string>;
 
 /// As safetensors, with a checksum and the format version.
-void save_tensors(const host::fs::path& file, const NamedTensors& tensors, Metadata metadata = {});
+void save_tensors(const host::fs::path& file, const NamedTensors& tensors, const Texts& texts = {});
 
 /// Fills `tensors` from the file. One that is damaged, newer or of other shapes is an InputError,
 /// and then no tensor has changed.
-Metadata load_tensors(const host::fs::path& file, const NamedTensors& tensors);
+Texts load_tensors(const host::fs::path& file, const NamedTensors& tensors);
 
 /// The error of load_tensors() when the file is not as it was written.
 class DamagedFile : public InputError {

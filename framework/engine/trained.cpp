@@ -3,14 +3,6 @@
 #include "engine/tensor_file.hpp"
 
 namespace tomnn::engine {
-namespace {
-
-const host::RunFolder& with_weights(const host::RunFolder& folder) {
-    folder.require_weights();
-    return folder;
-}
-
-}  // namespace
 
 void StoredVocabulary::save(const host::RunFolder& folder) const {
     host::write_json(folder.vocabulary(),
@@ -29,7 +21,7 @@ StoredVocabulary StoredVocabulary::load(const host::RunFolder& folder) {
 }
 
 Trained::Trained(const host::RunFolder& folder, const host::RunSpec& spec, c10::Device device)
-    : words(StoredVocabulary::load(with_weights(folder))), network(spec, words.size, device) {
+    : words(StoredVocabulary::load(folder)), network(spec, words.size, device) {
     load_tensors(folder.weights(), network.state());
 }
 

@@ -15,7 +15,7 @@ struct StoredVocabulary {
     static StoredVocabulary load(const host::RunFolder& folder);
 };
 
-/// A run's model, back from its folder. A run that has not finished training is an InputError.
+/// A run's model, back from its folder.
 struct Trained {
     Trained(const host::RunFolder& folder, const host::RunSpec& spec, c10::Device device);
 

@@ -32,8 +32,9 @@ class Trainer {
           predictor_(training.network, training.vocabulary,
                      training.spec.evaluation.integer("batch_size")),
           tensors_(stepper_.optimizer().state()) {
-        for (const auto& [name, tensor] : training.network.state())
+        for (const auto& [name, tensor] : training.network.state()) {
             tensors_["weight." + name] = tensor;
+        }
     }
 
     TrainingState run() {
@@ -104,8 +105,9 @@ class Trainer {
             auto loss = result.loss.item<double>();
             training_.job.sum(std::span(&loss, 1));
             norm = result.gradient_norm.item<double>();
-            if (!std::isfinite(loss) || !std::isfinite(norm))
+            if (!std::isfinite(loss) || !std::isfinite(norm)) {
                 diverge(std::isfinite(loss) ? "gradient" : "loss", !std::isfinite(norm));
+            }
             ++state_.step;
             state_.loss_sum += loss;
             ++state_.loss_steps;

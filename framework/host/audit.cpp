@@ -47,8 +47,9 @@ class Auditor {
             audit.outside_choices +=
                 std::ranges::count(question.choices, question.answer) == 0 ? 1 : 0;
             audit.chance += 1 / static_cast<double>(question.choices.size());
-            for (const auto& [rule, guess] : question.baselines)
+            for (const auto& [rule, guess] : question.baselines) {
                 audit.shortcuts[rule] += guess == question.answer ? 1 : 0;
+            }
             const std::uint64_t id =
                 Random::scramble(context) + hash_of(single_spaced(question.prompt));
             compare(context, id, index, question);
@@ -65,8 +66,9 @@ class Auditor {
         for (std::size_t other = 0; other < contents_.size(); ++other) {
             const std::string& name = audits[other].split.name;
             const bool same_split = other + 1 == contents_.size();
-            if (!same_split && contents_[other].contexts.contains(context))
+            if (!same_split && contents_[other].contexts.contains(context)) {
                 ++audit.shared_contexts[name];
+            }
             const auto found = contents_[other].questions.find(id);
             if (found == contents_[other].questions.end()) continue;
             ++(same_split ? audit.duplicates : audit.shared_questions[name]);

@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <thread>
 
@@ -35,11 +36,15 @@ const char* describe(int signal) {
     return signal == SIGILL ? "illegal instruction" : "bus error";
 }
 
-void on_crash(int signal) {
-    const Suspect* suspect = on_this_thread != nullptr ? on_this_thread : on_main_thread.load();
+const Suspect* prime_suspect() {
+    return on_this_thread != nullptr ? on_this_thread : on_main_thread.load();
+}
+
+[[noreturn]] void accuse(const char* cause) {
+    const Suspect* suspect = prime_suspect();
     for (const char* piece :
-         {crash_prefix, suspect != nullptr ? suspect->plugin.c_str() : "tomnn", " crashed (",
-          describe(signal), ") while ", suspect != nullptr ? suspect->doing : "running", "\n"}) {
+         {crash_prefix, suspect != nullptr ? suspect->plugin.c_str() : "tomnn", " crashed (", cause,
+          ") while ", suspect != nullptr ? suspect->doing : "running", "\n"}) {
         if (write(crash_descriptor, piece, std::strlen(piece)) < 0) break;
     }
     _exit(suspect != nullptr ? suspect->exit_code : 1);
@@ -78,10 +83,14 @@ void report_crashes(int descriptor, const char* prefix) {
     const stack_t stack{spare_stack.data(), 0, spare_stack.size()};
     sigaltstack(&stack, nullptr);
     struct sigaction action{};
-    action.sa_handler = on_crash;
+    action.sa_handler = [](int signal) { accuse(describe(signal)); };
     action.sa_flags = SA_ONSTACK;
-    for (const int signal : {SIGSEGV, SIGABRT, SIGFPE, SIGILL, SIGBUS})
+    std::atexit([] {
+        if (prime_suspect() != nullptr) accuse("it called exit");
+    });
+    for (const int signal : {SIGSEGV, SIGABRT, SIGFPE, SIGILL, SIGBUS}) {
         sigaction(signal, &action, nullptr);
+    }
 }
 
 std::string current_message() {

@@ -18,10 +18,11 @@ std::unique_ptr<Collective> join_job() {
     }
     // A module of its own, because merely loading MPI's transports takes over signal handlers.
     const fs::path module = library_folder() / "libtomnn_mpi.so";
-    if (!fs::exists(module))
+    if (!fs::exists(module)) {
         throw InputError(
             "this tomnn was built without MPI; start it without mpirun, or build it where CMake "
             "finds MPI");
+    }
     namespace dll = boost::dll;
     static const auto* library =
         new dll::shared_library(module, dll::load_mode::rtld_now | dll::load_mode::rtld_global);

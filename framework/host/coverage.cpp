@@ -35,6 +35,22 @@ std::vector<std::int64_t> untrained_tokens(const Data& data, const Vocabulary& v
     return untrained;
 }
 
+std::vector<std::string> unseen_word_warnings(const Data& data, const Vocabulary& vocabulary) {
+    const std::vector<std::int64_t> untrained = untrained_tokens(data, vocabulary);
+    std::vector<std::string> warnings;
+    for (const Split& split : data.splits()) {
+        if (split.role != Role::test) continue;
+        UnseenWords unseen(vocabulary, untrained);
+        data.each_example(
+            split, examples_for(split, 256),
+            [&](std::int64_t /*index*/, const Example& example) { unseen.add(example); });
+        if (!unseen.counts().empty()) {
+            warnings.push_back(fmt::format("a sample of {}: {}", split.name, unseen.summary()));
+        }
+    }
+    return warnings;
+}
+
 UnseenWords::UnseenWords(const Vocabulary& vocabulary, const std::vector<std::int64_t>& untrained)
     : vocabulary_(&vocabulary), untrained_(vocabulary.size()) {
     for (const std::int64_t id : untrained) untrained_.at(id) = true;
@@ -55,8 +71,9 @@ void UnseenWords::add(const Example& example) {
         std::vector<std::string_view> words = in_context;
         collect(question.prompt, words);
         const std::int64_t answer = vocabulary_->id(question.answer);
-        if (!question.answer.empty() && (answer == Vocabulary::unknown || untrained_[answer]))
+        if (!question.answer.empty() && (answer == Vocabulary::unknown || untrained_[answer])) {
             words.push_back(question.answer);
+        }
         std::ranges::sort(words);
         words.erase(std::ranges::unique(words).begin(), words.end());
         for (const std::string_view word : words) ++counts_[std::string(word)];
@@ -75,8 +92,9 @@ std::string UnseenWords::summary() const {
     for (const auto& [word, count] : commonest) {
         if (listed.size() < most_listed) listed.push_back(fmt::format("\"{}\" ({})", word, count));
     }
-    if (commonest.size() > most_listed)
+    if (commonest.size() > most_listed) {
         listed.push_back(fmt::format("and {} more", commonest.size() - most_listed));
+    }
     return fmt::format("{} of {} questions have a word never seen in training: {}", affected_,
                        questions_, fmt::join(listed, ", "));
 }

@@ -15,6 +15,9 @@ namespace tomnn::host {
 /// until 4,096 in a row bring no new token.
 std::vector<std::int64_t> untrained_tokens(const Data& data, const Vocabulary& vocabulary);
 
+/// A warning for each test split in a sample of which there are such words.
+std::vector<std::string> unseen_word_warnings(const Data& data, const Vocabulary& vocabulary);
+
 class UnseenWords {
   public:
     UnseenWords(const Vocabulary& vocabulary, const std::vector<std::int64_t>& untrained);

@@ -31,8 +31,9 @@ std::vector<Split> checked_splits(const Task& task) {
         }
     }
     for (const Role role : {Role::train, Role::validation}) {
-        if (std::ranges::count(splits, role, &Split::role) > 1)
+        if (std::ranges::count(splits, role, &Split::role) > 1) {
             throw std::runtime_error("it has two training or two validation splits");
+        }
     }
     if (splits.empty()) throw std::runtime_error("it has no splits");
     return splits;

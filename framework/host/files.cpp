@@ -33,8 +33,9 @@ AtomicFile::AtomicFile(fs::path file)
     std::error_code error;
     fs::create_directories(file_.parent_path(), error);
     errno = error.value();
-    if (!error)
+    if (!error) {
         descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    }
     if (descriptor_ < 0) fail();
 }
 
@@ -94,8 +95,9 @@ MappedFile::MappedFile(const fs::path& file) {
         if (address_ == MAP_FAILED) error.assign(errno, std::generic_category());
         if (descriptor >= 0) close(descriptor);
     }
-    if (error)
+    if (error) {
         throw InputError(fmt::format("{}: cannot read it: {}", file.string(), error.message()));
+    }
 }
 
 MappedFile::~MappedFile() {

@@ -15,8 +15,9 @@ constexpr const char* index_name = "tomnn.json";
 
 Json read_versioned(const fs::path& file) {
     Json json = read_json(file);
-    if (!json["format"].is_number_integer())
+    if (!json["format"].is_number_integer()) {
         throw InputError(file.string() + " is damaged: it gives no format");
+    }
     check_format(json["format"], file);
     return json;
 }
@@ -31,8 +32,9 @@ fs::path claimable(const fs::path& folder, Purpose purpose) {
     if (fs::exists(folder / index_name, error)) {
         const std::string command = read_index(folder).value("command", "");
         if (purpose == Purpose::own_report ? command != name_of(purpose)
-                                           : command == name_of(purpose))
+                                           : command == name_of(purpose)) {
             return folder;
+        }
         throw InputError(
             fmt::format("{} holds the output of 'tomnn {}'{}, which this would overwrite; choose "
                         "another folder with --out",
@@ -58,10 +60,14 @@ std::vector<std::string> differences(const Description& old, const Description& 
                                      const std::vector<std::string>& free) {
     std::vector<std::string> found;
     for (const auto& [key, value] : now) {
+        // Two plugins may each have an option of one name, with different defaults.
+        const std::string plugin = key.substr(0, key.find('.')) + ".plugin";
+        if (key != plugin && now.contains(plugin) && now.at(plugin) != old.at(plugin)) continue;
         const auto before = old.find(key);
         if (before == old.end() || before->second == value || key == "seed" ||
-            std::ranges::count(free, key) > 0)
+            std::ranges::count(free, key) > 0) {
             continue;
+        }
         found.push_back(fmt::format("{} (was {}, now {})", key, before->second, value));
     }
     return found;
@@ -80,16 +86,18 @@ void check_format(std::int64_t format, const fs::path& file) {
 Json RunFolder::read_identity() const {
     if (fs::exists(identity())) return read_versioned(identity());
     std::string hint = "DIR/runs/<run>";
-    if (fs::exists(path / index_name) && !runs_in(path).empty())
+    if (fs::exists(path / index_name) && !runs_in(path).empty()) {
         hint = runs_in(path)[0].path.string();
+    }
     throw InputError(
         fmt::format("{} is not a run folder; name one such as {}", path.string(), hint));
 }
 
 void RunFolder::require_weights() const {
-    if (!fs::exists(weights()))
+    if (!fs::exists(weights())) {
         throw InputError(path.string() +
                          " has no model.safetensors; finish its training with 'tomnn run' first");
+    }
 }
 
 Json read_index(const fs::path& folder) {
@@ -131,8 +139,9 @@ std::string overrides_name(const std::vector<std::string>& overrides) {
     for (const std::string& assignment : overrides) {
         const std::size_t equals = assignment.find('=');
         const std::string key(trim(std::string_view(assignment).substr(0, equals)));
-        if (key != "seed" && key != "sweep" && key != "name")
+        if (key != "seed" && key != "sweep" && key != "name") {
             parts.push_back(fmt::format("{}-{}", short_key(key), assignment.substr(equals + 1)));
+        }
     }
     return parts.empty() ? "" : file_name_for(fmt::to_string(fmt::join(parts, "_")));
 }
@@ -159,8 +168,9 @@ std::vector<RunFolder> OutputFolder::admit(const Sweep& sweep) const {
     // A run's place in the sweep is its seed and its swept values.
     const auto place_of = [&](const Description& print) {
         std::vector<std::string> place{print.at("seed")};
-        for (const std::string& key : keys)
+        for (const std::string& key : keys) {
             place.push_back(print.contains(key) ? print.at(key) : "");
+        }
         return place;
     };
     std::map<std::vector<std::string>, std::string> places;
@@ -187,8 +197,9 @@ std::vector<RunFolder> OutputFolder::admit(const Sweep& sweep) const {
         if (is_new) {
             const std::string wanted = run_name(spec, keys);
             place->second = wanted;
-            for (int number = 2; !taken.insert(place->second).second; ++number)
+            for (int number = 2; !taken.insert(place->second).second; ++number) {
                 place->second = fmt::format("{}_{}", wanted, number);
+            }
             names.push_back(place->second);
             added.push_back(folders.size());
         }

@@ -15,8 +15,9 @@ Json json_of(const Value& value) {
 
 Json json_of(const Tags& tags) {
     Json object = Json::object();
-    for (const auto& tag : tags)
+    for (const auto& tag : tags) {
         std::visit([&](const auto& held) { object[tag.first] = held; }, tag.second);
+    }
     return object;
 }
 

@@ -95,8 +95,9 @@ Plugin open_plugin(const fs::path& file) {
         (plugin.kind == "task" && makes.task != nullptr) ||
         (plugin.kind == "evaluator" && makes.evaluator != nullptr) ||
         (plugin.kind == "model" && makes.model != nullptr && makes.model_cost != nullptr);
-    if (!complete || makes.options == nullptr)
+    if (!complete || makes.options == nullptr) {
         refuse(file, "does not make a task, a model or an evaluator");
+    }
     plugin.options = makes.options();
     std::set<std::string> names{"plugin"};
     for (const Option& option : plugin.options) {
@@ -132,8 +133,9 @@ std::vector<fs::path> plugin_files(const std::vector<fs::path>& folders) {
     for (const fs::path& folder : folders) {
         for (const auto& entry : fs::directory_iterator(folder, absent)) {
             if (entry.path().extension() == ".so" &&
-                seen.insert(fs::weakly_canonical(entry.path(), absent)).second)
+                seen.insert(fs::weakly_canonical(entry.path(), absent)).second) {
                 files.push_back(entry.path());
+            }
         }
     }
     std::ranges::stable_sort(files, {}, &fs::path::filename);
@@ -187,9 +189,10 @@ const Plugin& find_plugin(const std::string& reference, const std::string& kind,
                                         "{0}.so; give the file and the plugin one name",
                                         plugin.name));
     }
-    if (!kind.empty() && plugin.kind != kind)
+    if (!kind.empty() && plugin.kind != kind) {
         refuse(plugin.file,
                fmt::format("is of the kind {}, not {}; see 'tomnn plugins'", plugin.kind, kind));
+    }
     return plugin;
 }
 

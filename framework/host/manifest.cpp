@@ -33,18 +33,21 @@ class Stack {
     void add_override(const std::string& assignment) {
         const std::string source = fmt::format("--set {:.200}", assignment);
         const std::size_t equals = assignment.find('=');
-        if (equals == std::string::npos || equals == 0)
+        if (equals == std::string::npos || equals == 0) {
             throw InputError(source + ": write KEY=VALUE, as in --set model.width=128");
+        }
         const std::string key =
             decode_text(trim(std::string_view(assignment).substr(0, equals)), source);
         const std::string value =
             decode_text(trim(std::string_view(assignment).substr(equals + 1)), source);
         if (key == "extends") throw InputError(source + ": extends can only stand in a manifest");
+        const bool is_bare = value.find_first_of("[{\"'") != 0;
         Layer layer;
         try {
             layer = parse_layer(fmt::format("{} = {}", key, value), source, false);
+            for (auto& [name, entry] : layer.keys) entry.bare_word = is_bare ? value : "";
         } catch (const InputError&) {
-            if (value.find_first_of("[{\"'") == 0) throw;
+            if (!is_bare) throw;
             layer = parse_layer(fmt::format("{} = {}", key, to_toml(value)), source,
                                 false);  // a bare word
         }
@@ -56,9 +59,10 @@ class Stack {
   private:
     void extend(const Entry& entry, const fs::path& from) {
         const auto* name = entry.value ? std::get_if<std::string>(&*entry.value) : nullptr;
-        if (name == nullptr)
+        if (name == nullptr) {
             throw InputError(fmt::format("{}: extends is {}; it needs one file name in quotes",
                                          entry.origin, entry.type));
+        }
         const fs::path base = from.parent_path() / *name;
         std::error_code error;
         if (!fs::is_regular_file(base, error)) {
@@ -74,9 +78,10 @@ class Stack {
             throw InputError(fmt::format("{}: extends forms a cycle: {} -> {}", entry.origin,
                                          fmt::join(cycle, " -> "), again->string()));
         }
-        if (chain_.size() >= max_extends)
+        if (chain_.size() >= max_extends) {
             throw InputError(fmt::format("{}: extends goes deeper than the limit of {} files",
                                          entry.origin, max_extends));
+        }
         add_file(base);
     }
 
@@ -86,17 +91,19 @@ class Stack {
             entry.folder = folder;
             entry.layer = layers_;
         };
-        if (layer.replaces_evaluators)
+        if (layer.replaces_evaluators) {
             std::erase_if(manifest_.keys,
                           [](const auto& item) { return item.first.starts_with("evaluators."); });
+        }
         for (auto& [key, entry] : layer.keys) {
             place(entry);
             if (const auto old = manifest_.keys.find(key);
                 old != manifest_.keys.end() && key.ends_with(".plugin")) {
                 manifest_.replaced_plugins.insert(*old);
             }
-            for (Axis& axis : manifest_.sweep)
+            for (Axis& axis : manifest_.sweep) {
                 axis.erase(key);  // a later, single value ends its sweep
+            }
             manifest_.keys[key] = std::move(entry);
         }
         if (!layer.sweep) return;

@@ -18,6 +18,7 @@ struct Entry {
     std::string origin;            ///< "mine.toml:14", or the --set that gave it
     std::filesystem::path folder;  ///< that relative paths start from
     int layer = 0;                 ///< a later file of `extends`, or a --set, is higher
+    std::string bare_word = {};    ///< a --set value as typed, for an option that wants text
 };
 
 /// By dotted name. The tables of [[evaluators]] are evaluators.0, evaluators.1, ...

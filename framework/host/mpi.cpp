@@ -16,9 +16,10 @@ class World : public tomnn::host::Collective {
     World() {
         int provided = 0;  // the kernels have threads, but only the main one calls MPI
         MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
-        if (provided < MPI_THREAD_FUNNELED)
+        if (provided < MPI_THREAD_FUNNELED) {
             throw std::runtime_error(
                 "this MPI does not allow threads; tomnn needs MPI_THREAD_FUNNELED");
+        }
         MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
         MPI_Comm_size(MPI_COMM_WORLD, &size_);
         MPI_Comm machine = MPI_COMM_NULL;

@@ -46,8 +46,9 @@ void Packer::tokenize(std::string_view context, std::span<const Question> questi
             vocabulary_->encode(fmt::format("{} {}", context, question.prompt), prompts_);
         }
         const std::size_t length = context_.size() + prompts_.size() - prompt_starts_.back();
-        if (length == 0)
+        if (length == 0) {
             throw InputError("a question has no text: its context and its prompt are both empty");
+        }
         if (length > max_input_tokens) {
             throw InputError(fmt::format(
                 "the question \"{:.60}\" has {} tokens with its context, more than the limit of {}",
@@ -77,8 +78,9 @@ void Packer::add_row(std::span<const std::size_t> questions, Rows& rows) {
         return shared > 0 ? start + shared - 1 : -1;
     };
     const auto back_up_to = [&](std::size_t depth) {
-        for (; path_.size() > depth; path_.pop_back())
+        for (; path_.size() > depth; path_.pop_back()) {
             rows.ends[path_.back()] = std::ssize(rows.tokens);
+        }
     };
     const std::size_t first_readout = rows.readouts.size();
     const std::size_t first_question = std::ranges::min(questions);

@@ -47,10 +47,11 @@ std::int64_t steps_of(const Settings& train, const Split& split) {
     if (train.number("epochs") == 0) return train.integer("steps");
     const double steps = std::ceil(train.number("epochs") * static_cast<double>(split.questions()) /
                                    static_cast<double>(train.integer("batch_size")));
-    if (steps > 1e9)
+    if (steps > 1e9) {
         train.reject(
             "epochs",
             "comes to more than the limit of 1e9 steps; lower it or raise train.batch_size");
+    }
     return static_cast<std::int64_t>(steps);
 }
 
@@ -70,9 +71,10 @@ void add_training(Plan& plan, const RunSpec& spec, const Data& data, const Vocab
     const double tokens = scale * static_cast<double>(rows.tokens.size());  // in a step
     const double readouts = scale * static_cast<double>(rows.readouts.size());
     const bool recomputed = spec.train.flag("activation_checkpointing");
-    if (recomputed && cost.checkpointed_floats_per_token == 0)
+    if (recomputed && cost.checkpointed_floats_per_token == 0) {
         spec.train.reject("activation_checkpointing",
                           "is not supported by this model; set it to false");
+    }
 
     plan.steps = steps_of(spec.train, *split);
     plan.tokens = tokens * static_cast<double>(plan.steps);
@@ -82,9 +84,10 @@ void add_training(Plan& plan, const RunSpec& spec, const Data& data, const Vocab
     const double floats =
         tokens * (recomputed ? cost.checkpointed_floats_per_token : cost.saved_floats_per_token) +
         readouts * 3 * static_cast<double>(plan.size.vocabulary);
-    if (plan.steps > 0)
+    if (plan.steps > 0) {
         plan.activation_bytes =
             4 * floats / static_cast<double>(spec.train.integer("accumulation"));
+    }
 }
 
 }  // namespace
@@ -147,8 +150,9 @@ Layout training_layout(const RunSpec& spec) {
 std::vector<Split> evaluated_splits(const RunSpec& spec, const Data& data) {
     std::vector<Split> splits;
     for (const std::string& name : spec.evaluation.texts("splits")) {
-        if (std::ranges::count(splits, name, &Split::name) > 0)
+        if (std::ranges::count(splits, name, &Split::name) > 0) {
             spec.evaluation.reject("splits", "lists a split twice");
+        }
         splits.push_back(data.named(
             name, spec.evaluation.entries().at("splits").origin + ": evaluation.splits"));
     }

@@ -23,10 +23,12 @@ class Resolver {
     RunSpec without_task() {
         choose_steps_or_epochs();
         RunSpec spec;
-        for (const auto& [name, options] : host_tables())
+        for (const auto& [name, options] : host_tables()) {
             spec.table(name) = take(name, options, file_);
-        if (spec.top.text("name").empty())
+        }
+        if (spec.top.text("name").empty()) {
             spec.top.set("name", fs::path(file_).stem().string(), file_);
+        }
         folders_ = plugin_folders(spec.top.texts("plugin_path"));
         spec.model = component("model", "model");
         return spec;
@@ -35,8 +37,9 @@ class Resolver {
     RunSpec run() {
         RunSpec spec = without_task();
         spec.task = component("task", "task");
-        if (!has_table("evaluators.0"))
+        if (!has_table("evaluators.0")) {
             keys_["evaluators.0.plugin"] = {"accuracy", "text", file_, {}};
+        }
         for (int number = 0; has_table(fmt::format("evaluators.{}", number)); ++number) {
             const Component next = component(fmt::format("evaluators.{}", number), "evaluator");
             if (std::ranges::any_of(spec.evaluators, [&](const Component& other) {
@@ -53,14 +56,16 @@ class Resolver {
     Settings take(const std::string& table, const Options& options, const std::string& origin) {
         Settings settings(table, options, origin);
         if (const auto whole = keys_.find(table);
-            whole != keys_.end() && whole->second.type == "a table")
+            whole != keys_.end() && whole->second.type == "a table") {
             keys_.erase(whole);
+        }
         for (const Option& option : options) {
             const std::string& key =
                 known_.emplace_back(table.empty() ? option.name : table + "." + option.name);
-            if (const auto given = keys_.extract(key))
+            if (const auto given = keys_.extract(key)) {
                 settings.set(option.name, checked_value(option, key, given.mapped()),
                              given.mapped().origin);
+            }
         }
         return settings;
     }
@@ -98,8 +103,9 @@ class Resolver {
                                                     const std::string& kind) const {
         auto reference =
             std::get<std::string>(checked_value(Option::text("plugin", "name", ""), key, entry));
-        if (is_plugin_path(reference))
+        if (is_plugin_path(reference)) {
             reference = (entry.folder / reference).lexically_normal().string();
+        }
         try {
             return {&find_plugin(reference, kind, folders_), reference};
         } catch (const InputError& error) {
@@ -140,8 +146,9 @@ class Resolver {
         for (const Option& option : plugin.options) {
             const std::string& named =
                 known_.emplace_back(fmt::format("evaluators.{}.{}", plugin.name, option.name));
-            if (auto entry = keys_.extract(named))
+            if (auto entry = keys_.extract(named)) {
                 keys_[table + "." + option.name] = std::move(entry.mapped());
+            }
         }
     }
 
@@ -152,8 +159,9 @@ class Resolver {
             for (const Option& option : plugin_of(old->first, old->second, kind).first->options) {
                 const auto left = keys_.find(table + "." + option.name);
                 if (left != keys_.end() &&
-                    (left->second.layer < layer || left->second.layer <= old->second.layer))
+                    (left->second.layer < layer || left->second.layer <= old->second.layer)) {
                     keys_.erase(left);
+                }
             }
         }
     }
@@ -174,12 +182,14 @@ Sweep resolve(const Manifest& manifest) {
     std::size_t count = 1;
     for (const Axis& axis : manifest.sweep) {
         for (const auto& [key, values] : axis) {
-            if (!swept.insert(key).second)
+            if (!swept.insert(key).second) {
                 throw InputError(fmt::format("{}: {} is in two axes of the sweep; keep it in one",
                                              values[0].origin, key));
-            if (key == "name" || key == "plugin_path")
+            }
+            if (key == "name" || key == "plugin_path") {
                 throw InputError(fmt::format("{}: {} cannot be swept; set it once, at the top",
                                              values[0].origin, key));
+            }
             if (key != "seed") sweep.keys.push_back(key);
         }
         if (axis.empty()) continue;
@@ -199,23 +209,26 @@ Sweep resolve(const Manifest& manifest) {
         for (const Axis* axis : axes) {  // the last axis moves fastest
             stride /= axis->begin()->second.size();
             for (const auto& [key, values] : *axis) {
-                if (key.ends_with(".plugin") && keys.contains(key))
+                if (key.ends_with(".plugin") && keys.contains(key)) {
                     replaced.emplace(key, keys[key]);
+                }
                 keys[key] = values[number / stride % values.size()];
             }
         }
         RunSpec spec = Resolver(std::move(keys), std::move(replaced), manifest.file.string()).run();
-        if (distinct.insert(hash_of(fmt::format("{}", fingerprint(spec)))).second)
+        if (distinct.insert(hash_of(fmt::format("{}", fingerprint(spec)))).second) {
             sweep.runs.push_back(std::move(spec));
+        }
     }
     // A description knows an evaluator by its name, not its number.
     for (std::string& key : sweep.keys) {
         for (std::size_t number = 0; number < sweep.runs[0].evaluators.size(); ++number) {
             const std::string prefix = fmt::format("evaluators.{}.", number);
             if (key == prefix + "plugin") key = "evaluators";
-            if (key.starts_with(prefix))
+            if (key.starts_with(prefix)) {
                 key = fmt::format("evaluators.{}.{}", sweep.runs[0].evaluators[number].plugin->name,
                                   key.substr(prefix.size()));
+            }
         }
     }
     return sweep;

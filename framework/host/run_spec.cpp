@@ -23,8 +23,9 @@ void each_table(const RunSpec& spec, const Visit& visit) {
     for (const Settings* settings : {&spec.vocabulary, &spec.train, &spec.evaluation}) {
         visit(settings->table(), *settings, tables[index++].second, nullptr);
     }
-    for (const Component& evaluator : spec.evaluators)
+    for (const Component& evaluator : spec.evaluators) {
         component("evaluators." + evaluator.plugin->name, evaluator);
+    }
 }
 
 Value checksums_of(Value paths) {
@@ -33,8 +34,9 @@ Value checksums_of(Value paths) {
         if (fs::is_regular_file(path, error)) path = "a file with checksum " + checksum_of(path);
     };
     if (auto* one = std::get_if<std::string>(&paths)) replace(*one);
-    if (auto* many = std::get_if<std::vector<std::string>>(&paths))
+    if (auto* many = std::get_if<std::vector<std::string>>(&paths)) {
         std::ranges::for_each(*many, replace);
+    }
     return paths;
 }
 
@@ -72,14 +74,17 @@ std::string resolved_toml(const RunSpec& spec) {
         "# Every option of this run, defaults included. 'tomnn run' takes it as it is.\n";
     each_table(spec, [&](const std::string& table, const Settings& settings, const Options& options,
                          const Plugin* plugin) {
-        if (!table.empty())
+        if (!table.empty()) {
             text += table.starts_with("evaluators.") ? "\n[[evaluators]]\n"
                                                      : fmt::format("\n[{}]\n", table);
-        if (plugin != nullptr)
+        }
+        if (plugin != nullptr) {
             text += fmt::format("plugin = {}\n", to_toml(settings.text("plugin")));
-        for (const Option& option : options)
+        }
+        for (const Option& option : options) {
             text += fmt::format("{} = {}\n", option.name,
                                 to_toml(settings.entries().at(option.name).value));
+        }
     });
     return text;
 }

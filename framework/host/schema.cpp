@@ -42,8 +42,9 @@ Json component_schema(const std::string& kind, const std::vector<const Plugin*>&
                           {"required", Json::array({"plugin"})}};
         names.push_back(plugin->name);
         cases.push_back({{"if", chosen}, {"then", table}});
-        for (const Option& option : plugin->options)
+        for (const Option& option : plugin->options) {
             offered.emplace(option.name, Json{{"description", option.help}});
+        }
     }
     offered["plugin"] = {
         {"type", "string"},

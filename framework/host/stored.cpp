@@ -15,8 +15,9 @@ RunSpec stored_spec(const RunFolder& run, const std::vector<std::string>& overri
             "train.device, model.plugin (to where it has moved) and plugin_path",
             entry.origin, key));
     };
-    if (!manifest.sweep.empty())
+    if (!manifest.sweep.empty()) {
         throw InputError("--set sweep: evaluate scores one run; call it once for each setting");
+    }
     for (const auto& [key, entry] : manifest.keys) {
         const bool fixed = key == "seed" || key.starts_with("vocabulary.") ||
                            (key.starts_with("model.") && key != "model.plugin") ||
@@ -25,13 +26,15 @@ RunSpec stored_spec(const RunFolder& run, const std::vector<std::string>& overri
     }
     RunSpec spec = std::move(resolve(manifest).runs.at(0));
     if (describe(spec).at("model.plugin") !=
-        run.read_identity().at("settings").value("model.plugin", ""))
+        run.read_identity().at("settings").value("model.plugin", "")) {
         reject("model.plugin", manifest.keys.at("model.plugin"));
+    }
     return spec;
 }
 
 RunSpec stored_model_spec(const RunFolder& run) {
     run.read_identity();
+    run.require_weights();
     return resolve_model(load_manifest(run.resolved(), {}));
 }
 

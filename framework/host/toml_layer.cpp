@@ -51,15 +51,17 @@ void screen(std::string_view text, const Source& source) {
                  ++at) {
                 if (!long_form && text[at] == '\n') break;
                 if (byte != '"' || text[at] != '\\') continue;
-                if (foreign(text.find_first_not_of(" \t\r\n", ++at)))
+                if (foreign(text.find_first_not_of(" \t\r\n", ++at))) {
                     fail(
                         at,
                         "this backslash escapes nothing; write it as \\\\, or use 'single quotes'");
+                }
             }
             // A long string may end in up to two quotes of its own.
             for (int extra = 0;
-                 long_form && extra < 4 && at + 1 < text.size() && text[at + 1] == byte; ++extra)
+                 long_form && extra < 4 && at + 1 < text.size() && text[at + 1] == byte; ++extra) {
                 ++at;
+            }
         } else if (foreign(at)) {
             fail(at,
                  "a character outside ASCII, such as a curly quote or a no-break space, stands "
@@ -103,12 +105,15 @@ struct Flattener {
         if (node.is_string()) return entry(node.ref<std::string>(), "text");
         const toml::array* array = node.as_array();
         if (array == nullptr) return entry({}, node.is_table() ? "a table" : "a date or time");
-        if (std::ranges::all_of(*array, &toml::node::is_integer))
+        if (std::ranges::all_of(*array, &toml::node::is_integer)) {
             return entry(items_of<std::int64_t>(*array), "a list of whole numbers");
-        if (std::ranges::all_of(*array, &toml::node::is_number))
+        }
+        if (std::ranges::all_of(*array, &toml::node::is_number)) {
             return entry(items_of<double>(*array), "a list of numbers");
-        if (std::ranges::all_of(*array, &toml::node::is_string))
+        }
+        if (std::ranges::all_of(*array, &toml::node::is_string)) {
             return entry(items_of<std::string>(*array), "a list of text");
+        }
         return entry({}, "a nested or mixed list");
     }
 
@@ -117,10 +122,11 @@ struct Flattener {
     void walk(const toml::table& table, const std::string& prefix, const Leaf& leaf) const {
         for (const auto& [name, node] : table) {
             const std::string key = prefix + std::string(name.str());
-            if (key.size() > max_key_bytes)
+            if (key.size() > max_key_bytes) {
                 source.fail(
                     node.source().begin.line,
                     fmt::format("a key is longer than the limit of {} bytes", max_key_bytes));
+            }
             if (node.is_table() && !node.as_table()->empty()) {
                 walk(*node.as_table(), key + ".", leaf);
             } else {
@@ -130,14 +136,16 @@ struct Flattener {
     }
 
     void add(const std::string& key, const toml::node& node) {
-        if (!layer.keys.emplace(key, entry_of(node)).second)
+        if (!layer.keys.emplace(key, entry_of(node)).second) {
             source.fail(node.source().begin.line, key + " is set twice; remove one");
+        }
     }
 
     void add_evaluators(const toml::node& node) {
-        if (!node.is_array())
+        if (!node.is_array()) {
             source.fail(node.source().begin.line,
                         "evaluators must be a list; start each with [[evaluators]]");
+        }
         layer.replaces_evaluators = true;
         int number = 0;
         for (const toml::node& item : *node.as_array()) {
@@ -162,10 +170,11 @@ struct Flattener {
             Axis& axis = layer.sweep->emplace_back();
             walk(*table.as_table(), "", [&](const std::string& key, const toml::node& values) {
                 const auto line = values.source().begin.line;
-                if (!values.is_array() || values.as_array()->empty())
+                if (!values.is_array() || values.as_array()->empty()) {
                     source.fail(
                         line,
                         fmt::format("the sweep of {} needs a list of values, such as [1, 2]", key));
+                }
                 if (axis.contains(key)) source.fail(line, key + " is swept twice; remove one");
                 const std::size_t size = values.as_array()->size();
                 if (!axis.empty() && axis.begin()->second.size() != size) {
@@ -175,8 +184,9 @@ struct Flattener {
                                                   key, size, axis.begin()->first,
                                                   axis.begin()->second.size()));
                 }
-                for (const toml::node& value : *values.as_array())
+                for (const toml::node& value : *values.as_array()) {
                     axis[key].push_back(entry_of(value));
+                }
             });
         }
     }

@@ -19,8 +19,9 @@ Value widened(Value value, const Option& option) {
     const auto wants = [&]<class Type>(const Type& /*sample*/) {
         return std::holds_alternative<Type>(option.default_value);
     };
-    if (const auto* whole = std::get_if<std::int64_t>(&value); whole != nullptr && wants(0.0))
+    if (const auto* whole = std::get_if<std::int64_t>(&value); whole != nullptr && wants(0.0)) {
         return static_cast<double>(*whole);
+    }
     if (const auto* text = std::get_if<std::string>(&value);
         text != nullptr && option.is_path && wants(std::vector<std::string>())) {
         return std::vector<std::string>{*text};
@@ -53,8 +54,13 @@ Value checked_value(const Option& option, const std::string& key, const Entry& e
             entry.value ? fmt::format(" = {:.200}", to_toml(*entry.value)) : "";
         return InputError(fmt::format("{}: {}{} {}", entry.origin, key, shown, problem));
     };
-    Value value = entry.value ? widened(*entry.value, option) : Value();
-    if (!entry.value || value.index() != option.default_value.index()) {
+    // "--set name=2026" means text, although it reads as a number.
+    const bool as_typed =
+        !entry.bare_word.empty() &&
+        (option.is_path || std::holds_alternative<std::string>(option.default_value));
+    const std::optional<Value> given = as_typed ? entry.bare_word : entry.value;
+    Value value = given ? widened(*given, option) : Value();
+    if (!given || value.index() != option.default_value.index()) {
         throw fail(fmt::format("is {}; it needs {}, such as {}", entry.type, type_of(option),
                                to_toml(option.default_value)));
     }
@@ -79,8 +85,9 @@ Value checked_value(const Option& option, const std::string& key, const Entry& e
         } else if constexpr (!std::is_same_v<Item, bool>) {
             const auto number = static_cast<double>(item);
             if (!std::isfinite(number)) throw fail("is not a finite number");
-            if (number < option.minimum || number > option.maximum)
+            if (number < option.minimum || number > option.maximum) {
                 throw fail("is out of range; it goes from " + allowed_for(option));
+            }
         }
     });
     return value;

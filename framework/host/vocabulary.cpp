@@ -13,8 +13,9 @@ namespace {
 
 constexpr auto word_bytes = [] {
     std::array<bool, 256> table{};
-    for (std::size_t byte = 0; byte < table.size(); ++byte)
+    for (std::size_t byte = 0; byte < table.size(); ++byte) {
         table[byte] = is_word_byte(static_cast<char>(byte));
+    }
     return table;
 }();
 
@@ -30,8 +31,9 @@ Word first_word(std::string_view text) {
     std::uint64_t bytes = static_cast<unsigned char>(text[0]);
     std::size_t length = 1;
     if (joins(text[0])) {
-        for (; length < text.size() && joins(text[length]); ++length)
+        for (; length < text.size() && joins(text[length]); ++length) {
             bytes = std::rotl(bytes, 7) ^ static_cast<unsigned char>(text[length]);
+        }
     }
     return {(bytes + length) * 0x9e3779b97f4a7c15, length};
 }
@@ -55,8 +57,9 @@ std::vector<std::string> tokens_of(const Lexicon& lexicon, bool phrases) {
     for (const std::string& word : lexicon.words) sorted.insert(single_spaced(word));
     for (const std::string& phrase : lexicon.phrases) {
         if (phrases) sorted.insert(single_spaced(phrase));
-        for (const std::string_view word : words_of(phrases ? std::string_view() : phrase))
+        for (const std::string_view word : words_of(phrases ? std::string_view() : phrase)) {
             sorted.emplace(word);
+        }
     }
     std::vector<std::string> tokens{"<pad>", "<unk>"};
     for (const char* taken : {"", "<pad>", "<unk>"}) sorted.erase(taken);
@@ -92,8 +95,9 @@ inline Vocabulary::Match Vocabulary::match(std::string_view text, bool& complete
         if (candidate.first_word != word.hash) continue;
         const std::size_t length = covered(tokens_[candidate.id], text, complete);
         if (length > 0 &&
-            (length == text.size() || !joins(text[length - 1]) || !joins(text[length])))
+            (length == text.size() || !joins(text[length - 1]) || !joins(text[length]))) {
             return {candidate.id, length};
+        }
     }
     return {unknown, word.length};
 }
@@ -108,8 +112,9 @@ bool Vocabulary::encode(std::string_view text, std::vector<std::int64_t>& ids,
         }
         const Match found = match(text, complete);
         ids.push_back(found.id);
-        if (unknown_words != nullptr && found.id == unknown)
+        if (unknown_words != nullptr && found.id == unknown) {
             unknown_words->push_back(text.substr(0, found.length));
+        }
         text.remove_prefix(found.length);
     }
     return complete;

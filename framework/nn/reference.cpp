@@ -73,8 +73,13 @@ Tensor attention(const Tensor& qkv, const Batch& batch, Heads heads, const Tenso
 
 Tensor attention_at_readouts(const Tensor& queries, const Tensor& keys_and_values,
                              const Batch& batch, Heads heads, const Tensor& rotary) {
-    const Tensor spread = queries.new_zeros({keys_and_values.size(0), queries.size(1)})
-                              .index_copy(0, batch.readouts, queries);
+    // A question that is asked twice has one token and two equal queries, which share its gradient.
+    const auto at_tokens = [&](const Tensor& values) {
+        return values.new_zeros({keys_and_values.size(0), values.size(1)})
+            .index_add(0, batch.readouts, values);
+    };
+    const Tensor spread =
+        at_tokens(queries) / at_tokens(queries.new_ones({queries.size(0), 1})).clamp_min(1);
     const Tensor qkv = at::cat({spread, keys_and_values}, 1);
     return reference::attention(qkv, batch, heads, rotary).index_select(0, batch.readouts);
 }

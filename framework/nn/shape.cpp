@@ -42,8 +42,9 @@ std::int64_t head_width(const Settings& settings, std::int64_t multiple) {
     const std::int64_t width = settings.integer("width");
     const std::int64_t heads = settings.integer("heads");
     if (width % (heads * multiple) == 0) return width / heads;
-    if (width % multiple != 0)
+    if (width % multiple != 0) {
         settings.reject("width", fmt::format("must be a multiple of {}", multiple));
+    }
 
     std::vector<std::int64_t> near;  // the closest that fit, below and above
     for (std::int64_t count = 1; count <= width && (near.empty() || near.back() < heads); ++count) {

@@ -41,9 +41,10 @@ std::string marker(double x, double y, int style, double radius) {
     constexpr std::array corners{12, 4, 3, 4, 3, 5};
     constexpr std::array turns{0.0, 0.125, 0.0, 0.0, 0.5, 0.0};
     const std::size_t shape = style < 0 ? 3 : (style + style / colours.size()) % corners.size();
-    if (shape == 0)
+    if (shape == 0) {
         return fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="{}" fill="{}"/>)", x, y, radius,
                            colour_of(style));
+    }
     std::string points;
     for (int corner = 0; corner < corners[shape]; ++corner) {
         const double angle =
@@ -61,8 +62,9 @@ std::string shortened(const std::string& text, std::size_t letters) {
 std::vector<std::string> wrapped(const std::string& text, std::size_t letters) {
     std::vector<std::string> lines(1);
     for (const std::string_view word : split_text(text, ' ')) {
-        if (!lines.back().empty() && width_of(lines.back()) + 1 + width_of(word) > letters)
+        if (!lines.back().empty() && width_of(lines.back()) + 1 + width_of(word) > letters) {
             lines.emplace_back();
+        }
         lines.back()
             .append(lines.back().empty() ? "" : " ")
             .append(shortened(std::string(word), letters));
@@ -86,8 +88,9 @@ struct Scale {
 
     std::vector<std::pair<double, std::string>> ticks() const {
         std::vector<std::pair<double, std::string>> ticks;
-        for (const std::string& name : axis.categories)
+        for (const std::string& name : axis.categories) {
             ticks.emplace_back(ticks.size(), shortened(name, 12));
+        }
         if (!ticks.empty()) return ticks;
         if (axis.logarithmic) {
             const double decades = std::log10(axis.high / axis.low);
@@ -96,15 +99,17 @@ struct Scale {
                 for (const double digit :
                      decades > 2.5 ? std::vector{1.0} : std::vector{1.0, 3.0}) {
                     const double value = digit * std::pow(10, power);
-                    if (value >= axis.low && value <= axis.high)
+                    if (value >= axis.low && value <= axis.high) {
                         ticks.emplace_back(value, with_suffix(value));
+                    }
                 }
             }
             return ticks;
         }
         double step = std::pow(10, std::floor(std::log10((axis.high - axis.low) / 6)));
-        for (const double factor : {2.0, 2.5, 2.0})
+        for (const double factor : {2.0, 2.5, 2.0}) {
             step *= (axis.high - axis.low) / step > 6.5 ? factor : 1;
+        }
         for (auto count = static_cast<std::int64_t>(std::ceil(axis.low / step));
              static_cast<double>(count) * step <= axis.high; ++count) {
             ticks.emplace_back(static_cast<double>(count) * step,
@@ -135,15 +140,17 @@ std::string draw_series(const Series& series, const Scale& x, const Scale& y) {
     if (series.mark != Mark::points) {
         svg =
             fmt::format(R"(<polyline fill="none" stroke="{}" stroke-width="1.4" points=")", colour);
-        for (const Point& point : points)
+        for (const Point& point : points) {
             svg += fmt::format("{:.1f},{:.1f} ", x(point.x), y(point.y));
+        }
         svg += "\"/>";
     }
     if (series.mark == Mark::line && points.size() > 1) return svg;
     for (const Point& point : points) {
-        if (std::isfinite(point.low) && std::isfinite(point.high))
+        if (std::isfinite(point.low) && std::isfinite(point.high)) {
             svg += line(x(point.x), y(point.low), x(point.x), y(point.high), colour,
                         R"( stroke-width="1.5")");
+        }
         svg += marker(x(point.x), y(point.y), series.style, points.size() > 30 ? 1.7 : 3.8);
     }
     return svg;
@@ -162,13 +169,15 @@ Drawing draw(const Chart& chart) {
     constexpr double width = 360;
     std::string svg;
     double top = 10;
-    for (const std::string& part : wrapped(chart.title, 44))
+    for (const std::string& part : wrapped(chart.title, 44)) {
         svg += text_at(width / 2, (top += 15) - 9, part, "middle", R"( font-weight="bold")");
+    }
     const Scale x{chart.x, 52, width - 16};
     const Scale y{chart.y, top + 190, top};
-    for (const auto& [value, label] : y.ticks())
+    for (const auto& [value, label] : y.ticks()) {
         svg += line(x.from, y(value), x.to, y(value), "#EDEDED") +
                text_at(x.from - 6, y(value) + 4, label, "end");
+    }
 
     const auto ticks = x.ticks();
     double widest = 0;
@@ -261,8 +270,9 @@ std::string compose(const std::string& title, const std::vector<Drawing>& legend
     const double width = std::clamp(natural, 372.0, panels.size() == 4 ? 736.0 : 1104.0);
     std::string svg = R"(<rect width="100%" height="100%" fill="white"/>)";
     double y = 6;
-    for (const std::string& part : wrapped(title, static_cast<std::size_t>(width / 9)))
+    for (const std::string& part : wrapped(title, static_cast<std::size_t>(width / 9))) {
         svg += text_at(8, y += 18, part, "start", R"( font-size="15" font-weight="bold")");
+    }
     for (const auto* drawings : {&legend, &panels}) {
         double x = 4;
         double row_height = 0;

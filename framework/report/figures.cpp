@@ -39,8 +39,9 @@ std::vector<Kin> kin_of(const Run& run) {
         const auto test = std::ranges::find_if(run.splits, [&](const SplitRecord& other) {
             return other.role == "test" && ending(other.name) == ending(split.name);
         });
-        if (split.role == "seen" && test != run.splits.end())
+        if (split.role == "seen" && test != run.splits.end()) {
             matched.push_back({ending(split.name), test->name, split.name});
+        }
     }
     return matched.empty() ? all : matched;
 }
@@ -63,8 +64,9 @@ Figure scores(const std::vector<Group>& groups) {
                 without_interval(percent_at(x, group.estimate(splits[index], {"chance"}))));
         }
         if (std::ranges::none_of(model.points,
-                                 [](const Point& point) { return std::isfinite(point.y); }))
+                                 [](const Point& point) { return std::isfinite(point.y); })) {
             continue;
+        }
         figure.charts.push_back(
             {titled(group),
              {"split", -0.5, static_cast<double>(splits.size()) - 0.5, false, splits},
@@ -80,12 +82,14 @@ std::vector<Point> by_tag(const Run& run, const std::string& split, const std::s
     const std::string prefix = tag + "=";
     for (const Row& row : run.rows) {
         if (row.split != split || row.evaluator != Measure().evaluator ||
-            row.metric != Measure().metric || !row.slice.starts_with(prefix))
+            row.metric != Measure().metric || !row.slice.starts_with(prefix)) {
             continue;
+        }
         std::int64_t value = 0;
         const char* end = row.slice.data() + row.slice.size();
-        if (std::from_chars(row.slice.data() + prefix.size(), end, value).ptr == end)
+        if (std::from_chars(row.slice.data() + prefix.size(), end, value).ptr == end) {
             points.push_back({static_cast<double>(value), 100 * row.estimate.value});
+        }
     }
     return points;
 }
@@ -166,9 +170,10 @@ Figure sizes(const std::vector<Group>& groups) {
         for (int style = 0; style < std::ssize(kin); ++style) {
             Series& series = chart.series.emplace_back(
                 Series{kin[style].name, style, Mark::line_and_points, {}});
-            for (const Group* group : members)
+            for (const Group* group : members) {
                 series.points.push_back(
                     percent_at(size_of(group), group->estimate(kin[style].test, {})));
+            }
         }
         chart.series.push_back({"chance",
                                 neutral_style,
@@ -191,8 +196,9 @@ std::vector<Point> curve_of(const Run& run, const std::string& key, double scale
     const std::size_t stride = lines.size() / 200 + 1;
     for (std::size_t index = (lines.size() - 1) % stride; index < lines.size(); index += stride) {
         auto line = nlohmann::json::parse(lines[index], nullptr, false);
-        if (line.is_object() && line["step"].is_number() && line[key].is_number())
+        if (line.is_object() && line["step"].is_number() && line[key].is_number()) {
             points.push_back({line["step"], scale * line[key].get<double>()});
+        }
     }
     return points;
 }
@@ -206,8 +212,9 @@ Figure curves(const std::vector<Group>& groups) {
             loss.series.push_back({"", 1, Mark::line, curve_of(*run, "loss", 1)});
             accuracy.series.push_back(
                 {"", 0, Mark::line, curve_of(*run, "validation_accuracy", 100)});
-            for (const Point& point : loss.series.back().points)
+            for (const Point& point : loss.series.back().points) {
                 loss.y.high = std::max(loss.y.high, 1.05 * point.y);
+            }
             accuracy.x.high = loss.x.high = std::max(loss.x.high, static_cast<double>(run->steps));
         }
         for (const Chart* chart : {&loss, &accuracy}) {

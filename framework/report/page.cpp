@@ -89,22 +89,25 @@ class Page {
     void add_problems() {
         std::string items;
         for (const Run& run : runs_) {
-            if (!run.finished)
+            if (!run.finished) {
                 items += fmt::format(
                     "<li>{}: {}</li>\n", escape_xml(run.folder.name()),
                     escape_xml(run.failure.empty() ? "not finished" : "failed: " + run.failure));
+            }
         }
         const auto warned =
             std::ranges::find_if(runs_, [](const Run& run) { return !run.warnings.empty(); });
         if (warned != runs_.end()) {
-            for (const std::string& warning : warned->warnings)
+            for (const std::string& warning : warned->warnings) {
                 items += fmt::format("<li>{}: {}</li>\n", escape_xml(warned->folder.name()),
                                      escape_xml(warning));
+            }
             const auto others = std::count_if(warned + 1, runs_.end(),
                                               [](const Run& run) { return !run.warnings.empty(); });
-            if (others > 0)
+            if (others > 0) {
                 items += fmt::format(
                     "<li>{} more runs have warnings, each in its results.json.</li>\n", others);
+            }
         }
         if (!items.empty()) html_ += fmt::format("<h2>Warnings</h2>\n<ul>\n{}</ul>\n", items);
     }
@@ -133,8 +136,9 @@ class Page {
 
     static std::string evaluators_of(const Group& group) {
         std::string html;
-        for (const auto& [name, table] : evaluator_tables(group))
+        for (const auto& [name, table] : evaluator_tables(group)) {
             html += fmt::format("<h3>{}</h3>\n{}", escape_xml(name), render(table, "html"));
+        }
         return html;
     }
 
@@ -176,10 +180,11 @@ class Page {
                             fmt::format("<p class=\"note\">{}</p>\n{}", escape_xml(caption),
                                         side_by_side(graphs, cards)),
                             &group == groups_.data());
-                if (!graphs.empty())
+                if (!graphs.empty()) {
                     host::write_file(
                         folder_ / "figures" / fmt::format("data-{}.svg", titles.size()),
                         compose(title, {}, graphs));
+                }
             }
         }
     }

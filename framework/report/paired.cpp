@@ -18,8 +18,9 @@ void each_prediction(const Run& run, const std::string& split, const Visit& visi
     for (const std::string_view line : split_text(file.bytes(), '\n')) {
         if (line.empty()) continue;
         const auto record = nlohmann::json::parse(line, nullptr, false);
-        if (!record.contains("id") || !record.contains("correct"))
+        if (!record.contains("id") || !record.contains("correct")) {
             throw InputError(path.string() + " is damaged: a line is not a prediction");
+        }
         visit(fmt::format("{} {}", record["id"].get<std::string>(), record.value("answer", "")),
               record["correct"] == true, record.value("cluster", ""));
     }
@@ -34,8 +35,9 @@ Estimate difference(const Run& run, const Run& base, const std::string& split) {
     Tally tally;
     each_prediction(run, split,
                     [&](const std::string& id, bool correct, const std::string& cluster) {
-                        if (const auto found = base_correct.find(id); found != base_correct.end())
+                        if (const auto found = base_correct.find(id); found != base_correct.end()) {
                             tally.add((correct ? 1 : 0) - (found->second ? 1 : 0), cluster);
+                        }
                     });
     return tally.mean();
 }

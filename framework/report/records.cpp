@@ -24,11 +24,13 @@ void read_results(Run& run) {
     run.finished = true;
     run.parameters = training.value("parameters", std::int64_t{0});
     run.steps = training.value("steps", std::int64_t{0});
-    if (const Json accuracy = training.value("validation_accuracy", Json()); accuracy.is_number())
+    if (const Json accuracy = training.value("validation_accuracy", Json()); accuracy.is_number()) {
         run.validation_accuracy = accuracy.get<double>();
+    }
     run.warnings = results.at("warnings");
-    for (const Json& split : results.at("splits"))
+    for (const Json& split : results.at("splits")) {
         run.splits.push_back({split.at("name"), split.at("role"), split.at("cluster_tag")});
+    }
     for (const Json& row : results.at("metrics")) {
         run.rows.push_back(
             {row.at(0),
@@ -86,8 +88,9 @@ void label_groups(std::vector<Group>& groups) {
             };
             if (std::ranges::any_of(alike, differs)) differing.push_back(key);
         }
-        for (Group* group : alike)
+        for (Group* group : alike) {
             group->label = trim(label + " " + label_of(*group->runs[0], differing));
+        }
     }
 }
 
@@ -117,8 +120,9 @@ std::vector<Run> load_runs(const std::vector<fs::path>& paths) {
                                                                          : host::read_index(output);
         for (const host::RunFolder& folder :
              one_run ? std::vector{host::RunFolder{fs::canonical(path)}} : host::runs_in(path)) {
-            if (seen.insert(fs::canonical(folder.path)).second)
+            if (seen.insert(fs::canonical(folder.path)).second) {
                 runs.push_back(load_run(folder, index));
+            }
         }
     }
     return runs;
@@ -182,8 +186,9 @@ std::vector<std::string> headline_splits(const std::vector<Group>& groups, bool 
     std::vector<std::string> names;
     for (const Group& group : groups) {
         for (const SplitRecord& split : group.runs[0]->splits) {
-            if ((with_seen || split.role != "seen") && std::ranges::count(names, split.name) == 0)
+            if ((with_seen || split.role != "seen") && std::ranges::count(names, split.name) == 0) {
                 names.push_back(split.name);
+            }
         }
     }
     return names.empty() && !with_seen ? headline_splits(groups, true) : names;

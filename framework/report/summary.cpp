@@ -69,9 +69,10 @@ Table run_table(const Run& run) {
     }
     table.note = fmt::format("In percent. {} parameters, {} steps",
                              with_suffix(static_cast<double>(run.parameters)), run.steps);
-    if (run.validation_accuracy)
+    if (run.validation_accuracy) {
         table.note += fmt::format(", validation {:.1f}{}", 100 * *run.validation_accuracy,
                                   run.mastered() ? "" : ": training not mastered");
+    }
     table.note +=
         table.rows.empty() ? ". The accuracy evaluator was not run: see results.csv." : ".";
     return table;
@@ -103,10 +104,11 @@ Table comparison_table(const std::vector<Group>& groups, const Measure& measure)
     table.note =
         fmt::format("Mean {}{}, with its 95% interval over seeds (over questions, for one seed).",
                     printable(measure.metric), in_percent ? " in percent" : "");
-    if (!std::ranges::all_of(groups, &Group::mastered))
+    if (!std::ranges::all_of(groups, &Group::mastered)) {
         table.note +=
             "\nSeeds that fell short of evaluation.mastery on validation are marked, and averaged "
             "apart.";
+    }
     return table;
 }
 
@@ -150,8 +152,9 @@ std::vector<std::pair<std::string, Table>> evaluator_tables(const Group& group) 
         std::vector<std::pair<std::string, std::string>> places;
         for (const Row& row : rows) {
             if (row.evaluator != evaluator || std::ranges::count(splits, row.split) == 0 ||
-                places.size() == most_rows)
+                places.size() == most_rows) {
                 continue;
+            }
             add_once(metrics, row.metric);
             add_once(places, {row.split, row.slice});
         }
@@ -159,9 +162,10 @@ std::vector<std::pair<std::string, Table>> evaluator_tables(const Group& group) 
         table.header.insert(table.header.end(), metrics.begin(), metrics.end());
         for (const auto& [split, slice] : places) {
             auto& cells = table.rows.emplace_back(std::vector{split, slice});
-            for (const std::string& metric : metrics)
+            for (const std::string& metric : metrics) {
                 cells.push_back(
                     with_margin(group.estimate(split, {metric, evaluator, slice}), false));
+            }
         }
         if (places.size() == most_rows) table.note = "The rest is in results.csv.";
         tables.emplace_back(evaluator, std::move(table));
@@ -181,8 +185,9 @@ std::string results_csv(const std::vector<Run>& runs) {
     std::string text = csv_line(header);
     for (const Run& run : runs) {
         std::vector<std::string> cells{run.folder.name(), run.settings.at("seed")};
-        for (const std::string& key : keys)
+        for (const std::string& key : keys) {
             cells.push_back(run.settings.contains(key) ? host::unquoted(run.settings.at(key)) : "");
+        }
         std::string start = csv_line(cells);
         start.back() = ',';
         for (const Row& row : run.rows) {

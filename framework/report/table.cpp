@@ -65,8 +65,9 @@ std::string as_text(const Table& table) {
     lines.insert(lines.end(), table.rows.begin(), table.rows.end());
     std::vector<std::size_t> widths(table.header.size());
     for (const Cells& cells : lines) {
-        for (std::size_t column = 0; column < cells.size(); ++column)
+        for (std::size_t column = 0; column < cells.size(); ++column) {
             widths[column] = std::max(widths[column], width_of(cells[column]));
+        }
     }
     std::string text;
     for (const Cells& cells : lines) {
@@ -84,11 +85,13 @@ std::string as_text(const Table& table) {
 
 std::string as_markdown(const Table& table) {
     std::string text = fmt::format("| {} |\n|", joined(table.header, escape_markdown, " | "));
-    for (std::size_t column = 0; column < table.header.size(); ++column)
+    for (std::size_t column = 0; column < table.header.size(); ++column) {
         text += column < table.label_columns ? "---|" : "--:|";
+    }
     text += '\n';
-    for (const Cells& cells : table.rows)
+    for (const Cells& cells : table.rows) {
         text += fmt::format("| {} |\n", joined(cells, escape_markdown, " | "));
+    }
     return table.note.empty() ? text : fmt::format("{}\n{}\n", text, escape_markdown(table.note));
 }
 

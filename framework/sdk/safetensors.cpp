@@ -23,8 +23,9 @@ constexpr std::string_view blank_checksum = "0000000000000000";
 std::string checksum_of(const std::vector<std::string_view>& pieces) {
     XXH3_state_t state;
     XXH3_64bits_reset(&state);
-    for (const std::string_view piece : pieces)
+    for (const std::string_view piece : pieces) {
         XXH3_64bits_update(&state, piece.data(), piece.size());
+    }
     return fmt::format("{:016x}", XXH3_64bits_digest(&state));
 }
 

@@ -150,8 +150,9 @@ class Head {
         while (first < end) {
             // The short block comes first, where there are few keys to waste lanes on.
             const Block block = make_block(first, (end - first - 1) % lanes + 1);
-            for (Index head = kv_head * group; head < (kv_head + 1) * group; ++head)
+            for (Index head = kv_head * group; head < (kv_head + 1) * group; ++head) {
                 body(block, head);
+            }
             first += block.count;
         }
     }
@@ -191,26 +192,30 @@ class Head {
             }
             transpose(square);
             TOMNN_UNROLL
-            for (Index line = 0; line < lanes; ++line)
+            for (Index line = 0; line < lanes; ++line) {
                 store(columns + (at + line) * lanes, square[line]);
+            }
         }
         for (Index first = 0; first < block.keys; first += key_group) {
             Vector sums[key_group] = {};
             const float* keys[key_group];
             TOMNN_UNROLL
-            for (Index key = 0; key < key_group; ++key)
+            for (Index key = 0; key < key_group; ++key) {
                 keys[key] = table + listed_[first + key] * padded();
+            }
             const Index channels = width();
             TOMNN_UNROLL
             for (Index channel = 0; channel < channels; ++channel) {
                 const Vector column = load(columns + channel * lanes);
                 TOMNN_UNROLL
-                for (Index key = 0; key < key_group; ++key)
+                for (Index key = 0; key < key_group; ++key) {
                     sums[key] += column * keys[key][channel];
+                }
             }
             TOMNN_UNROLL
-            for (Index key = 0; key < key_group; ++key)
+            for (Index key = 0; key < key_group; ++key) {
                 store(result + (first + key) * lanes, sums[key]);
+            }
         }
     }
 
@@ -229,8 +234,9 @@ class Head {
             }
             transpose(sums);
             TOMNN_UNROLL
-            for (Index query = 0; query < lanes; ++query)
+            for (Index query = 0; query < lanes; ++query) {
                 store(mixed + query * padded() + at, sums[query]);
+            }
         }
     }
 
@@ -243,8 +249,9 @@ class Head {
                 for (Index query = 0; query < block.count; ++query) {
                     const Vector row = load(rows + query * padded() + at);
                     TOMNN_UNROLL
-                    for (Index key = 0; key < key_group; ++key)
+                    for (Index key = 0; key < key_group; ++key) {
                         sums[key] += row * weights[(first + key) * lanes + query];
+                    }
                 }
                 TOMNN_UNROLL
                 for (Index key = 0; key < key_group; ++key) {
@@ -288,8 +295,9 @@ class Head {
             store(weights + at, weight);
         }
         const Vector inverse = 1.0F / total;
-        for (Index at = 0; at < keys * lanes; at += lanes)
+        for (Index at = 0; at < keys * lanes; at += lanes) {
             store(weights + at, load(weights + at) * inverse);
+        }
     }
 
     void softmax_backward(const Block& block) {

@@ -87,8 +87,9 @@ void multiply_tile(const Tile& tile) {
     do {
         Vector columns[Vectors];
         TOMNN_UNROLL
-        for (Index vector = 0; vector < Vectors; ++vector)
+        for (Index vector = 0; vector < Vectors; ++vector) {
             columns[vector] = load(right + vector * lanes);
+        }
         TOMNN_UNROLL
         for (Index row = 0; row < Height; ++row) {
             const Vector factor = splat(left[row * tile.left.row_stride]);
@@ -107,8 +108,9 @@ void multiply_tile(const Tile& tile) {
         TOMNN_UNROLL
         for (Index row = 0; row < Height; ++row) {
             TOMNN_UNROLL
-            for (Index vector = 0; vector < Vectors; ++vector)
+            for (Index vector = 0; vector < Vectors; ++vector) {
                 store(whole[row] + vector * lanes, sums[row][vector]);
+            }
         }
         const Index width = Index{Vectors - 1} * lanes + used(Vectors - 1);
         for (Index row = 0; row < Height; ++row) {
@@ -124,8 +126,9 @@ void multiply_tile(const Tile& tile) {
         TOMNN_UNROLL
         for (Index vector = 0; vector < Vectors; ++vector) {
             Vector sum = sums[row][vector];
-            if (target.start)
+            if (target.start) {
                 sum += load(target.start + row * target.start_stride + vector * lanes);
+            }
             store(target.result + row * target.result_stride + vector * lanes, sum);
         }
     }
@@ -134,12 +137,14 @@ void multiply_tile(const Tile& tile) {
 template <class Format, int Height = tile_rows, int Vectors = tile_vectors>
 TOMNN_INLINE void multiply_any_tile(const Tile& tile, Index height, Index vectors) {
     if constexpr (Height > 1) {
-        if (height < Height)
+        if (height < Height) {
             return multiply_any_tile<Format, Height - 1, Vectors>(tile, height, vectors);
+        }
     }
     if constexpr (Vectors > 1) {
-        if (vectors < Vectors)
+        if (vectors < Vectors) {
             return multiply_any_tile<Format, Height, Vectors - 1>(tile, Height, vectors);
+        }
     }
     multiply_tile<Format, Height, Vectors>(tile);
 }
@@ -187,8 +192,9 @@ Panels pack_right(const Product& product, Index words) {
                     square[line] = Format::along(from + at, depth - at);
                 }
                 transpose(square);
-                for (Index line = 0; line < lanes; ++line)
+                for (Index line = 0; line < lanes; ++line) {
                     store(place(word + line, column), square[line]);
+                }
             }
         });
     }
@@ -301,8 +307,9 @@ void multiply(const Product& product) {
     // the ones that it wrote.
     constexpr Index parts = 8;
     const Index size = product.rows * product.columns;
-    if (size > 65536 || product.depth < 128 * parts || product.addend)
+    if (size > 65536 || product.depth < 128 * parts || product.addend) {
         return multiply_whole(product);
+    }
     float* partial = scratch(Scratch::partial, parts * size);
     parallel(parts, [&](Index part) {
         const Index first = product.depth * part / parts;

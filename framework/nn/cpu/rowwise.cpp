@@ -14,8 +14,9 @@ void parallel_sum(Index items, Index size, float* total, Body body) {
     parallel(parts, [=](Index part) {
         float* sums = partial + part * size;
         __builtin_memset(sums, 0, size * sizeof(float));
-        for (Index item = items * part / parts; item < items * (part + 1) / parts; ++item)
+        for (Index item = items * part / parts; item < items * (part + 1) / parts; ++item) {
             body(item, sums);
+        }
     });
     sum_parts(partial, parts, size, total);
 }

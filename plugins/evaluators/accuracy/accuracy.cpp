@@ -53,10 +53,12 @@ class Accuracy : public Evaluator {
             scores.all.report(split.name, "all", metrics);
             const auto best = std::ranges::max_element(
                 scores.rules, {}, [](const auto& rule) { return rule.second.proportion().value; });
-            if (best != scores.rules.end())
+            if (best != scores.rules.end()) {
                 metrics.push_back({split.name, "all", "best_shortcut", best->second.proportion()});
-            for (const auto& [tag, slice] : scores.slices)
+            }
+            for (const auto& [tag, slice] : scores.slices) {
                 slice.report(split.name, tag.first + "=" + to_string(tag.second), metrics);
+            }
         }
         return metrics;
     }

@@ -35,8 +35,9 @@ class MinimalPairs : public Evaluator {
                 }
             }
         }
-        if (metrics.empty())
+        if (metrics.empty()) {
             evaluation.warn("minimal_pairs: this task makes no pairs for the evaluated splits");
+        }
         return metrics;
     }
 
@@ -85,8 +86,9 @@ class MinimalPairs : public Evaluator {
         metrics.push_back({split.name, slice, "same_answer", same_answer.proportion()});
         const auto best = std::ranges::max_element(
             rules, {}, [](const auto& rule) { return rule.second.proportion().value; });
-        if (best != rules.end())
+        if (best != rules.end()) {
             metrics.push_back({split.name, slice, "best_shortcut", best->second.proportion()});
+        }
     }
 
     std::int64_t wanted_;

@@ -122,15 +122,17 @@ class Probe : public Evaluator {
                 evaluation.warn("probe: this model does not show its hidden states");
                 return {};
             }
-            if (!untrained && settings_.flag("save_states"))
+            if (!untrained && settings_.flag("save_states")) {
                 evaluation.save("states.safetensors", states_file(test, test_states));
+            }
             for (const auto& [name, target] : test.targets) {
                 const auto known = fit.targets.find(name);
                 for (std::size_t layer = 0;
                      known != fit.targets.end() && layer < fit_states.layers.size(); ++layer) {
                     std::vector<probe::Features> samples;
-                    for (const std::int64_t row : known->second.rows)
+                    for (const std::int64_t row : known->second.rows) {
                         samples.push_back(features(fit_states, layer, row));
+                    }
                     const probe::RidgeClassifier classifier(samples, known->second.labels,
                                                             settings_.number("penalty"));
                     const std::string slice = fmt::format("{}/layer={}", name.first, layer);
@@ -144,17 +146,19 @@ class Probe : public Evaluator {
                                       ? 1
                                       : 0,
                                   target.clusters[at]);
-                        if (!untrained)
+                        if (!untrained) {
                             majority.add(classifier.most_common() == label ? 1 : 0,
                                          target.clusters[at]);
+                        }
                     }
                 }
             }
         }
         std::vector<Metric> metrics;
         metrics.reserve(tallies.size());
-        for (const auto& [key, tally] : tallies)
+        for (const auto& [key, tally] : tallies) {
             metrics.push_back({test_split->name, key.first, key.second, tally.proportion()});
+        }
         return metrics;
     }
 

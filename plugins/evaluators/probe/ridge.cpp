@@ -13,8 +13,9 @@ void factorise(Matrix& matrix) {
     for (std::size_t row = 0; row < matrix.size(); ++row) {
         for (std::size_t column = 0; column <= row; ++column) {
             double value = matrix[row][column];
-            for (std::size_t at = 0; at < column; ++at)
+            for (std::size_t at = 0; at < column; ++at) {
                 value -= matrix[row][at] * matrix[column][at];
+            }
             matrix[row][column] = row == column ? std::sqrt(value) : value / matrix[column][column];
         }
     }
@@ -51,14 +52,16 @@ RidgeClassifier::RidgeClassifier(const std::vector<Features>& samples,
             centred[row] = samples[number][row] - mean_[row];
             const double scaled = share * centred[row];
             weights_[labels[number]][row] += scaled;
-            for (std::size_t column = 0; column <= row; ++column)
+            for (std::size_t column = 0; column <= row; ++column) {
                 covariance[row][column] += scaled * centred[column];
+            }
         }
     }
     // A penalty in proportion to each variance is the same as standardising. The constant keeps
     // a feature that never varies from amplifying its own rounding.
-    for (std::size_t at = 0; at < width; ++at)
+    for (std::size_t at = 0; at < width; ++at) {
         covariance[at][at] += penalty * covariance[at][at] + 1e-10;
+    }
     factorise(covariance);
     for (std::vector<double>& weights : weights_) solve(covariance, weights);
 }
@@ -66,8 +69,9 @@ RidgeClassifier::RidgeClassifier(const std::vector<Features>& samples,
 std::int64_t RidgeClassifier::classify(Features sample) const {
     std::vector<double> scores = priors_;
     for (std::size_t label = 0; label < scores.size(); ++label) {
-        for (std::size_t at = 0; at < mean_.size(); ++at)
+        for (std::size_t at = 0; at < mean_.size(); ++at) {
             scores[label] += weights_[label][at] * (sample[at] - mean_[at]);
+        }
         if (std::isnan(scores[label])) return -1;
     }
     return std::ranges::max_element(scores) - scores.begin();

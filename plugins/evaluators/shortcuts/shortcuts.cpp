@@ -32,13 +32,15 @@ class Shortcuts : public Evaluator {
                 metrics.push_back({split.name, slice, "rule_accuracy", rule.score.proportion()});
                 metrics.push_back({split.name, slice, "agreement", rule.agreement.proportion()});
                 metrics.push_back({split.name, slice, "margin", rule.margin.mean()});
-                if (rule.where_wrong.count() > 0)
+                if (rule.where_wrong.count() > 0) {
                     metrics.push_back(
                         {split.name, slice, "accuracy_where_wrong", rule.where_wrong.proportion()});
+                }
             }
         }
-        if (metrics.empty())
+        if (metrics.empty()) {
             evaluation.warn("shortcuts: this task's questions have no baselines to compare with");
+        }
         return metrics;
     }
 

@@ -158,8 +158,9 @@ class Gpt2 : public nn::Model,
   private:
     Tensor run(const Batch& batch, std::vector<Tensor>* states) {
         // Only a row this long can hold a position past the table, and asking waits for a GPU.
-        if (batch.length > positions_.size(0))
+        if (batch.length > positions_.size(0)) {
             check_length(batch.positions.max().item<std::int64_t>() + 1);
+        }
         Tensor x = nn::gather(embedding_, batch.tokens) + nn::gather(positions_, batch.positions);
         for (const auto& block : blocks_) {
             if (states != nullptr) states->push_back(batch.read(x));

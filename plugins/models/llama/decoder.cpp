@@ -59,8 +59,9 @@ Block::Block(const Config& config)
           register_module("feed_forward_norm", std::make_shared<nn::RmsNorm>(config.width))),
       feed_forward(register_module(
           "feed_forward", std::make_shared<nn::SwiGlu>(config.width, config.feed_forward))) {
-    if (config.taps > 0)
+    if (config.taps > 0) {
         convolution = register_parameter("convolution", at::empty({config.taps, config.width}));
+    }
 }
 
 Tensor Block::attention_input(const Tensor& x, const Batch& batch) const {
@@ -85,9 +86,10 @@ Decoder::Decoder(const Config& config, std::uint64_t seed)
 
     const at::NoGradGuard no_gradient;
     for (const auto& block : blocks_) {  // a channel's fan-in is its taps, not the width
-        if (config.taps > 0)
+        if (config.taps > 0) {
             block->convolution *=
                 std::sqrt(static_cast<double>(config.width) / static_cast<double>(config.taps));
+        }
     }
     if (config.initialization == "local") start_local();
 }
@@ -176,8 +178,9 @@ void Decoder::start_local() {
 
     if (blocks_.size() < 2) return;
     const auto second = queries_and_keys(1);  // matches like with like
-    for (std::int64_t head = 0; head < heads.count; ++head)
+    for (std::int64_t head = 0; head < heads.count; ++head) {
         second[0][head].copy_(second[1][head / group]);
+    }
 }
 
 }  // namespace llama

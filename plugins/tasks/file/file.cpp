@@ -26,8 +26,9 @@ Examples read_file(const std::string& file, const Settings& settings) {
     if (trim(text).empty()) return {};
     std::string format = settings.text("format");
     const std::string ending = lower_case(std::filesystem::path(file).extension().string());
-    if (format == "auto")
+    if (format == "auto") {
         format = ending == ".csv" || ending == ".tsv" ? "csv" : data_file::detect_format(text);
+    }
     if (format == "jsonl") return data_file::read_jsonl(text, file, fields);
     if (format == "json") return data_file::read_json(text, file, fields);
     if (format == "csv") return data_file::read_table(text, file, fields);
@@ -73,18 +74,21 @@ class FileTask : public Task {
             Examples examples = read_file(file, settings);
             if (examples.empty()) throw InputError(file + ": it holds no questions");
             std::string unique = name;
-            for (int number = 2; examples_.contains(unique); ++number)
+            for (int number = 2; examples_.contains(unique); ++number) {
                 unique = fmt::format("{}_{}", name, number);
+            }
             splits_.push_back(
                 {unique, role, std::ssize(examples), 1, settings.text("cluster_tag")});
             examples_[unique] = std::move(examples);
         };
         add("train", Role::train, settings.text("train"));
         add("validation", Role::validation, settings.text("validation"));
-        for (const std::string& file : settings.texts("test"))
+        for (const std::string& file : settings.texts("test")) {
             add(test_split_name(file), Role::test, file);
-        if (splits_.empty())
+        }
+        if (splits_.empty()) {
             settings.reject("test", "names no file, nor does task.train; give at least one");
+        }
         collect_words(settings);
     }
 
@@ -112,13 +116,15 @@ class FileTask : public Task {
                 words.insert(question.choices.begin(), question.choices.end());
                 answers.insert(question.answer);
                 open_ended = open_ended || question.choices.empty();
-                for (const auto& tag : question.tags)
+                for (const auto& tag : question.tags) {
                     clustered = clustered || tag.first == settings.text("cluster_tag");
+                }
             }
         }
-        if (!clustered)
+        if (!clustered) {
             settings.reject("cluster_tag",
                             "is not a tag of any question; add it to task.tag_fields");
+        }
         if (open_ended && answers.size() > max_choices) {
             settings.reject(
                 "choices_field",

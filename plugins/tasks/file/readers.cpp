@@ -89,9 +89,10 @@ Examples read_json(std::string_view text, const std::string& source, const Field
     if (!document.is_array()) {
         const auto lists = std::ranges::count_if(document, holds_records);
         if (lists == 0) return {example_of(document, fields, source)};
-        if (lists > 1)
+        if (lists > 1) {
             throw InputError(fmt::format(
                 "{}: it holds {} lists of records; save each as a file of its own", source, lists));
+        }
         records = &*std::find_if(document.begin(), document.end(), holds_records);
     }
     Examples examples;
@@ -116,8 +117,9 @@ Examples read_table(std::string_view text, const std::string& source, const Fiel
         }
     }
     // Whatever stands above the header becomes empty lines, so that lines keep their numbers.
-    for (std::int64_t line = 1; line < header.record.line; ++line)
+    for (std::int64_t line = 1; line < header.record.line; ++line) {
         text.remove_prefix(text.find('\n') + 1);
+    }
     const std::string body = std::string(header.record.line - 1, '\n') + std::string(text);
 
     Examples examples;
@@ -134,8 +136,9 @@ Examples read_table(std::string_view text, const std::string& source, const Fiel
                             place, cells.size(), names.size(), header.separator));
         }
         Json record = Json::object();
-        for (std::size_t column = 0; column < names.size(); ++column)
+        for (std::size_t column = 0; column < names.size(); ++column) {
             record[names[column]] = std::move(cells[column]);
+        }
         examples.push_back(example_of(record, fields, place));
         return true;
     });
@@ -154,8 +157,9 @@ Examples read_babi(std::string_view text, const std::string& source) {
             throw InputError(fmt::format("{}:{}: {}", source, number, problem));
         };
         const std::int64_t place = take_line_number(line);
-        if (place == 0)
+        if (place == 0) {
             fail("a bAbI line starts with its number in the story, as in '1 Mary left.'");
+        }
         if (place == 1) story.clear();
         const auto parts = tomnn::split_text(line, '\t');
         if (parts.size() > 1) {
@@ -163,13 +167,15 @@ Examples read_babi(std::string_view text, const std::string& source) {
             examples.push_back(
                 {story, {{std::string(trim(parts[0])), tomnn::single_spaced(trim(parts[1])), {}}}});
         } else {
-            if (line.find('?') != std::string_view::npos)
+            if (line.find('?') != std::string_view::npos) {
                 fail("a question needs a tab, then its answer");
+            }
             story += fmt::format("{}{}", story.empty() ? "" : "\n", line);
-            if (story.size() > max_story_bytes)
+            if (story.size() > max_story_bytes) {
                 fail(
                     "the story is longer than the limit of 64 KiB; each starts again at line "
                     "number 1");
+            }
         }
     }
     return examples;
@@ -205,8 +211,9 @@ std::string detect_format(std::string_view text) {
     text = trim(text);
     std::string_view first = trim(text.substr(0, text.find('\n')));
     if (first.starts_with('{') || (first.starts_with('[') && text.ends_with(']'))) {
-        if (first.starts_with('{') && first.ends_with('}') && first.size() < text.size())
+        if (first.starts_with('{') && first.ends_with('}') && first.size() < text.size()) {
             return "jsonl";
+        }
         const auto has = [start = text.substr(0, 1 << 16)](std::string_view key) {
             return start.find(key) != std::string_view::npos;
         };

@@ -29,9 +29,10 @@ void check_shape(std::string_view text, const std::string& source, std::int64_t 
         if (quoted) continue;
         if (byte == '[' || byte == '{') fields.push_back(0);
         if ((byte == ']' || byte == '}') && !fields.empty()) fields.pop_back();
-        if (fields.size() > max_nesting)
+        if (fields.size() > max_nesting) {
             throw InputError(fmt::format("{}:{}: JSON nests deeper than the limit of {}", source,
                                          line, max_nesting));
+        }
         if (byte == ':' && !fields.empty() && ++fields.back() > max_fields) {
             throw InputError(fmt::format(
                 "{}:{}: an object has more than the limit of {} fields; save the records as a list",
@@ -49,9 +50,10 @@ struct Record {
         const Json* found = nullptr;
         for (auto field = json.begin(); field != json.end(); ++field) {
             if (!same_name(field.key(), name)) continue;
-            if (found != nullptr)
+            if (found != nullptr) {
                 throw InputError(
                     fmt::format("{}: two fields are called '{}'; rename one", place, name));
+            }
             found = &*field;
         }
         return found;
@@ -75,9 +77,10 @@ struct Record {
 
     std::string filled(const Json& value, const std::string& name) const {
         std::string content = text(value, name);
-        if (content.empty())
+        if (content.empty()) {
             throw InputError(
                 fmt::format("{}: '{}' is empty; fill it in or remove the record", place, name));
+        }
         return content;
     }
 
@@ -85,21 +88,26 @@ struct Record {
     std::vector<std::string> list(const Json& value, const std::string& name) const {
         std::vector<std::string> items;
         if (value.is_array()) {
-            for (const Json& item : value)
+            for (const Json& item : value) {
                 items.push_back(tomnn::single_spaced(filled(item, name)));
+            }
             return items;
         }
         std::string content = text(value, name);
-        if (content.starts_with("['") && content.find('"') == std::string::npos)
+        if (content.starts_with("['") && content.find('"') == std::string::npos) {
             std::ranges::replace(content, '\'', '"');
-        if (content.starts_with("[\""))
+        }
+        if (content.starts_with("[\"")) {
             return list(parse_json(content, fmt::format("{}: '{}'", place, name), 1), name);
+        }
         char separator = ',';
-        for (const char rarer : {';', '|'})
+        for (const char rarer : {';', '|'}) {
             separator = content.find(rarer) != std::string::npos ? rarer : separator;
+        }
         for (const std::string_view item : tomnn::split_text(content, separator)) {
-            if (!tomnn::trim(item).empty())
+            if (!tomnn::trim(item).empty()) {
                 items.push_back(tomnn::single_spaced(tomnn::trim(item)));
+            }
         }
         return items;
     }
@@ -136,9 +144,10 @@ bool same_name(std::string_view left, std::string_view right) {
 }
 
 tomnn::Example example_of(const Json& json, const Fields& fields, const std::string& place) {
-    if (!json.is_object())
+    if (!json.is_object()) {
         throw InputError(
             fmt::format("{}: a record must be a JSON object, not {}", place, json.type_name()));
+    }
     const Record record{json, place};
     tomnn::Example example{"", {{}}};
     tomnn::Question& question = example.questions[0];
@@ -159,15 +168,18 @@ tomnn::Example example_of(const Json& json, const Fields& fields, const std::str
         if (!fields.choices.empty()) question.choices = record.list(*choices, fields.choices);
     }
     if (const Json* tags = record.find("tags"); tags != nullptr && tags->is_object()) {
-        for (const auto& [name, value] : tags->items())
+        for (const auto& [name, value] : tags->items()) {
             question.tags.emplace_back(name, record.tag(value, name));
+        }
     }
-    for (const std::string& name : fields.tags)
+    for (const std::string& name : fields.tags) {
         question.tags.emplace_back(name, record.tag(record.need(name, "tag_fields"), name));
+    }
     if (const Json* baselines = record.find("baselines");
         baselines != nullptr && baselines->is_object()) {
-        for (const auto& [name, value] : baselines->items())
+        for (const auto& [name, value] : baselines->items()) {
             question.baselines.emplace_back(name, record.text(value, name));
+        }
     }
     return example;
 }

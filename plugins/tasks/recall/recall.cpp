@@ -30,37 +30,42 @@ class Recall : public Task {
     explicit Recall(const TaskSetup& setup)
         : random_(Random(setup.seed).stream("recall")), keys_(setup.settings.integer("keys")) {
         const Settings& settings = setup.settings;
-        for (std::int64_t value = 0; value < settings.integer("values"); ++value)
+        for (std::int64_t value = 0; value < settings.integer("values"); ++value) {
             values_.push_back(fmt::format("v{}", value));
+        }
         const auto add = [&](const std::string& name, Role role, const char* key,
                              std::int64_t pairs) {
-            if (pairs > keys_)
+            if (pairs > keys_) {
                 settings.reject(key, fmt::format("needs {} different keys; raise task.keys from {}",
                                                  pairs, keys_));
+            }
             if (!pairs_.emplace(name, pairs).second) settings.reject(key, "lists a number twice");
             splits_.push_back({name, role, settings.integer("examples"),
                                std::min(pairs, settings.integer("questions_per_scene"))});
         };
         add("train", Role::train, "pairs", settings.integer("pairs"));
         add("validation", Role::validation, "pairs", settings.integer("pairs"));
-        for (const std::int64_t pairs : settings.integers("test_pairs"))
+        for (const std::int64_t pairs : settings.integers("test_pairs")) {
             add(fmt::format("test_p{}", pairs), Role::test, "test_pairs", pairs);
+        }
     }
 
     std::vector<Split> splits() const override { return splits_; }
 
     Lexicon lexicon() const override {
         Lexicon lexicon{values_, {",", ".", "The value of"}};
-        for (std::int64_t key = 0; key < keys_; ++key)
+        for (std::int64_t key = 0; key < keys_; ++key) {
             lexicon.words.push_back(fmt::format("k{}", key));
+        }
         return lexicon;
     }
 
     Example example(const Split& split, std::int64_t index) const override {
         Random random = random_.stream(split.name).stream(index);
         Table table;
-        while (table.empty() || role_of(table) != split.role)
+        while (table.empty() || role_of(table) != split.role) {
             table = draw(pairs_.at(split.name), random);
+        }
 
         Example example;
         for (const auto& [key, value] : table) {
@@ -98,8 +103,9 @@ class Recall : public Task {
     /// from the first key and a hash of the other keys, and so says nothing about the values.
     static Role role_of(const Table& table) {
         std::uint64_t hash = 0;
-        for (std::size_t place = 1; place < table.size(); ++place)
+        for (std::size_t place = 1; place < table.size(); ++place) {
             hash = Random::scramble(hash + 1 + table[place].first);
+        }
         const std::uint64_t lot = (hash + table[0].first) % 8;
         if (lot > 1) return Role::train;
         return lot == 0 ? Role::test : Role::validation;

@@ -31,8 +31,9 @@ BeliefGraph graph_with_visitors(const Scene& scene) {
         const int leaver = scene.structure->steps[last].leaver;
         for (int other = 0; other < characters; ++other) {
             // A visitor goes after the step's leaver has gone.
-            if (other != character && other != leaver && present_at(scene, last, other))
+            if (other != character && other != leaver && present_at(scene, last, other)) {
                 add_edge(other, character, graph);
+            }
         }
     }
     return graph;
@@ -65,6 +66,7 @@ std::array<int, rule_names.size()> rule_answers(const Scene& scene, const Charac
         if (turn.container != nobody) ++moves[turn.container];
     }
     return {location_after(scene, steps.front()),
+            location_after(scene, steps[steps.size() > 1 ? 1 : 0]),
             location_after(scene, steps.back()),
             location_after(scene, std::ranges::min(steps)),
             location_after(scene, std::ranges::max(steps)),
@@ -72,6 +74,17 @@ std::array<int, rule_names.size()> rule_answers(const Scene& scene, const Charac
             scene.initial,
             location_after(scene, static_cast<int>(scene.turns.size()) - 1),
             static_cast<int>(std::ranges::max_element(moves) - moves.begin())};
+}
+
+boost::container::static_vector<int, 2 * max_characters> answers_by_place(const Scene& scene,
+                                                                          const Characters& named) {
+    Characters steps;
+    for (const int character : named) steps.push_back(step_of(scene, character));
+    boost::container::static_vector<int, 2 * max_characters> answers;
+    for (const int step : steps) answers.push_back(location_after(scene, step));
+    std::ranges::sort(steps);
+    for (const int step : steps) answers.push_back(location_after(scene, step));
+    return answers;
 }
 
 }  // namespace sally_anne

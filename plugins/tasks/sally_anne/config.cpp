@@ -38,8 +38,9 @@ Group read_group(const Settings& settings, const std::string& key, int character
 Group read_test_group(const Settings& settings, const Group& training) {
     if (settings.text("hold_out") != "characters") {
         for (const char* key : {"test_characters", "test_interactions"}) {
-            if (settings.integer(key) != 0)
+            if (settings.integer(key) != 0) {
                 settings.reject(key, "needs task.hold_out = \"characters\"");
+            }
         }
         return {training.characters, training.interactions, {}};
     }
@@ -64,8 +65,9 @@ Group read_test_group(const Settings& settings, const Group& training) {
 std::vector<int> read_orders(const Settings& settings, const std::string& key, int characters) {
     const auto& given = settings.integers(key);
     if (given.empty()) settings.reject(key, "is empty; list at least one order, such as [1]");
-    if (std::set(given.begin(), given.end()).size() < given.size())
+    if (std::set(given.begin(), given.end()).size() < given.size()) {
         settings.reject(key, "lists an order twice");
+    }
     if (std::ranges::max(given) > characters) {
         settings.reject(
             key,
@@ -205,8 +207,9 @@ Config::Config(const tomnn::TaskSetup& setup) {
 
     PoolReader pools{setup};
     names = pools.read("names", "characters", std::max(group.characters, test_group.characters));
-    if (hold_out == "names")
+    if (hold_out == "names") {
         held_out_names = pools.read("held_out_names", "characters", group.characters);
+    }
     container_words = pools.read("containers", "containers", containers);
     objects = pools.read("objects", "objects_file", 1);
 }

@@ -9,8 +9,9 @@ constexpr std::size_t most_in_gallery = 240;
 
 tomnn::Panel graph_panel(std::string title, const Structure& structure, bool held_out) {
     tomnn::Panel panel{std::move(title), held_out};
-    for (std::size_t node = 1; node <= structure.steps.size(); ++node)
+    for (std::size_t node = 1; node <= structure.steps.size(); ++node) {
         panel.nodes.push_back(std::to_string(node));
+    }
     for (const auto edge : boost::make_iterator_range(edges(structure.graph))) {
         panel.edges.emplace_back(source(edge, structure.graph), target(edge, structure.graph));
     }

@@ -39,8 +39,9 @@ Graph graph_of(const Template& shape, const Characters& leaving_order) {
     Graph graph(leaving_order.size());
     for (std::size_t leaver = 0; leaver < leaving_order.size(); ++leaver) {
         for (std::size_t parent = leaver + 1; parent < leaving_order.size(); ++parent) {
-            if ((shape[leaver] >> parent & 1) != 0)
+            if ((shape[leaver] >> parent & 1) != 0) {
                 add_edge(leaving_order[parent], leaving_order[leaver], graph);
+            }
         }
     }
     return graph;
@@ -90,8 +91,9 @@ std::vector<int> shape_classes(const std::vector<Template>& templates, int chara
     for (const Template& shape : templates) {
         const auto graph = graph_of<Graph>(shape, in_order);
         Degrees degrees;
-        for (const int node : in_order)
+        for (const int node : in_order) {
             degrees.emplace_back(in_degree(node, graph), out_degree(node, graph));
+        }
         std::ranges::sort(degrees);
         auto& alike = known[degrees];
         const auto match = std::ranges::find_if(

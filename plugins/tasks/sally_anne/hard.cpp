@@ -31,8 +31,10 @@ std::vector<Query> hard_queries(const Population& population, int order, std::in
         const Scene scene = population.scene(query.scene);
         const int answer = answer_to(scene, query.named);
         unsigned right = 0;
-        for (const int guess : rule_answers(scene, query.named, query.lot))
-            right = right << 1 | (guess == answer ? 1 : 0);
+        const auto mark = [&](int guess) { right = right << 1 | (guess == answer ? 1 : 0); };
+        std::ranges::for_each(rule_answers(scene, query.named, query.lot), mark);
+        // Without these, the picks would favour whichever place no reported rule covers.
+        std::ranges::for_each(answers_by_place(scene, query.named), mark);
         by_right_rules[right].push_back(query);
     }
 
@@ -43,17 +45,19 @@ std::vector<Query> hard_queries(const Population& population, int order, std::in
         const double excess = right / picks - chance;
         return excess > 0 ? std::cosh(40 * excess) : std::cosh(8 * excess);
     };
-    std::array<double, rule_names.size()> right{};
+    std::vector<double> right(rule_names.size() + 2 * static_cast<std::size_t>(order));
+    std::vector<double> if_right(right.size());
     std::vector<Query> picked;
     while (std::ssize(picked) < size) {
         const auto picks = static_cast<double>(picked.size() + 1);
-        std::array<double, rule_names.size()> if_right{};
-        for (std::size_t bit = 0; bit < right.size(); ++bit)
+        for (std::size_t bit = 0; bit < right.size(); ++bit) {
             if_right[bit] = cost(right[bit] + 1, picks) - cost(right[bit], picks);
+        }
         const auto best = std::ranges::min_element(by_right_rules, {}, [&](const auto& kind) {
             double total = 0;
-            for (std::size_t bit = 0; bit < right.size(); ++bit)
+            for (std::size_t bit = 0; bit < right.size(); ++bit) {
                 total += (kind.first >> bit & 1) * if_right[bit];
+            }
             return total;
         });
         for (std::size_t bit = 0; bit < right.size(); ++bit) right[bit] += best->first >> bit & 1;

@@ -28,8 +28,9 @@ class Writer {
 std::string story_of(const Scene& scene) {
     Writer write;
     write("There were "sv);
-    for (std::size_t index = 0; index + 1 < scene.containers.size(); ++index)
+    for (std::size_t index = 0; index + 1 < scene.containers.size(); ++index) {
         write("one "sv, scene.containers[index], ", "sv);
+    }
     write("and one "sv, scene.containers.back(), " in the room.\nThe "sv, scene.object,
           " was initially in the "sv, scene.containers[scene.initial]);
     for (std::size_t index = 0; index < scene.turns.size(); ++index) {
@@ -37,8 +38,9 @@ std::string story_of(const Scene& scene) {
         const Turn& turn = scene.turns[index];
         const std::string_view leaver = scene.names[step.leaver];
         std::string_view separator = "\n";
-        for (const int character : step.entering)
+        for (const int character : step.entering) {
             write(std::exchange(separator, ","), scene.names[character]);
+        }
         if (turn.visitor != nobody) write(std::exchange(separator, ","), scene.names[turn.visitor]);
         if (separator == "\n") {
             write(separator);
@@ -51,8 +53,9 @@ std::string story_of(const Scene& scene) {
         }
         write(leaver, " exited the room."sv);
         if (turn.visitor != nobody) write(" "sv, scene.names[turn.visitor], " exited the room."sv);
-        if (turn.admirer != nobody)
+        if (turn.admirer != nobody) {
             write(" "sv, scene.names[turn.admirer], " likes the "sv, turn.admired, "."sv);
+        }
     }
     return write.text();
 }
@@ -64,8 +67,9 @@ std::string prompt_of(const Scene& scene, const Characters& named, const Wording
         write(scene.names[named[place]],
               place == 0 && !wording.statement ? " think "sv : " thinks "sv);
     }
-    for (auto order = static_cast<int>(named.size()); order < wording.pad_to_order; ++order)
+    for (auto order = static_cast<int>(named.size()); order < wording.pad_to_order; ++order) {
         write("right now "sv);
+    }
     write("the "sv, scene.object, " is in"sv);
     return write.text();
 }

@@ -85,8 +85,9 @@ Scene Population::scene(std::int64_t index) const {
     };
     Scene scene;
     scene.structure = &structures_[index / per_structure_];
-    for (int place = 0; place < group_->characters; ++place)
+    for (int place = 0; place < group_->characters; ++place) {
         scene.names.emplace_back(pick(*names_, place, group_->characters));
+    }
     for (int place = 0; place < config_->containers; ++place) {
         scene.containers.emplace_back(pick(config_->container_words, place, config_->containers));
     }
@@ -99,8 +100,9 @@ Scene Population::fresh_scene(std::int64_t index) const {
     const Scene trained = scene(index);
     Scene fresh = trained;
     Random random = random_.stream(index).stream("fresh");
-    while (std::ranges::equal(fresh.turns, trained.turns, {}, &Turn::container, &Turn::container))
+    while (std::ranges::equal(fresh.turns, trained.turns, {}, &Turn::container, &Turn::container)) {
         draw_turns(fresh, random);
+    }
     return fresh;
 }
 
@@ -114,8 +116,9 @@ void Population::draw_turns(Scene& scene, Random& random) const {
     for (int step = 0; step < group_->characters; ++step) {
         Turn& turn = scene.turns.emplace_back();
         if (!happens(config_->stay_probability)) turn.container = any(config_->containers);
-        if (step > 0 && happens(config_->return_probability))
+        if (step > 0 && happens(config_->return_probability)) {
             turn.visitor = scene.structure->steps[any(step)].leaver;
+        }
         if (happens(config_->distractor_probability)) {
             turn.admirer = any(group_->characters);
             turn.admired = scene.containers[any(config_->containers)];

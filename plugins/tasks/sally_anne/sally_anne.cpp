@@ -44,8 +44,9 @@ class SallyAnne : public Task,
                 hard ? hard_size(population, config_.hard_questions) : population.size();
             if (order > characters || scenes == 0) return;
             std::int64_t different = order > 0 ? arrangements(characters, order) : 0;
-            for (const int trained : config_.train_orders)
+            for (const int trained : config_.train_orders) {
                 different += order > 0 ? 0 : arrangements(characters, trained);
+            }
             splits_.push_back({name, role, scenes,
                                hard ? 1 : std::min(config_.questions_per_scene, different),
                                "structure"});
@@ -55,14 +56,17 @@ class SallyAnne : public Task,
         const int trained = config_.train_orders.size() == 1 ? config_.train_orders[0] : 0;
         add("train", Role::train, populations_.training, trained, false);
         add("validation", Role::validation, populations_.training, trained, false);
-        for (const int order : config_.test_orders)
-            add(fmt::format("test_k{}", order), Role::test, populations_.held_out, order, false);
         for (const int order : config_.test_orders) {
-            if (order > 1)
-                add(fmt::format("hard_k{}", order), Role::test, populations_.held_out, order, true);
+            add(fmt::format("test_k{}", order), Role::test, populations_.held_out, order, false);
         }
-        for (const int order : config_.test_orders)
+        for (const int order : config_.test_orders) {
+            if (order > 1) {
+                add(fmt::format("hard_k{}", order), Role::test, populations_.held_out, order, true);
+            }
+        }
+        for (const int order : config_.test_orders) {
             add(fmt::format("seen_k{}", order), Role::seen, populations_.training, order, false);
+        }
     }
 
     std::vector<Split> splits() const override { return splits_; }
@@ -175,8 +179,9 @@ class SallyAnne : public Task,
         double left = random.uniform();
         std::size_t place = 0;
         for (; place + 1 < config_.train_orders.size() && left >= config_.order_weights[place];
-             ++place)
+             ++place) {
             left -= config_.order_weights[place];
+        }
         return config_.train_orders[place];
     }
 
@@ -200,8 +205,9 @@ class SallyAnne : public Task,
             const std::int64_t different = arrangements(characters, order);
             std::pair next(order, random.below(different));
             while (asked_of_order[order] < different &&
-                   std::ranges::find(asked, next) != asked.end())
+                   std::ranges::find(asked, next) != asked.end()) {
                 next.second = random.below(different);
+            }
             asked.push_back(next);
             ++asked_of_order[order];
             example.questions.push_back(question(
@@ -221,8 +227,9 @@ class SallyAnne : public Task,
                          {"structure", source.population->structure_number(query.scene)}};
         const auto guesses = rule_answers(scene, query.named, query.lot);
         question.baselines.reserve(guesses.size());
-        for (std::size_t rule = 0; rule < guesses.size(); ++rule)
+        for (std::size_t rule = 0; rule < guesses.size(); ++rule) {
             question.baselines.emplace_back(rule_names[rule], scene.containers[guesses[rule]]);
+        }
         return question;
     }
 

@@ -36,12 +36,16 @@ struct Scene {
 int answer_to(const Scene& scene, const Characters& named);
 
 /// Simple rules that ignore who saw whom. A character stands for the last move up to their exit.
-inline constexpr std::array<std::string_view, 8> rule_names{
-    "first_named",  "last_named",       "earliest_leaver", "latest_leaver",
-    "random_named", "initial_location", "final_location",  "most_frequent"};
+inline constexpr std::array<std::string_view, 9> rule_names{
+    "first_named",  "second_named",     "last_named",     "earliest_leaver", "latest_leaver",
+    "random_named", "initial_location", "final_location", "most_frequent"};
 /// `lot` is any number; it picks the character of random_named.
 std::array<int, rule_names.size()> rule_answers(const Scene& scene, const Characters& named,
                                                 std::uint64_t lot);
+
+/// The answers of every rule of the form "the i-th named" and "the i-th of them to leave".
+boost::container::static_vector<int, 2 * max_characters> answers_by_place(const Scene& scene,
+                                                                          const Characters& named);
 
 struct Wording {
     bool statement = false;  ///< "A thinks B thinks the ...", where higher orders add no new word

@@ -11,7 +11,8 @@ using namespace tomnn;
 class Confidence : public Evaluator {
   public:
     static Options options() {
-        return {Option::number("threshold", 0.9, "The probability that counts as sure.").range(0, 1)};
+        return {
+            Option::number("threshold", 0.9, "The probability that counts as sure.").range(0, 1)};
     }
 
     explicit Confidence(const EvaluatorSetup& setup)
@@ -28,7 +29,8 @@ class Confidence : public Evaluator {
         std::vector<Metric> metrics;
         for (const Split& split : evaluation.splits()) {
             metrics.push_back({split.name, "all", "sure", sure_[split.name].proportion()});
-            metrics.push_back({split.name, "all", "right_if_sure", right_[split.name].proportion()});
+            metrics.push_back(
+                {split.name, "all", "right_if_sure", right_[split.name].proportion()});
         }
         return metrics;
     }

@@ -36,7 +36,8 @@ Tensor short_convolution(const Tensor& x, const Tensor& weight, const Batch& bat
 Tensor rotary_table(std::int64_t positions, std::int64_t head_width, double base);
 /// Causal attention, from [tokens, queries | keys | values]. `rotary` may be undefined.
 Tensor attention(const Tensor& qkv, const Batch& batch, Heads heads, const Tensor& rotary);
-/// The same, for the read-outs alone: [readouts, queries] and [tokens, keys | values].
+/// The same, for the read-outs alone: [readouts, queries] and [tokens, keys | values]. The
+/// queries must come from Batch::read, so that read-outs at one token ask the same.
 Tensor attention_at_readouts(const Tensor& queries, const Tensor& keys_and_values,
                              const Batch& batch, Heads heads, const Tensor& rotary);
 
