@@ -1,0 +1,70 @@
+find_package(Boost CONFIG REQUIRED COMPONENTS unit_test_framework)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+add_custom_target(tests)
+add_compile_options(-O1) # these take longer to compile than to run
+
+function(add_unit_tests name)
+  add_executable(${name} unit/main.cpp ${ARGN})
+  target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/plugins")
+  target_link_libraries(${name} PRIVATE tomnn_host Boost::unit_test_framework)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+  add_dependencies(tests ${name})
+  add_test(NAME ${name} COMMAND ${name} --report_level=short)
+endfunction()
+
+add_unit_tests(unit_tests
+  unit/corpus_test.cpp unit/evaluators_test.cpp unit/graphs_test.cpp unit/host_test.cpp
+  unit/sally_anne_test.cpp unit/sdk_test.cpp fuzz/targets.cpp ../plugins/tasks/file/readers.cpp
+  ../plugins/tasks/file/records.cpp ../plugins/tasks/sally_anne/graphs.cpp)
+target_link_libraries(unit_tests PRIVATE tomnn_report ${XXHASH_LIBRARY})
+target_compile_definitions(unit_tests PRIVATE FUZZ_CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus")
+add_unit_tests(libtorch_tests unit/kernels_test.cpp unit/training_test.cpp)
+target_link_libraries(libtorch_tests PRIVATE tomnn_engine tomnn_nn)
+set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+add_library(fuzz_entry OBJECT fuzz/entry.cpp) # so that the linters see it
+add_dependencies(tests fuzz_entry)
+
+set(broken "${CMAKE_CURRENT_BINARY_DIR}/broken_plugins")
+foreach(fault no_entry_point other_api newer_api other_abi other_libtorch crashes_on_load throws_on_load)
+  tomnn_add_plugin(${fault} KIND task SOURCES broken_plugins/handshake.cpp FOLDER "${broken}")
+  target_compile_definitions(${fault} PRIVATE FAULT="${fault}"
+    ENTRY_POINT=$<IF:$<STREQUAL:${fault},no_entry_point>,something_else,tomnn_plugin>)
+  add_dependencies(tests ${fault})
+endforeach()
+foreach(kind task model)
+  tomnn_add_plugin(faulty_${kind} KIND ${kind} SOURCES broken_plugins/faulty_${kind}.cpp FOLDER "${broken}")
+  add_dependencies(tests faulty_${kind})
+endforeach()
+
+# The templates are built by the tests, against an installation. These targets are for the linters.
+foreach(kind task model evaluator)
+  tomnn_add_plugin(my_${kind} KIND ${kind} SOURCES ../share/templates/${kind}/my_${kind}.cpp)
+endforeach()
+
+# Version 1 plugins see only the version 1 headers, and link with today's libraries.
+foreach(kind task model evaluator)
+  add_library(v1_${kind} MODULE fixtures/v1/plugins/v1_${kind}.cpp)
+  target_include_directories(v1_${kind} PRIVATE fixtures/v1/include)
+  target_link_libraries(v1_${kind} PRIVATE $<TARGET_FILE:tomnn_sdk>)
+  target_link_options(v1_${kind} PRIVATE "LINKER:-z,nodelete")
+  set_target_properties(v1_${kind} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/v1_plugins")
+  add_dependencies(v1_${kind} tomnn_sdk)
+  add_dependencies(tests v1_${kind})
+endforeach()
+target_link_libraries(v1_model PRIVATE $<TARGET_FILE:tomnn_nn> torch)
+add_dependencies(v1_model tomnn_nn)
+
+# Tests through the real program.
+file(GLOB suites CONFIGURE_DEPENDS cli/test_*.py contract/test_*.py)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite STEM name)
+  add_test(NAME ${name} COMMAND Python::Interpreter -m pytest "${suite}")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
+    "TOMNN_BUILD=${PROJECT_BINARY_DIR};CXX=${CMAKE_CXX_COMPILER};PYTHONDONTWRITEBYTECODE=1")
+endforeach()
+add_test(NAME parity COMMAND sh -c [[
+  test -n "$TOMNN_PARITY" || { echo "skipped: ./dev parity creates their environment"; exit 77; }
+  exec "$TOMNN_PARITY/bin/python" -m pytest "$0"]] "${CMAKE_CURRENT_SOURCE_DIR}/parity")
+set_tests_properties(parity PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT
+  "TOMNN_BUILD=${PROJECT_BINARY_DIR};HF_HUB_OFFLINE=1;PYTHONDONTWRITEBYTECODE=1")

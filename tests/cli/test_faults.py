@@ -1,0 +1,232 @@
+import json
+import os
+import random
+import resource
+import shutil
+import signal
+import time
+
+import pytest
+from harness import (
+    BROKEN,
+    BUILD,
+    TINY,
+    checkpoints,
+    contents,
+    differing,
+    manifest,
+    refusal,
+    results,
+    sets,
+    start,
+    tomnn,
+    wait_until,
+)
+
+LONG = TINY.replace("steps = 20", "steps = 600\ncheckpoint_every = 7\nvalidate_every = 45")
+FAULTY = f'plugin_path = ["{BROKEN}"]\n[task]\nplugin = "recall"\n[model]\nplugin = "faulty_model"\n[train]\nsteps = 30\n[evaluation]\nquestions = 8\n'
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("undisturbed")
+    tomnn("run", manifest(folder, LONG), "--out", folder / "out")
+    return folder / "tiny.toml", folder / "out"
+
+
+def interrupt(file, out, number=signal.SIGTERM):
+    process = start("run", file, "--out", out)
+    wait_until(lambda: len(checkpoints(out / "runs/seed-0")) == 2, process)
+    process.send_signal(number)
+    assert "interrupted and saved" in process.communicate()[1]
+    assert process.returncode == 128 + number
+    return checkpoints(out / "runs/seed-0")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_first_and_the_resume_is_exact(undisturbed, tmp_path, number):
+    file, expected = undisturbed
+    saved = interrupt(file, tmp_path, number)
+    assert (
+        f"resuming from step {int(saved[-1].stem[5:])}"
+        in tomnn("run", file, "--out", tmp_path).stderr
+    )
+    assert differing(tmp_path, expected) == []
+
+
+def test_fifty_kills_change_no_byte(tmp_path):
+    text = TINY.replace("steps = 20", "steps = 60\ncheckpoint_every = 3\nvalidate_every = 25")
+    file = manifest(tmp_path, text + '[[sweep]]\n"model.plugin" = ["llama", "lstm"]\n')
+    tomnn("run", file, "--out", tmp_path / "expected")
+    chance = random.Random(0)
+    kills = torn = rounds = 0
+    while kills < 50:
+        out = tmp_path / f"out{(rounds := rounds + 1)}"
+        while True:
+            (out / ".tomnn.lock").unlink(missing_ok=True)  # so that it shows when work begins
+            process = start("run", file, "--out", out, "--jobs=2")
+            wait_until((out / ".tomnn.lock").exists, process)
+            time.sleep(chance.uniform(0, 0.03 * 1.3 ** (kills % 10)))
+            while (
+                kills % 3 == 0
+                and process.poll() is None
+                and not any(out.glob("runs/*/checkpoint/.*partial"))
+            ):
+                pass  # aim inside a checkpoint write
+            process.kill()
+            process.communicate()  # ends once the workers have gone too
+            if process.returncode == 0:
+                break
+            assert process.returncode == -signal.SIGKILL
+            kills += 1
+            torn += any(out.glob("runs/*/checkpoint/.*partial"))
+            if kills % 10 == 0:
+                tomnn("run", file, "--out", out)
+                break
+        assert differing(out, tmp_path / "expected") == []
+    assert torn > 0
+
+
+def test_a_plugins_dropout_and_buffers_resume_exactly(tmp_path):
+    file = manifest(tmp_path, FAULTY.replace("steps = 30", "steps = 1500\ncheckpoint_every = 20"))
+    tomnn("run", file, "--out", tmp_path / "a")
+    interrupt(file, tmp_path / "b")
+    tomnn("run", file, "--out", tmp_path / "b")
+    assert differing(tmp_path / "a", tmp_path / "b") == []
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:-9] + bytes([data[-9] ^ 1]) + data[-8:],
+    ],
+    ids=["cut", "altered"],
+)
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(undisturbed, tmp_path, damage):
+    file, expected = undisturbed
+    before, newest = interrupt(file, tmp_path)
+    newest.write_bytes(damage(newest.read_bytes()))
+    said = tomnn("run", file, "--out", tmp_path).stderr
+    assert f"{newest.name} is damaged" in said
+    assert f"resuming from step {int(before.stem[5:])}" in said
+    assert differing(tmp_path, expected) == []
+
+
+def test_a_full_disk_is_an_error_that_keeps_the_checkpoints(undisturbed, tmp_path):
+    def fill():  # writes past this size fail as they would on a full disk
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    file, expected = undisturbed
+    interrupt(file, tmp_path)
+    before = contents(tmp_path / "runs/seed-0/checkpoint")
+    said = tomnn("run", file, "--out", tmp_path, code=1, preexec_fn=fill).stderr
+    assert "cannot write" in said
+    assert "checkpoint/step-" in said
+    assert contents(tmp_path / "runs/seed-0/checkpoint") == before
+    tomnn("run", file, "--out", tmp_path)
+    assert differing(tmp_path, expected) == []
+
+
+def test_an_unwritable_folder_and_a_full_stdout_are_errors(tmp_path):
+    file = manifest(tmp_path)
+    assert "cannot write to" in refusal("run", file, "--out", file / "under a file")
+    with open("/dev/full", "w") as full:
+        assert "No space left" in tomnn("plan", file, code=1, stdout=full).stderr
+
+
+def test_a_second_process_is_refused_and_a_dead_one_blocks_nothing(tmp_path):
+    file = manifest(tmp_path, LONG)
+    first = start("run", file, "--out", tmp_path / "out")
+    wait_until((tmp_path / "out/tomnn.json").exists, first)
+    os.kill(first.pid, signal.SIGSTOP)
+    assert "another tomnn is using it" in refusal("run", file, "--out", tmp_path / "out")
+    first.kill()
+    first.communicate()
+    tomnn("run", file, "--out", tmp_path / "out")
+
+
+def test_somebody_elses_files_are_never_touched(tmp_path):
+    file = manifest(tmp_path)
+    (tmp_path / "results.csv").write_text("mine")
+    assert "that tomnn did not write" in refusal("run", file, "--out", tmp_path)
+    (tmp_path / "results.csv").rename(tmp_path / "thesis.csv")
+    tomnn("run", file, "--out", tmp_path)
+    assert (tmp_path / "thesis.csv").read_text() == "mine"
+
+
+def test_a_nan_names_its_step_and_keeps_the_state_before_it(tmp_path):
+    said = tomnn(
+        "run",
+        manifest(tmp_path, FAULTY),
+        "--out",
+        tmp_path / "out",
+        *sets("model.fault=nan", "model.at_step=13"),
+        code=1,
+    ).stderr
+    assert "the loss became NaN or infinite at step 13" in said
+    assert [file.name for file in checkpoints(tmp_path / "out/runs/seed-0")] == [
+        "step-0000000012.safetensors"
+    ]
+
+
+def test_broken_runs_are_named_and_the_rest_of_the_sweep_finishes(tmp_path):
+    causes = {
+        "throws": "failed while running forward: out of cheese",
+        "libtorch_error": "is invalid for input",
+        "wrong_shape": "wrong shape",
+        "crashes": "crashed (segmentation fault) while running forward",
+        "exits": "crashed (it called exit) while running forward",
+    }
+    sweep = f"sweep=[{{'model.fault'={json.dumps([*causes, 'none'])}}}]"
+    said = tomnn(
+        "run", manifest(tmp_path, FAULTY), "--out", tmp_path / "out", *sets(sweep), code=1
+    ).stderr
+    for fault, cause in causes.items():
+        (line,) = (line for line in said.splitlines() if line.startswith(f"error: fault-{fault}_"))
+        assert cause in line
+        assert "faulty_model.so" in line
+    assert "5 of 6 runs failed" in said
+    assert "frame #" not in said
+    assert {row["model.fault"] for row in results(tmp_path / "out")} == {"none"}
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("no_entry_point", "no entry point"),
+        ("other_api", "API version 99.0"),
+        ("newer_api", "API version 1."),
+        ("other_abi", "another C++ ABI"),
+        ("other_libtorch", "LibTorch 1.13"),
+        ("throws_on_load", "no options today"),
+        ("crashes_on_load", "crashed (segmentation fault) while being loaded"),
+    ],
+)
+def test_a_library_that_fails_the_handshake_is_named_with_the_cause(tmp_path, name, cause):
+    message = refusal("run", manifest(tmp_path, FAULTY), *sets(f"task.plugin={name}"), cwd=tmp_path)
+    assert f"{name}.so" in message
+    assert cause in message
+
+
+def test_files_that_are_no_plugin_stop_only_those_who_use_them(tmp_path):
+    recall = BUILD / "lib/tomnn/plugins/recall.so"
+    (tmp_path / "text.so").write_text("not a library\n" * 20)
+    (tmp_path / "cut.so").write_bytes(recall.read_bytes()[:5000])
+    shutil.copy(recall, tmp_path / "recall.so")
+    shutil.copy(recall, tmp_path / "copy.so")
+    file = manifest(tmp_path)
+    env = {"TOMNN_PLUGIN_PATH": f"{tmp_path}:{BROKEN}"}
+    listed = tomnn("plugins", env=env)
+    assert "llama" in listed.stdout
+    for name, cause in (
+        ("text", "not a shared library"),
+        ("cut", "cut short"),
+        ("recall", "duplicate"),
+        ("copy", "duplicate"),
+    ):
+        message = refusal("plan", file, *sets(f"task.plugin={name}"), env=env)
+        assert f"{tmp_path}/{name}.so" in message
+        assert cause in message
+        assert f"{name}.so" in listed.stderr
+    tomnn("run", file, env=env, cwd=tmp_path)

@@ -1,0 +1,148 @@
+import json
+import os
+import pty
+
+import pytest
+from harness import (
+    QUICKSTART,
+    ROOT,
+    accuracy,
+    differing,
+    json_lines,
+    manifest,
+    plan,
+    refusal,
+    results,
+    sample,
+    sets,
+    start,
+    tomnn,
+)
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("quickstart")
+    printed = tomnn("run", QUICKSTART, cwd=folder)
+    return folder / "results" / "quickstart", printed
+
+
+def test_it_masters_first_order_and_prints_every_order(trained):
+    out, printed = trained
+    assert accuracy(out, "test_k1") >= 0.99
+    for order in (1, 2, 3):
+        (line,) = (
+            line for line in printed.stdout.splitlines() if line.startswith(f"test_k{order}")
+        )
+        assert f"{100 * accuracy(out, f'test_k{order}'):.1f}" in line
+    assert "best shortcut" in printed.stdout
+    assert '"thinks" (8192)' in printed.stderr
+    assert "\x1b" not in printed.stderr
+
+
+def test_the_folder_is_as_documented_and_predictions_give_the_scores(trained):
+    out, _ = trained
+    run = out / "runs" / "seed-0"
+    header = (out / "results.csv").read_text().splitlines()[0]
+    assert header == "run,seed,evaluator,split,slice,metric,value,count,low,high"
+    assert json.loads((run / "provenance.json").read_text())["threads"] == 1
+    assert json_lines((run / "metrics.jsonl").read_text())[-1]["step"] == 1500
+    predictions = json_lines((run / "predictions" / "test_k2.jsonl").read_text())
+    right = [row["prediction"] == row["answer"] for row in predictions]
+    assert sum(right) / len(right) == accuracy(out, "test_k2")
+    slices = {row["slice"] for row in results(out, split="test_k2", metric="accuracy")}
+    assert slices == {"all", "order=2", *(f"structure={number}" for number in range(112, 120))}
+
+
+def test_ask_answers_a_story_and_reports_words_it_never_saw(trained):
+    run = trained[0] / "runs" / "seed-0"
+    (question,) = sample(QUICKSTART, "test_k1", "--count=1")
+    asked = tomnn("ask", run, "--context", question["context"], "--prompt", question["prompt"])
+    assert asked.stdout.split()[0] == question["answer"]
+    assert '"Zaphod" (1)' in tomnn("ask", run, "--context", "Zaphod", "--prompt", "is in").stderr
+    assert "runs/seed-0" in refusal("ask", trained[0], "--context", "a", "--prompt", "b")
+
+
+def test_evaluate_adds_orders_and_evaluators_and_leaves_the_run_alone(trained, tmp_path):
+    out, _ = trained
+    run = out / "runs" / "seed-0"
+    before = (run / "results.json").read_bytes()
+    evaluators = 'evaluators=["accuracy", "minimal_pairs", "calibration", "probe"]'
+    tomnn(
+        "evaluate",
+        run,
+        "--out",
+        tmp_path,
+        *sets("task.test_orders=[2,4]", evaluators, "evaluators.probe.save_states=true"),
+    )
+    assert accuracy(tmp_path, "test_k2") == accuracy(out, "test_k2")
+    assert 0 < accuracy(tmp_path, "test_k4") < 1
+    probes = {
+        row["metric"]: float(row["value"])
+        for row in results(tmp_path, slice="belief_asked/layer=2")
+    }
+    assert probes["probe_accuracy"] > probes["untrained_accuracy"]
+    assert (tmp_path / "runs/seed-0/evaluators/probe/states.safetensors").exists()
+    assert (run / "results.json").read_bytes() == before
+    assert "belongs to the training" in refusal("evaluate", run, *sets("model.width=32"))
+    assert "would overwrite" in refusal("evaluate", run, "--out", out)
+
+
+def test_the_same_manifest_and_its_resolved_form_give_the_same_bytes(tmp_path):
+    tomnn("run", manifest(tmp_path), "--out", tmp_path / "a")
+    tomnn("run", tmp_path / "a/runs/seed-0/resolved.toml", "--out", tmp_path / "b")
+    assert differing(tmp_path / "a", tmp_path / "b") == []
+
+
+def test_the_statement_wording_has_no_untrained_word(tmp_path):
+    assert '"thinks"' in tomnn("plan", QUICKSTART).stderr
+    assert (
+        "never seen"
+        not in tomnn(
+            "run", manifest(tmp_path), *sets("task.wording=statement"), cwd=tmp_path
+        ).stderr
+    )
+
+
+def test_training_stops_at_a_validation_accuracy_or_after_its_epochs(tmp_path):
+    file = manifest(tmp_path)
+    tomnn(
+        "run",
+        file,
+        "--out",
+        tmp_path / "out",
+        *sets("train.stop_at_accuracy=0.01", "train.validate_every=5"),
+    )
+    assert json_lines((tmp_path / "out/runs/seed-0/metrics.jsonl").read_text())[-1]["step"] == 5
+    assert plan(file, *sets("train.epochs=0.5"))[0]["steps"] == 1306368 * 4 // 2 // 18
+
+
+def test_the_paper_is_planned_exactly():
+    (run,) = plan(ROOT / "experiments/paper/main.toml")
+    assert run["parameters"] == 373_867_520
+    assert (run["splits"]["train"], run["splits"]["test_k3"]) == (1_306_368, 93_312)
+    assert (run["facts"]["templates"], run["facts"]["structures"]) == (5, 120)
+    assert run["steps"] == 20 * 1_306_368 // 512
+    assert len(plan(ROOT / "experiments/paper/sizes.toml")) == 12 * 7
+
+
+@pytest.mark.parametrize(
+    "file", sorted((ROOT / "experiments").rglob("*.toml")), ids=lambda file: file.stem
+)
+def test_every_shipped_manifest_plans(file):
+    assert all(run["parameters"] > 0 for run in plan(file, *sets("seed=0")))
+
+
+def test_a_terminal_gets_a_bar_and_no_color_is_obeyed(tmp_path):
+    def on_terminal(out, env):
+        ours, theirs = pty.openpty()
+        process = start("run", manifest(tmp_path), "--out", tmp_path / out, stderr=theirs, env=env)
+        assert process.communicate()[0].startswith("split")
+        os.close(theirs)
+        return os.read(ours, 1 << 16).decode()
+
+    shown = on_terminal("a", {})
+    assert "[============] 20/20  loss" in shown
+    assert "q/s  0s left" in shown
+    assert "\x1b[1;33m" in shown
+    assert "\x1b[1;33m" not in on_terminal("b", {"NO_COLOR": "1"})

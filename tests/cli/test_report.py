@@ -1,0 +1,133 @@
+import csv
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+from harness import TINY, manifest, tomnn
+
+HOSTILE = ["<script>alert(1)</script>", "=1+1", "a_b%", "../x"]
+# Runs in a page of its own around the report, whose policy allows no script.
+MEASURE = """<!DOCTYPE html><pre id="found"></pre><script>
+const found = {};
+for (const width of [1280, 375]) {
+  const frame = document.createElement("iframe");
+  frame.width = width;
+  frame.src = "out/report.html";
+  frame.onload = () => {
+    const page = frame.contentDocument, clashes = [];
+    page.querySelectorAll("details").forEach(details => details.open = true);
+    for (const svg of page.querySelectorAll("svg")) {
+      const outer = svg.getBoundingClientRect();
+      const texts = [...svg.querySelectorAll("text")].map(t => [t.textContent, t.getBoundingClientRect()]);
+      texts.forEach(([text, a], index) => {
+        if (a.left < outer.left - 1 || a.right > outer.right + 1 || a.top < outer.top - 1 || a.bottom > outer.bottom + 1) clashes.push([text, "edge"]);
+        for (const [other, b] of texts.slice(0, index))
+          if (a.left + 1 < b.right && b.left + 1 < a.right && a.top + 1 < b.bottom && b.top + 1 < a.bottom) clashes.push([text, other]);
+      });
+    }
+    const root = page.documentElement;
+    found[width] = {clashes, overflow: root.scrollWidth - root.clientWidth, scripts: page.scripts.length,
+                    title: page.querySelector("h1").textContent, drawings: page.querySelectorAll("svg").length};
+    document.getElementById("found").textContent = JSON.stringify(found);
+  };
+  document.body.append(frame);
+}
+</script>"""
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    (folder / "=names.txt").write_text("\n".join(HOSTILE))
+    text = f'name = "{HOSTILE[0]}"\n' + TINY.replace(
+        "hard_questions = 0", 'names_file = "=names.txt"\ntest_orders = [1, 2, 3, 4]'
+    )
+    tomnn(
+        "run",
+        manifest(folder, text + '[[sweep]]\n"model.width" = [16, 32]\n[[sweep]]\nseed = [0, 1]'),
+        "--out",
+        folder / "out",
+        "--set=evaluation.questions=512",
+    )
+    return folder / "out"
+
+
+def test_the_report_stands_alone_and_its_figures_are_files_too(out):
+    page = (out / "report.html").read_text()
+    assert not re.search(r"\b(src|href)=", page)
+    for heading in (
+        "Accuracy per structure",
+        "Accuracy against size",
+        "Learning curves",
+        "Sample stories",
+        "From a graph to a scene",
+    ):
+        assert heading in page
+    labels = {
+        file.stem: {node.text for node in ElementTree.parse(file).iter() if node.text}
+        for file in out.glob("figures/*.svg")
+    }
+    assert {"structure", "accuracy (%)", "held out", "chance", "k3"} <= labels["structures"]
+    assert "parameters" in labels["sizes"]
+    assert {"step", "training loss"} <= labels["curves"]
+    assert sum(label.endswith("held out") for label in labels["data-1"]) == 8
+    assert sum(label.endswith("training") for label in labels["data-1"]) == 112
+
+
+def test_in_a_browser_nothing_overlaps_overflows_or_runs(out):
+    browser = (
+        shutil.which("chromium")
+        or shutil.which("chromium-browser")
+        or shutil.which("google-chrome")
+    )
+    if not browser:
+        pytest.skip("no Chromium on PATH")
+    (out.parent / "measure.html").write_text(MEASURE)
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    command = [
+        browser,
+        *flags.split(),
+        *(["--no-sandbox"] if os.geteuid() == 0 else []),
+        f"--user-data-dir={out.parent / 'profile'}",
+        "--allow-file-access-from-files",
+        "--dump-dom",
+        (out.parent / "measure.html").as_uri(),
+    ]
+    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+    found = json.loads(html.unescape(re.search(r'id="found">(.*?)</pre>', dom)[1]))
+    assert set(found) == {"1280", "375"}
+    for seen in found.values():
+        assert seen.pop("drawings") > 120
+        assert seen == {"clashes": [], "overflow": 0, "scripts": 0, "title": HOSTILE[0]}
+
+
+def test_hostile_names_stay_text_in_every_file_and_folder_name(tmp_path):
+    work = tmp_path / "work"
+    work.mkdir()
+    rows = [
+        {"context": "a", "prompt": "b", "answer": name, **dict.fromkeys(HOSTILE, name)}
+        for name in HOSTILE
+    ]
+    (work / "data.json").write_text(json.dumps(rows))
+    task = f'[task]\nplugin = "file"\ntrain = "data.json"\ntest = "data.json"\ntag_fields = {json.dumps(HOSTILE)}\n'
+    sweep = f'[[sweep]]\n"task.cluster_tag" = {json.dumps(HOSTILE)}\n'
+    tomnn(
+        "run",
+        manifest(work, 'name = "../../x"\n' + task + TINY[TINY.index("[model]") :] + sweep),
+        cwd=work,
+    )
+    assert os.listdir(tmp_path) == ["work"]
+    (out,) = (work / "results").iterdir()
+    assert all(re.fullmatch(r"\w[\w.-]*", run.name) for run in (out / "runs").iterdir())
+    with (out / "results.csv").open() as file:
+        cells = {cell for row in csv.reader(file) for cell in row}
+    assert "'=1+1" in cells
+    assert not any(cell.startswith("=") for cell in cells)
+    for file in [out / "report.html", *out.glob("figures/*.svg")]:
+        assert "<script" not in file.read_text()
+    assert r"a\_b\%" in tomnn("compare", out, "--format=latex").stdout

@@ -1,0 +1,49 @@
+import pytest
+from harness import BROKEN, sets, tomnn
+
+VARIANTS = [
+    ("llama", "kv_heads=2", "tied_head=true", "initialization=local", "layers=3"),
+    ("gpt2", "tied_head=true", "initialization=local", "layers=1"),
+    ("canon", "reach=9", "width=30", "heads=3"),
+    ("lstm", "tied_head=true"),
+    (
+        "sally_anne",
+        "characters=8",
+        "interactions=12",
+        "return_probability=0.5",
+        "distractor_probability=0.5",
+        "pad_to_order=3",
+        "wording=statement",
+    ),
+]
+
+
+@pytest.mark.parametrize(
+    "name", [line.split()[0] for line in tomnn("plugins").stdout.splitlines()[1:]]
+)
+def test_every_built_in_plugin_keeps_its_contract(name, tmp_path):
+    (tmp_path / "a.csv").write_text("context,prompt,answer\nit's here,where?,old box\n")
+    options = sets(f"train={tmp_path / 'a.csv'}") if name == "file" else []
+    assert " 0 failed" in tomnn("check", name, *options).stdout
+
+
+@pytest.mark.parametrize("variant", VARIANTS, ids=lambda variant: variant[0])
+def test_and_under_other_options(variant):
+    assert " 0 failed" in tomnn("check", variant[0], *sets(*variant[1:])).stdout
+
+
+@pytest.mark.parametrize(
+    ("plugin", "fault", "expected"),
+    [
+        ("faulty_model", "peeks", "peeks at later tokens"),
+        ("faulty_model", "wrong_shape", "wrong shape"),
+        ("faulty_model", "crashes", "crashed (segmentation fault)"),
+        ("faulty_task", "keeps_state", "not deterministic"),
+        ("faulty_task", "outside_choices", "not among its choices"),
+        ("faulty_task", "unknown_word", "'z' in example 0 of train is not a word"),
+        ("faulty_task", "escapes", "the split name '../test'"),
+    ],
+)
+def test_a_broken_promise_fails_and_says_which(plugin, fault, expected):
+    result = tomnn("check", BROKEN / f"{plugin}.so", *sets(f"fault={fault}"), code=1)
+    assert expected in result.stdout + result.stderr

@@ -1,0 +1,81 @@
+#include "targets.hpp"
+
+#include "host/manifest.hpp"
+#include "host/packing.hpp"
+#include "tasks/file/readers.hpp"
+#include "tomnn/error.hpp"
+#include "tomnn/safetensors.hpp"
+#include "tomnn/text.hpp"
+
+namespace fuzz {
+namespace {
+
+using namespace tomnn;
+
+void expect(bool holds) {
+    if (!holds) throw std::logic_error("a property does not hold");
+}
+
+void encoding(std::string_view bytes) {
+    const std::string text = decode_text(bytes, "f");
+    expect(decode_text(text, "f") == text);
+}
+
+void manifest(std::string_view bytes) { host::parse_layer(decode_text(bytes, "f"), "f"); }
+
+void csv(std::string_view bytes) { data_file::read_table(decode_text(bytes, "f"), "f", {}); }
+
+void records(std::string_view bytes) {
+    const std::string text = decode_text(bytes, "f");
+    const std::string format = data_file::detect_format(text);
+    if (format == "jsonl") data_file::read_jsonl(text, "f", {});
+    if (format == "json") data_file::read_json(text, "f", {});
+    if (format == "hi_tom") data_file::read_hi_tom(text, "f");
+    if (format == "babi") data_file::read_babi(text, "f");
+}
+
+void safetensors(std::string_view bytes) { parse_safetensors(bytes, "f"); }
+
+/// Lines are the lexicon. The first is also the context, and each is a prompt.
+void tokenizer(std::string_view bytes) {
+    Lexicon lexicon;
+    std::vector<Question> questions;
+    for (const std::string_view line : split_text(bytes, '\n')) {
+        lexicon.words.emplace_back(line);
+        questions.push_back({std::string(line), "", {}});
+    }
+    const host::Vocabulary vocabulary(lexicon, true);
+    for (std::int64_t id = 0; id < vocabulary.size(); ++id) {
+        expect(vocabulary.id(vocabulary.tokens()[id]) == id);
+    }
+    host::Rows rows;
+    host::Packer(vocabulary, host::Layout::trees).add(lexicon.words[0], questions, rows);
+    for (std::size_t number = 0; number < questions.size(); ++number) {
+        std::vector<std::int64_t> whole;
+        vocabulary.encode(lexicon.words[0] + " " + questions[number].prompt, whole);
+        for (std::int64_t token = rows.readouts[number]; token >= 0;
+             token = rows.previous[token], whole.pop_back()) {
+            expect(!whole.empty() && whole.back() == rows.tokens[token]);
+        }
+        expect(whole.empty());
+    }
+}
+
+}  // namespace
+
+const std::map<std::string, void (*)(std::string_view)>& targets() {
+    static const std::map<std::string, void (*)(std::string_view)> all{
+        {"encoding", encoding}, {"manifest", manifest},       {"csv", csv},
+        {"records", records},   {"safetensors", safetensors}, {"tokenizer", tokenizer}};
+    return all;
+}
+
+void feed(void (*target)(std::string_view), std::string_view input) {
+    try {
+        target(input);
+    } catch (const tomnn::InputError& error) {
+        expect(*error.what() != 0);
+    }
+}
+
+}  // namespace fuzz

@@ -1,0 +1,141 @@
+"""What the tests through the real program share."""
+
+import csv
+import json
+import os
+import struct
+import subprocess
+import time
+from array import array
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("TOMNN_BUILD", ROOT / "build"))
+TOMNN = BUILD / "bin" / "tomnn"
+BROKEN = BUILD / "tests" / "broken_plugins"
+QUICKSTART = ROOT / "experiments" / "quickstart.toml"
+HI_TOM = ROOT.parent / "shared" / "data" / "hi-tom" / "sample.json"
+needs_hi_tom = pytest.mark.skipif(not HI_TOM.exists(), reason=f"no Hi-ToM sample at {HI_TOM}")
+
+TINY = """
+[task]
+plugin = "sally_anne"
+questions_per_scene = 4
+hard_questions = 0
+
+[model]
+plugin = "llama"
+width = 16
+heads = 2
+feed_forward = 24
+
+[train]
+steps = 20
+batch_size = 18
+warmup_steps = 2
+validation_questions = 16
+
+[evaluation]
+questions = 32
+"""
+
+
+def sets(*assignments):
+    return [f"--set={assignment}" for assignment in assignments]
+
+
+def start(*words, env=None, program=(TOMNN,), **options):
+    """Runs with nothing in the environment, on one thread so that suites can share the cores."""
+    threads = ["--threads=1"] if words and words[0] in ("run", "evaluate") else []
+    if any(str(word).startswith("--threads") for word in words):
+        threads = []
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+    return subprocess.Popen(
+        [*program, *words, *threads],
+        env={"OMP_NUM_THREADS": "1"} | (env or {}),
+        text=True,
+        **options,
+    )
+
+
+def tomnn(*words, code=0, **options):
+    process = start(*words, **options)
+    stdout, stderr = process.communicate(timeout=300)
+    assert process.returncode == code, f"{words}\n{stdout}\n{stderr}"
+    return subprocess.CompletedProcess(words, code, stdout, stderr)
+
+
+def refusal(*words, **options):
+    """The one message of a command that is given bad input."""
+    result = tomnn(*words, code=2, **options)
+    assert result.stdout == ""
+    assert result.stderr.count("error: ") == 1
+    return result.stderr
+
+
+def manifest(folder, text=TINY, name="tiny.toml"):
+    path = folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def sample(file, split, *more, **options):
+    return json_lines(tomnn("sample", file, "--split", split, "--json", *more, **options).stdout)
+
+
+def plan(file, *more, **options):
+    return json.loads(tomnn("plan", file, "--json", *more, **options).stdout)["runs"]
+
+
+def results(folder, **wanted):
+    with (folder / "results.csv").open(newline="") as file:
+        return [row for row in csv.DictReader(file) if wanted.items() <= row.items()]
+
+
+def accuracy(folder, split, **wanted):
+    (row,) = results(
+        folder, evaluator="accuracy", metric="accuracy", slice="all", split=split, **wanted
+    )
+    return float(row["value"])
+
+
+def contents(folder):
+    """Every file but the one that holds clock times."""
+    files = (
+        path for path in folder.rglob("*") if path.is_file() and path.name != "provenance.json"
+    )
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def differing(left, right):
+    left, right = contents(left), contents(right)
+    assert left
+    return sorted(name for name in left.keys() | right.keys() if left.get(name) != right.get(name))
+
+
+def weights(run):
+    data = (run / "model.safetensors").read_bytes()
+    return array("f", data[8 + struct.unpack("<Q", data[:8])[0] :])
+
+
+def weight_gap(left, right):
+    return max(abs(a - b) for a, b in zip(weights(left), weights(right), strict=True))
+
+
+def checkpoints(run):
+    return sorted((run / "checkpoint").glob("step-*.safetensors"))
+
+
+def wait_until(condition, process):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert process.poll() is None, process.communicate()
+        assert time.monotonic() < deadline
+        time.sleep(0.001)

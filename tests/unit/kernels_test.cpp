@@ -1,0 +1,164 @@
+// Every fused kernel, for every instruction set of this processor, against plain LibTorch.
+
+#include <ATen/ATen.h>
+#include <ATen/Parallel.h>
+#include <torch/csrc/autograd/autograd.h>
+
+#include "engine/batching.hpp"
+#include "nn/precision.hpp"
+#include "support.hpp"
+#include "tomnn/nn/kernels.hpp"
+
+BOOST_AUTO_TEST_SUITE(kernels)
+using namespace tomnn;
+using nn::Tensor;
+using Tensors = std::vector<Tensor>;
+
+namespace {
+
+using Operation = std::function<Tensor(const Tensors&)>;
+
+/// The output, then each input's gradient.
+Tensors values_and_gradients(const Operation& operation,
+                             const std::vector<std::vector<std::int64_t>>& shapes) {
+    at::manual_seed(1);
+    Tensors inputs;
+    for (const auto& shape : shapes) inputs.push_back(at::randn(shape).requires_grad_());
+    const Tensor output = operation(inputs);
+    Tensors results = torch::autograd::grad({output}, inputs, {at::randn(output.sizes())});
+    results.insert(results.begin(), output);
+    return results;
+}
+
+void compare(const Operation& operation, const std::vector<std::vector<std::int64_t>>& shapes,
+             double tolerance = 2e-5) {
+    nn::use_kernels("libtorch");
+    const Tensors expected = values_and_gradients(operation, shapes);
+    for (const std::string& name : nn::available_kernels()) {
+        if (name == "libtorch") continue;
+        nn::use_kernels(name);
+        at::set_num_threads(1);
+        const Tensors alone = values_and_gradients(operation, shapes);
+        at::set_num_threads(3);
+        const Tensors actual = values_and_gradients(operation, shapes);
+        for (std::size_t index = 0; index < expected.size(); ++index) {
+            const auto gap = ((actual[index] - expected[index]).abs().max() /
+                              (expected[index].abs().max() + 1e-3))
+                                 .item<double>();
+            BOOST_TEST(gap < tolerance, name << ", result " << index << " of "
+                                             << at::IntArrayRef(shapes[0]) << ": " << gap);
+            // A bias's gradient is summed by LibTorch, which makes no such promise.
+            if (index < 3) {
+                BOOST_TEST(actual[index].equal(alone[index]),
+                           name << " depends on the number of threads");
+            }
+        }
+    }
+    at::set_num_threads(1);
+    nn::use_kernels(nn::available_kernels()[0]);
+}
+
+nn::Batch random_batch(host::Layout layout, bool padded) {
+    const host::Vocabulary vocabulary({{"a", "b", "c"}}, true);
+    return engine::Batcher(vocabulary, layout, padded, at::kCPU)
+        .make(6,
+              [](std::int64_t begin, std::int64_t end, host::Packer& packer, host::Rows& rows) {
+                  for (; begin < end; ++begin) {
+                      Random random(begin);
+                      const auto text = [&](std::int64_t words) {
+                          std::string made;
+                          for (; words > 0; --words) {
+                              made += {static_cast<char>('a' + random.below(3)), ' '};
+                          }
+                          return made;
+                      };
+                      std::vector<Question> questions(begin == 2 ? 20 : 1 + begin % 3);
+                      for (Question& question : questions) question.prompt = text(random.below(5));
+                      packer.add(text(std::array{1, 16, 7, 33, 2, 50}[begin]), questions, rows);
+                  }
+              })
+        .batch;
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_CASE(linear_matches_at_ragged_deep_and_wide_shapes) {
+    for (const auto& [tokens, in, out] : {std::array<std::int64_t, 3>{1, 1, 1},
+                                          {5, 3, 7},
+                                          {64, 64, 192},
+                                          {1101, 48, 43},
+                                          {203, 601, 290},
+                                          {1030, 300, 272}}) {
+        compare([](const Tensors& x) { return nn::linear(x[0], x[1]); }, {{tokens, in}, {out, in}});
+        compare([](const Tensors& x) { return nn::linear(x[0], x[1], x[2]); },
+                {{tokens, in}, {out, in}, {out}});
+        compare([](const Tensors& x) { return nn::linear(x[0], x[1], x[2]); },
+                {{tokens, in}, {out, in}, {tokens, out}});
+        compare(
+            [](const Tensors& x) {
+                const nn::PrecisionScope scope(nn::Precision::bf16, at::kCPU);
+                return nn::linear(x[0], x[1]);
+            },
+            {{tokens, in}, {out, in}}, 1e-2);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(row_kernels_match) {
+    for (const auto& [tokens, width] : {std::array<std::int64_t, 2>{1, 6}, {37, 64}, {300, 42}}) {
+        compare([](const Tensors& x) { return nn::rms_norm(x[0], x[1], 1e-6); },
+                {{tokens, width}, {width}});
+        for (const double scale : {1.0, 50.0}) {
+            compare([=](const Tensors& x) { return nn::swiglu(x[0] * scale); }, {{tokens, width}});
+            compare([=](const Tensors& x) { return nn::gelu(x[0] * scale); }, {{tokens, width}});
+        }
+        for (const std::int64_t rows : {3, 500}) {
+            compare(
+                [=](const Tensors& x) {
+                    return nn::gather(x[0], at::arange(tokens).mul(7).remainder(rows));
+                },
+                {{rows, width}});
+        }
+    }
+}
+
+BOOST_AUTO_TEST_CASE(attention_and_convolution_match_on_trees_chains_and_padding) {
+    for (const nn::Batch& batch :
+         {random_batch(host::Layout::trees, false), random_batch(host::Layout::chains, false),
+          random_batch(host::Layout::chains, true)}) {
+        const std::int64_t tokens = batch.tokens.numel();
+        compare([&](const Tensors& x) { return nn::short_convolution(x[0], x[1], batch); },
+                {{tokens, 21}, {5, 21}});
+        for (const nn::Heads heads :
+             {nn::Heads{4, 4, 16}, {4, 2, 8}, {3, 1, 6}, {2, 2, 64}, {1, 1, 40}}) {
+            const std::int64_t queries = heads.count * heads.width;
+            const std::int64_t keys = 2 * heads.kv_count * heads.width;
+            for (const Tensor& rotary :
+                 {Tensor(), nn::rotary_table(batch.length, heads.width, 10000)}) {
+                compare([&](const Tensors& x) { return nn::attention(x[0], batch, heads, rotary); },
+                        {{tokens, queries + keys}});
+                // Asking twice at one token is the same question twice, so the queries are
+                // gathered.
+                compare(
+                    [&](const Tensors& x) {
+                        return nn::attention_at_readouts(batch.read(x[0]), x[1], batch, heads,
+                                                         rotary);
+                    },
+                    {{tokens, queries}, {tokens, keys}});
+            }
+        }
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_wrong_shape_is_an_error_and_a_nan_stays_one) {
+    const nn::Batch batch = random_batch(host::Layout::trees, false);
+    BOOST_CHECK_THROW(nn::linear(at::ones({2, 3}), at::ones({3, 2})), c10::Error);
+    BOOST_CHECK_THROW(nn::gather(at::ones({2, 3}), at::arange(3)), c10::Error);
+    BOOST_CHECK_THROW(nn::attention(at::ones({3, 48}), batch, {1, 1, 16}, {}), c10::Error);
+    const Tensor broken = at::full({batch.tokens.numel(), 48}, std::nan(""));
+    for (const Tensor& result :
+         {nn::swiglu(broken), nn::gelu(broken), nn::attention(broken, batch, {1, 1, 16}, {})}) {
+        BOOST_TEST(result.isnan().all().item<bool>());
+    }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
