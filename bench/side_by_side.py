@@ -183,7 +183,8 @@ def race(build: Path, case: Case, peaks: dict[str, float], rounds: int, scratch:
         share = f"{ours.greeting['flops'] / ours.median() / peaks[precision]:.0%} of {precision}"
         data = f"{ours.median('data_seconds') / ours.median():.1%}"
     return (
-        f"| {case.title} | {ours.summary()} | {best.summary()}, {best.name} | {best.median() / ours.median():.2f}x "
+        f"| {case.title} | {ours.summary()} | {best.summary()}, {best.name} | "
+        f"{best.median() / ours.median():.2f}x "
         f"| {share} | {data} | {ours.finish():.0f} / {min(peer_memory):.0f} |"
     )
 
@@ -253,7 +254,8 @@ def measure_growth(build: Path, scratch: Path) -> None:
             for index, settings in enumerate((small, large))
         )
         print(
-            f"10x the {what}: {after[0] / before[0]:.1f}x the time ({before[0]:.1f} to {after[0]:.1f} s), "
+            f"10x the {what}: {after[0] / before[0]:.1f}x the time ({before[0]:.1f} to "
+            f"{after[0]:.1f} s), "
             f"{after[1] / before[1]:.2f}x the memory ({before[1]:.0f} to {after[1]:.0f} MiB)"
         )
 
@@ -270,7 +272,8 @@ def main() -> None:
     if cases:
         peaks = measure_peaks(arguments.build)
         print(
-            "\n| Work | tomnn, ms a step | Peer, ms a step | Ratio | Share of peak | Data | Peak MiB, tomnn / peer |"
+            "\n| Work | tomnn, ms a step | Peer, ms a step | Ratio | Share of peak | Data "
+            "| Peak MiB, tomnn / peer |"
         )
         print("|---|--:|--:|--:|--:|--:|--:|")
         for case in cases:

@@ -117,7 +117,10 @@ class Summary:
         if not row:
             return "-"
         value = float(row["value"])
-        return f"{100 * value:.1f} ±{100 * max(float(row['high']) - value, value - float(row['low'])):.1f}"
+        return (
+            f"{100 * value:.1f} "
+            f"±{100 * max(float(row['high']) - value, value - float(row['low'])):.1f}"
+        )
 
     def field(self, setting: tuple[str, str], split: str, name: str) -> float:
         return float(self.table().get((*setting, split), {name: "0"})[name])
@@ -149,7 +152,8 @@ def groups_table(summary: Summary) -> str:
                 ]
             rows.append(cells)
     return markdown(
-        "(n,m,q)|Mastered, of 5|Order 2: paper|llama|canon|shortcut|Order 3: paper|llama|canon|shortcut",
+        "(n,m,q)|Mastered, of 5|Order 2: paper|llama|canon|shortcut|Order 3: paper|"
+        "llama|canon|shortcut",
         rows,
     )
 
@@ -226,7 +230,8 @@ def pooled_table(runs: list[Row]) -> str:
             ]
         )
     return markdown(
-        "Model|Runs|Order 1|Order 2|Order 3|Hard 2|Hard 3|Presence pairs|Follow last named|Follow first named|Beat the shortcut",
+        "Model|Runs|Order 1|Order 2|Order 3|Hard 2|Hard 3|Presence pairs|Follow last "
+        "named|Follow first named|Beat the shortcut",
         rows,
     )
 

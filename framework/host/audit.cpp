@@ -108,6 +108,14 @@ void conclude(SplitAudit& audit, const Split* train, const UnseenWords& unseen) 
     find(audit.duplicates, "questions are duplicates of earlier ones");
     find(std::ssize(audit.conflicts), "identical questions have different answers");
     find(audit.outside_choices, "answers are outside their choices");
+    std::map<std::string, std::string> spellings;
+    for (const auto& [answer, count] : audit.answers) {
+        const auto [other, added] = spellings.emplace(
+            lower_case(answer.substr(0, answer.find_last_not_of('.') + 1)), answer);
+        if (!added)
+            audit.findings.push_back(fmt::format("the answers \"{}\" and \"{}\" count as different",
+                                                 other->second, answer));
+    }
     if (!unseen.counts().empty()) audit.findings.push_back(unseen.summary());
     if (audit.split.role != Role::train && best->second > audit.chance + 0.1) {
         audit.findings.push_back(fmt::format("the rule {} scores {:.1f}%, where chance is {:.1f}%",

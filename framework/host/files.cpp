@@ -26,8 +26,8 @@ fs::path prefix() {
 
 }  // namespace
 
-AtomicFile::AtomicFile(fs::path file)
-    : file_(fs::absolute(std::move(file))),
+AtomicFile::AtomicFile(const fs::path& file)
+    : file_(fs::absolute(file)),
       temporary_(file_.parent_path() /
                  fmt::format(".{:016x}{}", hash_of(file_.filename().string()), partial_suffix)) {
     std::error_code error;

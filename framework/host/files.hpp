@@ -12,7 +12,7 @@ namespace fs = std::filesystem;
 /// renamed. Failures throw, and leave any earlier version as it was.
 class AtomicFile {
   public:
-    explicit AtomicFile(fs::path file);
+    explicit AtomicFile(const fs::path& file);
     ~AtomicFile();
     AtomicFile(const AtomicFile&) = delete;
     AtomicFile& operator=(const AtomicFile&) = delete;

@@ -88,6 +88,7 @@ struct Scale {
 
     std::vector<std::pair<double, std::string>> ticks() const {
         std::vector<std::pair<double, std::string>> ticks;
+        ticks.reserve(axis.categories.size());
         for (const std::string& name : axis.categories) {
             ticks.emplace_back(ticks.size(), shortened(name, 12));
         }

@@ -58,8 +58,8 @@ struct Cursor {
 
 bool is_number(std::string_view text) {
     double number = 0;
-    const char* end = text.data() + text.size();
-    return std::from_chars(text.data(), end, number).ptr == end;
+    return std::from_chars(text.data(), text.data() + text.size(), number).ptr ==
+           text.data() + text.size();
 }
 
 }  // namespace

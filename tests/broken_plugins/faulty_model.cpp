@@ -33,7 +33,8 @@ class FaultyModel : public nn::Model {
             at::dropout(at::embedding(table_, batch.tokens), 0.1, is_training());
         nn::Tensor logits =
             batch.read(fault_ == "peeks" ? words + words.roll(-1, 1) : words.cumsum(1));
-        if (is_training() && (steps_ += 1).item<std::int64_t>() < at_step_) return logits;
+        if (is_training()) steps_ += 1;
+        if (is_training() && steps_.item<std::int64_t>() < at_step_) return logits;
         if (fault_ == "throws") throw std::runtime_error("out of cheese");
         if (fault_ == "libtorch_error") return logits.view({-1, 1000003});
         if (fault_ == "crashes") std::raise(SIGSEGV);

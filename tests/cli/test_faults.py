@@ -24,7 +24,10 @@ from harness import (
 )
 
 LONG = TINY.replace("steps = 20", "steps = 600\ncheckpoint_every = 7\nvalidate_every = 45")
-FAULTY = f'plugin_path = ["{BROKEN}"]\n[task]\nplugin = "recall"\n[model]\nplugin = "faulty_model"\n[train]\nsteps = 30\n[evaluation]\nquestions = 8\n'
+FAULTY = (
+    f'plugin_path = ["{BROKEN}"]\n[task]\nplugin = "recall"\n[model]\nplugin = '
+    '"faulty_model"\n[train]\nsteps = 30\n[evaluation]\nquestions = 8\n'
+)
 
 
 @pytest.fixture(scope="module")

@@ -22,8 +22,14 @@ EXPECTED = [
 RECORDS = [
     dict(zip(("context", "prompt", "answer", "choices"), row, strict=True)) for row in EXPECTED
 ]
-CSV = 'context,prompt,answer\n"Zoë hid it, twice.",Where?,box\n"He said ""no"".\nThen left.",Where?,old bag\n'
-SEMICOLONS = 'Context; PROMPT ;Answer;\nZoë hid it, twice.;Where?;box ;\n\n;;;\n"He said ""no"".\nThen left.";Where?;old bag;\n'
+CSV = (
+    'context,prompt,answer\n"Zoë hid it, twice.",Where?,box\n"He said ""no"".\n'
+    'Then left.",Where?,old bag\n'
+)
+SEMICOLONS = (
+    'Context; PROMPT ;Answer;\nZoë hid it, twice.;Where?;box ;\n\n;;;\n"He said '
+    '""no"".\nThen left.";Where?;old bag;\n'
+)
 
 
 def read(folder, name, content, *settings):
@@ -73,7 +79,10 @@ def test_each_way_of_saving_gives_the_same_questions(tmp_path, name, content):
 
 
 def test_babi_questions_get_the_story_so_far(tmp_path):
-    text = "1 Ann left.\n2 Where is Ann?\tout\t1\n3 Ann came back.\n4 Where is Ann? \tin\t3\n1 Bo left.\n2 Where is Bo?\tout\n"
+    text = (
+        "1 Ann left.\n2 Where is Ann?\tout\t1\n3 Ann came back.\n4 Where is Ann? "
+        "\tin\t3\n1 Bo left.\n2 Where is Bo?\tout\n"
+    )
     rows = map(json.loads, tomnn(*read(tmp_path, "a.txt", text)).stdout.splitlines())
     assert [(row["context"], row["answer"]) for row in rows] == [
         ("Ann left.", "out"),
@@ -171,6 +180,20 @@ def test_audit_finds_each_planted_fault(tmp_path):
     assert (test["answers"], test["unseen_words"]) == ({"x": 3, "z": 1}, {"new": 2, "z": 1})
     assert test["shortcuts"]["commonest_answer"] == 0.75
     tomnn(*command, "--strict", code=1, cwd=tmp_path)
+
+
+def test_near_misses_in_spelling_are_merged_or_reported(tmp_path):
+    command = read(
+        tmp_path,
+        "a.csv",
+        "context,prompt,answer,k\na,p,box,1\nb,p,Box.,1.0\n",
+        'task.tag_fields=["k"]',
+    )
+    assert [json.loads(line)["tags"] for line in tomnn(*command).stdout.splitlines()] == [
+        {"k": 1}
+    ] * 2
+    assert '"Box." and "box" count as different' in tomnn("audit", command[1], *command[4:]).stdout
+    assert "a.jsonl:1: not valid JSON" in refusal(*read(tmp_path, "a.jsonl", "# note\n{}\n"))
 
 
 @needs_hi_tom

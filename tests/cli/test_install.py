@@ -75,8 +75,14 @@ def test_completion_offers_commands_flags_and_plugins(prefix, name, line, expect
     if not shutil.which(name):
         pytest.skip(f"no {name} on PATH")
     scripts = {
-        "bash": f'. share/bash-completion/completions/tomnn; COMP_WORDS=({line}); COMP_CWORD={line.count(" ")}; _tomnn; echo "${{COMPREPLY[@]}}"',
-        "zsh": f'compadd() {{ echo "$@" }}; _describe() {{ echo ${{${{(P)2}}%%:*}} }}; words=({line}); CURRENT=$#words; . share/zsh/site-functions/_tomnn',
+        "bash": (
+            f". share/bash-completion/completions/tomnn; COMP_WORDS=({line}); "
+            f'COMP_CWORD={line.count(" ")}; _tomnn; echo "${{COMPREPLY[@]}}"'
+        ),
+        "zsh": (
+            f'compadd() {{ echo "$@" }}; _describe() {{ echo ${{${{(P)2}}%%:*}} }}; '
+            f"words=({line}); CURRENT=$#words; . share/zsh/site-functions/_tomnn"
+        ),
     }
     assert (
         expected

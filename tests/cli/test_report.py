@@ -5,39 +5,14 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from harness import TINY, manifest, tomnn
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "a_b%", "../x"]
-# Runs in a page of its own around the report, whose policy allows no script.
-MEASURE = """<!DOCTYPE html><pre id="found"></pre><script>
-const found = {};
-for (const width of [1280, 375]) {
-  const frame = document.createElement("iframe");
-  frame.width = width;
-  frame.src = "out/report.html";
-  frame.onload = () => {
-    const page = frame.contentDocument, clashes = [];
-    page.querySelectorAll("details").forEach(details => details.open = true);
-    for (const svg of page.querySelectorAll("svg")) {
-      const outer = svg.getBoundingClientRect();
-      const texts = [...svg.querySelectorAll("text")].map(t => [t.textContent, t.getBoundingClientRect()]);
-      texts.forEach(([text, a], index) => {
-        if (a.left < outer.left - 1 || a.right > outer.right + 1 || a.top < outer.top - 1 || a.bottom > outer.bottom + 1) clashes.push([text, "edge"]);
-        for (const [other, b] of texts.slice(0, index))
-          if (a.left + 1 < b.right && b.left + 1 < a.right && a.top + 1 < b.bottom && b.top + 1 < a.bottom) clashes.push([text, other]);
-      });
-    }
-    const root = page.documentElement;
-    found[width] = {clashes, overflow: root.scrollWidth - root.clientWidth, scripts: page.scripts.length,
-                    title: page.querySelector("h1").textContent, drawings: page.querySelectorAll("svg").length};
-    document.getElementById("found").textContent = JSON.stringify(found);
-  };
-  document.body.append(frame);
-}
-</script>"""
+MEASURE = Path(__file__).with_name("measure_report.html")
 
 
 @pytest.fixture(scope="module")
@@ -87,8 +62,11 @@ def test_in_a_browser_nothing_overlaps_overflows_or_runs(out):
     )
     if not browser:
         pytest.skip("no Chromium on PATH")
-    (out.parent / "measure.html").write_text(MEASURE)
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    shutil.copy(MEASURE, out.parent / "measure.html")
+    flags = (
+        "--headless --disable-gpu --disable-quic --no-first-run "
+        "--disable-background-networking --disable-component-update --disable-sync"
+    )
     command = [
         browser,
         *flags.split(),
@@ -114,7 +92,10 @@ def test_hostile_names_stay_text_in_every_file_and_folder_name(tmp_path):
         for name in HOSTILE
     ]
     (work / "data.json").write_text(json.dumps(rows))
-    task = f'[task]\nplugin = "file"\ntrain = "data.json"\ntest = "data.json"\ntag_fields = {json.dumps(HOSTILE)}\n'
+    task = (
+        '[task]\nplugin = "file"\ntrain = "data.json"\ntest = "data.json"\ntag_fields '
+        f"= {json.dumps(HOSTILE)}\n"
+    )
     sweep = f'[[sweep]]\n"task.cluster_tag" = {json.dumps(HOSTILE)}\n'
     tomnn(
         "run",

@@ -19,9 +19,9 @@ from harness import (
     tomnn,
 )
 
-SWEEP = (
-    TINY
-    + '[[sweep]]\n"model.plugin" = ["llama", "gpt2"]\nmodel.layers = [1, 2]\n[[sweep]]\nseed = [0, 1]\n'
+SWEEP = TINY + (
+    '[[sweep]]\n"model.plugin" = ["llama", "gpt2"]\nmodel.layers = [1, 2]\n'
+    "[[sweep]]\nseed = [0, 1]\n"
 )
 
 

@@ -29,6 +29,9 @@ Examples read_file(const std::string& file, const Settings& settings) {
     if (format == "auto") {
         format = ending == ".csv" || ending == ".tsv" ? "csv" : data_file::detect_format(text);
     }
+    // Whatever is wrong with such a file, the JSON reader's message says it better.
+    if (format == "csv" && settings.text("format") == "auto" && ending.starts_with(".json"))
+        format = ending == ".json" ? "json" : "jsonl";
     if (format == "jsonl") return data_file::read_jsonl(text, file, fields);
     if (format == "json") return data_file::read_json(text, file, fields);
     if (format == "csv") return data_file::read_table(text, file, fields);

@@ -116,7 +116,10 @@ struct Record {
         const std::string content = text(value, name);
         std::int64_t number = 0;
         std::from_chars(content.data(), content.data() + content.size(), number);
-        if (std::to_string(number) == content) return number;
+        // pandas writes 1 as 1.0 once its column has a gap.
+        if (const std::string whole = std::to_string(number);
+            content == whole || content == whole + ".0")
+            return number;
         return content;
     }
 };
