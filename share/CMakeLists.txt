@@ -3,6 +3,7 @@ include(CMakePackageConfigHelpers)
 get_target_property(torch_libraries torch LOCATION)
 cmake_path(GET torch_libraries PARENT_PATH torch_libraries)
 list(GET TORCH_INCLUDE_DIRS 0 torch_headers)
+string(REGEX REPLACE "/torch/csrc/api/include$" "" torch_headers "${torch_headers}")
 
 # The build folder gets the layout of an installation, from links to the sources.
 set(shared "${PROJECT_BINARY_DIR}/share/tomnn")

@@ -43,7 +43,7 @@ fs::path claimable(const fs::path& folder, Purpose purpose) {
     for (const char* name : {"runs", "results.csv", "report.html", "figures"}) {
         if (fs::exists(folder / name, error)) {
             throw InputError(
-                fmt::format("{} holds a {} that tomnn did not write; it is left alone. Choose "
+                fmt::format("{} holds '{}', which tomnn did not write; it is left alone. Choose "
                             "another folder with --out",
                             folder.string(), name));
         }
@@ -56,9 +56,9 @@ std::string short_key(const std::string& key) {
 }
 
 /// "train.steps (was 100, now 200)" for each key of both that differs and is not `free`.
-std::vector<std::string> differences(const Description& old, const Description& now,
-                                     const std::vector<std::string>& free) {
-    std::vector<std::string> found;
+std::set<std::string> differences(const Description& old, const Description& now,
+                                  const std::vector<std::string>& free) {
+    std::set<std::string> found;
     for (const auto& [key, value] : now) {
         // Two plugins may each have an option of one name, with different defaults.
         const std::string plugin = key.substr(0, key.find('.')) + ".plugin";
@@ -68,7 +68,7 @@ std::vector<std::string> differences(const Description& old, const Description& 
             std::ranges::count(free, key) > 0) {
             continue;
         }
-        found.push_back(fmt::format("{} (was {}, now {})", key, before->second, value));
+        found.insert(fmt::format("{} (was {}, now {})", key, before->second, value));
     }
     return found;
 }
@@ -185,13 +185,14 @@ std::vector<RunFolder> OutputFolder::admit(const Sweep& sweep) const {
     std::vector<std::size_t> added;
     for (const RunSpec& spec : sweep.runs) {
         const Description print = fingerprint(spec);
-        for (const auto& [model, name] : one_of_each_model) {
-            if (const auto changed = differences(old.at(name), print, keys); !changed.empty()) {
-                throw InputError(
-                    fmt::format("{} holds runs of a different manifest: {}. Undo the change, or "
-                                "choose another folder with --out",
-                                path_.string(), fmt::join(changed, "; ")));
-            }
+        std::set<std::string> changed;
+        for (const auto& [model, name] : one_of_each_model)
+            changed.merge(differences(old.at(name), print, keys));
+        if (!changed.empty()) {
+            throw InputError(
+                fmt::format("{} holds runs of a different manifest: {}. Undo the change, or choose "
+                            "another folder with --out",
+                            path_.string(), fmt::join(changed, "; ")));
         }
         const auto [place, is_new] = places.emplace(place_of(print), "");
         if (is_new) {

@@ -57,9 +57,9 @@ Figure scores(const std::vector<Group>& groups) {
         Series chance{"chance", neutral_style, Mark::points, {}};
         for (std::size_t index = 0; index < splits.size(); ++index) {
             const auto x = static_cast<double>(index);
-            model.points.push_back(percent_at(x - 0.1, group.estimate(splits[index], {})));
+            model.points.push_back(percent_at(x - 0.25, group.estimate(splits[index], {})));
             shortcut.points.push_back(without_interval(
-                percent_at(x + 0.1, group.estimate(splits[index], {"best_shortcut"}))));
+                percent_at(x + 0.25, group.estimate(splits[index], {"best_shortcut"}))));
             chance.points.push_back(
                 without_interval(percent_at(x, group.estimate(splits[index], {"chance"}))));
         }

@@ -152,7 +152,7 @@ def test_a_second_process_is_refused_and_a_dead_one_blocks_nothing(tmp_path):
 def test_somebody_elses_files_are_never_touched(tmp_path):
     file = manifest(tmp_path)
     (tmp_path / "results.csv").write_text("mine")
-    assert "that tomnn did not write" in refusal("run", file, "--out", tmp_path)
+    assert "which tomnn did not write" in refusal("run", file, "--out", tmp_path)
     (tmp_path / "results.csv").rename(tmp_path / "thesis.csv")
     tomnn("run", file, "--out", tmp_path)
     assert (tmp_path / "thesis.csv").read_text() == "mine"
