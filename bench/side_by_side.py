@@ -204,23 +204,14 @@ def measure_peaks(build: Path) -> dict[str, float]:
 
 
 def measure_jobs(build: Path, scratch: Path) -> None:
+    def seconds(out: str, jobs: int) -> float:
+        flags = [f"--out={scratch / out}", "--threads=1", f"--jobs={jobs}"]
+        settings = ["train.steps=600", f"sweep=[{{seed={list(range(jobs))}}}]"]
+        return tomnn(build, "run", QUICKSTART, *flags, settings=settings)[0]
+
     ratios = []
     for attempt in range(3):
-        one, _ = tomnn(
-            build, "run", QUICKSTART, "--out", scratch / f"one{attempt}", "--threads", "1"
-        )
-        two, _ = tomnn(
-            build,
-            "run",
-            QUICKSTART,
-            "--out",
-            scratch / f"two{attempt}",
-            "--threads",
-            "1",
-            "--jobs",
-            "2",
-            settings=["sweep=[{seed=[0,1]}]"],
-        )
+        one, two = seconds(f"one{attempt}", 1), seconds(f"two{attempt}", 2)
         ratios.append(2 * one / two)
     print(
         f"--jobs 2: {statistics.median(ratios):.2f}x the runs per hour of one single-threaded job "
