@@ -2,18 +2,47 @@
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
+#include <c10/core/CPUAllocator.h>
 #include <c10/core/CachingDeviceAllocator.h>
 #include <fmt/format.h>
 #include <malloc.h>
 #include <torch/version.h>
 
+#include <cstdlib>
 #include <limits>
+#include <memory>
 
 #include "host/process.hpp"
 #include "tomnn/nn/kernels.hpp"
 
 namespace tomnn::engine {
 namespace {
+
+/// Aligns by hand. posix_memalign cuts a sliver off each block, and the slivers keep freed blocks
+/// from joining, so that the heap creeps up while batches vary in size.
+class TensorAllocator : public c10::Allocator {
+  public:
+    // oneDNN frees by the data's address alone, so the block's is kept just before the data.
+    c10::DataPtr allocate(std::size_t bytes) override {
+        constexpr std::size_t alignment = 64;
+        std::size_t space = bytes + alignment;
+        auto* block = static_cast<char*>(std::malloc(sizeof(void*) + space));
+        if (block == nullptr) throw std::bad_alloc();
+        void* data = block + sizeof(void*);
+        std::align(alignment, bytes, data, space);
+        static_cast<void**>(data)[-1] = block;
+        return {data, data, release, at::kCPU};
+    }
+    c10::DeleterFnPtr raw_deleter() const override { return release; }
+    void copy_data(void* to, const void* from, std::size_t bytes) const override {
+        default_copy_data(to, from, bytes);
+    }
+
+  private:
+    static void release(void* data) {
+        if (data != nullptr) std::free(static_cast<void**>(data)[-1]);
+    }
+};
 
 /// Of the first GPU; 0 without one.
 double gpu_memory() {
@@ -37,6 +66,8 @@ void use_threads(int threads) {
     // By default each large tensor goes back to the kernel, and every page of the next one faults.
     mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, -1);
+    static TensorAllocator allocator;
+    c10::SetCPUAllocator(&allocator);
 }
 
 bool uses_gpu(const Settings& train) {
