@@ -69,8 +69,9 @@ struct Tile {
     Index last_lanes;  // of the last vector of a row
 };
 
+// Inlined, its loop runs short of registers and reloads the strides at every step.
 template <class Format, int Height, int Vectors>
-void multiply_tile(const Tile& tile) {
+[[gnu::noinline]] void multiply_tile(const Tile& tile) {
     const auto used = [&](Index vector) { return vector == Vectors - 1 ? tile.last_lanes : lanes; };
     Vector sums[Height][Vectors];
     TOMNN_UNROLL
