@@ -59,7 +59,7 @@ Json peaks() {
         };
         measure("libtorch fp32", [&] { at::linear(x, weight); });
         measure("tomnn fp32", [&] { nn::linear(x, weight); });
-        if (nn::current_kernels() != "avx512_bf16") continue;
+        if (!nn::current_kernels().starts_with("avx512_bf16")) continue;
         measure("libtorch bf16", [left = x.to(at::kBFloat16), right = weight.to(at::kBFloat16)] {
             at::linear(left, right);
         });

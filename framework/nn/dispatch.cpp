@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "nn/cpu/table.hpp"
+#include "nn/mkl.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/nn/kernels.hpp"
 
@@ -39,6 +40,7 @@ std::vector<const Table*> supported() {
     if (__builtin_cpu_supports("x86-64-v3")) tables.push_back(&avx2::table());
 #endif
     tables.push_back(&portable::table());
+    if (mkl_is_faster()) tables.insert(tables.begin(), &with_mkl(*tables.front()));
     tables.push_back(nullptr);
     return tables;
 }

@@ -88,7 +88,8 @@ BOOST_AUTO_TEST_CASE(linear_matches_at_ragged_deep_and_wide_shapes) {
                                           {64, 64, 192},
                                           {1101, 48, 43},
                                           {203, 601, 290},
-                                          {1030, 300, 272}}) {
+                                          {1030, 300, 272},
+                                          {1501, 390, 403}}) {
         compare([](const Tensors& x) { return nn::linear(x[0], x[1]); }, {{tokens, in}, {out, in}});
         compare([](const Tensors& x) { return nn::linear(x[0], x[1], x[2]); },
                 {{tokens, in}, {out, in}, {out}});
