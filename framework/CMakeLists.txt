@@ -22,8 +22,8 @@ endfunction()
 
 # The SDK for models.
 add_library(tomnn_nn SHARED
-  nn/batch.cpp nn/dispatch.cpp nn/kernels.cpp nn/layers.cpp nn/mkl.cpp nn/precision.cpp
-  nn/reference.cpp nn/shape.cpp)
+  nn/batch.cpp nn/dispatch.cpp nn/distinct.cpp nn/kernels.cpp nn/layers.cpp nn/mkl.cpp
+  nn/precision.cpp nn/reference.cpp nn/shape.cpp)
 target_include_directories(tomnn_nn PRIVATE .)
 target_link_libraries(tomnn_nn PUBLIC tomnn_sdk torch)
 tomnn_use_torch(tomnn_nn)

@@ -6,7 +6,7 @@
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/custom_function.h>
 
-#include <optional>
+#include <algorithm>
 
 #include "nn/cpu/table.hpp"
 #include "nn/precision.hpp"
@@ -70,7 +70,9 @@ const float* in(const Tensor& tensor) {
     return tensor.defined() ? tensor.const_data_ptr<float>() : nullptr;
 }
 float* out(const Tensor& tensor) { return tensor.mutable_data_ptr<float>(); }
-const cpu::Index* indices_of(const Tensor& tensor) { return tensor.const_data_ptr<cpu::Index>(); }
+const cpu::Index* indices_of(const Tensor& tensor) {
+    return tensor.defined() ? tensor.const_data_ptr<cpu::Index>() : nullptr;
+}
 cpu::Rows rows_of(const Tensor& x) { return {in(x), x.size(0), x.size(1)}; }
 cpu::Matrix straight(const Tensor& x) { return {in(x), x.size(1), 1}; }
 cpu::Matrix transposed(const Tensor& x) { return {in(x), 1, x.size(1)}; }
@@ -98,14 +100,46 @@ bool wants_bf16(const Tensor& weight) {
     return precision == Precision::bf16 || (precision == Precision::automatic && large);
 }
 
+/// The gradient of the fused projections of distinct tokens. Threads would race to add to a key
+/// that several rows share, so each repeat gets a spare row, and those are added afterwards.
+Tensor attend_backward_with_repeats(cpu::Attention attention, const DistinctTokens& distinct,
+                                    const Tensor& gradient) {
+    const std::int64_t tokens = distinct.places.numel();
+    const std::int64_t count = distinct.firsts.numel();
+    const cpu::Index* places = indices_of(distinct.places);
+    const cpu::Index* firsts = indices_of(distinct.firsts);
+    std::vector<cpu::Index> rows(tokens);
+    for (std::int64_t token = 0, spare = count; token < tokens; ++token) {
+        rows[token] = firsts[places[token]] == token ? places[token] : spare++;
+    }
+    attention.gradient_rows = rows.data();
+
+    const std::int64_t stride = attention.key_stride;
+    const std::int64_t key_offset = attention.heads * attention.head_width;
+    const Tensor result = floats({tokens, stride});
+    float* to_keys = out(result) + key_offset;
+    cpu::active()->attend_backward(attention, in(gradient), out(result), to_keys);
+    for (std::int64_t token = 0; token < tokens; ++token) {
+        if (rows[token] < count) continue;
+        float* sum = to_keys + places[token] * stride;
+        std::transform(sum, sum + stride - key_offset, to_keys + rows[token] * stride, sum,
+                       std::plus());
+    }
+    return result.narrow(0, 0, count);
+}
+
 /// `inputs` is the fused projections, or the read-outs' queries and then the keys and values.
-Tensor fused_attention(const Tensors& inputs, const Batch& batch, Heads heads,
-                       const Tensor& rotary) {
+Tensor fused_attention(const Tensors& inputs, const Batch& batch, Heads heads, const Tensor& rotary,
+                       const DistinctTokens& distinct) {
     const bool apart = inputs.size() == 2;
+    const bool repeats = distinct.firsts.defined();
     const std::int64_t query_width = heads.count * heads.width;
     const std::int64_t key_offset = apart ? 0 : query_width;
     TORCH_CHECK(
-        heads.count % heads.kv_count == 0 && inputs.back().size(0) == batch.tokens.numel() &&
+        heads.count % heads.kv_count == 0 &&
+            inputs.back().size(0) == (repeats ? distinct.firsts : batch.tokens).numel() &&
+            (!repeats || (distinct.places.numel() == batch.tokens.numel() &&
+                          distinct.first_starts.numel() == batch.rows + 1)) &&
             inputs.back().size(1) == key_offset + 2 * heads.kv_count * heads.width &&
             (!apart || inputs[0].sizes() == at::IntArrayRef({batch.readouts.numel(), query_width})),
         "attention: ", inputs.back().sizes(), " does not fit the batch and the heads");
@@ -115,24 +149,23 @@ Tensor fused_attention(const Tensors& inputs, const Batch& batch, Heads heads,
                          batch.positions.max().item<std::int64_t>() < rotary.size(0)),
                     "attention: the rotary table ", rotary.sizes(), " does not fit the batch");
     }
-    const auto describe = [=, trees = Trees(batch), readouts = batch.readouts,
-                           starts = apart ? batch.readout_starts
-                                          : batch.row_starts](const Tensors& given) {
-        return cpu::Attention{trees.view(),
-                              indices_of(starts),
-                              apart ? indices_of(readouts) : nullptr,
-                              heads.count,
-                              heads.kv_count,
-                              heads.width,
-                              in(rotary),
-                              in(given[0]),
-                              given[0].size(1),
-                              in(given.back()) + key_offset,
-                              given.back().size(1)};
+    const Tensor askers = apart ? batch.readouts : distinct.firsts;
+    const Tensor token_starts = repeats ? distinct.first_starts : batch.row_starts;
+    const Tensor starts = apart ? batch.readout_starts : token_starts;
+    const auto describe = [=, trees = Trees(batch)](const Tensors& given) {
+        return cpu::Attention{trees.view(),         indices_of(starts),
+                              indices_of(askers),   heads.count,
+                              heads.kv_count,       heads.width,
+                              in(rotary),           in(given[0]),
+                              given[0].size(1),     in(given.back()) + key_offset,
+                              given.back().size(1), indices_of(distinct.places)};
     };
     const Tensor output = floats({inputs[0].size(0), query_width});
     cpu::active()->attend(describe(inputs), out(output));
     return record(output, inputs, inputs.size(), [=](const Tensor& gradient, const Tensors& saved) {
+        if (repeats) {
+            return Tensors{attend_backward_with_repeats(describe(saved), distinct, gradient)};
+        }
         Tensors result;
         for (const Tensor& input : saved) result.push_back(floats(input.sizes()));
         cpu::active()->attend_backward(describe(saved), in(gradient), out(result[0]),
@@ -259,9 +292,12 @@ Tensor rotary_table(std::int64_t positions, std::int64_t head_width, double base
         .to(at::kFloat);
 }
 
-Tensor attention(const Tensor& qkv, const Batch& batch, Heads heads, const Tensor& rotary) {
-    if (!fusable(qkv, rotary)) return reference::attention(qkv, batch, heads, rotary);
-    return fused_attention({qkv}, batch, heads, rotary);
+Tensor attention(const Tensor& qkv, const Batch& batch, Heads heads, const Tensor& rotary,
+                 const DistinctTokens& distinct) {
+    if (!fusable(qkv, rotary)) {
+        return distinct.pick(reference::attention(distinct.spread(qkv), batch, heads, rotary));
+    }
+    return fused_attention({qkv}, batch, heads, rotary, distinct);
 }
 
 Tensor attention_at_readouts(const Tensor& queries, const Tensor& keys_and_values,
@@ -269,7 +305,7 @@ Tensor attention_at_readouts(const Tensor& queries, const Tensor& keys_and_value
     if (!fusable(queries, keys_and_values, rotary)) {
         return reference::attention_at_readouts(queries, keys_and_values, batch, heads, rotary);
     }
-    return fused_attention({queries, keys_and_values}, batch, heads, rotary);
+    return fused_attention({queries, keys_and_values}, batch, heads, rotary, {});
 }
 
 Tensor checkpointed(const Batch& batch, const Tensor& x,

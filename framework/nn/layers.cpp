@@ -26,20 +26,20 @@ SelfAttention::SelfAttention(std::int64_t width, Heads heads, bool with_bias)
           "output", std::make_shared<Linear>(heads.count * heads.width, width, with_bias))) {}
 
 Tensor SelfAttention::add_to(const Tensor& residual, const Tensor& x, const Batch& batch,
-                             const Tensor& rotary) const {
-    return output->add_to(residual, attention(qkv->forward(x), batch, heads, rotary));
+                             const Tensor& rotary, const DistinctTokens& distinct) const {
+    return output->add_to(residual, attention(qkv->forward(x), batch, heads, rotary, distinct));
 }
 
 Tensor SelfAttention::add_at_readouts(const Tensor& residual, const Tensor& x, const Batch& batch,
-                                      const Tensor& rotary) const {
+                                      const Tensor& rotary, const DistinctTokens& distinct) const {
     const std::array sizes{heads.count * heads.width, 2 * heads.kv_count * heads.width};
     const auto weights = qkv->weight.split_with_sizes(sizes);
     const auto biases =
         qkv->bias.defined() ? qkv->bias.split_with_sizes(sizes) : std::vector<Tensor>(2);
-    const Tensor queries = linear(batch.read(x), weights[0], biases[0]);
-    const Tensor mixed =
-        attention_at_readouts(queries, linear(x, weights[1], biases[1]), batch, heads, rotary);
-    return output->add_to(batch.read(residual), mixed);
+    const Tensor queries = linear(distinct.read(batch, x), weights[0], biases[0]);
+    const Tensor keys_and_values = distinct.spread(linear(x, weights[1], biases[1]));
+    const Tensor mixed = attention_at_readouts(queries, keys_and_values, batch, heads, rotary);
+    return output->add_to(distinct.read(batch, residual), mixed);
 }
 
 SwiGlu::SwiGlu(std::int64_t width, std::int64_t hidden)

@@ -4,6 +4,8 @@
 #include <ATen/Parallel.h>
 #include <torch/csrc/autograd/autograd.h>
 
+#include <map>
+
 #include "engine/batching.hpp"
 #include "nn/precision.hpp"
 #include "support.hpp"
@@ -146,6 +148,33 @@ BOOST_AUTO_TEST_CASE(attention_and_convolution_match_on_trees_chains_and_padding
                     },
                     {{tokens, queries}, {tokens, keys}});
             }
+        }
+    }
+}
+
+BOOST_AUTO_TEST_CASE(distinct_tokens_are_those_with_distinct_histories) {
+    for (const host::Layout layout : {host::Layout::trees, host::Layout::chains}) {
+        const nn::Batch batch = random_batch(layout, false);
+        const nn::DistinctTokens distinct(batch, 512);
+        const std::int64_t count = distinct.firsts.numel();
+        BOOST_REQUIRE((count > 0 && count < batch.tokens.numel()));
+        std::map<std::vector<std::int64_t>, std::int64_t> place_of;
+        for (std::int64_t token = 0; token < batch.tokens.numel(); ++token) {
+            std::vector<std::int64_t> history;
+            for (auto at = token; at >= 0; at = batch.previous[at].item<std::int64_t>()) {
+                history.push_back(batch.tokens[at].item<std::int64_t>());
+            }
+            const auto [entry, is_new] = place_of.try_emplace(history, std::ssize(place_of));
+            BOOST_TEST(distinct.places[token].item<std::int64_t>() == entry->second);
+            BOOST_TEST((distinct.firsts[entry->second].item<std::int64_t>() == token) == is_new);
+        }
+        for (const nn::Heads heads : {nn::Heads{4, 4, 16}, {4, 2, 6}}) {
+            const Tensor rotary = nn::rotary_table(batch.length, heads.width, 10000);
+            compare(
+                [&](const Tensors& x) {
+                    return nn::attention(x[0], batch, heads, rotary, distinct);
+                },
+                {{count, (heads.count + 2 * heads.kv_count) * heads.width}});
         }
     }
 }

@@ -142,6 +142,27 @@ BOOST_AUTO_TEST_CASE(accumulation_checkpointing_and_kernels_change_no_gradient) 
     }
 }
 
+BOOST_AUTO_TEST_CASE(sharing_the_beginnings_of_rows_changes_no_gradient) {
+    for (const std::string model : {"llama", "canon", "gpt2"}) {
+        for (const std::string loss : {"answer", "all"}) {
+            const auto gradient = [&](const std::string& setting) {
+                Rig rig({"model.plugin=" + model, "model.width=256", "model.layers=3",
+                         "train.loss=" + loss, "train.batch_size=10", "train.precision=fp32",
+                         setting});
+                const nn::DistinctTokens distinct(rig.stepper.batches(0).at(0).batch, 256);
+                BOOST_TEST(distinct.firsts.defined() == (setting != "train.accumulation=10"));
+                return rig.gradient_of_first_step();
+            };
+            const Tensor row_by_row = gradient("train.accumulation=10");
+            for (const std::string setting :
+                 {"train.accumulation=1", "train.activation_checkpointing=true"}) {
+                BOOST_TEST(relative_gap(gradient(setting), row_by_row) < 1e-4,
+                           model << " " << loss << " " << setting);
+            }
+        }
+    }
+}
+
 BOOST_AUTO_TEST_CASE(an_epoch_shows_each_question_once_in_a_new_order) {
     Rig rig({"task.plugin=recall", "task.examples=30", "task.questions_per_scene=3",
              "task.keys=1000", "train.batch_size=10", "model.plugin=lstm"});

@@ -82,7 +82,7 @@ class Head {
             }
         });
         for (Index key = 0; key < length_; ++key) {
-            float* to = to_keys + (start_ + key) * attention_.key_stride + kv_head * width();
+            float* to = to_keys + key_offset(attention_.gradient_rows, key, kv_head);
             rotate(to_keys_ + key * padded(), key, -1, to);
             copy(to_values_ + key * padded(), to + attention_.kv_heads * width());
         }
@@ -92,6 +92,10 @@ class Head {
     Index width() const { return FixedWidth != 0 ? FixedWidth : attention_.head_width; }
     Index padded() const { return round_up(width(), lanes); }
     float scale() const { return 1 / __builtin_sqrtf(static_cast<float>(width())); }
+    Index key_offset(const Index* rows, Index key, Index kv_head) const {
+        return (rows ? rows[start_ + key] : start_ + key) * attention_.key_stride +
+               kv_head * width();
+    }
 
     TOMNN_INLINE void copy(const float* from, float* to) const {
         each_vector(width(),
@@ -131,8 +135,7 @@ class Head {
 
     void load_keys(Index kv_head) {
         for (Index key = 0; key < length_; ++key) {
-            const float* from =
-                attention_.keys + (start_ + key) * attention_.key_stride + kv_head * width();
+            const float* from = attention_.keys + key_offset(attention_.key_rows, key, kv_head);
             rotate_padded(from, key, keys_ + key * padded());
             pad(from + attention_.kv_heads * width(), values_ + key * padded());
         }

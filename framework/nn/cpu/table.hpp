@@ -47,6 +47,9 @@ struct Attention {
     Index query_stride;
     const float* keys;  // a token's values follow its keys
     Index key_stride;
+    // Per token, its row of `keys` and its row of their gradient. Null for the token's own index.
+    const Index* key_rows = nullptr;
+    const Index* gradient_rows = nullptr;
 };
 
 struct Convolution {

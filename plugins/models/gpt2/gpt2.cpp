@@ -42,10 +42,11 @@ struct Block : torch::nn::Module {
           down(register_module(
               "down", std::make_shared<nn::Linear>(shape.feed_forward, shape.width, true))) {}
 
-    Tensor forward(Tensor x, const Batch& batch, bool last) const {  // [tokens, width]
+    Tensor forward(Tensor x, const Batch& batch, const nn::DistinctTokens& distinct,
+                   bool last) const {  // [distinct, width]
         const Tensor normed = attention_norm->forward(x);
-        x = last ? attention->add_at_readouts(x, normed, batch, {})  // [readouts, width]
-                 : attention->add_to(x, normed, batch, {});
+        x = last ? attention->add_at_readouts(x, normed, batch, {}, distinct)  // [readouts, width]
+                 : attention->add_to(x, normed, batch, {}, distinct);
         return down->add_to(x, nn::gelu(up->forward(feed_forward_norm->forward(x))));
     }
 
@@ -161,13 +162,16 @@ class Gpt2 : public nn::Model,
         if (batch.length > positions_.size(0)) {
             check_length(batch.positions.max().item<std::int64_t>() + 1);
         }
-        Tensor x = nn::gather(embedding_, batch.tokens) + nn::gather(positions_, batch.positions);
+        const nn::DistinctTokens distinct(batch, shape_.width);
+        Tensor x = nn::gather(embedding_, distinct.pick(batch.tokens)) +
+                   nn::gather(positions_, distinct.pick(batch.positions));
         for (const auto& block : blocks_) {
-            if (states != nullptr) states->push_back(batch.read(x));
-            x = nn::checkpointed(batch, x,
-                                 [&, block, last = block == blocks_.back()](const Tensor& input) {
-                                     return block->forward(input, batch, last);
-                                 });
+            if (states != nullptr) states->push_back(distinct.read(batch, x));
+            x = nn::checkpointed(
+                batch, x,
+                [&batch, distinct, block, last = block == blocks_.back()](const Tensor& input) {
+                    return block->forward(input, batch, distinct, last);
+                });
         }
         return x;  // [readouts, width]
     }

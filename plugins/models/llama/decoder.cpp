@@ -64,9 +64,11 @@ Block::Block(const Config& config)
     }
 }
 
-Tensor Block::attention_input(const Tensor& x, const Batch& batch) const {
+Tensor Block::attention_input(const Tensor& x, const Batch& batch,
+                              const DistinctTokens& distinct) const {
     const Tensor normed = attention_norm->forward(x);
-    return convolution.defined() ? nn::short_convolution(normed, convolution, batch) : normed;
+    if (!convolution.defined()) return normed;
+    return distinct.pick(nn::short_convolution(distinct.spread(normed), convolution, batch));
 }
 
 Tensor Block::add_feed_forward(const Tensor& x) const {
@@ -113,29 +115,33 @@ Tensor Decoder::run(const Batch& batch, std::vector<Tensor>* states) {
         rotary_ = nn::rotary_table(2 * batch.length, config_.attention.width, config_.rotary_base)
                       .to(embedding_.device());
     }
-    Tensor x = nn::gather(embedding_, batch.tokens);  // [tokens, width]
+    const DistinctTokens distinct(batch, config_.width);
+    Tensor x = nn::gather(embedding_, distinct.pick(batch.tokens));  // [distinct, width]
     for (std::size_t layer = 0; layer < blocks_.size(); ++layer) {
-        if (states != nullptr) states->push_back(batch.read(x));
-        x = nn::checkpointed(batch, x, [this, layer, &batch](const Tensor& input) {
-            return blocks_[layer]->add_feed_forward(attend(layer, input, batch));
+        if (states != nullptr) states->push_back(distinct.read(batch, x));
+        x = nn::checkpointed(batch, x, [this, layer, &batch, distinct](const Tensor& input) {
+            return blocks_[layer]->add_feed_forward(attend(layer, input, batch, distinct));
         });
     }
     return x;  // [readouts, width]
 }
 
-Tensor Decoder::attend(std::size_t layer, const Tensor& x, const Batch& batch) const {
+Tensor Decoder::attend(std::size_t layer, const Tensor& x, const Batch& batch,
+                       const DistinctTokens& distinct) const {
     const Block& block = *blocks_[layer];
     const nn::SelfAttention& attention = *block.attention;
     if (layer + 1 == blocks_.size()) {
-        return attention.add_at_readouts(x, block.attention_input(x, batch), batch, rotary_);
+        return attention.add_at_readouts(x, block.attention_input(x, batch, distinct), batch,
+                                         rotary_, distinct);
     }
     if (layer == 0 && config_.taps == 0 && 2 * config_.vocabulary < x.size(0)) {
         // The first projections depend on the token alone, so work them out once per word.
         const Tensor per_word = attention.qkv->forward(block.attention_norm->forward(embedding_));
-        const Tensor qkv = nn::gather(per_word, batch.tokens);
-        return attention.output->add_to(x, nn::attention(qkv, batch, attention.heads, rotary_));
+        const Tensor qkv = nn::gather(per_word, distinct.pick(batch.tokens));
+        return attention.output->add_to(
+            x, nn::attention(qkv, batch, attention.heads, rotary_, distinct));
     }
-    return attention.add_to(x, block.attention_input(x, batch), batch, rotary_);
+    return attention.add_to(x, block.attention_input(x, batch, distinct), batch, rotary_, distinct);
 }
 
 // Starts the model as an induction circuit that knows nothing of the task: see docs/plugins.md.

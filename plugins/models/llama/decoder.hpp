@@ -13,6 +13,7 @@
 namespace llama {
 
 using tomnn::nn::Batch;
+using tomnn::nn::DistinctTokens;
 using tomnn::nn::Tensor;
 
 struct Config : tomnn::nn::Shape {
@@ -29,7 +30,8 @@ struct Config : tomnn::nn::Shape {
 
 struct Block : torch::nn::Module {
     explicit Block(const Config& config);
-    Tensor attention_input(const Tensor& x, const Batch& batch) const;
+    Tensor attention_input(const Tensor& x, const Batch& batch,
+                           const DistinctTokens& distinct) const;
     Tensor add_feed_forward(const Tensor& x) const;
 
     std::shared_ptr<tomnn::nn::RmsNorm> attention_norm;
@@ -56,7 +58,8 @@ class Decoder : public tomnn::nn::Model,
 
   private:
     Tensor run(const Batch& batch, std::vector<Tensor>* states);
-    Tensor attend(std::size_t layer, const Tensor& x, const Batch& batch) const;
+    Tensor attend(std::size_t layer, const Tensor& x, const Batch& batch,
+                  const DistinctTokens& distinct) const;
     void start_local();
 
     Tensor rotary_;

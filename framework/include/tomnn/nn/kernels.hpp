@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tomnn/nn/batch.hpp"
+#include "tomnn/nn/distinct.hpp"
 
 namespace tomnn::nn {
 
@@ -34,8 +35,10 @@ Tensor short_convolution(const Tensor& x, const Tensor& weight, const Batch& bat
 /// [positions, 2, head width]: the cosines and signed sines that attention() takes. It turns
 /// channel i with channel i + width / 2, as Hugging Face does.
 Tensor rotary_table(std::int64_t positions, std::int64_t head_width, double base);
-/// Causal attention, from [tokens, queries | keys | values]. `rotary` may be undefined.
-Tensor attention(const Tensor& qkv, const Batch& batch, Heads heads, const Tensor& rotary);
+/// Causal attention, from [tokens, queries | keys | values]. `rotary` may be undefined. With
+/// `distinct`, the input and the output have a row for each of those tokens only.
+Tensor attention(const Tensor& qkv, const Batch& batch, Heads heads, const Tensor& rotary,
+                 const DistinctTokens& distinct = {});
 /// The same, for the read-outs alone: [readouts, queries] and [tokens, keys | values]. The
 /// queries must come from Batch::read, so that read-outs at one token ask the same.
 Tensor attention_at_readouts(const Tensor& queries, const Tensor& keys_and_values,

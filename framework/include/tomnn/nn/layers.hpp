@@ -30,12 +30,12 @@ struct RmsNorm : torch::nn::Module {
 
 struct SelfAttention : torch::nn::Module {
     SelfAttention(std::int64_t width, Heads heads, bool with_bias = false);
-    /// `residual` plus the attention over `x`: [tokens, width].
-    Tensor add_to(const Tensor& residual, const Tensor& x, const Batch& batch,
-                  const Tensor& rotary) const;
+    /// `residual` plus the attention over `x`: [tokens, width], or [distinct, width].
+    Tensor add_to(const Tensor& residual, const Tensor& x, const Batch& batch, const Tensor& rotary,
+                  const DistinctTokens& distinct = {}) const;
     /// The same at the read-outs alone, which is all that a last layer needs: [readouts, width].
     Tensor add_at_readouts(const Tensor& residual, const Tensor& x, const Batch& batch,
-                           const Tensor& rotary) const;
+                           const Tensor& rotary, const DistinctTokens& distinct = {}) const;
 
     Heads heads;
     std::shared_ptr<Linear> qkv;  ///< its rows are the queries', the keys', then the values'
