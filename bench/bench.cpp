@@ -86,18 +86,30 @@ Json rows_of(const engine::LabelledBatch& packed) {
     return rows;
 }
 
+/// The plan's FLOPs for a step, less those that llama avoids: on repeated beginnings, and on the
+/// first projections, which it works out per word.
+double executed_flops(const host::RunSpec& spec, const host::Plan& plan, const nn::Batch& batch) {
+    const std::int64_t width = spec.model.settings.integer("width");
+    const std::int64_t distinct = nn::DistinctTokens(batch, width).pick(batch.tokens).numel();
+    const auto first_projections = static_cast<double>(18 * width * width);  // forward and back
+    return static_cast<double>(distinct) * (plan.flops / plan.tokens - first_projections);
+}
+
 void serve_training(const engine::Training& training, const host::Plan& plan,
                     const std::string& rows_file) {
     engine::Stepper stepper(training);
     Json batches = Json::array();
+    double flops = 0;
     for (std::int64_t step = 0; step < shared_batches; ++step) {
-        batches.push_back(rows_of(stepper.batches(step).at(0)));
+        const engine::LabelledBatch packed = stepper.batches(step).at(0);
+        batches.push_back(rows_of(packed));
+        flops += executed_flops(training.spec, plan, packed.batch) / shared_batches;
     }
     host::write_json(rows_file, batches, -1);
     std::int64_t step = 0;
     Json losses = Json::array();
     for (; step < 3; ++step) losses.push_back(stepper.take(step).loss.item<double>());
-    reply({{"check", losses}, {"flops", plan.flops / static_cast<double>(plan.steps)}});
+    reply({{"check", losses}, {"flops", flops}});
     for (std::int64_t count = 0; std::cin >> count; step += count) {
         reply({{"seconds",
                 seconds_each(count, [&](std::int64_t offset) { stepper.take(step + offset); })},
