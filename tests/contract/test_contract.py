@@ -5,6 +5,8 @@ VARIANTS = [
     ("llama", "kv_heads=2", "tied_head=true", "initialization=local", "layers=3"),
     ("gpt2", "tied_head=true", "initialization=local", "layers=1"),
     ("canon", "reach=9", "width=30", "heads=3"),
+    # These are wide enough to share the beginnings of rows.
+    *((model, "width=128", "layers=3") for model in ("llama", "gpt2", "canon")),
     ("lstm", "tied_head=true"),
     (
         "sally_anne",
