@@ -20,6 +20,7 @@
 #include "host/json.hpp"
 #include "host/process.hpp"
 #include "host/resolve.hpp"
+#include "nn/cpu/table.hpp"
 #include "tomnn/nn/kernels.hpp"
 
 namespace {
@@ -59,7 +60,7 @@ Json peaks() {
         };
         measure("libtorch fp32", [&] { at::linear(x, weight); });
         measure("tomnn fp32", [&] { nn::linear(x, weight); });
-        if (!nn::current_kernels().starts_with("avx512_bf16")) continue;
+        if (nn::cpu::active() == nullptr || !nn::cpu::active()->has_bf16) continue;
         measure("libtorch bf16", [left = x.to(at::kBFloat16), right = weight.to(at::kBFloat16)] {
             at::linear(left, right);
         });
