@@ -11,7 +11,8 @@ namespace tomnn::nn {
 struct DistinctTokens {
     /// Keeps every token.
     DistinctTokens() = default;
-    /// It also keeps every token where that is as fast: on a GPU, or at a small `model_width`.
+    /// This too keeps every token at a small `model_width`, where sharing gains nothing, and on a
+    /// GPU, where reading the batch would make the host wait.
     DistinctTokens(const Batch& batch, std::int64_t model_width);
 
     /// From [tokens, ...] to [distinct, ...].
