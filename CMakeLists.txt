@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tomnn VERSION 1.0.0 LANGUAGES CXX
+project(tomnn VERSION 1.1.0 LANGUAGES CXX
         DESCRIPTION "Experiments on how neural networks generalise")
 
 option(TOMNN_WERROR "Treat warnings as errors" OFF)
@@ -27,6 +27,7 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS program_options)
 find_package(fmt CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc i18n)
 find_path(TOMLPLUSPLUS_INCLUDE toml++/toml.h REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 

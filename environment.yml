@@ -15,6 +15,7 @@ dependencies:
   - fmt=12
   - nlohmann_json=3.12
   - xxhash=0.8
+  - icu=78
   - mpich=5.0
   - clang-tools=22.1
   - clang-22=22.1 # for the built-in headers that clang-tidy needs

@@ -20,6 +20,7 @@ dependencies:
   - fmt=12
   - nlohmann_json=3.12
   - xxhash=0.8
+  - icu=78
   - mpich=5.0
   - python=3.11
   - pytest=9.1

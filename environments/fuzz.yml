@@ -13,3 +13,4 @@ dependencies:
   - fmt=12
   - nlohmann_json=3.12
   - xxhash=0.8
+  - icu=78

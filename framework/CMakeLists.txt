@@ -2,11 +2,11 @@ set(public_headers "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
 
 # The SDK, free of LibTorch.
 add_library(tomnn_sdk SHARED
-  sdk/csv.cpp sdk/encoding.cpp sdk/options.cpp sdk/random.cpp sdk/safetensors.cpp
-  sdk/statistics.cpp sdk/text.cpp)
+  sdk/csv.cpp sdk/encoding.cpp sdk/options.cpp sdk/questions.cpp sdk/random.cpp
+  sdk/safetensors.cpp sdk/statistics.cpp sdk/text.cpp sdk/words.cpp)
 target_include_directories(tomnn_sdk PUBLIC ${public_headers})
 target_link_libraries(tomnn_sdk PRIVATE
-  Boost::headers fmt::fmt nlohmann_json::nlohmann_json ${XXHASH_LIBRARY})
+  Boost::headers fmt::fmt ICU::i18n ICU::uc nlohmann_json::nlohmann_json ${XXHASH_LIBRARY})
 add_library(tomnn::sdk ALIAS tomnn_sdk)
 
 # LibTorch's headers are slow, so they are compiled once for every target that uses them.
@@ -47,10 +47,12 @@ set_target_properties(tomnn_sdk tomnn_nn PROPERTIES SOVERSION ${PROJECT_VERSION_
 
 # The host: manifests, plugins, data and folders. Of LibTorch it knows only the version number.
 add_library(tomnn_host STATIC
-  host/audit.cpp host/blame.cpp host/collective.cpp host/coverage.cpp host/data.cpp host/files.cpp host/folder.cpp
-  host/host_options.cpp host/json.cpp host/loader.cpp host/manifest.cpp host/packing.cpp
-  host/plan.cpp host/process.cpp host/resolve.cpp host/run_spec.cpp host/scaffold.cpp
-  host/schema.cpp host/stored.cpp host/toml_layer.cpp host/values.cpp host/vocabulary.cpp)
+  host/admission.cpp host/audit.cpp host/blame.cpp host/collective.cpp host/contest.cpp
+  host/coverage.cpp host/data.cpp host/files.cpp host/folder.cpp host/host_options.cpp
+  host/identity.cpp host/json.cpp host/loader.cpp host/manifest.cpp host/packing.cpp host/plan.cpp
+  host/process.cpp host/relocation.cpp host/repair.cpp host/resolve.cpp host/run_spec.cpp
+  host/scaffold.cpp host/schema.cpp host/scope.cpp host/screening.cpp host/stored.cpp
+  host/toml_layer.cpp host/training_record.cpp host/values.cpp host/vocabulary.cpp)
 target_include_directories(tomnn_host PUBLIC .)
 target_include_directories(tomnn_host SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE} ${TORCH_INCLUDE_DIRS})
 target_compile_definitions(tomnn_host PRIVATE BOOST_DLL_USE_STD_FS)
@@ -84,7 +86,7 @@ target_link_libraries(tomnn_engine PUBLIC tomnn_host PRIVATE tomnn_nn Boost::hea
 
 add_library(tomnn_report STATIC
   report/chart.cpp report/figures.cpp report/page.cpp report/paired.cpp report/records.cpp
-  report/summary.cpp report/table.cpp)
+  report/summary.cpp report/table.cpp report/units.cpp)
 target_link_libraries(tomnn_report PUBLIC tomnn_host PRIVATE Boost::headers)
 
 add_executable(tomnn
@@ -96,5 +98,6 @@ target_link_libraries(tomnn PRIVATE tomnn_engine tomnn_report Boost::program_opt
 # Most of the time of a build goes on parsing the same headers, so files are compiled in batches.
 set_target_properties(tomnn_sdk tomnn_nn tomnn_host tomnn_engine_torch tomnn_engine tomnn_report tomnn
   PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
+set_target_properties(tomnn_sdk tomnn_host PROPERTIES UNITY_BUILD_BATCH_SIZE 10)
 set_source_files_properties(host/toml_layer.cpp "${CMAKE_CURRENT_BINARY_DIR}/version.cpp"
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

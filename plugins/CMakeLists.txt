@@ -2,7 +2,7 @@ function(add_builtin kind name)
   list(TRANSFORM ARGN PREPEND "${kind}s/${name}/")
   tomnn_add_plugin(${name} KIND ${kind} SOURCES ${ARGN} FOLDER "${PROJECT_BINARY_DIR}/lib/tomnn/plugins")
   target_link_libraries(${name} PRIVATE Boost::headers fmt::fmt)
-  set_target_properties(${name} PROPERTIES UNITY_BUILD ON)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   if(kind STREQUAL "model")
     tomnn_use_torch(${name})
   endif()
@@ -21,9 +21,12 @@ target_link_libraries(llama PRIVATE llama_decoder)
 target_link_libraries(canon PRIVATE llama_decoder)
 
 add_builtin(task sally_anne
-  beliefs.cpp config.cpp exhibits.cpp graphs.cpp hard.cpp narration.cpp population.cpp sally_anne.cpp)
+  beliefs.cpp config.cpp deep.cpp exhibits.cpp graphs.cpp hard.cpp narration.cpp population.cpp
+  rivals.cpp sally_anne.cpp)
 add_builtin(task recall recall.cpp)
-add_builtin(task file file.cpp readers.cpp records.cpp)
+add_builtin(task file
+  babi.cpp choices.cpp file.cpp json_text.cpp loading.cpp readers.cpp records.cpp story_rules.cpp
+  table.cpp)
 target_link_libraries(file PRIVATE nlohmann_json::nlohmann_json)
 
 add_builtin(evaluator accuracy accuracy.cpp)

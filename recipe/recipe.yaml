@@ -1,7 +1,7 @@
 # Build it with ./dev conda.
 package:
   name: tomnn
-  version: 1.0.0
+  version: 1.1.0
 
 source:
   path: ..
@@ -27,6 +27,7 @@ requirements:
     - fmt 12.*
     - nlohmann_json 3.12.*
     - xxhash 0.8.*
+    - icu 78.*
     - mpich 5.0.*
   run:
     - libtorch 2.14.* cpu_mkl*

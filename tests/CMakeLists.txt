@@ -7,18 +7,20 @@ function(add_unit_tests name)
   add_executable(${name} unit/main.cpp ${ARGN})
   target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/plugins")
   target_link_libraries(${name} PRIVATE tomnn_host Boost::unit_test_framework)
-  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
   add_dependencies(tests ${name})
   add_test(NAME ${name} COMMAND ${name} --report_level=short)
 endfunction()
 
+set(file_readers babi choices json_text readers records table)
+list(TRANSFORM file_readers REPLACE ".+" "../plugins/tasks/file/\\0.cpp")
 add_unit_tests(unit_tests
   unit/corpus_test.cpp unit/evaluators_test.cpp unit/graphs_test.cpp unit/host_test.cpp
-  unit/sally_anne_test.cpp unit/sdk_test.cpp fuzz/targets.cpp ../plugins/tasks/file/readers.cpp
-  ../plugins/tasks/file/records.cpp ../plugins/tasks/sally_anne/graphs.cpp)
-target_link_libraries(unit_tests PRIVATE tomnn_report ${XXHASH_LIBRARY})
+  unit/rivals_test.cpp unit/sally_anne_test.cpp unit/sdk_test.cpp fuzz/targets.cpp ${file_readers}
+  ../plugins/tasks/sally_anne/graphs.cpp)
+target_link_libraries(unit_tests PRIVATE tomnn_engine tomnn_report ${XXHASH_LIBRARY})
 target_compile_definitions(unit_tests PRIVATE FUZZ_CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus")
-add_unit_tests(libtorch_tests unit/kernels_test.cpp unit/training_test.cpp)
+add_unit_tests(libtorch_tests unit/kernels_test.cpp unit/models_test.cpp unit/training_test.cpp)
 target_link_libraries(libtorch_tests PRIVATE tomnn_engine tomnn_nn)
 set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
@@ -32,7 +34,7 @@ foreach(fault no_entry_point other_api newer_api other_abi other_libtorch crashe
     ENTRY_POINT=$<IF:$<STREQUAL:${fault},no_entry_point>,something_else,tomnn_plugin>)
   add_dependencies(tests ${fault})
 endforeach()
-foreach(kind task model)
+foreach(kind task model evaluator)
   tomnn_add_plugin(faulty_${kind} KIND ${kind} SOURCES broken_plugins/faulty_${kind}.cpp FOLDER "${broken}")
   add_dependencies(tests faulty_${kind})
 endforeach()
@@ -54,6 +56,17 @@ foreach(kind task model evaluator)
 endforeach()
 target_link_libraries(v1_model PRIVATE $<TARGET_FILE:tomnn_nn> torch)
 add_dependencies(v1_model tomnn_nn)
+
+# One source prints the layout of the API as version 1 had it, and as it is today.
+foreach(headers v1 today)
+  add_executable(layout_${headers} abi/layout.cpp)
+  tomnn_use_torch(layout_${headers})
+  target_compile_options(layout_${headers} PRIVATE -O2 -fPIC) # as the precompiled header is
+  set_target_properties(layout_${headers} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  add_dependencies(tests layout_${headers})
+endforeach()
+target_include_directories(layout_v1 PRIVATE fixtures/v1/include)
+target_include_directories(layout_today PRIVATE "${PROJECT_SOURCE_DIR}/framework/include")
 
 # Tests through the real program.
 file(GLOB suites CONFIGURE_DEPENDS cli/test_*.py contract/test_*.py)

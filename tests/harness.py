@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("TOMNN_BUILD", ROOT / "build"))
 TOMNN = BUILD / "bin" / "tomnn"
 BROKEN = BUILD / "tests" / "broken_plugins"
+CASES = ROOT / "tests" / "cases"
 QUICKSTART = ROOT / "experiments" / "quickstart.toml"
 HI_TOM = ROOT.parent / "shared" / "data" / "hi-tom" / "sample.json"
 needs_hi_tom = pytest.mark.skipif(not HI_TOM.exists(), reason=f"no Hi-ToM sample at {HI_TOM}")
@@ -40,6 +41,8 @@ validation_questions = 16
 [evaluation]
 questions = 32
 """
+FILE_TASK = '[task]\nplugin = "file"\n' + TINY[TINY.index("[model]") :]
+RUN = "runs/seed-0"
 
 
 def sets(*assignments):
@@ -94,16 +97,51 @@ def plan(file, *more, **options):
     return json.loads(tomnn("plan", file, "--json", *more, **options).stdout)["runs"]
 
 
+def audit(file, *more, **options):
+    splits = json.loads(tomnn("audit", file, "--json", *more, **options).stdout)["splits"]
+    return {split["name"]: split for split in splits}
+
+
+def compare(*words):
+    return list(csv.DictReader(tomnn("compare", *words, "--format=csv").stdout.splitlines()))
+
+
+def write_records(path, records):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+def errands(numbers):
+    """Questions for the file task, each on a story of its own."""
+    places = ["tin", "cup", "jug"]
+    return [
+        {
+            "context": f"On day {' '.join(str(number))} it was in the {places[number % 3]}.",
+            "prompt": "Where?",
+            "answer": places[number % 3],
+            "choices": places,
+        }
+        for number in numbers
+    ]
+
+
+def predictions(run, split):
+    return json_lines((run / "predictions" / f"{split}.jsonl").read_text())
+
+
 def results(folder, **wanted):
     with (folder / "results.csv").open(newline="") as file:
         return [row for row in csv.DictReader(file) if wanted.items() <= row.items()]
 
 
+def estimate(folder, split, metric="accuracy", **wanted):
+    (row,) = results(folder, **{"metric": metric, "slice": "all", "split": split} | wanted)
+    return {key: float(row[key] or "nan") for key in ("value", "count", "low", "high")}
+
+
 def accuracy(folder, split, **wanted):
-    (row,) = results(
-        folder, evaluator="accuracy", metric="accuracy", slice="all", split=split, **wanted
-    )
-    return float(row["value"])
+    return estimate(folder, split, **wanted)["value"]
 
 
 def contents(folder):

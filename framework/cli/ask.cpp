@@ -13,7 +13,7 @@ int ask(const Arguments& arguments) {
     const host::RunFolder run{arguments.text("RUN")};
     const engine::Reply reply =
         engine::ask(run, host::stored_model_spec(run), arguments.text("context"),
-                    arguments.text("prompt"), arguments.list("choice"));
+                    arguments.text("prompt"), arguments.list("choice"), warnings_only());
     if (!reply.unseen.empty()) warn(reply.unseen);
     if (arguments.has("json")) {
         host::Json ranking = host::Json::array();

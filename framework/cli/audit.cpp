@@ -6,6 +6,7 @@
 
 #include "cli/command.hpp"
 #include "host/json.hpp"
+#include "host/relocation.hpp"
 #include "host/resolve.hpp"
 #include "report/table.hpp"
 
@@ -36,6 +37,7 @@ void print_json(const std::vector<host::SplitAudit>& audits) {
                           {"unseen_words", audit.unseen_words},
                           {"chance", audit.chance},
                           {"shortcuts", audit.shortcuts},
+                          {"rivals", audit.rivals},
                           {"findings", audit.findings}});
     }
     fmt::print("{}\n", nlohmann::json{{"splits", splits}}.dump(
@@ -46,9 +48,15 @@ void print_text(const std::vector<host::SplitAudit>& audits) {
     report::Table table{{"split", "questions", "read", "in training", "duplicates", "conflicts",
                          "answers", "commonest", "chance", "best shortcut"}};
     const auto percent = [](double share) { return fmt::format("{:.1f}%", 100 * share); };
+    const auto best_of = [&](const std::map<std::string, double>& rules) {
+        const auto best =
+            std::ranges::max_element(rules, {}, [](const auto& rule) { return rule.second; });
+        return rules.empty() ? "-" : fmt::format("{} {}", best->first, percent(best->second));
+    };
+    const bool rivalled =
+        std::ranges::any_of(audits, [](const auto& audit) { return !audit.rivals.empty(); });
+    if (rivalled) table.header.emplace_back("best rival");
     for (const host::SplitAudit& audit : audits) {
-        const auto best = std::ranges::max_element(audit.shortcuts, {},
-                                                   [](const auto& rule) { return rule.second; });
         const auto shared = audit.shared_questions.find(
             audits[0].split.role == Role::train ? audits[0].split.name : "");
         table.rows.push_back(
@@ -56,7 +64,8 @@ void print_text(const std::vector<host::SplitAudit>& audits) {
              std::to_string(shared != audit.shared_questions.end() ? shared->second : 0),
              std::to_string(audit.duplicates), std::to_string(audit.conflicts.size()),
              std::to_string(audit.answers.size()), percent(audit.shortcuts.at("commonest_answer")),
-             percent(audit.chance), fmt::format("{} {}", best->first, percent(best->second))});
+             percent(audit.chance), best_of(audit.shortcuts)});
+        if (rivalled) table.rows.back().push_back(best_of(audit.rivals));
     }
     if (std::ranges::any_of(
             audits, [](const auto& audit) { return audit.read < audit.split.questions(); })) {
@@ -82,7 +91,7 @@ void print_text(const std::vector<host::SplitAudit>& audits) {
 
 int audit(const Arguments& arguments) {
     const host::Sweep sweep =
-        host::resolve(host::load_manifest(arguments.text("MANIFEST"), arguments.list("set")));
+        host::resolve(host::open_manifest(arguments.text("MANIFEST"), arguments.list("set")));
     const auto audits =
         host::audit(sweep.runs[0], arguments.integer("examples", 100000, 0, INT64_MAX));
     (arguments.has("json") ? print_json : print_text)(audits);

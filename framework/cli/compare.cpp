@@ -25,10 +25,11 @@ void check_measured(const std::vector<report::Run>& runs, const report::Measure&
         throw InputError(fmt::format("--metric {}: no run has it; there are {}", measure.metric,
                                      fmt::join(metrics, ", ")));
     }
-    if (!slices.contains(measure.slice)) {
-        throw InputError(fmt::format("--slice {}: {} has no such slice; try --slice {}",
-                                     measure.slice, measure.metric,
-                                     nearest(measure.slice, {slices.begin(), slices.end()})));
+    if (const std::string slice = measure.slice.empty() ? "all" : measure.slice;
+        !slices.contains(slice)) {
+        throw InputError(fmt::format("--slice {}: {} has no such slice; try --slice {}", slice,
+                                     measure.metric,
+                                     nearest(slice, {slices.begin(), slices.end()})));
     }
 }
 
@@ -36,7 +37,7 @@ int compare(const Arguments& arguments) {
     const std::string format = arguments.choice("format", {"text", "markdown", "csv", "latex"});
     const report::Measure measure{arguments.text("metric", "accuracy"),
                                   arguments.has("metric") ? "" : "accuracy",
-                                  arguments.text("slice", "all")};
+                                  arguments.text("slice")};
     const std::vector<std::string> paths = arguments.list("DIR");
     const std::vector<report::Run> runs = report::load_runs({paths.begin(), paths.end()});
     for (const report::Run& run : runs) {
@@ -49,7 +50,12 @@ int compare(const Arguments& arguments) {
     const std::vector<report::Group> groups = group_runs(runs);
     const bool tidy = format == "csv";
     if (arguments.has("paired")) {
-        const report::Table paired = paired_table(groups, tidy);
+        if (!report::can_pair(measure)) {
+            throw InputError(
+                "--paired compares single questions, so it takes --metric accuracy or "
+                "vocabulary_accuracy, and --slice all or a tag's; leave out --paired for others");
+        }
+        const report::Table paired = paired_table(groups, measure, tidy);
         if (paired.rows.empty()) {
             throw InputError(
                 "--paired: no two of these runs answered the same questions; they need the same "
@@ -62,8 +68,10 @@ int compare(const Arguments& arguments) {
                             format));
     std::set<std::string> labels;
     for (const report::Group& group : groups) labels.insert(group.label);
-    if (!tidy && !arguments.has("metric") && (labels.size() == 2 || runs.size() == 2)) {
-        if (const report::Table paired = paired_table(groups, false); !paired.rows.empty()) {
+    if (!tidy && !arguments.has("metric") && report::can_pair(measure) &&
+        (labels.size() == 2 || runs.size() == 2)) {
+        if (const report::Table paired = paired_table(groups, measure, false);
+            !paired.rows.empty()) {
             fmt::print("\n{}", render(paired, format));
         }
     }
@@ -78,7 +86,8 @@ Command compare_command() {
             {{"DIR", "", "", Count::some},
              {"format", "FORMAT", "text, markdown, csv or latex"},
              {"metric", "NAME", "another metric of results.csv than accuracy"},
-             {"slice", "NAME", "another slice than all"},
+             {"slice", "NAME",
+              "another slice than the headline, which is all, or worst_share where a split has it"},
              {"paired", "",
               "print only differences from the first setting on the same questions; with two "
               "settings they follow the table anyway"}},

@@ -4,6 +4,7 @@
 #include "cli/terminal.hpp"
 #include "engine/hardware.hpp"
 #include "engine/run.hpp"
+#include "host/admission.hpp"
 #include "host/process.hpp"
 #include "host/stored.hpp"
 #include "report/page.hpp"
@@ -15,6 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 int evaluate(const Arguments& arguments) {
+    outlive_readers();
     const host::RunFolder trained{arguments.text("RUN")};
     const host::Sweep sweep{{}, {host::stored_spec(trained, arguments.list("set"))}};
     const host::RunSpec& spec = sweep.runs[0];
@@ -22,23 +24,25 @@ int evaluate(const Arguments& arguments) {
         static_cast<int>(arguments.integer("threads", host::cores_per_rank(), 1, 1024));
     trained.require_weights();
     engine::uses_gpu(spec.train);
-    host::evaluated_splits(spec, host::Data(spec));
+    host::Identity identity = identity_of(spec);
+    identity.add_training(trained.read_identity());
+    identity.weights = host::checksum_now(trained.weights());
 
     // The hash tells apart evaluations of a data file before and after an edit.
     const std::string changes = host::overrides_name(arguments.list("set"));
     const std::string name = fmt::format("{}-{:04x}", changes.empty() ? "again" : changes,
-                                         host::hash_of(host::dump(fingerprint(spec))) >> 48);
+                                         host::hash_of(host::dump(identity.fingerprint)) >> 48);
     const fs::path out = arguments.text("out", (trained.path / "evaluations" / name).string());
-    const host::OutputFolder folder(out, host::Purpose::evaluation);
-    const host::RunFolder target = folder.admit(sweep)[0];
+    std::optional<host::OutputFolder> folder;
+    const auto admit = [&] {
+        return folder.emplace(out, host::Purpose::evaluation).admit(sweep, {identity}, say)[0];
+    };
     host::catch_stop_signals();
-    engine::Listener listener;
-    listener.warn = warn;
-    engine::evaluate_run(trained, spec, target, {threads}, listener);
+    const host::RunFolder target =
+        engine::evaluate_run(trained, spec, admit, {threads}, warnings_only());
 
     report::write_report(report::load_runs({out}), out);
-    fmt::print("{}", render(report::run_table(report::load_runs({target.path})[0]), "text"));
-    std::fflush(stdout);
+    print_summary(render(report::run_table(report::load_runs({target.path})[0]), "text"));
     say("Report: " + (out / "report.html").string());
     return 0;
 }

@@ -4,7 +4,9 @@
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
 #include "engine/hardware.hpp"
-#include "host/coverage.hpp"
+#include "host/relocation.hpp"
+#include "host/resolve.hpp"
+#include "host/screening.hpp"
 #include "report/summary.hpp"
 
 namespace tomnn::cli {
@@ -65,15 +67,18 @@ void print_table(const Json& runs) {
 
 int plan(const Arguments& arguments) {
     const host::Sweep sweep =
-        host::resolve(host::load_manifest(arguments.text("MANIFEST"), arguments.list("set")));
+        host::resolve(host::open_manifest(arguments.text("MANIFEST"), arguments.list("set")));
     Json runs = Json::array();
     ProgressBoard board;  // which says each warning once
     for (const host::RunSpec& spec : sweep.runs) {
         const host::Data data(spec);
         const host::Vocabulary vocabulary = vocabulary_of(spec, data);
         const host::Plan made = make_plan(spec, data, vocabulary);
-        const std::string name = host::run_name(spec, sweep.keys);
-        std::vector<std::string> warnings = unseen_word_warnings(data, vocabulary);
+        const std::string name = host::run_name(describe(spec), sweep.keys);
+        const host::Coverage coverage = coverage_of(data, vocabulary);
+        std::vector<std::string> warnings =
+            training_warnings(spec, data, host::Contest(vocabulary, coverage.unoffered));
+        std::ranges::move(test_warnings(data, vocabulary, coverage), std::back_inserter(warnings));
         if (const auto problem = engine::memory_problem(spec, made, 1, 1)) {
             warnings.insert(warnings.begin(), *problem);
         }

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include "cli/command.hpp"
+#include "cli/terminal.hpp"
+#include "host/admission.hpp"
 #include "report/page.hpp"
 
 namespace tomnn::cli {
@@ -11,7 +13,7 @@ namespace fs = std::filesystem;
 void write(const std::vector<fs::path>& sources, const fs::path& target, host::Purpose purpose) {
     const std::vector<report::Run> runs = report::load_runs(sources);
     const host::OutputFolder folder(target, purpose);
-    if (purpose == host::Purpose::joint_report) folder.admit({});  // marks it as tomnn's
+    if (purpose == host::Purpose::joint_report) folder.admit({}, {}, say);  // marks it as tomnn's
     report::write_report(runs, target);
     fmt::print("{}\n", (target / "report.html").string());
 }

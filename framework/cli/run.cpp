@@ -2,13 +2,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <csignal>
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
 #include "engine/hardware.hpp"
 #include "engine/sweep.hpp"
+#include "host/admission.hpp"
 #include "host/process.hpp"
+#include "host/relocation.hpp"
+#include "host/repair.hpp"
 #include "report/page.hpp"
 #include "report/summary.hpp"
 
@@ -33,7 +35,7 @@ class Session {
     /// Checks every run, then rank 0 takes the folder. Nothing else is written.
     void prepare() {
         sweep_ =
-            host::resolve(host::load_manifest(arguments_.text("MANIFEST"), arguments_.list("set")));
+            host::resolve(host::open_manifest(arguments_.text("MANIFEST"), arguments_.list("set")));
         const std::string mode = arguments_.choice("mpi", {"auto", "data", "runs"});
         together_ =
             ranks_.size() > 1 && (mode == "data" || (mode == "auto" && sweep_.runs.size() == 1));
@@ -52,7 +54,13 @@ class Session {
     void take_folder() {
         if (!leads()) return;
         folder_.emplace(out_);
-        for (const host::RunFolder& folder : folder_->admit(sweep_)) {
+        std::vector<host::Identity> identities;
+        std::ranges::transform(sweep_.runs, std::back_inserter(identities), host::identity_of);
+        for (const host::RunFolder& folder : folder_->admit(sweep_, identities, say)) {
+            if (folder.finished()) {
+                std::ranges::for_each(reopen_if_damaged(folder, side_checksums_[agenda_.size()]),
+                                      warn);
+            }
             agenda_.push_back({folder.name(), folder.finished()});
         }
     }
@@ -76,12 +84,20 @@ class Session {
         host::catch_stop_signals();
         work_on(mine);
         ranks_.wait();
-        std::array<double, 2> stops{};
-        if (host::stop_signal() != 0) stops[host::stop_signal() == SIGINT ? 0 : 1] = 1;
+        // For each signal, how many ranks got it and how many had a worker that did.
+        std::array<double, 2 * host::stop_signals.size()> stops{};
+        for (std::size_t at = 0; at < host::stop_signals.size(); ++at) {
+            stops[at] = host::stop_signal() == host::stop_signals[at] ? 1 : 0;
+            stops[at + host::stop_signals.size()] =
+                workers_signal_ == host::stop_signals[at] ? 1 : 0;
+        }
         ranks_.sum(std::span<double>(stops));
-        int code = leads() ? conclude(stops[0] + stops[1] > 0) : 0;
-        if (code < 0) code = 128 + (stops[0] > 0 ? SIGINT : SIGTERM);
-        return code;
+        if (!leads()) return 0;
+        const std::size_t first =
+            std::ranges::find_if(stops, [](double count) { return count > 0; }) - stops.begin();
+        const int signal =
+            first < stops.size() ? host::stop_signals[first % host::stop_signals.size()] : 0;
+        return conclude(signal, first < host::stop_signals.size());
     }
 
   private:
@@ -90,8 +106,9 @@ class Session {
         return {out_ / "runs" / agenda_[index][0].get<std::string>()};
     }
 
-    void check(const host::RunSpec& spec) const {
+    void check(const host::RunSpec& spec) {
         const host::Plan plan = host::make_plan(spec);
+        side_checksums_.push_back(plan.side_checksums);
         if (std::ranges::count(plan.splits, Role::train, &Split::role) == 0) {
             spec.task.settings.reject("plugin",
                                       "has no training split as it is set up; give it one, or "
@@ -109,7 +126,7 @@ class Session {
         }
     }
 
-    void work_on(const std::vector<engine::Job>& jobs) const {
+    void work_on(const std::vector<engine::Job>& jobs) {
         const int workers = std::clamp(static_cast<int>(jobs.size()), 1, jobs_);
         // Shared out by --jobs as given, so that a resumed sweep has the threads that it began
         // with.
@@ -121,47 +138,58 @@ class Session {
         std::size_t done = 0;
         const engine::SweepListener listener{
             [&](const engine::Job& job) { return board.listener_for(job.folder.name()); },
-            [&](const engine::Job& job, engine::Outcome outcome, const std::string& error) {
+            [&](const engine::Job& job) {
                 board.remove(job.folder.name());
-                if (outcome == engine::Outcome::failed) {
-                    return print_error(fmt::format("{}: {}", job.folder.name(), error));
-                }
-                say(outcome == engine::Outcome::finished
-                        ? fmt::format("{}: finished ({} of {})", job.folder.name(), ++done,
-                                      jobs.size())
-                        : fmt::format("{}: interrupted and saved", job.folder.name()));
+                say(fmt::format("{}: finished ({} of {})", job.folder.name(), ++done, jobs.size()));
+            },
+            [&](const engine::Job& job, const std::string& error) {
+                board.remove(job.folder.name());
+                print_error(fmt::format("{}: {}", job.folder.name(), error));
+            },
+            [&](const engine::Job& job, int signal) {
+                board.remove(job.folder.name());
+                workers_signal_ = signal;
+                say(fmt::format("{}: interrupted {}", job.folder.name(),
+                                job.folder.holds_work() ? "and saved" : "before its first step"));
             }};
         if (together_) return engine::run_together(jobs, threads, ranks_, listener);
         engine::run_apart(jobs, {workers, threads, ranks_.local_rank() * jobs_}, listener);
     }
 
-    /// Returns the exit code, or -1 for that of the signal.
-    int conclude(bool stopped) const {
-        std::vector<std::string> unfinished;
+    /// Returns the exit code. `signal` stopped the whole command, or else one of its workers.
+    int conclude(int signal, bool whole_command) const {
+        std::vector<std::string> failed;
+        std::size_t unfinished = 0;
         for (std::size_t index = 0; index < agenda_.size(); ++index) {
-            if (!folder_of(index).finished()) unfinished.push_back(folder_of(index).name());
+            const host::RunFolder folder = folder_of(index);
+            if (folder.finished()) continue;
+            ++unfinished;
+            if (signal == 0 || fs::exists(folder.failure())) failed.push_back(folder.name());
         }
-        if (stopped && !unfinished.empty()) {
-            say(fmt::format("Interrupted, with {} of {} runs to go. The same command resumes.",
-                            unfinished.size(), agenda_.size()));
-            return -1;
+        if (!whole_command || unfinished == 0) {
+            const std::vector<report::Run> runs = report::load_runs({out_});
+            report::write_report(runs, out_);
+            if (std::ranges::any_of(runs, &report::Run::finished)) {
+                print_summary(render(report::default_table(runs), "text"));
+            }
+            say("Report: " + (out_ / "report.html").string());
+            if (!failed.empty()) {
+                print_error(fmt::format("{} of {} runs failed: {}", failed.size(), agenda_.size(),
+                                        fmt::join(failed, ", ")));
+                return 1;
+            }
         }
-        const std::vector<report::Run> runs = report::load_runs({out_});
-        report::write_report(runs, out_);
-        if (std::ranges::any_of(runs, &report::Run::finished)) {
-            fmt::print("{}", render(report::default_table(runs), "text"));
-        }
-        std::fflush(stdout);
-        say("Report: " + (out_ / "report.html").string());
-        if (unfinished.empty()) return 0;
-        print_error(fmt::format("{} of {} runs failed: {}", unfinished.size(), agenda_.size(),
-                                fmt::join(unfinished, ", ")));
-        return 1;
+        if (unfinished == 0) return 0;
+        say(fmt::format("Interrupted, with {} of {} runs to go. The same command resumes.",
+                        unfinished, agenda_.size()));
+        return 128 + signal;
     }
 
     const Arguments& arguments_;
     host::Collective& ranks_;
     host::Sweep sweep_;
+    std::vector<std::vector<std::string>> side_checksums_;  // of each run
+    int workers_signal_ = 0;  // that stopped one of them, and perhaps no other
     bool together_ = false;
     int jobs_ = 1, threads_ = 0;
     fs::path out_;
@@ -195,6 +223,7 @@ int agreed(host::Collective& ranks, const Step& step) {
 }
 
 int run(const Arguments& arguments) {
+    outlive_readers();
     const auto ranks = host::join_job();
     Session session(arguments, *ranks);
     if (const int code = agreed(*ranks, [&] { session.prepare(); })) return code;

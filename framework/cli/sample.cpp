@@ -4,23 +4,32 @@
 #include "cli/command.hpp"
 #include "host/data.hpp"
 #include "host/json.hpp"
+#include "host/relocation.hpp"
 #include "host/resolve.hpp"
+#include "tomnn/questions.hpp"
 
 namespace tomnn::cli {
 namespace {
 
+host::Json by_rule(const RuleAnswers& answers) {
+    host::Json object = host::Json::object();
+    for (const auto& [rule, answer] : answers) object[rule] = answer;
+    return object;
+}
+
 std::string json_line(const Split& split, std::int64_t index, const Example& example,
-                      const Question& question) {
-    host::Json baselines = host::Json::object();
-    for (const auto& [rule, answer] : question.baselines) baselines[rule] = answer;
-    return host::dump({{"split", split.name},
-                       {"index", index},
-                       {"context", example.context},
-                       {"prompt", question.prompt},
-                       {"answer", question.answer},
-                       {"choices", question.choices},
-                       {"tags", host::json_of(question.tags)},
-                       {"baselines", baselines}});
+                      const Question& question, const RuleAnswers& rivals) {
+    host::Json line{{"split", split.name},
+                    {"index", index},
+                    {"id", question_id(example, question)},
+                    {"context", example.context},
+                    {"prompt", question.prompt},
+                    {"answer", question.answer},
+                    {"choices", question.choices},
+                    {"tags", host::json_of(question.tags)},
+                    {"baselines", by_rule(question.baselines)}};
+    if (!rivals.empty()) line["rivals"] = by_rule(rivals);
+    return host::dump(line);
 }
 
 std::string for_people(const Split& split, std::int64_t index, const Example& example,
@@ -35,37 +44,42 @@ std::string for_people(const Split& split, std::int64_t index, const Example& ex
 
 int sample(const Arguments& arguments) {
     const host::Sweep sweep =
-        host::resolve(host::load_manifest(arguments.text("MANIFEST"), arguments.list("set")));
+        host::resolve(host::open_manifest(arguments.text("MANIFEST"), arguments.list("set")));
     const host::Data data(sweep.runs[0]);
     const Split split = data.named(arguments.text("split"), "--split");
     const bool json = arguments.has("json");
     const bool all = arguments.text("count", json ? "all" : "") == "all";
-    const std::int64_t count = std::min(
-        split.questions(), all ? split.questions() : arguments.integer("count", 3, 0, INT64_MAX));
-    Example example;
-    for (std::int64_t rank = 0, loaded = -1; rank < count; ++rank) {
-        const std::int64_t index = spread(rank, count, split.questions());
-        if (index / split.questions_per_example != loaded) {
-            example = data.example(split, loaded = index / split.questions_per_example);
-        }
-        fmt::print("{}\n", (json ? json_line : for_people)(
-                               split, index, example,
-                               example.questions[index % split.questions_per_example]));
-    }
+    const std::int64_t wanted = all ? 0 : arguments.integer("count", 3, 0, INT64_MAX);
+    // Left to itself it shows three stories, not three questions about one.
+    const bool glance = !all && !arguments.has("count");
+    const std::int64_t of_each = glance ? 1 : host::questions_of_each(split, wanted);
+    data.each_example(
+        split, glance ? wanted : host::examples_for(split, wanted),
+        [&](std::int64_t index, const Example& example) {
+            const std::vector<RuleAnswers> rivals = data.rivals(split, index);
+            for (std::int64_t number = 0; number < of_each; ++number) {
+                const std::int64_t place = index * split.questions_per_example + number;
+                const Question& question = example.questions[number];
+                fmt::print("{}\n", json ? json_line(split, place, example, question, rivals[number])
+                                        : for_people(split, place, example, question));
+            }
+        });
     return 0;
 }
 
 }  // namespace
 
 Command sample_command() {
-    return {"sample",
-            "Print questions of a split (of the first run, in a sweep)",
-            {manifest_operand,
-             {"split", "NAME", "such as train or test_k2", Count::required},
-             {"count", "N", "this many, spread evenly, or 'all' (default: 3, and all with --json)"},
-             set_flag,
-             {"json", "", "print a line of JSON for each"}},
-            sample};
+    return {
+        "sample",
+        "Print questions of a split (of the first run, in a sweep)",
+        {manifest_operand,
+         {"split", "NAME", "such as train or test_k2", Count::required},
+         {"count", "N",
+          "those that evaluation.questions = N scores, or 'all' (default: 3, and all with --json)"},
+         set_flag,
+         {"json", "", "print a line of JSON for each"}},
+        sample};
 }
 
 }  // namespace tomnn::cli

@@ -6,7 +6,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <csignal>
 #include <cstdlib>
+#include <system_error>
 
 #include "host/blame.hpp"
 #include "host/process.hpp"
@@ -74,6 +76,16 @@ int report_current_error() {
         print_error(host::current_message());
         return 1;
     }
+}
+
+engine::Listener warnings_only() { return {.warn = warn}; }
+
+void outlive_readers() { std::signal(SIGPIPE, SIG_IGN); }
+
+void print_summary(const std::string& text) {
+    const bool written = std::fputs(text.c_str(), stdout) >= 0 && std::fflush(stdout) == 0;
+    if (written || errno == EPIPE || errno == EIO) return;  // EIO is a terminal that was closed
+    throw std::system_error(errno, std::generic_category(), "cannot write the output");
 }
 
 engine::Listener ProgressBoard::listener_for(const std::string& run) {

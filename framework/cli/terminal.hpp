@@ -17,6 +17,13 @@ void print_error(const std::string& message);
 /// Prints the exception in flight, and returns the exit code for it.
 int report_current_error();
 
+engine::Listener warnings_only();
+
+/// From now on a reader who goes away, such as `head`, does not end the process.
+void outlive_readers();
+/// To stdout, for a command whose real results are files: a reader who has gone is no error.
+void print_summary(const std::string& text);
+
 /// On a terminal, a bar for each active run below the lines said so far. In a pipe, a plain line
 /// for each run every few seconds.
 class ProgressBoard {

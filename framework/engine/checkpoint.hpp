@@ -17,10 +17,13 @@ struct TrainingState {
     double loss_sum = 0;  ///< over the steps since the curve's last line
     std::int64_t loss_steps = 0;
     double validation_accuracy = -1;
+    std::string precision;  ///< see host::TrainingFigures
     std::string curve;
 };
 
-/// Keeps this checkpoint and the one before it, or only this one once training is done.
+/// Keeps this checkpoint and the one before it, or only this one once training is done. Only then
+/// does it hold the curve, which would otherwise be written again and again: until then
+/// metrics.jsonl must be on the disk first.
 void save_checkpoint(const host::RunFolder& folder, const TrainingState& state,
                      const NamedTensors& tensors);
 

@@ -40,8 +40,8 @@ std::string record(const std::string& event) {
     return with_checksum(little_endian<std::uint64_t>(event.size())) + with_checksum(event);
 }
 
-std::string events_of(const std::string& lines) {
-    std::string events = record(field(3, sized, "brain.Event:2"));
+std::string events_of(std::string_view lines) {
+    std::string events;
     for (const std::string_view line : split_text(lines, '\n')) {
         if (line.empty()) continue;
         const host::Json point = host::Json::parse(line);
@@ -70,9 +70,24 @@ std::string curve_line(const CurvePoint& point) {
     return host::dump(line) + "\n";
 }
 
-void write_curve(const host::RunFolder& folder, const std::string& lines) {
-    host::write_file(folder.curve(), lines);
-    host::write_file(folder.events(), events_of(lines));
+CurveWriter::CurveWriter(const host::RunFolder& folder)
+    : lines_(folder.curve()), events_(folder.events()) {
+    events_.write(record(field(3, sized, "brain.Event:2")));
+}
+
+void CurveWriter::write(std::string_view lines) {
+    const std::string_view added = lines.substr(written_);
+    lines_.write(added);
+    if (written_ == 0) lines_.cut();
+    events_.write(events_of(added));
+    written_ = lines.size();
+}
+
+void CurveWriter::sync(bool done) {
+    lines_.sync();
+    if (!done) return;
+    events_.cut();
+    events_.sync();
 }
 
 }  // namespace tomnn::engine

@@ -1,17 +1,22 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 
 #include "engine/contract.hpp"
+#include "engine/scoring.hpp"
 #include "host/blame.hpp"
 
 namespace tomnn::engine {
 namespace {
 
-class Parity : public Task {
+/// Has all that an evaluator could ask a task for, so that each of them has something to report.
+class Parity : public Task, public Pairs, public ProbeLabels {
   public:
-    std::vector<Split> splits() const override { return {{"test", Role::test, 60, 1, "group"}}; }
+    std::vector<Split> splits() const override {
+        return {{"test", Role::test, 60, 1, "group"}, {"validation", Role::validation, 60}};
+    }
     Lexicon lexicon() const override { return {{"x", "even", "odd", "count"}}; }
     Example example(const Split& /*split*/, std::int64_t index) const override {
         std::string context;
@@ -23,10 +28,22 @@ class Parity : public Task {
                   {{"group", index % 6}},
                   {{"always_even", "even"}}}}};
     }
+
+    std::vector<std::string> pair_kinds(const Split& /*split*/) const override {
+        return {"one_more"};
+    }
+    std::optional<Pair> pair(const Split& split, const std::string& /*kind*/,
+                             std::int64_t index) const override {
+        return Pair{example(split, index), example(split, index + 1)};
+    }
+    std::vector<ProbeLabel> probe_labels(const Split& /*split*/,
+                                         std::int64_t index) const override {
+        return {{"parity", "count", "count", index % 2}};
+    }
 };
 
 /// Shows an evaluator a small task, with a model that guesses or one that gives only NaN.
-class Rehearsal : public Evaluation, public Predictor {
+class Rehearsal : public Evaluation, public Predictor, public Inspector {
   public:
     explicit Rehearsal(bool broken_model) : broken_model_(broken_model) {}
 
@@ -35,8 +52,10 @@ class Rehearsal : public Evaluation, public Predictor {
             const auto evaluator = plugin.plugin->factories->evaluator({plugin.settings, 7});
             for (std::int64_t index = 0; index < splits_[0].examples; ++index) {
                 const Example example = task_.example(splits_[0], index);
-                evaluator->observe({splits_[0], example, example.questions[0],
-                                    predict({&example, 1})[0], std::to_string(index % 6)});
+                show(*evaluator,
+                     {splits_[0], example, example.questions[0], predict({&example, 1})[0],
+                      std::to_string(index % 6)},
+                     {{"any", {}}}, {{"by_threes", index % 3 == 0 ? "even" : "odd"}});
             }
             return evaluator->finish(*this);
         });
@@ -45,8 +64,10 @@ class Rehearsal : public Evaluation, public Predictor {
     const Task& task() const override { return task_; }
     const std::vector<Split>& splits() const override { return splits_; }
     Predictor& predictor() override { return *this; }
-    void save(const std::string& /*file_name*/, std::string_view /*bytes*/) override {}
-    void warn(const std::string& /*message*/) override {}
+    void save(const std::string& /*file_name*/, std::string_view /*bytes*/) override {
+        saved = true;
+    }
+    void warn(const std::string& message) override { warning = message; }
 
     std::vector<Prediction> predict(std::span<const Example> examples) override {
         std::vector<Prediction> predictions;
@@ -66,9 +87,26 @@ class Rehearsal : public Evaluation, public Predictor {
         return predictions;
     }
 
+    HiddenStates hidden_states(std::span<const Example> examples, bool untrained) override {
+        HiddenStates states{4, {{}, {}}};
+        for (const Example& example : examples) {
+            Random random = Random(untrained ? 1 : 0).stream(example.context);
+            const std::size_t size = states.width * example.questions.size();
+            for (std::vector<float>& layer : states.layers) {
+                std::generate_n(std::back_inserter(layer), size, [&] {
+                    return broken_model_ ? std::nanf("") : static_cast<float>(random.normal());
+                });
+            }
+        }
+        return states;
+    }
+
+    bool saved = false;
+    std::string warning;
+
   private:
     Parity task_;
-    std::vector<Split> splits_ = task_.splits();
+    std::vector<Split> splits_{task_.splits()[0]};
     bool broken_model_;
 };
 
@@ -77,8 +115,13 @@ std::string name_of(const Metric& metric) {
 }
 
 void well_formed(const host::Component& plugin) {
+    Rehearsal rehearsal(false);
+    const std::vector<Metric> metrics = rehearsal.run(plugin);
+    require(!metrics.empty() || rehearsal.saved,
+            fmt::format("it reported no metric and saved no file, so there is nothing to check{}{}",
+                        rehearsal.warning.empty() ? "" : "; it said: ", rehearsal.warning));
     std::set<std::string> names;
-    for (const Metric& metric : Rehearsal(false).run(plugin)) {
+    for (const Metric& metric : metrics) {
         const Estimate& estimate = metric.estimate;
         require(!metric.split.empty() && !metric.slice.empty() && !metric.name.empty(),
                 name_of(metric) + " lacks a split, a slice or a name");

@@ -15,17 +15,21 @@ using host::Json;
 
 /// The rule of host::Vocabulary as a regular expression, for text with single spaces.
 std::string token_pattern(const host::Vocabulary& vocabulary) {
-    constexpr std::string_view word = R"([^\x00-\x2f\x3a-\x40\x5b-\x5e\x60\x7b-\x7f])";
+    const WordBreaks breaks = vocabulary.breaks();
+    const std::string_view word = breaks == WordBreaks::ascii
+                                      ? R"([^\x00-\x2f\x3a-\x40\x5b-\x5e\x60\x7b-\x7f])"
+                                      : R"((?:[A-Za-z0-9_]|[^\x00-\x7f\p{P}]))";
     std::vector<std::string> phrases;
-    std::ranges::copy_if(vocabulary.tokens(), std::back_inserter(phrases),
-                         [](const std::string& token) { return words_of(token).size() > 1; });
+    std::ranges::copy_if(
+        vocabulary.tokens(), std::back_inserter(phrases),
+        [&](const std::string& token) { return split_words(token, breaks).size() > 1; });
     std::ranges::stable_sort(phrases, std::greater(), &std::string::size);
     std::string pattern;
     for (const std::string& phrase : phrases) {
         for (const char byte : phrase) {
             pattern += is_word_byte(byte) ? std::string(1, byte) : fmt::format("\\x{:02x}", byte);
         }
-        pattern += is_word_byte(phrase.back()) ? fmt::format("(?!{})|", word) : "|";
+        pattern += ends_in_word(phrase, breaks) ? fmt::format("(?!{})|", word) : "|";
     }
     return fmt::format("{}{}+|[^ ]", pattern, word);
 }
@@ -33,11 +37,12 @@ std::string token_pattern(const host::Vocabulary& vocabulary) {
 Json tokenizer_of(const host::Vocabulary& vocabulary) {
     nlohmann::json ids;
     for (std::int64_t id = 0; id < vocabulary.size(); ++id) ids[vocabulary.tokens()[id]] = id;
+    const char* spaces = vocabulary.breaks() == WordBreaks::ascii ? R"([\x09-\x0d\x20]+)"
+                                                                  : R"([\x09-\x0d\u0085\p{Z}]+)";
     return {
         {"version", "1.0"},
         {"added_tokens", Json::array()},
-        {"normalizer",
-         {{"type", "Replace"}, {"pattern", {{"Regex", R"([\x09-\x0d\x20]+)"}}}, {"content", " "}}},
+        {"normalizer", {{"type", "Replace"}, {"pattern", {{"Regex", spaces}}}, {"content", " "}}},
         {"pre_tokenizer",
          {{"type", "Split"},
           {"pattern", {{"Regex", token_pattern(vocabulary)}}},
@@ -50,9 +55,9 @@ Json tokenizer_of(const host::Vocabulary& vocabulary) {
 
 }  // namespace
 
-void export_run(const host::RunFolder& run, const host::RunSpec& spec,
-                const host::fs::path& target) {
-    const Trained trained(run, spec, at::kCPU);
+void export_run(const host::RunFolder& run, const host::RunSpec& spec, const host::fs::path& target,
+                const Listener& listener) {
+    const Trained trained(run, spec, at::kCPU, listener);
     const auto* exporter = dynamic_cast<const nn::HuggingFaceExport*>(&trained.network.model());
     if (exporter == nullptr) {
         throw InputError(

@@ -35,6 +35,7 @@ class Subject {
 
     Tensor logits(const std::vector<Example>& examples, bool every_token = false) const {
         const at::NoGradGuard no_gradient;
+        at::manual_seed(setup.seed);  // so that dropout, in training, drops the same each time
         return network.logits(pack(examples, every_token).batch);
     }
 
@@ -44,6 +45,7 @@ class Subject {
         for (const auto& examples : batches) {
             LabelledBatch packed = pack(examples);
             packed.batch.checkpoint = checkpoint;
+            at::manual_seed(setup.seed);
             network.backward(at::cross_entropy_loss(network.logits(packed.batch), packed.targets,
                                                     {}, at::Reduction::Sum));
         }
@@ -121,8 +123,9 @@ void deterministic(const host::Component& plugin) {
             "it is not deterministic: one seed gave two different models or results");
 }
 
-void causal(const host::Component& plugin) {
+void causal(const host::Component& plugin, bool training) {
     const Subject subject(plugin);
+    subject.network.model().train(training);
     Random random(2);
     for (const std::int64_t kept : {1, 6, 19}) {
         const std::string start = random_text(random, kept);
@@ -149,8 +152,19 @@ void gradients_add_up(const host::Component& plugin) {
     require(whole.abs().max().item<double>() > 0, "no gradient reaches its parameters");
     require_close(subject.gradient(one_by_one(random_examples())), whole,
                   "a batch's gradient is not the sum of its questions'");
-    require_close(subject.gradient({random_examples()}, true), whole,
-                  "activation checkpointing changed the gradient");
+}
+
+void checkpoints_faithfully(const host::Component& plugin) {
+    for (const bool training : {false, true}) {
+        const auto gradient = [&](bool checkpoint) {
+            const Subject subject(plugin);
+            subject.network.model().train(training);
+            return subject.gradient({random_examples()}, checkpoint);
+        };
+        const Tensor plain = gradient(false);
+        require(plain.isfinite().all().item<bool>(), "its gradient is not finite");
+        require_close(gradient(true), plain, "activation checkpointing changed the gradient");
+    }
 }
 
 void saves_and_loads(const host::Component& plugin) {
@@ -170,9 +184,12 @@ void saves_and_loads(const host::Component& plugin) {
 std::vector<Clause> model_contract(const host::Component& plugin) {
     return {{"cost() counts its parameters", [&] { counts_parameters(plugin); }},
             {"a seed gives one model", [&] { deterministic(plugin); }},
-            {"it is causal", [&] { causal(plugin); }},
+            {"it is causal", [&] { causal(plugin, false); }},
+            {"it is causal in training too", [&] { causal(plugin, true); }},
             {"padding and batch-mates change no logit", [&] { batch_independent(plugin); }},
             {"accumulation changes no gradient", [&] { gradients_add_up(plugin); }},
+            {"checkpointing changes no gradient, in training too",
+             [&] { checkpoints_faithfully(plugin); }},
             {"it survives saving and loading", [&] { saves_and_loads(plugin); }}};
 }
 

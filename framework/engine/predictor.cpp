@@ -32,9 +32,12 @@ class Winner {
 }  // namespace
 
 NetworkPredictor::NetworkPredictor(const Network& network, const host::Vocabulary& vocabulary,
-                                   std::int64_t batch_size, std::function<Network()> make_untrained)
+                                   std::int64_t batch_size,
+                                   const std::vector<std::int64_t>& unoffered,
+                                   std::function<Network()> make_untrained)
     : network_(&network),
       vocabulary_(&vocabulary),
+      contest_(vocabulary, unoffered),
       batch_size_(batch_size),
       batcher_(network.batcher(vocabulary)),
       make_untrained_(std::move(make_untrained)) {}
@@ -68,18 +71,24 @@ Prediction NetworkPredictor::prediction_for(const Question& question, std::span<
     Prediction prediction;
     prediction.probabilities.reserve(question.choices.size());
     Winner among_choices;
+    const std::int64_t answer = vocabulary_->id(question.answer);
+    bool fair = true;
+    std::vector<bool> offered(vocabulary_->size());
     for (auto choice = question.choices.begin(); choice != question.choices.end(); ++choice) {
         const std::int64_t id = vocabulary_->id(*choice);
+        fair = fair && !contest_.spoils(id, answer);
         // A choice that is listed twice does not tie with itself.
-        const bool scored = id != host::Vocabulary::unknown &&
-                            (question.choices.size() > 64 ||
-                             std::find(question.choices.begin(), choice, *choice) == choice);
+        const bool scored = id != host::Vocabulary::unknown && !offered[id];
+        offered[id] = true;
         prediction.probabilities.push_back(
             scored ? std::exp(static_cast<double>(logits[id]) - log_total) : 0);
         if (scored) among_choices.offer(choice - question.choices.begin(), logits[id]);
     }
     if (!std::isfinite(log_total)) return prediction;
-    if (among_choices.index() >= 0) prediction.choice = question.choices[among_choices.index()];
+    // A question without an answer is not being scored.
+    if (among_choices.index() >= 0 && (fair || question.answer.empty())) {
+        prediction.choice = question.choices[among_choices.index()];
+    }
 
     Winner among_all;
     for (std::int64_t id = 0; id < std::ssize(logits); ++id) among_all.offer(id, logits[id]);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "engine/network.hpp"
+#include "host/contest.hpp"
 
 namespace tomnn::engine {
 
@@ -12,8 +13,10 @@ class NetworkPredictor : public Predictor, public Inspector {
   public:
     /// `make_untrained` is called only if somebody asks for the untrained model's states.
     NetworkPredictor(const Network& network, const host::Vocabulary& vocabulary,
-                     std::int64_t batch_size, std::function<Network()> make_untrained = {});
+                     std::int64_t batch_size, const std::vector<std::int64_t>& unoffered = {},
+                     std::function<Network()> make_untrained = {});
 
+    const host::Contest& contest() const { return contest_; }
     std::vector<Prediction> predict(std::span<const Example> examples) override;
     HiddenStates hidden_states(std::span<const Example> examples, bool untrained) override;
 
@@ -25,6 +28,7 @@ class NetworkPredictor : public Predictor, public Inspector {
 
     const Network* network_;
     const host::Vocabulary* vocabulary_;
+    host::Contest contest_;
     std::int64_t batch_size_;
     Batcher batcher_;
     std::function<Network()> make_untrained_;

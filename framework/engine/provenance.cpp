@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 
 #include "engine/hardware.hpp"
+#include "host/relocation.hpp"
 
 namespace tomnn::engine {
 namespace {
@@ -24,6 +25,7 @@ Provenance::Provenance(const host::RunSpec& spec, host::RunFolder folder, int th
         const host::Plugin& plugin = *part->plugin;
         plugins.push_back({{"name", plugin.name},
                            {"kind", plugin.kind},
+                           {"api", fmt::format("{}.{}", api_major, plugin.api_minor)},
                            {"file", plugin.file.string()},
                            {"checksum", host::checksum_of(plugin.file)}});
     }
@@ -39,15 +41,13 @@ Provenance::Provenance(const host::RunSpec& spec, host::RunFolder folder, int th
                {"device", device},
                {"kernels", kernels_in_use()},
                {"started", now()}};
-    if (host::fs::exists(folder_.provenance())) {
-        // A damaged record of an earlier attempt is no reason not to train.
-        host::Json before =
-            host::Json::parse(host::MappedFile(folder_.provenance()).bytes(), nullptr, false);
-        if (before.is_object()) {
-            record_["earlier_attempts"] = before.value("earlier_attempts", host::Json::array());
-            before.erase("earlier_attempts");
-            record_["earlier_attempts"].push_back(before);
-        }
+    record_["ways"] = host::ways_from(folder_);
+    record_["identity"] = json_of(folder_.read_identity());  // in case run.json is lost
+    // A damaged record of an earlier attempt is no reason not to train.
+    if (host::Json before = host::read_json_or_empty(folder_.provenance()); !before.empty()) {
+        record_["earlier_attempts"] = before.value("earlier_attempts", host::Json::array());
+        for (const char* key : {"earlier_attempts", "ways", "identity"}) before.erase(key);
+        record_["earlier_attempts"].push_back(before);
     }
     host::write_json(folder_.provenance(), record_);
 }
@@ -57,7 +57,8 @@ void Provenance::stage_ended(const std::string& stage) {
     record_[stage + "_seconds"] = std::chrono::duration<double>(since_ - start).count();
 }
 
-void Provenance::finish() {
+void Provenance::finish(const std::string& precision) {
+    if (!precision.empty()) record_["precision"] = precision;
     record_["finished"] = now();
     host::write_json(folder_.provenance(), record_);
 }

@@ -7,7 +7,7 @@
 
 namespace tomnn::engine {
 
-/// "1.0.0", and the commit that it was built from.
+/// "1.1.0", and the commit that it was built from.
 std::string version();
 std::string commit();
 
@@ -19,7 +19,8 @@ class Provenance {
 
     /// Records the seconds since the last stage ended.
     void stage_ended(const std::string& stage);
-    void finish();
+    /// `precision` is that of the training; empty if it is not known.
+    void finish(const std::string& precision);
 
   private:
     host::RunFolder folder_;

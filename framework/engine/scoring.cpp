@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "host/blame.hpp"
-#include "host/plan.hpp"
-#include "host/process.hpp"
+#include "host/contest.hpp"
+#include "tomnn/questions.hpp"
 
 namespace tomnn::engine {
 namespace {
@@ -25,10 +25,10 @@ void append_text(std::string& line, std::string_view key, const std::string& tex
 }
 
 /// A line of predictions/<split>.jsonl. Written by hand, as there can be millions.
-void append_prediction(std::string& line, std::int64_t index, std::uint64_t id,
-                       const Observation& seen) {
+void append_prediction(std::string& line, std::int64_t index, const Observation& seen) {
     const auto out = std::back_inserter(line);
-    fmt::format_to(out, R"({{"index":{},"id":"q{:016x}")", index, id);
+    fmt::format_to(out, R"({{"index":{},"id":"{}")", index,
+                   question_id(seen.example, seen.question));
     append_text(line, R"(,"prompt":)", seen.question.prompt);
     append_text(line, R"(,"answer":)", seen.question.answer);
     append_text(line, R"(,"prediction":)", seen.prediction.choice);
@@ -77,14 +77,17 @@ Json exhibits_json(const std::vector<Exhibit>& exhibits) {
 
 class Scoring : public Evaluation {
   public:
-    Scoring(const host::RunSpec& spec, const host::Data& data, Predictor& predictor,
+    Scoring(const host::RunSpec& spec, const host::Data& data, const host::Scope& scope,
+            Predictor& predictor, const host::StoredVocabulary& words,
             const host::RunFolder& folder, const Listener& listener)
         : spec_(spec),
           data_(data),
+          scope_(scope),
           predictor_(predictor),
+          words_(words),
+          contest_(words.vocabulary, words.coverage.unoffered),
           folder_(folder),
-          listener_(listener),
-          splits_(evaluated_splits(spec, data)) {
+          listener_(listener) {
         for (const host::Component& part : spec.evaluators) {
             const EvaluatorSetup setup{
                 part.settings,
@@ -97,16 +100,18 @@ class Scoring : public Evaluation {
         for (const char* list : {"metrics", "splits", "samples", "warnings"}) {
             results_[list] = Json::array();
         }
+        results_["warnings"] = scope.warnings;
     }
 
     const Task& task() const override { return data_.task(); }
-    const std::vector<Split>& splits() const override { return splits_; }
+    const std::vector<Split>& splits() const override { return scope_.splits; }
     Predictor& predictor() override { return predictor_; }
 
     void save(const std::string& file_name, std::string_view bytes) override {
-        host::write_file(folder_.path / "evaluators" / host::file_name_for(finishing_) /
-                             host::file_name_for(file_name),
-                         bytes);
+        const host::fs::path file = folder_.path / "evaluators" / host::file_name_for(finishing_) /
+                                    host::file_name_for(file_name);
+        host::write_file(file, bytes);
+        record_file(results_, folder_, file);
     }
 
     void warn(const std::string& message) override {
@@ -114,22 +119,28 @@ class Scoring : public Evaluation {
         listener_.warn(message);
     }
 
-    Json run(const host::UnseenWords& none_yet) {
-        for (const Split& split : splits_) {
-            host::UnseenWords unseen = none_yet;
-            answer(split, unseen);
+    Json run() {
+        for (const Split& split : scope_.splits) {
+            host::UnseenWords unseen(words_.vocabulary, words_.coverage.untrained);
+            host::ChoiceFaults faults(contest_);
+            answer(split, unseen, faults);
+            std::vector<std::string> remarks = faults.summaries();
             // The seen splits repeat what the test splits say.
             if (!unseen.counts().empty() && split.role != Role::seen) {
-                warn(fmt::format("{}: {}", split.name, unseen.summary()));
+                remarks.push_back(unseen.summary());
             }
+            for (const std::string& remark : remarks)
+                warn(fmt::format("{}: {}", split.name, remark));
             constexpr std::array roles{"train", "validation", "test", "seen"};
             results_["splits"].push_back({{"name", split.name},
                                           {"role", roles.at(static_cast<std::size_t>(split.role))},
                                           {"cluster_tag", split.cluster_tag},
-                                          {"unseen_words", nlohmann::json(unseen.counts())}});
+                                          {"unseen_words", nlohmann::json(unseen.counts())},
+                                          {"answers_outside_choices", faults.outside},
+                                          {"questions_with_unknown_choices", faults.spoiled},
+                                          {"unknown_choices", nlohmann::json(faults.spoilers)}});
         }
         for (const auto& [plugin, evaluator] : evaluators_) {
-            host::stop_if_asked();
             finishing_ = plugin->name;
             for (const Metric& metric : host::blaming(plugin->label, "finishing",
                                                       [&] { return evaluator->finish(*this); })) {
@@ -144,52 +155,58 @@ class Scoring : public Evaluation {
     }
 
   private:
-    void answer(const Split& split, host::UnseenWords& unseen) {
-        const std::int64_t count = host::examples_for(split, spec_.evaluation.integer("questions"));
+    void answer(const Split& split, host::UnseenWords& unseen, host::ChoiceFaults& faults) {
+        const std::int64_t wanted = spec_.evaluation.integer("questions");
+        const std::int64_t count = host::examples_for(split, wanted);
         const std::int64_t at_once =
             host::examples_for(split, spec_.evaluation.integer("batch_size"));
+        const auto index_at = sample_of(data_.task(), split, count);
+        const auto left_out = scope_.left_out.find(split.name);
         host::AtomicFile file(folder_.predictions(split.name));
         std::vector<Example> examples;
+        std::vector<std::int64_t> ranks;
         std::string lines;
         for (std::int64_t first = 0; first < count; first += at_once) {
-            host::stop_if_asked();
             examples.clear();
+            ranks.clear();
             lines.clear();
             for (std::int64_t rank = first; rank < std::min(count, first + at_once); ++rank) {
-                examples.push_back(data_.example(split, spread(rank, count, split.examples)));
+                const std::int64_t index = index_at(rank);
+                if (left_out != scope_.left_out.end() && left_out->second.contains(index)) continue;
+                ranks.push_back(rank);
+                examples.push_back(contest_.pose(data_, split, index, data_.example(split, index)));
+                examples.back().questions.resize(host::questions_of_each(split, wanted));
                 unseen.add(examples.back());
+                faults.add(examples.back());
             }
             const std::vector<Prediction> predictions = predictor_.predict(examples);
-            for (std::int64_t place = 0; place < std::ssize(examples); ++place) {
+            for (std::size_t place = 0; place < examples.size(); ++place) {
                 const auto own =
-                    std::span(predictions).subspan(place * split.questions_per_example);
-                observe(split, spread(first + place, count, split.examples), examples[place], own,
-                        lines);
+                    std::span(predictions).subspan(place * examples[place].questions.size());
+                observe(split, index_at(ranks[place]), examples[place], own, lines);
                 if (split.role != Role::seen &&
-                    (first + place == 0 || first + place == count * 5 / 9)) {
+                    (ranks[place] == 0 || ranks[place] == count * 5 / 9)) {
                     keep_sample(split, examples[place], own[0]);
                 }
             }
             file.write(lines);
         }
         file.commit();
+        record_file(results_, folder_, folder_.predictions(split.name));
     }
 
     void observe(const Split& split, std::int64_t index, const Example& example,
                  std::span<const Prediction> predictions, std::string& lines) {
-        const std::uint64_t context_id = Random::scramble(host::hash_of(example.context));
-        for (std::int64_t number = 0; number < split.questions_per_example; ++number) {
+        const std::vector<Guesses> guesses = data_.guesses(split, index);
+        const std::vector<RuleAnswers> rivals = data_.rivals(split, index);
+        for (std::int64_t number = 0; number < std::ssize(example.questions); ++number) {
             const Question& question = example.questions[number];
-            const auto tag =
-                std::ranges::find(question.tags, split.cluster_tag, &Tags::value_type::first);
-            const std::string cluster =
-                tag != question.tags.end() ? to_string(tag->second) : std::to_string(index);
+            const std::string cluster = data_.cluster(split, index, example, question);
             const Observation seen{split, example, question, predictions[number], cluster};
-            append_prediction(lines, index * split.questions_per_example + number,
-                              context_id + host::hash_of(question.prompt), seen);
+            append_prediction(lines, index * split.questions_per_example + number, seen);
             for (const auto& [plugin, evaluator] : evaluators_) {
                 host::blaming(plugin->label, "observing a question",
-                              [&] { evaluator->observe(seen); });
+                              [&] { show(*evaluator, seen, guesses[number], rivals[number]); });
             }
         }
     }
@@ -204,10 +221,12 @@ class Scoring : public Evaluation {
 
     const host::RunSpec& spec_;
     const host::Data& data_;
+    const host::Scope& scope_;
     Predictor& predictor_;
+    const host::StoredVocabulary& words_;
+    host::Contest contest_;
     const host::RunFolder& folder_;
     const Listener& listener_;
-    std::vector<Split> splits_;
     std::vector<std::pair<const host::Plugin*, std::unique_ptr<Evaluator>>> evaluators_;
     std::string finishing_;
     Json results_;
@@ -215,10 +234,22 @@ class Scoring : public Evaluation {
 
 }  // namespace
 
-Json score(const host::RunSpec& spec, const host::Data& data, Predictor& predictor,
-           const host::UnseenWords& unseen, const host::RunFolder& folder,
+void show(Evaluator& evaluator, const Observation& observation, const Guesses& guesses,
+          const RuleAnswers& rivals) {
+    evaluator.observe(observation);
+    if (auto* able = dynamic_cast<RuleObserver*>(&evaluator)) {
+        able->observe_rules(observation, guesses, rivals);
+    }
+}
+
+void record_file(Json& results, const host::RunFolder& folder, const host::fs::path& file) {
+    results["files"][file.lexically_relative(folder.path).string()] = host::checksum_now(file);
+}
+
+Json score(const host::RunSpec& spec, const host::Data& data, const host::Scope& scope,
+           Predictor& predictor, const host::StoredVocabulary& words, const host::RunFolder& folder,
            const Listener& listener) {
-    return Scoring(spec, data, predictor, folder, listener).run(unseen);
+    return Scoring(spec, data, scope, predictor, words, folder, listener).run();
 }
 
 }  // namespace tomnn::engine

@@ -10,6 +10,14 @@ nn::Precision precision_named(const std::string& name) {
     return name == "bf16" ? nn::Precision::bf16 : nn::Precision::fp32;
 }
 
+/// A choice that is listed twice is no likelier.
+const std::string& any_of_the_different(const std::vector<std::string>& choices, Random& random) {
+    while (true) {
+        const auto pick = choices.begin() + random.below(std::ssize(choices));
+        if (std::ranges::find(choices, *pick) == pick) return *pick;
+    }
+}
+
 }  // namespace
 
 Stepper::Stepper(const Training& training)
@@ -29,13 +37,12 @@ void Stepper::pack(std::int64_t first, std::int64_t last, host::Packer& packer,
     const std::int64_t per_example = split_->questions_per_example;
     while (first < last) {
         const std::int64_t slot = first / per_example;
-        const std::int64_t index = Permutation(
-            split_->examples, order_.stream(slot / split_->examples))(slot % split_->examples);
+        const std::int64_t index = host::training_index(*split_, order_, slot);
         Example example = training_.data.bare_example(*split_, index);
         if (shuffle_labels_) {
             Random random = labels_.stream(index);
             for (Question& question : example.questions) {
-                question.answer = question.choices[random.below(std::ssize(question.choices))];
+                question.answer = any_of_the_different(question.choices, random);
             }
         }
         const std::int64_t count = std::min(last, (slot + 1) * per_example) - first;
@@ -84,7 +91,9 @@ Tensor Stepper::accumulate(const std::vector<LabelledBatch>& batches) {
     for (const LabelledBatch& part : batches) {
         const Tensor logits = [&] {
             const nn::PrecisionScope scope(precision_, network.device());
-            return network.logits(part.batch);
+            Tensor result = network.logits(part.batch);
+            used_bf16_ = used_bf16_ || scope.used_bf16();
+            return result;
         }();
         const Tensor loss =
             at::cross_entropy_loss(logits, part.targets, {}, at::Reduction::Sum) / targets;

@@ -16,6 +16,7 @@ struct Training {
     const Network& network;
     host::Collective& job;
     std::int64_t steps;
+    std::vector<std::int64_t> unoffered = {};  ///< see host::Coverage
 };
 
 struct StepResult {
@@ -36,6 +37,8 @@ class Stepper {
     StepResult take(std::int64_t step);
 
     AdamW& optimizer() { return optimizer_; }
+    /// Whether a product has been made in bf16, whatever was asked for.
+    bool used_bf16() const { return used_bf16_; }
 
   private:
     void pack(std::int64_t first, std::int64_t last, host::Packer& packer, host::Rows& rows) const;
@@ -45,6 +48,7 @@ class Stepper {
     Random order_, labels_, noise_;
     bool shuffle_labels_, every_token_;
     nn::Precision precision_;
+    bool used_bf16_ = false;
     Batcher batcher_;
     AdamW optimizer_;
 };

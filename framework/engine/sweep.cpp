@@ -20,8 +20,6 @@ namespace {
 
 using host::Json;
 
-constexpr int interrupted_code = 130;
-
 void fail(const Job& job, const std::string& error, const SweepListener& listener) {
     std::string message = error;
     try {
@@ -29,7 +27,7 @@ void fail(const Job& job, const std::string& error, const SweepListener& listene
     } catch (const std::runtime_error&) {
         message += " (and error.txt could not be written)";
     }
-    listener.ended(job, Outcome::failed, message);
+    listener.failed(job, message);
 }
 
 int work(const Job& job, Resources resources, const host::Child::Send& send) {
@@ -45,7 +43,7 @@ int work(const Job& job, Resources resources, const host::Child::Send& send) {
         complete_run(*job.spec, job.folder, resources, alone, relay);
         return 0;
     } catch (const host::Interrupted&) {
-        return interrupted_code;
+        return 128 + host::stop_signal();
     } catch (...) {
         tell("error", host::current_message());
         return 1;
@@ -66,9 +64,9 @@ class Worker {
         if (child_.receive([&](const std::string& line) { hear(line); })) return true;
         const int status = child_.status();
         if (job_.folder.finished()) {
-            sweep.ended(job_, Outcome::finished, "");
-        } else if (status == interrupted_code) {
-            sweep.ended(job_, Outcome::interrupted, "");
+            sweep.finished(job_);
+        } else if (std::ranges::count(host::stop_signals, status - 128) > 0) {
+            sweep.interrupted(job_, status - 128);
         } else if (!error_.empty()) {
             fail(job_, error_, sweep);
         } else if (status < 0) {
@@ -139,10 +137,10 @@ void run_together(const std::vector<Job>& jobs, int threads, host::Collective& r
         try {
             complete_run(*job.spec, job.folder, {threads, ranks.local_rank()}, ranks,
                          leads ? listener.started(job) : Listener());
-            if (leads) listener.ended(job, Outcome::finished, "");
+            if (leads) listener.finished(job);
         } catch (const host::Interrupted&) {
             interrupted = 1;
-            if (leads) listener.ended(job, Outcome::interrupted, "");
+            if (leads) listener.interrupted(job, host::stop_signal());
         } catch (const Diverged& error) {
             if (leads) fail(job, error.what(), listener);
         }

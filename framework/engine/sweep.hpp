@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
@@ -16,11 +15,12 @@ struct Job {
     host::RunFolder folder;
 };
 
-enum class Outcome : std::uint8_t { finished, failed, interrupted };
-
 struct SweepListener {
     std::function<Listener(const Job&)> started;
-    std::function<void(const Job&, Outcome, const std::string& error)> ended;
+    std::function<void(const Job&)> finished;
+    std::function<void(const Job&, const std::string& error)> failed;
+    /// `signal` may have gone to the job's process alone.
+    std::function<void(const Job&, int signal)> interrupted;
 };
 
 struct Workers {

@@ -96,7 +96,7 @@ void answers_among_choices(const host::Data& /*data*/,
     }
 }
 
-void lexicon_covers(const host::Data& /*data*/, std::span<const host::Vocabulary> vocabularies,
+void lexicon_covers(const host::Data& data, std::span<const host::Vocabulary> vocabularies,
                     const Place& place, const Example& example) {
     for (const host::Vocabulary& vocabulary : vocabularies) {
         std::vector<std::int64_t> ids;
@@ -104,6 +104,7 @@ void lexicon_covers(const host::Data& /*data*/, std::span<const host::Vocabulary
         vocabulary.encode(example.context, ids, &unknown);
         for (const Question& question : example.questions) {
             vocabulary.encode(question.prompt, ids, &unknown);
+            if (data.from_outside() && place.first->role != Role::train) continue;
             std::ranges::copy_if(question.choices, std::back_inserter(unknown),
                                  [&](const std::string& choice) {
                                      return vocabulary.id(choice) == host::Vocabulary::unknown;

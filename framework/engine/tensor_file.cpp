@@ -24,6 +24,25 @@ std::string type_name(const Tensor& tensor) {
     return found->second;
 }
 
+void fill_from(Safetensors& content, const host::fs::path& file, const NamedTensors& tensors) {
+    host::check_format(std::strtoll(content.metadata["tomnn_format"].c_str(), nullptr, 10), file);
+    for (const auto& [name, tensor] : tensors) {
+        const auto stored = content.tensors.find(name);
+        if (stored == content.tensors.end() || stored->second.shape != tensor.sizes().vec() ||
+            stored->second.type != type_name(tensor)) {
+            throw InputError(
+                fmt::format("{} has no tensor {} of the shape that the model has; use the version "
+                            "of the plugin that wrote it",
+                            file.string(), name));
+        }
+    }
+    const at::NoGradGuard no_gradient;
+    for (const auto& [name, tensor] : tensors) {
+        auto* bytes = const_cast<char*>(content.tensors[name].bytes.data());  // only read
+        tensor.copy_(at::from_blob(bytes, tensor.sizes(), at::dtype(tensor.scalar_type())));
+    }
+}
+
 }  // namespace
 
 void save_tensors(const host::fs::path& file, const NamedTensors& tensors, const Texts& texts) {
@@ -52,29 +71,32 @@ Texts load_tensors(const host::fs::path& file, const NamedTensors& tensors) {
     try {
         content = parse_safetensors(mapped.bytes(), file.string());
     } catch (const InputError& error) {
-        throw DamagedFile(error.what());
+        throw host::DamagedFile(error.what());
     }
-    host::check_format(std::strtoll(content.metadata["tomnn_format"].c_str(), nullptr, 10), file);
-    for (const auto& [name, tensor] : tensors) {
-        const auto stored = content.tensors.find(name);
-        if (stored == content.tensors.end() || stored->second.shape != tensor.sizes().vec() ||
-            stored->second.type != type_name(tensor)) {
-            throw InputError(
-                fmt::format("{} has no tensor {} of the shape that the model has; use the version "
-                            "of the plugin that wrote it",
-                            file.string(), name));
-        }
-    }
-    const at::NoGradGuard no_gradient;
-    for (const auto& [name, tensor] : tensors) {
-        auto* bytes = const_cast<char*>(content.tensors[name].bytes.data());  // only read
-        tensor.copy_(at::from_blob(bytes, tensor.sizes(), at::dtype(tensor.scalar_type())));
-    }
+    fill_from(content, file, tensors);
     Texts texts;
     for (const auto& [name, stored] : content.tensors) {
         if (name.starts_with(text_prefix)) texts[name.substr(text_prefix.size())] = stored.bytes;
     }
     return texts;
+}
+
+void load_weights(const host::fs::path& file, const NamedTensors& tensors,
+                  const Listener& listener) {
+    const host::MappedFile mapped(file);
+    bool verified = false;
+    Safetensors content;
+    try {
+        content = parse_foreign_safetensors(mapped.bytes(), file.string(), verified);
+    } catch (const InputError& error) {
+        throw host::DamagedFile(fmt::format(
+            "{}{}. A copy saved by another program must leave out the metadata \"checksum\"",
+            error.what(), host::rebuild_advice));
+    }
+    fill_from(content, file, tensors);
+    if (verified) return;
+    listener.warn(file.string() +
+                  " has no checksum, so another program has saved it; it is loaded unchecked");
 }
 
 }  // namespace tomnn::engine

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "engine/listener.hpp"
 #include "engine/network.hpp"
 
 namespace tomnn::engine {
@@ -12,14 +13,13 @@ using Texts = std::map<std::string, std::string>;
 /// As safetensors, with a checksum and the format version.
 void save_tensors(const host::fs::path& file, const NamedTensors& tensors, const Texts& texts = {});
 
-/// Fills `tensors` from the file. One that is damaged, newer or of other shapes is an InputError,
-/// and then no tensor has changed.
+/// Fills `tensors` from the file. One that is damaged (host::DamagedFile), newer or of other
+/// shapes is an InputError, and then no tensor has changed.
 Texts load_tensors(const host::fs::path& file, const NamedTensors& tensors);
 
-/// The error of load_tensors() when the file is not as it was written.
-class DamagedFile : public InputError {
-  public:
-    using InputError::InputError;
-};
+/// The same for weights, which another program may have saved again: a file with no checksum is
+/// taken, with a note.
+void load_weights(const host::fs::path& file, const NamedTensors& tensors,
+                  const Listener& listener);
 
 }  // namespace tomnn::engine

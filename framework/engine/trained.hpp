@@ -1,25 +1,17 @@
 #pragma once
 
+#include "engine/listener.hpp"
 #include "engine/network.hpp"
-#include "host/folder.hpp"
+#include "host/training_record.hpp"
 
 namespace tomnn::engine {
 
-/// vocabulary.json: what a model took from the data that it was trained on.
-struct StoredVocabulary {
-    host::Vocabulary vocabulary;
-    host::ModelSize size;
-    std::vector<std::int64_t> untrained;
-
-    void save(const host::RunFolder& folder) const;
-    static StoredVocabulary load(const host::RunFolder& folder);
-};
-
 /// A run's model, back from its folder.
 struct Trained {
-    Trained(const host::RunFolder& folder, const host::RunSpec& spec, c10::Device device);
+    Trained(const host::RunFolder& folder, const host::RunSpec& spec, c10::Device device,
+            const Listener& listener);
 
-    StoredVocabulary words;
+    host::StoredVocabulary words;
     Network network;
 };
 

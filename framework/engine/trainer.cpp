@@ -11,6 +11,7 @@
 #include "engine/predictor.hpp"
 #include "engine/run.hpp"
 #include "host/process.hpp"
+#include "tomnn/questions.hpp"
 
 namespace tomnn::engine {
 namespace {
@@ -30,7 +31,7 @@ class Trainer {
           listener_(listener),
           stepper_(training),
           predictor_(training.network, training.vocabulary,
-                     training.spec.evaluation.integer("batch_size")),
+                     training.spec.evaluation.integer("batch_size"), training.unoffered),
           tensors_(stepper_.optimizer().state()) {
         for (const auto& [name, tensor] : training.network.state()) {
             tensors_["weight." + name] = tensor;
@@ -63,6 +64,20 @@ class Trainer {
                 folder_.checkpoints().string()));
         }
         first_step_ = state_.step;
+        if (training_.job.rank() != 0) return;
+        curve_.emplace(folder_);
+        curve_->write(state_.curve);
+    }
+
+    void note_precision() {
+        const std::string used = stepper_.used_bf16() ? "bf16" : "fp32";
+        const bool changed = !state_.precision.empty() && state_.precision != used;
+        state_.precision = changed ? "fp32 and bf16" : used;
+        if (const auto warning = precision_warning(options_, state_.precision)) {
+            listener_.warn(*warning);
+        } else if (state_.precision != "fp32") {
+            listener_.note("training in " + state_.precision);
+        }
     }
 
     bool due(const char* key, std::int64_t step) const {
@@ -72,6 +87,7 @@ class Trainer {
     void advance() {
         unread_.push_back(stepper_.take(state_.step + std::ssize(unread_)));
         const std::int64_t step = state_.step + std::ssize(unread_);
+        if (step == first_step_ + 1) note_precision();
         const bool last = step == training_.steps;
         const bool validating = last || due("validate_every", step);
         const bool logging = validating || due("log_every", step);
@@ -134,10 +150,12 @@ class Trainer {
         const std::int64_t count =
             host::examples_for(*split, options_.integer("validation_questions"));
         std::array<double, 2> sums{};  // of right answers and of losses
+        const auto index_at = sample_of(training_.data.task(), *split, count);
         std::vector<Example> examples;
         for (std::int64_t rank = training_.job.rank(); rank < count; rank += training_.job.size()) {
-            examples.push_back(
-                training_.data.bare_example(*split, spread(rank, count, split->examples)));
+            const std::int64_t index = index_at(rank);
+            examples.push_back(predictor_.contest().pose(
+                training_.data, *split, index, training_.data.bare_example(*split, index)));
             if (examples.size() < 2048 && rank + training_.job.size() < count) continue;
             const std::vector<Prediction> predictions = predictor_.predict(examples);
             auto prediction = predictions.begin();
@@ -172,8 +190,9 @@ class Trainer {
                 state_.step));
         }
         if (!finite || training_.job.rank() != 0) return finite;
+        curve_->write(state_.curve);
+        curve_->sync(state_.done);
         save_checkpoint(folder_, state_, tensors_);
-        write_curve(folder_, state_.curve);
         return true;
     }
 
@@ -187,9 +206,7 @@ class Trainer {
              state_.validation_accuracy,
              static_cast<double>(options_.integer("batch_size")) / per_step,
              state_.done ? 0 : per_step * static_cast<double>(training_.steps - state_.step)});
-        if (training_.job.rank() != 0 || seconds_since(curve_written_) < 10) return;
-        write_curve(folder_, state_.curve);  // for those who watch it
-        curve_written_ = Clock::now();
+        if (curve_) curve_->write(state_.curve);  // for those who watch it
     }
 
     const Training& training_;
@@ -200,10 +217,11 @@ class Trainer {
     NetworkPredictor predictor_;
     NamedTensors tensors_;
     TrainingState state_;
+    std::optional<CurveWriter> curve_;  // on rank 0
     std::vector<StepResult> unread_;
     std::int64_t first_step_ = 0;
     double recent_loss_ = 0;
-    Clock::time_point started_ = Clock::now(), last_told_ = started_, curve_written_ = started_;
+    Clock::time_point started_ = Clock::now(), last_told_ = started_;
 };
 
 }  // namespace
@@ -211,6 +229,14 @@ class Trainer {
 TrainingState train(const Training& training, const host::RunFolder& folder,
                     const Listener& listener) {
     return Trainer(training, folder, listener).run();
+}
+
+std::optional<std::string> precision_warning(const Settings& train, const std::string& used) {
+    if (train.text("precision") != "bf16" || used.empty() || used == "bf16") return std::nullopt;
+    return fmt::format(
+        "train.precision is \"bf16\", but training used {}: on a CPU, bf16 needs a processor with "
+        "AVX512-BF16 and a model built on nn::linear",
+        used);
 }
 
 }  // namespace tomnn::engine

@@ -10,4 +10,7 @@ namespace tomnn::engine {
 TrainingState train(const Training& training, const host::RunFolder& folder,
                     const Listener& listener);
 
+/// What to tell the user if training asked for bf16 and `used` something else.
+std::optional<std::string> precision_warning(const Settings& train, const std::string& used);
+
 }  // namespace tomnn::engine

@@ -1,13 +1,15 @@
 #include "host/audit.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
 
-#include "host/coverage.hpp"
 #include "host/plan.hpp"
+#include "host/screening.hpp"
+#include "tomnn/questions.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::host {
@@ -26,38 +28,48 @@ struct Contents {
 
 class Auditor {
   public:
-    explicit Auditor(std::size_t splits) {
-        audits.reserve(splits);  // `First` points into them
+    explicit Auditor(const Data& data) : data_(&data) {
+        audits.reserve(data.splits().size());  // `First` points into them
     }
 
     void begin(const Split& split) {
         audits.push_back({split});
         contents_.emplace_back();
+        rivalled = 0;
     }
 
     void add(std::int64_t example_index, const Example& example) {
         SplitAudit& audit = audits.back();
-        const std::uint64_t context = hash_of(single_spaced(example.context));
+        const std::uint64_t context = story_key(example);
         if (!example.context.empty()) contents_.back().contexts.insert(context);
         std::int64_t index = example_index * audit.split.questions_per_example;
-        for (const Question& question : example.questions) {
+        const std::vector<Guesses> guesses = data_->guesses(audit.split, example_index);
+        const std::vector<RuleAnswers> rivals = data_->rivals(audit.split, example_index);
+        for (std::size_t number = 0; number < example.questions.size(); ++number) {
+            const Question& question = example.questions[number];
             const auto answer = audit.answers.try_emplace(question.answer, 0).first;
             ++answer->second;
             ++audit.read;
-            audit.outside_choices +=
-                std::ranges::count(question.choices, question.answer) == 0 ? 1 : 0;
-            audit.chance += 1 / static_cast<double>(question.choices.size());
+            audit.outside_choices += answer_is_outside(question) ? 1 : 0;
+            audit.chance += chance_of(question);
             for (const auto& [rule, guess] : question.baselines) {
                 audit.shortcuts[rule] += guess == question.answer ? 1 : 0;
             }
-            const std::uint64_t id =
-                Random::scramble(context) + hash_of(single_spaced(question.prompt));
+            for (const auto& [rule, guess] : guesses[number]) {
+                audit.shortcuts[rule] += chance_of(question, guess, question.answer);
+            }
+            for (const auto& [rule, guess] : rivals[number]) {
+                audit.rivals[rule] += guess == question.answer ? 1 : 0;
+            }
+            rivalled += rivals[number].empty() ? 0 : 1;
+            const std::uint64_t id = question_key(context, question);
             compare(context, id, index, question);
             contents_.back().questions.emplace(id, Contents::First{index++, &answer->first});
         }
     }
 
     std::vector<SplitAudit> audits;
+    std::int64_t rivalled = 0;  // questions of the last split that have rivals
 
   private:
     void compare(std::uint64_t context, std::uint64_t id, std::int64_t index,
@@ -80,10 +92,13 @@ class Auditor {
         }
     }
 
+    const Data* data_;
     std::vector<Contents> contents_;
 };
 
-void conclude(SplitAudit& audit, const Split* train, const UnseenWords& unseen) {
+void conclude(SplitAudit& audit, const RunSpec& spec, const Data& data, const UnseenWords& unseen,
+              const ChoiceFaults& faults) {
+    const Split* train = data.find(Role::train);
     const auto read = static_cast<double>(audit.read);
     audit.chance /= read;
     audit.unseen_words = unseen.counts();
@@ -105,6 +120,15 @@ void conclude(SplitAudit& audit, const Split* train, const UnseenWords& unseen) 
         find(shared(audit.shared_contexts) - shared(audit.shared_questions),
              "new questions are about a context of " + train->name);
     }
+    if (const Split* validation = data.find(Role::validation);
+        validation != nullptr && audit.split.role == Role::test &&
+        audit.shared_questions.contains(validation->name)) {
+        find(
+            audit.shared_questions.at(validation->name),
+            fmt::format("questions also occur in {}, {}", validation->name, steering_remark(spec)));
+    }
+    find(faults.spoiled,
+         "questions have a choice that the model cannot name: " + commonest_words(faults.spoilers));
     find(audit.duplicates, "questions are duplicates of earlier ones");
     find(std::ssize(audit.conflicts), "identical questions have different answers");
     find(audit.outside_choices, "answers are outside their choices");
@@ -118,8 +142,16 @@ void conclude(SplitAudit& audit, const Split* train, const UnseenWords& unseen) 
     }
     if (!unseen.counts().empty()) audit.findings.push_back(unseen.summary());
     if (audit.split.role != Role::train && best->second > audit.chance + 0.1) {
-        audit.findings.push_back(fmt::format("the rule {} scores {:.1f}%, where chance is {:.1f}%",
-                                             best->first, 100 * best->second, 100 * audit.chance));
+        std::vector<std::string> others;
+        for (const auto& [rule, score] : audit.shortcuts) {
+            if (rule != best->first && score > audit.chance + 0.1) {
+                others.push_back(fmt::format("{} {:.1f}%", rule, 100 * score));
+            }
+        }
+        audit.findings.push_back(
+            fmt::format("the rule {} scores {:.1f}%, where chance is {:.1f}%{}{}", best->first,
+                        100 * best->second, 100 * audit.chance, others.empty() ? "" : "; also ",
+                        fmt::join(others, ", ")));
     }
 }
 
@@ -128,19 +160,25 @@ void conclude(SplitAudit& audit, const Split* train, const UnseenWords& unseen) 
 std::vector<SplitAudit> audit(const RunSpec& spec, std::int64_t examples) {
     const Data data(spec);
     const Vocabulary vocabulary = vocabulary_of(spec, data);
-    const std::vector<std::int64_t> untrained = untrained_tokens(data, vocabulary);
+    const Coverage coverage = coverage_of(data, vocabulary);
+    const Contest contest(vocabulary, coverage.unoffered);
     std::vector<Split> splits = data.splits();
     std::ranges::stable_sort(splits, {}, &Split::role);  // training first
-    Auditor auditor(splits.size());
+    Auditor auditor(data);
     for (const Split& split : splits) {
         auditor.begin(split);
-        UnseenWords unseen(vocabulary, untrained);
+        UnseenWords unseen(vocabulary, coverage.untrained);
+        ChoiceFaults faults(contest);
         data.each_example(split, examples == 0 ? split.examples : examples,
                           [&](std::int64_t index, const Example& example) {
                               auditor.add(index, example);
                               unseen.add(example);
+                              faults.add(contest.pose(data, split, index, example));
                           });
-        conclude(auditor.audits.back(), data.find(Role::train), unseen);
+        for (auto& [rule, score] : auditor.audits.back().rivals) {
+            score /= static_cast<double>(auditor.rivalled);
+        }
+        conclude(auditor.audits.back(), spec, data, unseen, faults);
     }
     return std::move(auditor.audits);
 }

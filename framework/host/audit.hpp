@@ -28,12 +28,12 @@ struct SplitAudit {
     /// By earlier split: those with a context that it also has, and those that it has whole.
     std::map<std::string, std::int64_t> shared_contexts = {}, shared_questions = {};
     std::map<std::string, std::int64_t> answers = {}, unseen_words = {};
-    std::map<std::string, double> shortcuts = {};
+    std::map<std::string, double> shortcuts = {}, rivals = {};
     double chance = 0;
     std::vector<std::string> findings = {};  ///< a sentence for each thing that deserves a look
 };
 
-/// Reads at most `examples` of each split, spread evenly; 0 for all.
+/// Reads at most `examples` of each split, as sample_of() picks them; 0 for all.
 std::vector<SplitAudit> audit(const RunSpec& spec, std::int64_t examples);
 
 }  // namespace tomnn::host

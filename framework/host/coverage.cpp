@@ -7,48 +7,54 @@
 
 namespace tomnn::host {
 
-std::vector<std::int64_t> untrained_tokens(const Data& data, const Vocabulary& vocabulary) {
+Coverage coverage_of(const Data& data, const Vocabulary& vocabulary) {
     const Split* split = data.find(Role::train);
     if (split == nullptr) return {};
-    std::vector<bool> shown(vocabulary.size());
+    std::vector<bool> shown(vocabulary.size()), offered(vocabulary.size());
     const Permutation order(split->examples, Random(0));
-    const std::int64_t patience = split->examples <= 100000 ? split->examples : 4096;
+    const std::int64_t patience =
+        split->examples <= 100000 || data.from_outside() ? split->examples : 4096;
     std::vector<std::int64_t> ids;
+    std::vector<std::string> last_choices;
     for (std::int64_t rank = 0, last_new = 0; rank < split->examples && rank - last_new <= patience;
          ++rank) {
-        const Example example = data.bare_example(*split, order(rank));
+        const auto mark = [&](std::vector<bool>& marks, std::int64_t id) {
+            if (!marks[id]) last_new = rank;
+            marks[id] = true;
+        };
+        Example example = data.bare_example(*split, order(rank));
         ids.clear();
         vocabulary.encode(example.context, ids);
-        for (const Question& question : example.questions) {
+        for (Question& question : example.questions) {
             vocabulary.encode(question.prompt, ids);
             ids.push_back(vocabulary.id(question.answer));
+            if (question.choices == last_choices) continue;
+            last_choices = std::move(question.choices);
+            for (const std::string& choice : last_choices) mark(offered, vocabulary.id(choice));
         }
-        for (const std::int64_t id : ids) {
-            if (!shown[id]) last_new = rank;
-            shown[id] = true;
-        }
+        for (const std::int64_t id : ids) mark(shown, id);
     }
-    std::vector<std::int64_t> untrained;
+    Coverage coverage;
     for (std::int64_t id = Vocabulary::unknown + 1; id < vocabulary.size(); ++id) {
-        if (!shown[id]) untrained.push_back(id);
+        if (!shown[id]) coverage.untrained.push_back(id);
+        if (!shown[id] && !offered[id]) coverage.unoffered.push_back(id);
     }
-    return untrained;
+    return coverage;
 }
 
-std::vector<std::string> unseen_word_warnings(const Data& data, const Vocabulary& vocabulary) {
-    const std::vector<std::int64_t> untrained = untrained_tokens(data, vocabulary);
-    std::vector<std::string> warnings;
-    for (const Split& split : data.splits()) {
-        if (split.role != Role::test) continue;
-        UnseenWords unseen(vocabulary, untrained);
-        data.each_example(
-            split, examples_for(split, 256),
-            [&](std::int64_t /*index*/, const Example& example) { unseen.add(example); });
-        if (!unseen.counts().empty()) {
-            warnings.push_back(fmt::format("a sample of {}: {}", split.name, unseen.summary()));
-        }
+std::string commonest_words(const WordCounts& counts) {
+    constexpr std::size_t most_listed = 8;
+    std::vector<std::pair<std::string, std::int64_t>> commonest(counts.begin(), counts.end());
+    std::ranges::stable_sort(commonest, std::greater(),
+                             [](const auto& word) { return word.second; });
+    std::vector<std::string> listed;
+    for (const auto& [word, count] : commonest) {
+        if (listed.size() < most_listed) listed.push_back(fmt::format("\"{}\" ({})", word, count));
     }
-    return warnings;
+    if (commonest.size() > most_listed) {
+        listed.push_back(fmt::format("and {} more", commonest.size() - most_listed));
+    }
+    return fmt::to_string(fmt::join(listed, ", "));
 }
 
 UnseenWords::UnseenWords(const Vocabulary& vocabulary, const std::vector<std::int64_t>& untrained)
@@ -84,19 +90,8 @@ void UnseenWords::add(const Example& example) {
 
 std::string UnseenWords::summary() const {
     if (counts_.empty()) return "";
-    constexpr std::size_t most_listed = 8;
-    std::vector<std::pair<std::string, std::int64_t>> commonest(counts_.begin(), counts_.end());
-    std::ranges::stable_sort(commonest, std::greater(),
-                             [](const auto& word) { return word.second; });
-    std::vector<std::string> listed;
-    for (const auto& [word, count] : commonest) {
-        if (listed.size() < most_listed) listed.push_back(fmt::format("\"{}\" ({})", word, count));
-    }
-    if (commonest.size() > most_listed) {
-        listed.push_back(fmt::format("and {} more", commonest.size() - most_listed));
-    }
     return fmt::format("{} of {} questions have a word never seen in training: {}", affected_,
-                       questions_, fmt::join(listed, ", "));
+                       questions_, commonest_words(counts_));
 }
 
 }  // namespace tomnn::host

@@ -11,12 +11,18 @@
 
 namespace tomnn::host {
 
-/// The ids that the training split does not use. A split of over 100,000 examples is sampled
-/// until 4,096 in a row bring no new token.
-std::vector<std::int64_t> untrained_tokens(const Data& data, const Vocabulary& vocabulary);
+/// Token ids that the training split does not use.
+struct Coverage {
+    std::vector<std::int64_t> untrained;  ///< in no text and no answer
+    std::vector<std::int64_t> unoffered;  ///< and not even among any choices
+};
 
-/// A warning for each test split in a sample of which there are such words.
-std::vector<std::string> unseen_word_warnings(const Data& data, const Vocabulary& vocabulary);
+/// A generated split of over 100,000 examples is sampled until 4,096 in a row bring no new token.
+Coverage coverage_of(const Data& data, const Vocabulary& vocabulary);
+
+using WordCounts = std::map<std::string, std::int64_t>;
+/// The commonest of them with their counts, for a message.
+std::string commonest_words(const WordCounts& counts);
 
 class UnseenWords {
   public:
@@ -24,7 +30,7 @@ class UnseenWords {
 
     void add(const Example& example);
     /// For each word, the number of questions whose context, prompt or answer has it.
-    const std::map<std::string, std::int64_t>& counts() const { return counts_; }
+    const WordCounts& counts() const { return counts_; }
     /// One line on the commonest, to follow a split's name; empty if there are none.
     std::string summary() const;
 
@@ -34,7 +40,7 @@ class UnseenWords {
     const Vocabulary* vocabulary_;
     std::vector<bool> untrained_;
     std::vector<std::int64_t> ids_;
-    std::map<std::string, std::int64_t> counts_;
+    WordCounts counts_;
     std::int64_t questions_ = 0, affected_ = 0;
 };
 

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "host/blame.hpp"
+#include "tomnn/questions.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::host {
@@ -39,14 +40,27 @@ std::vector<Split> checked_splits(const Task& task) {
     return splits;
 }
 
+template <class Rules>
+std::vector<Rules> one_for_each_question(std::vector<Rules> rules, const Split& split) {
+    if (std::ssize(rules) == split.questions_per_example) return rules;
+    throw std::runtime_error(
+        fmt::format("it gave {} lists for the {} questions of an example of {}", rules.size(),
+                    split.questions_per_example, split.name));
+}
+
 }  // namespace
 
-Data::Data(const Component& task, std::uint64_t seed)
+Data::Data(const Component& task, std::uint64_t seed, std::int64_t data_version)
     : plugin_(task.plugin),
-      task_(
-          blaming(label(), "setting up",
-                  [&] { return plugin_->factories->task({task.settings, seed, share_folder()}); })),
+      task_(blaming(label(), "setting up",
+                    [&] {
+                        return plugin_->factories->task(
+                            {task.settings, seed, share_folder(), data_version});
+                    })),
       bare_(dynamic_cast<const BareExamples*>(task_.get())),
+      guessing_(dynamic_cast<const Guessing*>(task_.get())),
+      rivals_(dynamic_cast<const Rivals*>(task_.get())),
+      outside_(dynamic_cast<const OutsideData*>(task_.get())),
       splits_(blaming(label(), "listing its splits", [&] { return checked_splits(*task_); })) {}
 
 const Split* Data::find(Role role) const {
@@ -105,11 +119,42 @@ Example Data::checked(Example example, const Split& split, std::int64_t index) {
     return example;
 }
 
+std::string Data::cluster(const Split& split, std::int64_t index, const Example& example,
+                          const Question& question) const {
+    return blaming(label(), "naming a story",
+                   [&] { return cluster_of(*task_, split, index, example, question); });
+}
+
+std::vector<Guesses> Data::guesses(const Split& split, std::int64_t index) const {
+    if (guessing_ == nullptr) return std::vector<Guesses>(split.questions_per_example);
+    return blaming(label(), "applying its simple rules",
+                   [&] { return one_for_each_question(guessing_->guesses(split, index), split); });
+}
+
+std::vector<RuleAnswers> Data::rivals(const Split& split, std::int64_t index) const {
+    if (rivals_ == nullptr) return std::vector<RuleAnswers>(split.questions_per_example);
+    return blaming(label(), "applying its rival rules",
+                   [&] { return one_for_each_question(rivals_->rivals(split, index), split); });
+}
+
+bool Data::open_ended(const Split& split, std::int64_t index) const {
+    return outside_ != nullptr && blaming(label(), "making an example",
+                                          [&] { return outside_->open_ended(split, index); });
+}
+
+std::vector<std::string> Data::side_checksums() const {
+    if (outside_ == nullptr) return {};
+    auto files = blaming(label(), "listing its files", [&] { return outside_->side_files(); });
+    for (std::string& file : files) file = checksum_now(file);
+    return files;
+}
+
 void Data::each_example(const Split& split, std::int64_t count,
                         const std::function<void(std::int64_t, Example&)>& visit) const {
     count = std::min(count, split.examples);
+    const auto index_at = sample_of(*task_, split, count);
     for (std::int64_t rank = 0; rank < count; ++rank) {
-        const std::int64_t index = spread(rank, count, split.examples);
+        const std::int64_t index = index_at(rank);
         Example next = example(split, index);
         visit(index, next);
     }
@@ -119,6 +164,15 @@ std::int64_t examples_for(const Split& split, std::int64_t questions) {
     return questions == 0 ? split.examples
                           : std::clamp<std::int64_t>(questions / split.questions_per_example, 1,
                                                      split.examples);
+}
+
+std::int64_t questions_of_each(const Split& split, std::int64_t questions) {
+    return questions == 0 ? split.questions_per_example
+                          : std::min(questions, split.questions_per_example);
+}
+
+std::int64_t training_index(const Split& split, const Random& order, std::int64_t slot) {
+    return Permutation(split.examples, order.stream(slot / split.examples))(slot % split.examples);
 }
 
 }  // namespace tomnn::host

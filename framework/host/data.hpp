@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "host/run_spec.hpp"
+#include "tomnn/data_abilities.hpp"
+#include "tomnn/rules.hpp"
 #include "tomnn/task_abilities.hpp"
 
 namespace tomnn::host {
@@ -13,8 +15,10 @@ namespace tomnn::host {
 /// A task, with every call into it checked and its failures blamed on its plugin.
 class Data {
   public:
-    Data(const Component& task, std::uint64_t seed);
-    explicit Data(const RunSpec& spec) : Data(spec.task, spec.seed_for("data")) {}
+    Data(const Component& task, std::uint64_t seed,
+         std::int64_t data_version = newest_data_version);
+    explicit Data(const RunSpec& spec)
+        : Data(spec.task, spec.seed_for("data"), spec.data_version) {}
 
     const Task& task() const { return *task_; }
     const std::string& label() const { return plugin_->label; }
@@ -31,7 +35,17 @@ class Data {
     /// Perhaps without tags and baselines.
     Example bare_example(const Split& split, std::int64_t index) const;
 
-    /// Visits `count` examples spread evenly over the split, or all if there are no more.
+    // The task's abilities, with what stands in for each that it lacks.
+    std::string cluster(const Split& split, std::int64_t index, const Example& example,
+                        const Question& question) const;
+    /// One for each question of the example.
+    std::vector<Guesses> guesses(const Split& split, std::int64_t index) const;
+    std::vector<RuleAnswers> rivals(const Split& split, std::int64_t index) const;
+    bool from_outside() const { return outside_ != nullptr; }
+    bool open_ended(const Split& split, std::int64_t index) const;
+    std::vector<std::string> side_checksums() const;
+
+    /// Visits the examples of sample_of(), or all if there are no more than `count`.
     void each_example(const Split& split, std::int64_t count,
                       const std::function<void(std::int64_t, Example&)>& visit) const;
 
@@ -41,10 +55,18 @@ class Data {
     const Plugin* plugin_;
     std::unique_ptr<Task> task_;
     const BareExamples* bare_;
+    const Guessing* guessing_;
+    const Rivals* rivals_;
+    const OutsideData* outside_;
     std::vector<Split> splits_;
 };
 
 /// The number of whole examples that hold at most `questions`, but at least one. 0 means all.
 std::int64_t examples_for(const Split& split, std::int64_t questions);
+/// How many questions of each of those examples to take: all, unless `questions` is fewer.
+std::int64_t questions_of_each(const Split& split, std::int64_t questions);
+
+/// The example that stands at `slot` in the endless stream of shuffled epochs.
+std::int64_t training_index(const Split& split, const Random& order, std::int64_t slot);
 
 }  // namespace tomnn::host

@@ -24,20 +24,42 @@ fs::path prefix() {
     return fs::canonical(boost::dll::program_location()).parent_path().parent_path();
 }
 
+[[noreturn]] void fail_to_write(const fs::path& file) {
+    const std::string cause = std::strerror(errno);
+    throw std::runtime_error(
+        fmt::format("cannot write {}: {}. What was saved before is intact; make room or "
+                    "give write access, then run the same command again",
+                    file.string(), cause));
+}
+
+/// Errors speak of `shown`.
+int open_to_write(const fs::path& file, int flags, const fs::path& shown) {
+    std::error_code error;
+    fs::create_directories(file.parent_path(), error);
+    errno = error.value();
+    const int descriptor =
+        error ? -1 : open(file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666);
+    if (descriptor < 0) fail_to_write(shown);
+    return descriptor;
+}
+
+void write_all(int descriptor, std::string_view bytes, const fs::path& shown) {
+    while (!bytes.empty()) {
+        const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+        if (written < 0 && errno != EINTR) fail_to_write(shown);
+        bytes.remove_prefix(std::max<ssize_t>(written, 0));
+    }
+}
+
+std::map<fs::path, std::string> first_checksums;
+
 }  // namespace
 
 AtomicFile::AtomicFile(const fs::path& file)
     : file_(fs::absolute(file)),
       temporary_(file_.parent_path() /
-                 fmt::format(".{:016x}{}", hash_of(file_.filename().string()), partial_suffix)) {
-    std::error_code error;
-    fs::create_directories(file_.parent_path(), error);
-    errno = error.value();
-    if (!error) {
-        descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    }
-    if (descriptor_ < 0) fail();
-}
+                 fmt::format(".{:016x}{}", hash_of(file_.filename().string()), partial_suffix)),
+      descriptor_(open_to_write(temporary_, O_TRUNC, file_)) {}
 
 AtomicFile::~AtomicFile() {
     if (descriptor_ < 0) return;
@@ -45,16 +67,11 @@ AtomicFile::~AtomicFile() {
     unlink(temporary_.c_str());
 }
 
-void AtomicFile::write(std::string_view bytes) {
-    while (!bytes.empty()) {
-        const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
-        if (written < 0 && errno != EINTR) fail();
-        bytes.remove_prefix(std::max<ssize_t>(written, 0));
-    }
-}
+void AtomicFile::write(std::string_view bytes) { write_all(descriptor_, bytes, file_); }
 
 void AtomicFile::commit() {
-    if (fsync(descriptor_) != 0 || rename(temporary_.c_str(), file_.c_str()) != 0) fail();
+    if (fsync(descriptor_) != 0 || rename(temporary_.c_str(), file_.c_str()) != 0)
+        fail_to_write(file_);
     close(std::exchange(descriptor_, -1));
     // The new name must reach the disk before an older checkpoint is removed. Some network file
     // systems cannot sync a folder, which is no reason to fail.
@@ -64,12 +81,19 @@ void AtomicFile::commit() {
     }
 }
 
-void AtomicFile::fail() const {
-    const std::string cause = std::strerror(errno);
-    throw std::runtime_error(
-        fmt::format("cannot write {}: {}. What was saved before is intact; make room or "
-                    "give write access, then run the same command again",
-                    file_.string(), cause));
+GrowingFile::GrowingFile(const fs::path& file)
+    : file_(fs::absolute(file)), descriptor_(open_to_write(file_, 0, file_)) {}
+
+GrowingFile::~GrowingFile() { close(descriptor_); }
+
+void GrowingFile::write(std::string_view bytes) { write_all(descriptor_, bytes, file_); }
+
+void GrowingFile::cut() {
+    if (ftruncate(descriptor_, lseek(descriptor_, 0, SEEK_CUR)) != 0) fail_to_write(file_);
+}
+
+void GrowingFile::sync() {
+    if (fdatasync(descriptor_) != 0) fail_to_write(file_);
 }
 
 void write_file(const fs::path& file, std::string_view bytes) {
@@ -132,11 +156,19 @@ FolderLock::~FolderLock() { close(descriptor_); }
 
 std::uint64_t hash_of(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
+std::string checksum_now(const fs::path& file) {
+    std::error_code error;
+    if (!fs::is_regular_file(file, error)) return "";
+    return fmt::format("{:016x}", hash_of(MappedFile(file).bytes()));
+}
+
 const std::string& checksum_of(const fs::path& file) {
-    static std::map<fs::path, std::string> known;
-    if (const auto found = known.find(file); found != known.end()) return found->second;
-    return known.emplace(file, fmt::format("{:016x}", hash_of(MappedFile(file).bytes())))
-        .first->second;
+    if (!first_checksums.contains(file)) first_checksums.emplace(file, checksum_now(file));
+    return first_checksums.at(file);
+}
+
+bool changed_since_first_checksum(const fs::path& file) {
+    return first_checksums.contains(file) && first_checksums.at(file) != checksum_now(file);
 }
 
 std::string file_name_for(std::string_view text, std::size_t max_length) {

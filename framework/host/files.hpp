@@ -4,9 +4,17 @@
 #include <string>
 #include <string_view>
 
+#include "tomnn/error.hpp"
+
 namespace tomnn::host {
 
 namespace fs = std::filesystem;
+
+/// A file of tomnn's own is not as it was written.
+class DamagedFile : public InputError {
+  public:
+    using InputError::InputError;
+};
 
 /// A file that appears whole or not at all: it is written under a temporary name, synced and
 /// renamed. Failures throw, and leave any earlier version as it was.
@@ -21,13 +29,30 @@ class AtomicFile {
     void commit();
 
   private:
-    [[noreturn]] void fail() const;
-
     fs::path file_, temporary_;
     int descriptor_ = -1;
 };
 
 void write_file(const fs::path& file, std::string_view bytes);
+
+/// A file that is written where it stands, so that a reader who has it open can follow it.
+class GrowingFile {
+  public:
+    /// Writing starts at the beginning, over whatever the file holds.
+    explicit GrowingFile(const fs::path& file);
+    ~GrowingFile();
+    GrowingFile(const GrowingFile&) = delete;
+    GrowingFile& operator=(const GrowingFile&) = delete;
+
+    void write(std::string_view bytes);
+    /// Drops what lies beyond the last write.
+    void cut();
+    void sync();
+
+  private:
+    fs::path file_;
+    int descriptor_;
+};
 
 /// Removes what killed processes left of AtomicFiles, anywhere under `folder`.
 void remove_partial_files(const fs::path& folder);
@@ -60,8 +85,11 @@ class FolderLock {
 };
 
 std::uint64_t hash_of(std::string_view bytes);
-/// XXH3 of a file in hexadecimal, worked out once per process.
+/// XXH3 of a file in hexadecimal; empty if there is none.
+std::string checksum_now(const fs::path& file);
+/// The same, worked out once. A forked worker has its parent's.
 const std::string& checksum_of(const fs::path& file);
+bool changed_since_first_checksum(const fs::path& file);
 
 /// `text` as one harmless part of a path. Text that had to change gets a hash, to stay distinct.
 std::string file_name_for(std::string_view text, std::size_t max_length = 120);

@@ -5,13 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "host/json.hpp"
-#include "host/resolve.hpp"
+#include "host/identity.hpp"
 
 namespace tomnn::host {
 
 /// Of the folder and of everything in it. Later releases open every earlier one.
-inline constexpr int folder_format = 1;
+inline constexpr int folder_format = 2;
 
 /// Refuses a file of a newer format, by name.
 void check_format(std::int64_t format, const fs::path& file);
@@ -34,42 +33,43 @@ struct RunFolder {
     fs::path failure() const { return path / "error.txt"; }
     /// Written last: a run that has it is finished.
     fs::path results() const { return path / "results.json"; }
+    /// Where results wait while the run is scored again, so that a failure loses nothing.
+    fs::path old_results() const { return path / "results.old.json"; }
 
     std::string name() const { return path.filename().string(); }
     bool finished() const { return fs::exists(results()); }
-    /// run.json. A folder that is no run, or is of a newer format, is an InputError.
-    Json read_identity() const;
+    /// Whether anything here took time to make.
+    bool holds_work() const;
+    /// The newest first.
+    std::vector<fs::path> checkpoint_files() const;
+    /// run.json. A folder that is no run, or is of a newer format, is an InputError; one that has
+    /// lost the file is a DamagedFile.
+    Identity read_identity() const;
     /// An InputError unless training has finished.
     void require_weights() const;
 };
 
-/// DIR/tomnn.json, checked likewise.
-Json read_index(const fs::path& folder);
+/// DIR/tomnn.json.
+struct Index {
+    std::string command;             ///< that made the folder
+    std::vector<std::string> swept;  ///< keys
+    std::vector<std::string> runs;   ///< in the order in which they were added
+};
+inline fs::path index_file(const fs::path& folder) { return folder / "tomnn.json"; }
+/// Checked as read_identity() is.
+Index read_index(const fs::path& folder);
+void write_index(const fs::path& folder, const Index& index);
+
+/// What to do about a damaged file, to end a message with.
+inline constexpr std::string_view rebuild_advice =
+    "; run the command that made this folder again, and it rebuilds what it can";
+
 /// The runs of DIR that have begun or are waiting, in the order in which they were added.
 std::vector<RunFolder> runs_in(const fs::path& folder);
 
 /// Such as "width-64_seed-0".
-std::string run_name(const RunSpec& spec, const std::vector<std::string>& swept_keys);
+std::string run_name(const Description& values, const std::vector<std::string>& swept_keys);
 /// A folder name for what KEY=VALUE overrides change, other than the seed or the sweep.
 std::string overrides_name(const std::vector<std::string>& overrides);
-
-/// What a folder is for. Only own_report may open one that was made for something else.
-enum class Purpose : std::uint8_t { training, evaluation, joint_report, own_report };
-
-/// An output folder that this process alone may write to.
-class OutputFolder {
-  public:
-    /// Refuses a folder in which it would overwrite something that tomnn did not write.
-    explicit OutputFolder(const fs::path& path, Purpose purpose = Purpose::training);
-
-    /// Gives each run of `sweep` its folder, new or from before. Runs that differ from those
-    /// already here in more than the seed and the swept keys are refused, and nothing is written.
-    std::vector<RunFolder> admit(const Sweep& sweep) const;
-
-  private:
-    fs::path path_;
-    Purpose purpose_;
-    FolderLock lock_;
-};
 
 }  // namespace tomnn::host

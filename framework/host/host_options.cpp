@@ -53,7 +53,7 @@ const std::vector<std::pair<std::string, Options>>& host_tables() {
                        "A control: train on a random choice in place of each answer."),
           Option::integer("validate_every", 100, "Steps between validations; 0 for the end only.")
               .range(0, 1e9),
-          Option::integer("validation_questions", 2048, "Spread evenly over the validation split.")
+          Option::integer("validation_questions", 2048, "A sample of the validation split.")
               .range(1, 1e7),
           Option::number("stop_at_accuracy", 0, "Stop once validation reaches this; 0 for never.")
               .range(0, 1),
@@ -66,7 +66,7 @@ const std::vector<std::pair<std::string, Options>>& host_tables() {
               .one_of({"auto", "cpu", "cuda"}),
           Option::text("precision", "auto",
                        "Of matrix products in training. auto is bf16 on a GPU, and on a CPU that "
-                       "has it for layers of width 128 or more.")
+                       "has it for layers of width 128 or more. A run records what it used.")
               .one_of({"auto", "fp32", "bf16"}),
           Option::flag("activation_checkpointing", false,
                        "Recompute each layer in the backward pass, to save memory.")}},
@@ -75,7 +75,7 @@ const std::vector<std::pair<std::string, Options>>& host_tables() {
                         "Splits to score; empty for all but the training and validation splits."),
           Option::integer(
               "questions", 8192,
-              "At most this many of each split, in whole examples spread evenly; 0 for all.")
+              "A sample of at most this many of each split, in whole examples; 0 for all.")
               .range(0, 1e15),
           Option::integer("batch_size", 512, "Questions in one forward pass.").range(1, 1 << 20),
           Option::number("mastery", 0.99,
@@ -89,6 +89,7 @@ std::string type_of(const Option& option) {
     constexpr std::array<const char*, std::variant_size_v<Value>> names{
         "true or false",           "a whole number",    "a number",      "text",
         "a list of whole numbers", "a list of numbers", "a list of text"};
+    if (option.takes_list_too()) return "text, or a list of text";
     if (!option.is_path) return names[option.default_value.index()];
     return std::holds_alternative<std::string>(option.default_value) ? "a path" : "a list of paths";
 }

@@ -1,7 +1,6 @@
 #include "host/json.hpp"
 
 #include "host/files.hpp"
-#include "tomnn/error.hpp"
 
 namespace tomnn::host {
 
@@ -23,8 +22,15 @@ Json json_of(const Tags& tags) {
 
 Json read_json(const std::filesystem::path& file) {
     Json json = Json::parse(MappedFile(file).bytes(), nullptr, false);
-    if (!json.is_object()) throw InputError(file.string() + " is damaged: it is not a JSON object");
+    if (!json.is_object())
+        throw DamagedFile(file.string() + " is damaged: it is not a JSON object");
     return json;
+}
+
+Json read_json_or_empty(const std::filesystem::path& file) {
+    if (!fs::is_regular_file(file)) return Json::object();
+    Json json = Json::parse(MappedFile(file).bytes(), nullptr, false);
+    return json.is_object() ? json : Json::object();
 }
 
 void write_json(const std::filesystem::path& file, const Json& json, int indent) {

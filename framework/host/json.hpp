@@ -16,8 +16,10 @@ std::string dump(const Json& json, int indent = -1);
 Json json_of(const Value& value);
 Json json_of(const Tags& tags);
 
-/// A file that tomnn wrote. One that does not parse is an InputError.
+/// A file that tomnn wrote. One that does not parse is a DamagedFile.
 Json read_json(const std::filesystem::path& file);
+/// The same, with an empty object for a file that is missing or damaged.
+Json read_json_or_empty(const std::filesystem::path& file);
 void write_json(const std::filesystem::path& file, const Json& json, int indent = 2);
 
 }  // namespace tomnn::host

@@ -6,6 +6,7 @@
 #include <torch/version.h>
 
 #include <algorithm>
+#include <array>
 #include <boost/dll/shared_library.hpp>
 #include <cstring>
 #include <map>
@@ -77,6 +78,16 @@ const Handshake& shake_hands(const fs::path& file) {
     return *offer;
 }
 
+/// How much of Factories a plugin has, by its minor version. A new member needs a new entry.
+constexpr std::array<std::size_t, api_minor + 1> factory_bytes{48, 48};
+static_assert(factory_bytes.back() == sizeof(Factories));
+
+std::shared_ptr<const Factories> factories_of(const Handshake& offer) {
+    auto copy = std::make_shared<Factories>();
+    std::memcpy(static_cast<void*>(copy.get()), offer.factories, factory_bytes.at(offer.api_minor));
+    return copy;
+}
+
 Plugin open_plugin(const fs::path& file) {
     const Handshake& offer = shake_hands(file);
     if (offer.kind == nullptr || offer.name == nullptr || offer.summary == nullptr ||
@@ -88,9 +99,10 @@ Plugin open_plugin(const fs::path& file) {
                   offer.summary,
                   file,
                   fmt::format("plugin '{}' ({})", offer.name, file.string()),
-                  offer.factories,
+                  offer.api_minor,
+                  factories_of(offer),
                   {}};
-    const Factories& makes = *offer.factories;
+    const Factories& makes = *plugin.factories;
     const bool complete =
         (plugin.kind == "task" && makes.task != nullptr) ||
         (plugin.kind == "evaluator" && makes.evaluator != nullptr) ||

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -12,8 +13,10 @@ namespace tomnn::host {
 struct Plugin {
     std::string name, kind, summary;
     fs::path file;
-    std::string label;  ///< for messages: its name and file
-    const Factories* factories = nullptr;
+    std::string label;            ///< for messages: its name and file
+    std::uint32_t api_minor = 0;  ///< of the headers that it was built with
+    /// The host's own copy, in which members newer than the plugin have their defaults.
+    std::shared_ptr<const Factories> factories;
     Options options;
 };
 

@@ -120,6 +120,11 @@ class Stack {
 
 }  // namespace
 
+std::optional<Value> parse_value(const std::string& toml) {
+    const Layer layer = parse_layer("value = " + toml, "a stored setting", false);
+    return layer.keys.contains("value") ? layer.keys.at("value").value : std::nullopt;
+}
+
 Manifest load_manifest(const fs::path& file, const std::vector<std::string>& overrides) {
     Stack stack(file);
     stack.add_file(file);

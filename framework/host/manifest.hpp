@@ -44,6 +44,9 @@ struct Manifest {
     std::multimap<std::string, Entry> replaced_plugins;
 };
 
+/// A value of a Description, read back.
+std::optional<Value> parse_value(const std::string& toml);
+
 /// The file, over those that it extends, under each KEY=VALUE of `overrides`.
 Manifest load_manifest(const std::filesystem::path& file,
                        const std::vector<std::string>& overrides);

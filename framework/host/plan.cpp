@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "host/blame.hpp"
+#include "host/contest.hpp"
 
 namespace tomnn::host {
 namespace {
@@ -31,7 +32,8 @@ std::int64_t longest_input(const Data& data, const Vocabulary& vocabulary) {
                 }
                 longest = std::max(longest, std::ranges::max(rows.positions) + 1);
                 const auto unknown = std::ranges::find(rows.targets, Vocabulary::unknown);
-                if (unknown != rows.targets.end()) {
+                if (unknown != rows.targets.end() &&
+                    (split.role == Role::train || !data.from_outside())) {
                     throw InputError(fmt::format(
                         "{}: the answer '{}' in {} is not a word of its lexicon; add it to "
                         "lexicon()",
@@ -109,16 +111,23 @@ Plan make_plan(const RunSpec& spec, const Data& data, const Vocabulary& vocabula
         spec.train.reject("stop_at_accuracy",
                           "needs a validation split, and the task has none; set it to 0");
     }
-    evaluated_splits(spec, data);
+    const std::vector<Split> evaluated = evaluated_splits(spec, data);
+    for (const Split& split : data.splits()) {
+        if (split.role <= Role::validation ||
+            std::ranges::count(evaluated, split.name, &Split::name) > 0) {
+            require_answers_among_choices(data, split);
+        }
+    }
     for (const Component& part : spec.evaluators) {
         blaming(part.plugin->label, "setting up",
                 [&] { part.plugin->factories->evaluator({part.settings, 0}); });
     }
 
-    Plan plan{data.splits(),
-              data.facts(),
-              {std::max(wanted, vocabulary.size()),
-               (2 * longest_input(data, vocabulary) + 31) / 32 * 32}};
+    Plan plan{
+        data.splits(),
+        data.facts(),
+        {std::max(wanted, vocabulary.size()), (2 * longest_input(data, vocabulary) + 31) / 32 * 32},
+        data.side_checksums()};
     const Plugin& model = *spec.model.plugin;
     const ModelCost cost = blaming(model.label, "counting its parameters", [&] {
         return model.factories->model_cost(model_setup(spec, plan.size));
@@ -135,7 +144,8 @@ Plan make_plan(const RunSpec& spec) {
 }
 
 Vocabulary vocabulary_of(const RunSpec& spec, const Data& data) {
-    return {data.lexicon(), spec.vocabulary.flag("phrases")};
+    return {data.lexicon(), spec.vocabulary.flag("phrases"),
+            spec.data_version == 1 ? WordBreaks::ascii : WordBreaks::unicode};
 }
 
 ModelSetup model_setup(const RunSpec& spec, ModelSize size) {

@@ -19,6 +19,7 @@ struct Plan {
     std::vector<Split> splits;
     Tags facts;
     ModelSize size;
+    std::vector<std::string> side_checksums = {};  ///< see OutsideData::side_files
     std::int64_t parameters = 0;
     std::int64_t steps = 0;
     double tokens = 0;            ///< over all training, counting a shared context once

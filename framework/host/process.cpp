@@ -14,6 +14,7 @@
 #include <cstdio>
 #include <fstream>
 #include <system_error>
+#include <tuple>
 #include <utility>
 
 #include "host/blame.hpp"
@@ -22,6 +23,16 @@ namespace tomnn::host {
 namespace {
 
 volatile std::sig_atomic_t received_signal = 0;
+volatile std::sig_atomic_t stopping_at_once = 0;
+bool is_child = false;  // whose parent tells the user
+
+void on_stop_signal(int signal) {
+    received_signal = signal;
+    if (stopping_at_once == 0) return;
+    constexpr std::string_view message = "Interrupted.\n";
+    if (!is_child) std::ignore = write(STDERR_FILENO, message.data(), message.size());
+    _exit(128 + signal);
+}
 
 /// The first numbers in a control file of this process's group and of each group above it.
 template <class Use>
@@ -46,9 +57,13 @@ void each_group_limit(const std::string& file, const Use& use) {
 
 void catch_stop_signals() {
     struct sigaction action{};
-    action.sa_handler = [](int signal) { received_signal = signal; };
+    action.sa_handler = on_stop_signal;
     action.sa_flags = SA_RESTART;
-    for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+    for (const int signal : stop_signals) {
+        struct sigaction before{};
+        sigaction(signal, nullptr, &before);
+        if (signal != SIGHUP || before.sa_handler != SIG_IGN) sigaction(signal, &action, nullptr);
+    }
 }
 
 int stop_signal() { return received_signal; }
@@ -56,6 +71,13 @@ int stop_signal() { return received_signal; }
 void stop_if_asked() {
     if (received_signal != 0) throw Interrupted();
 }
+
+StopAtOnce::StopAtOnce() {
+    stopping_at_once = 1;
+    if (received_signal != 0) on_stop_signal(received_signal);
+}
+
+StopAtOnce::~StopAtOnce() { stopping_at_once = 0; }
 
 Child::Child(const std::function<int(const Send&)>& body) {
     std::array<int, 2> ends{};
@@ -68,6 +90,7 @@ Child::Child(const std::function<int(const Send&)>& body) {
         descriptor_ = ends[0];
         return;
     }
+    is_child = true;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(1);
     close(ends[0]);

@@ -2,6 +2,8 @@
 
 #include <sys/types.h>
 
+#include <array>
+#include <csignal>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -9,13 +11,25 @@
 
 namespace tomnn::host {
 
-/// Thrown once work has been saved after SIGINT or SIGTERM.
+/// Thrown once work has been saved after a stop signal.
 struct Interrupted {};
 
-/// From now on SIGINT and SIGTERM only set what stop_signal() returns.
+inline constexpr std::array stop_signals{SIGHUP, SIGINT, SIGTERM};
+
+/// From now on these only set what stop_signal() returns. Under nohup, SIGHUP stays ignored.
 void catch_stop_signals();
 int stop_signal();
 void stop_if_asked();
+
+/// While it lives there is nothing to save, so a stop signal ends the process there and then, with
+/// 128 plus its number. No plugin has to notice.
+class StopAtOnce {
+  public:
+    StopAtOnce();
+    ~StopAtOnce();
+    StopAtOnce(const StopAtOnce&) = delete;
+    StopAtOnce& operator=(const StopAtOnce&) = delete;
+};
 
 /// A forked copy of this process that sends lines back. It dies with its parent. The parent must
 /// not have started threads or CUDA, neither of which survives a fork.

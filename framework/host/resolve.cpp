@@ -17,8 +17,17 @@ constexpr std::size_t max_runs = 10000;
 /// Takes the keys of one run table by table. Whatever is left at the end is unknown.
 class Resolver {
   public:
-    Resolver(Keys keys, std::multimap<std::string, Entry> replaced, std::string file)
-        : keys_(std::move(keys)), replaced_(std::move(replaced)), file_(std::move(file)) {}
+    Resolver(Keys keys, std::multimap<std::string, Entry> replaced, std::string file,
+             Axis swept_plugins = {})
+        : keys_(std::move(keys)),
+          replaced_(std::move(replaced)),
+          swept_plugins_(std::move(swept_plugins)),
+          file_(std::move(file)) {}
+
+    Component task_alone() {
+        folders_ = plugin_folders(take("", host_tables()[0].second, file_).texts("plugin_path"));
+        return component("task", "task");
+    }
 
     RunSpec without_task() {
         choose_steps_or_epochs();
@@ -71,6 +80,7 @@ class Resolver {
     }
 
     void reject_rest() {
+        for (const std::string& key : of_other_runs_) keys_.erase(key);
         if (!keys_.empty()) reject_unknown(keys_.begin()->first, keys_.begin()->second, known_);
     }
 
@@ -138,7 +148,22 @@ class Resolver {
         Component part{plugin, take(table, plugin->options, entry.mapped().origin)};
         part.settings.set("plugin", reference, entry.mapped().origin);
         drop_options_of_replaced(table, kind, entry.mapped().layer);
+        allow_options_of_swept(table, kind);
         return part;
+    }
+
+    /// In a sweep over plugins, an option is for those of them that have it.
+    void allow_options_of_swept(const std::string& table, const std::string& kind) {
+        const auto swept = swept_plugins_.find(table + ".plugin");
+        if (swept == swept_plugins_.end()) return;
+        for (const Entry& entry : swept->second) {
+            const Plugin& plugin = *plugin_of(swept->first, entry, kind).first;
+            for (const Option& option : plugin.options) {
+                of_other_runs_.insert(table + "." + option.name);
+                if (kind != "evaluator") continue;
+                of_other_runs_.insert(fmt::format("evaluators.{}.{}", plugin.name, option.name));
+            }
+        }
     }
 
     /// An evaluator's option may be given by its name, as evaluators.probe.scenes.
@@ -168,6 +193,8 @@ class Resolver {
 
     Keys keys_;
     std::multimap<std::string, Entry> replaced_;
+    Axis swept_plugins_;
+    std::set<std::string> of_other_runs_;
     std::string file_;
     std::vector<fs::path> folders_;
     std::vector<std::string> known_{"extends"};
@@ -179,6 +206,7 @@ Sweep resolve(const Manifest& manifest) {
     Sweep sweep;
     std::set<std::string> swept;
     std::vector<const Axis*> axes;
+    Axis swept_plugins;
     std::size_t count = 1;
     for (const Axis& axis : manifest.sweep) {
         for (const auto& [key, values] : axis) {
@@ -191,6 +219,13 @@ Sweep resolve(const Manifest& manifest) {
                                              values[0].origin, key));
             }
             if (key != "seed") sweep.keys.push_back(key);
+            for (const Entry& value : values) {
+                if (!key.ends_with(".plugin")) break;
+                std::vector<Entry>& different = swept_plugins[key];
+                if (std::ranges::count(different, value.value, &Entry::value) == 0) {
+                    different.push_back(value);
+                }
+            }
         }
         if (axis.empty()) continue;
         axes.push_back(&axis);
@@ -215,7 +250,9 @@ Sweep resolve(const Manifest& manifest) {
                 keys[key] = values[number / stride % values.size()];
             }
         }
-        RunSpec spec = Resolver(std::move(keys), std::move(replaced), manifest.file.string()).run();
+        RunSpec spec =
+            Resolver(std::move(keys), std::move(replaced), manifest.file.string(), swept_plugins)
+                .run();
         if (distinct.insert(hash_of(fmt::format("{}", fingerprint(spec)))).second) {
             sweep.runs.push_back(std::move(spec));
         }
@@ -236,6 +273,10 @@ Sweep resolve(const Manifest& manifest) {
 
 RunSpec resolve_model(const Manifest& manifest) {
     return Resolver(manifest.keys, {}, manifest.file.string()).without_task();
+}
+
+Component resolve_task(const Manifest& manifest) {
+    return Resolver(manifest.keys, {}, manifest.file.string()).task_alone();
 }
 
 Settings plugin_settings(const Plugin& plugin, const std::vector<std::string>& overrides) {

@@ -20,6 +20,9 @@ Sweep resolve(const Manifest& manifest);
 /// The host's tables and the model. The task and the evaluators are left empty.
 RunSpec resolve_model(const Manifest& manifest);
 
+/// The task alone.
+Component resolve_task(const Manifest& manifest);
+
 /// The settings of `plugin` alone, from KEY=VALUE overrides with bare option names.
 Settings plugin_settings(const Plugin& plugin, const std::vector<std::string>& overrides);
 

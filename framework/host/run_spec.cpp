@@ -31,7 +31,7 @@ void each_table(const RunSpec& spec, const Visit& visit) {
 Value checksums_of(Value paths) {
     const auto replace = [](std::string& path) {
         std::error_code error;
-        if (fs::is_regular_file(path, error)) path = "a file with checksum " + checksum_of(path);
+        if (fs::is_regular_file(path, error)) path = std::string(checksum_mark) + checksum_of(path);
     };
     if (auto* one = std::get_if<std::string>(&paths)) replace(*one);
     if (auto* many = std::get_if<std::vector<std::string>>(&paths)) {
@@ -96,6 +96,45 @@ Description fingerprint(const RunSpec& spec) {
     flat.erase("plugin_path");
     flat.erase("name");
     return flat;
+}
+
+Description defaults_of(const RunSpec& spec) {
+    Description flat;
+    each_table(spec, [&](const std::string& table, const Settings& /*settings*/,
+                         const Options& options, const Plugin* /*plugin*/) {
+        for (const Option& option : options) {
+            flat[(table.empty() ? "" : table + ".") + option.name] = to_toml(option.default_value);
+        }
+    });
+    return flat;
+}
+
+bool shapes_weights(const std::string& key) {
+    return key == "seed" || key.starts_with("vocabulary.") ||
+           (key.starts_with("model.") && key != "model.plugin") ||
+           (key.starts_with("train.") && key != "train.device");
+}
+
+std::vector<std::string> texts_in(const Value& value) {
+    if (const auto* one = std::get_if<std::string>(&value)) return {*one};
+    const auto* many = std::get_if<std::vector<std::string>>(&value);
+    return many != nullptr ? *many : std::vector<std::string>();
+}
+
+void require_unchanged_files(const RunSpec& spec) {
+    each_table(spec, [](const std::string& table, const Settings& settings, const Options& options,
+                        const Plugin* /*plugin*/) {
+        for (const Option& option : options) {
+            if (!option.is_path) continue;
+            for (const std::string& file : texts_in(settings.entries().at(option.name).value)) {
+                if (!changed_since_first_checksum(file)) continue;
+                throw InputError(
+                    fmt::format("{} ({}.{}) has changed since this command started; restore it and "
+                                "run the same command again, or choose another --out",
+                                file, table, option.name));
+            }
+        }
+    });
 }
 
 std::string unquoted(const std::string& toml) {

@@ -14,11 +14,15 @@ struct Component {
     Settings settings;
 };
 
+/// Of new runs: see TaskSetup::data_version.
+inline constexpr std::int64_t newest_data_version = 2;
+
 /// Everything that defines one run, checked and with defaults filled in.
 struct RunSpec {
     Settings top, vocabulary, train, evaluation;
     Component task, model;
     std::vector<Component> evaluators;
+    std::int64_t data_version = newest_data_version;
 
     std::uint64_t seed() const { return top.integer("seed"); }
     /// The seed of one purpose: "data", "weights", "order", ...
@@ -39,6 +43,20 @@ Description describe(const RunSpec& spec);
 /// What two runs must share to be the same experiment: describe(), with each data file's
 /// checksum in place of its path, and without the places that plugins were found in.
 Description fingerprint(const RunSpec& spec);
+
+/// The default of each option, by the keys of describe().
+Description defaults_of(const RunSpec& spec);
+
+/// How a fingerprint's text for a data file starts; its checksum follows.
+inline constexpr std::string_view checksum_mark = "a file with checksum ";
+
+/// Whether a key, other than the task's, has a part in what weights a run ends with.
+bool shapes_weights(const std::string& key);
+
+/// The texts in a value: itself, those of its list, or none.
+std::vector<std::string> texts_in(const Value& value);
+/// An InputError if a data file is no longer what it was when this process first read it.
+void require_unchanged_files(const RunSpec& spec);
 
 /// A TOML value for a label: a string loses its quotes.
 std::string unquoted(const std::string& toml);

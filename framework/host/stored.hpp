@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "host/folder.hpp"
+#include "host/resolve.hpp"
 
 namespace tomnn::host {
 
@@ -13,5 +14,8 @@ RunSpec stored_spec(const RunFolder& run, const std::vector<std::string>& overri
 
 /// The same for uses that need the model alone, whose task, data files and evaluators may be gone.
 RunSpec stored_model_spec(const RunFolder& run);
+
+/// The task that it was trained on, without those of its data files that are gone.
+Component stored_task(const RunFolder& run);
 
 }  // namespace tomnn::host

@@ -54,6 +54,14 @@ Value checked_value(const Option& option, const std::string& key, const Entry& e
             entry.value ? fmt::format(" = {:.200}", to_toml(*entry.value)) : "";
         return InputError(fmt::format("{}: {}{} {}", entry.origin, key, shown, problem));
     };
+    if (option.takes_list_too() && entry.value) {
+        if (std::holds_alternative<std::vector<std::string>>(*entry.value)) return *entry.value;
+        if (const auto* numbers = std::get_if<Integers>(&*entry.value)) {
+            std::vector<std::string> texts;
+            for (const std::int64_t number : *numbers) texts.push_back(std::to_string(number));
+            return texts;
+        }
+    }
     // "--set name=2026" means text, although it reads as a number.
     const bool as_typed =
         !entry.bare_word.empty() &&

@@ -6,10 +6,11 @@
 #include <vector>
 
 #include "tomnn/task.hpp"
+#include "tomnn/words.hpp"
 
 namespace tomnn::host {
 
-/// Text is words and single punctuation marks (see words_of). At each, the longest token that
+/// Text is words and single punctuation marks (see split_words). At each, the longest token that
 /// ends on a boundary is taken, and a space in a token matches any run of white space.
 class Vocabulary {
   public:
@@ -17,9 +18,10 @@ class Vocabulary {
     static constexpr std::int64_t unknown = 1;
 
     /// The tokens of a stored run, in the order of their ids.
-    explicit Vocabulary(std::vector<std::string> tokens);
-    Vocabulary(const Lexicon& lexicon, bool phrases);
+    Vocabulary(std::vector<std::string> tokens, WordBreaks breaks);
+    Vocabulary(const Lexicon& lexicon, bool phrases, WordBreaks breaks = WordBreaks::unicode);
 
+    WordBreaks breaks() const { return breaks_; }
     const std::vector<std::string>& tokens() const { return tokens_; }
     std::int64_t size() const { return std::ssize(tokens_); }
 
@@ -34,6 +36,7 @@ class Vocabulary {
     struct Candidate {
         std::uint64_t first_word;  // its hash
         std::int64_t id;
+        bool ends_in_word;
     };
     struct Match {
         std::int64_t id;
@@ -42,6 +45,7 @@ class Vocabulary {
     Match match(std::string_view text, bool& complete) const;
 
     std::vector<std::string> tokens_;
+    WordBreaks breaks_;
     // A hash table by first word: bucket b is candidates_[starts_[b]] onwards, longest first.
     std::vector<Candidate> candidates_;
     std::vector<std::uint32_t> starts_;

@@ -7,6 +7,7 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include "nn/cpu/table.hpp"
 #include "nn/precision.hpp"
@@ -185,6 +186,21 @@ Tensor activation(const Tensor& x, std::int64_t output_width, void (*forward)(cp
     });
 }
 
+/// Of the generator that dropout draws from. The meta device has none.
+Tensor random_state(c10::Device device) {
+    if (device.is_meta()) return {};
+    at::Generator generator = at::globalContext().defaultGenerator(device);
+    const std::scoped_lock lock(generator.mutex());
+    return generator.get_state();
+}
+
+void set_random_state(c10::Device device, const Tensor& state) {
+    if (!state.defined()) return;
+    at::Generator generator = at::globalContext().defaultGenerator(device);
+    const std::scoped_lock lock(generator.mutex());
+    generator.set_state(state);
+}
+
 }  // namespace
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& addend) {
@@ -199,7 +215,8 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& addend) {
     TORCH_CHECK(!has_addend || (addend.size(-1) == fan_out &&
                                 addend.numel() == (is_bias ? 1 : tokens) * fan_out),
                 "linear: the addend is neither [", fan_out, "] nor [", tokens, ", ", fan_out, "]");
-    const bool bf16 = wants_bf16(weight);
+    const bool bf16 = wants_bf16(weight) && cpu::active()->has_bf16;
+    if (bf16) PrecisionScope::note_bf16();
     const Tensor output = floats({tokens, fan_out});
     cpu::active()->multiply({tokens, fan_out, fan_in, straight(x), transposed(weight), out(output),
                              in(addend), is_bias ? 0 : fan_out, bf16});
@@ -312,23 +329,29 @@ Tensor checkpointed(const Batch& batch, const Tensor& x,
                     std::function<Tensor(const Tensor&)> layer) {
     if (!batch.checkpoint || !at::GradMode::is_enabled() || !x.requires_grad()) return layer(x);
     const Precision precision = PrecisionScope::current();
+    const Tensor randomness = random_state(x.device());
     Tensor output;
     {
         const at::NoGradGuard keep_nothing;
         output = layer(x);
     }
-    return record(
-        output, {x}, 1,
-        [layer = std::move(layer), precision](const Tensor& gradient, const Tensors& saved) {
-            const Tensor input = saved[0].detach().requires_grad_();
-            const Tensor again = [&] {
-                const at::AutoGradMode keep_all(true);
-                const PrecisionScope scope(precision, input.device());
-                return layer(input);
-            }();
-            torch::autograd::backward({again}, {gradient});  // also reaches the layer's parameters
-            return Tensors{input.grad()};
-        });
+    return record(output, {x}, 1,
+                  [layer = std::move(layer), precision, randomness](const Tensor& gradient,
+                                                                    const Tensors& saved) {
+                      const Tensor input = saved[0].detach().requires_grad_();
+                      const Tensor again = [&] {
+                          const at::AutoGradMode keep_all(true);
+                          const PrecisionScope scope(precision, input.device());
+                          const Tensor resumed = random_state(input.device());
+                          set_random_state(input.device(), randomness);
+                          Tensor result = layer(input);
+                          set_random_state(input.device(), resumed);
+                          return result;
+                      }();
+                      torch::autograd::backward({again},
+                                                {gradient});  // also reaches the layer's parameters
+                      return Tensors{input.grad()};
+                  });
 }
 
 }  // namespace tomnn::nn

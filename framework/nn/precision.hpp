@@ -22,10 +22,15 @@ class PrecisionScope {
     PrecisionScope& operator=(const PrecisionScope&) = delete;
 
     static Precision current();
+    /// Whether any product on this thread has been made in bf16 since the scope began. On a CPU
+    /// that takes a processor that has it, and a model built on nn::linear.
+    bool used_bf16() const;
+    static void note_bf16();
 
   private:
     Precision outer_;
     bool outer_autocast_;
+    std::uint64_t products_before_;
 };
 
 }  // namespace tomnn::nn

@@ -1,5 +1,6 @@
 #include "tomnn/nn/shape.hpp"
 
+#include <ATen/ATen.h>
 #include <ATen/Parallel.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -62,8 +63,8 @@ std::int64_t head_width(const Settings& settings, std::int64_t multiple) {
 void initialize(torch::nn::Module& model, const std::string& initialization, std::uint64_t seed) {
     for (const auto& parameter : model.named_parameters()) {
         const at::Tensor& matrix = parameter.value();
-        if (matrix.dim() != 2) continue;
-        const std::int64_t fan_in = matrix.size(1);
+        if (matrix.dim() < 2 || matrix.numel() == 0) continue;
+        const std::int64_t fan_in = matrix.numel() / matrix.size(0);
         const double unit = 1 / std::sqrt(static_cast<double>(fan_in));
         const bool embedding = parameter.key().ends_with("embedding");
         const bool torch_default = initialization == "kaiming_uniform" || initialization == "local";
@@ -71,7 +72,8 @@ void initialize(torch::nn::Module& model, const std::string& initialization, std
         if (!torch_default) scale = initialization == "normal" ? 0.02 : std::numbers::sqrt2 * unit;
 
         const Random stream = Random(seed).stream(parameter.key());
-        auto* values = matrix.mutable_data_ptr<float>();
+        const at::Tensor drawn = at::empty(matrix.sizes(), at::kFloat);
+        auto* values = drawn.mutable_data_ptr<float>();
         at::parallel_for(0, matrix.size(0), 64, [&](std::int64_t begin, std::int64_t end) {
             for (std::int64_t row = begin; row < end; ++row) {
                 Random random = stream.stream(row);
@@ -82,6 +84,7 @@ void initialize(torch::nn::Module& model, const std::string& initialization, std
                 });
             }
         });
+        matrix.detach().copy_(drawn);
     }
 }
 

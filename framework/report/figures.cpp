@@ -47,19 +47,24 @@ std::vector<Kin> kin_of(const Run& run) {
 }
 
 Figure scores(const std::vector<Group>& groups) {
-    Figure figure{"scores", "Accuracy beside the best shortcut",
-                  "A model shows reasoning only where it beats the best rule that does none. Bars "
-                  "are 95% intervals."};
+    Figure figure{
+        "scores", "Accuracy beside the best shortcut",
+        "A model shows reasoning only where it beats the best rule that does none. Bars "
+        "are 95% intervals: over seeds where a title counts them, and otherwise over questions."};
     for (const Group& group : groups) {
         const std::vector<std::string> splits = headline_splits({group});
         Series model{"model", 1, Mark::points, {}};
         Series shortcut{"best shortcut", 2, Mark::points, {}};
+        Series rival{"best rival", 0, Mark::points, {}};
         Series chance{"chance", neutral_style, Mark::points, {}};
         for (std::size_t index = 0; index < splits.size(); ++index) {
             const auto x = static_cast<double>(index);
             model.points.push_back(percent_at(x - 0.25, group.estimate(splits[index], {})));
             shortcut.points.push_back(without_interval(
                 percent_at(x + 0.25, group.estimate(splits[index], {"best_shortcut"}))));
+            if (const auto best = group.estimate(splits[index], {"best_rival"})) {
+                rival.points.push_back(without_interval(percent_at(x + 0.1, best)));
+            }
             chance.points.push_back(
                 without_interval(percent_at(x, group.estimate(splits[index], {"chance"}))));
         }
@@ -72,6 +77,7 @@ Figure scores(const std::vector<Group>& groups) {
              {"split", -0.5, static_cast<double>(splits.size()) - 0.5, false, splits},
              accuracy_axis,
              {model, shortcut, chance}});
+        if (!rival.points.empty()) figure.charts.back().series.push_back(rival);
     }
     return figure;
 }
@@ -106,7 +112,7 @@ Figure structures(const std::vector<Group>& groups) {
             std::ranges::find(run.splits, kin[0].test, &SplitRecord::name)->cluster_tag;
         const std::vector<Point> held_out = by_tag(run, kin[0].test, tag);
         if (held_out.empty()) continue;
-        Chart chart{fmt::format("{}, seed {}", group.title(), run.settings.at("seed")),
+        Chart chart{fmt::format("{}, seed {}", group.title(), run.identity.settings.at("seed")),
                     {tag, held_out.front().x - 1, held_out.back().x + 1},
                     accuracy_axis};
         chart.series.push_back({"held out",
@@ -135,9 +141,10 @@ Figure structures(const std::vector<Group>& groups) {
 }
 
 Figure sizes(const std::vector<Group>& groups) {
-    Figure figure{"sizes", "Accuracy against size",
-                  "As the paper's Figure 4. A panel holds the runs of one model plugin on one "
-                  "setting of the task. Bars are 95% intervals."};
+    Figure figure{
+        "sizes", "Accuracy against size",
+        "As the paper's Figure 4. A panel holds the runs of one model plugin on one "
+        "setting of the task. Bars are 95% intervals, over seeds where there are several."};
     std::vector<std::pair<std::string, std::vector<const Group*>>> families;
     std::map<std::string, std::size_t> places;
     for (const Group& group : groups) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <list>
 #include <unordered_map>
 
 #include "report/summary.hpp"
@@ -10,8 +11,19 @@
 namespace tomnn::report {
 namespace {
 
+bool in_slice(const nlohmann::json& record, const std::string& slice) {
+    if (slice.empty() || slice == "all") return true;
+    const auto tags = record.value("tags", nlohmann::json::object());
+    for (const auto& [name, value] : tags.items()) {
+        if (slice == name + "=" + (value.is_string() ? value.get<std::string>() : value.dump()))
+            return true;
+    }
+    return false;
+}
+
 template <class Visit>
-void each_prediction(const Run& run, const std::string& split, const Visit& visit) {
+void each_prediction(const Run& run, const std::string& split, const Measure& measure,
+                     const Visit& visit) {
     const fs::path path = run.folder.predictions(split);
     if (!fs::exists(path)) return;
     const host::MappedFile file(path);
@@ -21,34 +33,47 @@ void each_prediction(const Run& run, const std::string& split, const Visit& visi
         if (!record.contains("id") || !record.contains("correct")) {
             throw InputError(path.string() + " is damaged: a line is not a prediction");
         }
-        visit(fmt::format("{} {}", record["id"].get<std::string>(), record.value("answer", "")),
-              record["correct"] == true, record.value("cluster", ""));
+        if (!in_slice(record, measure.slice)) continue;
+        const std::string answer = record.value("answer", "");
+        visit(fmt::format("{} {}", record["id"].get<std::string>(), answer),
+              measure.metric == "accuracy" ? record["correct"] == true
+                                           : record.value("best_token", "") == answer,
+              record.value("cluster", ""));
     }
 }
 
-Estimate difference(const Run& run, const Run& base, const std::string& split) {
-    std::unordered_map<std::string, bool> base_correct;
-    each_prediction(base, split,
+Estimate difference(const Run& run, const Run& base, const std::string& split,
+                    const Measure& measure) {
+    // Questions with the same text may differ in their choices, so they are paired in order.
+    std::unordered_map<std::string, std::list<bool>> base_correct;
+    each_prediction(base, split, measure,
                     [&](const std::string& id, bool correct, const std::string& /*cluster*/) {
-                        base_correct[id] = correct;
+                        base_correct[id].push_back(correct);
                     });
     Tally tally;
-    each_prediction(run, split,
+    each_prediction(run, split, measure,
                     [&](const std::string& id, bool correct, const std::string& cluster) {
-                        if (const auto found = base_correct.find(id); found != base_correct.end()) {
-                            tally.add((correct ? 1 : 0) - (found->second ? 1 : 0), cluster);
-                        }
+                        const auto found = base_correct.find(id);
+                        if (found == base_correct.end() || found->second.empty()) return;
+                        tally.add((correct ? 1 : 0) - (found->second.front() ? 1 : 0), cluster);
+                        found->second.pop_front();
                     });
-    return tally.mean();
+    return bounded(tally.mean(), Unit::difference);
 }
 
 }  // namespace
 
-Table paired_table(const std::vector<Group>& groups, bool tidy) {
+bool can_pair(const Measure& measure) {
+    return (measure.metric == "accuracy" || measure.metric == "vocabulary_accuracy") &&
+           measure.slice != "worst_share";
+}
+
+Table paired_table(const std::vector<Group>& groups, const Measure& measure, bool tidy) {
     Table table{{"runs", "less", "seed", "split", "questions", "difference", "low", "high"}, 4};
-    table.note =
-        "Paired differences in accuracy on the same questions, in points, with clustered 95% "
-        "intervals.";
+    table.note = fmt::format(
+        "Paired differences in {} on the same questions ({}), in points, with clustered 95% "
+        "intervals.",
+        measure.metric, printable(measure.slice.empty() ? "all" : measure.slice));
     const auto shown = [&](double value) {
         if (tidy || std::isnan(value)) return exact(value);
         return fmt::format("{:+.1f}", 100 * value);
@@ -62,13 +87,13 @@ Table paired_table(const std::vector<Group>& groups, bool tidy) {
     const bool just_two = bases.size() + others.size() == 2;
     if (just_two && others.empty()) others.push_back(bases.back());  // two seeds of one setting
     for (const auto& [group, run] : others) {
-        const std::string& seed = run->settings.at("seed");
+        const std::string& seed = run->identity.settings.at("seed");
         const auto base = std::ranges::find_if(bases, [&](const auto& entry) {
-            return just_two || entry.second->settings.at("seed") == seed;
+            return just_two || entry.second->identity.settings.at("seed") == seed;
         });
         if (base == bases.end()) continue;
         for (const std::string& split : headline_splits({*group})) {
-            const Estimate gap = difference(*run, *base->second, split);
+            const Estimate gap = difference(*run, *base->second, split, measure);
             if (gap.count > 0) {
                 table.rows.push_back({group->title(), base->first->title(), seed, split,
                                       std::to_string(gap.count), shown(gap.value), shown(gap.low),

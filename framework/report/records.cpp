@@ -7,6 +7,8 @@
 #include <cmath>
 #include <set>
 
+#include "host/manifest.hpp"
+#include "host/training_record.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::report {
@@ -19,13 +21,18 @@ double number_of(const Json& value) {
 }
 
 void read_results(Run& run) {
-    const Json results = host::read_json(run.folder.results());
+    const Json results = host::read_json_or_empty(run.folder.results());
     const Json& training = results.at("training");
     run.finished = true;
     run.parameters = training.value("parameters", std::int64_t{0});
     run.steps = training.value("steps", std::int64_t{0});
     if (const Json accuracy = training.value("validation_accuracy", Json()); accuracy.is_number()) {
         run.validation_accuracy = accuracy.get<double>();
+    }
+    // An evaluation of format 1 may lack them, and has the curve of the training.
+    if (const auto figures = training.empty() ? host::training_figures(run.folder) : std::nullopt) {
+        run.steps = figures->steps;
+        run.validation_accuracy = figures->validation_accuracy;
     }
     run.warnings = results.at("warnings");
     for (const Json& split : results.at("splits")) {
@@ -41,26 +48,100 @@ void read_results(Run& run) {
     }
 }
 
-Run load_run(const host::RunFolder& folder, const Json& index) {
+/// An evaluation of format 1 does not say how its model was trained. By default it lies in the
+/// folder of that run.
+void add_training_from_above(Run& run) {
+    const fs::path above = fs::canonical(run.folder.path).parent_path().parent_path().parent_path();
+    const host::RunFolder trained{above.parent_path()};
+    if (run.identity.weights.empty() && above.filename() == "evaluations" &&
+        fs::exists(trained.identity())) {
+        run.identity.add_training(trained.read_identity());
+    }
+}
+
+Run load_run(const host::RunFolder& folder, const host::Index& index) {
+    Run run{folder, "", index.swept, folder.read_identity()};
+    run.experiment = host::unquoted(run.identity.settings.at("name"));
+    if (index.command == "evaluate") add_training_from_above(run);
     try {
-        const Json identity = folder.read_identity();
-        Run run{folder, "", index.value("swept", std::vector<std::string>()),
-                identity.at("settings"), identity.at("fingerprint")};
-        run.experiment = host::unquoted(run.settings.at("name"));
-        if (folder.finished()) {
-            read_results(run);
-        } else if (fs::exists(folder.failure())) {
-            run.failure = trim(host::MappedFile(folder.failure()).bytes());
+        if (folder.finished()) read_results(run);
+    } catch (const Json::exception&) {
+        throw InputError(
+            fmt::format("{} is damaged{}", folder.results().string(), host::rebuild_advice));
+    }
+    if (!run.finished && fs::exists(folder.failure())) {
+        run.failure = trim(host::MappedFile(folder.failure()).bytes());
+    }
+    return run;
+}
+
+/// Gives older runs the options that only newer ones have, at their defaults.
+void complete_identities(std::vector<Run>& runs) {
+    std::map<std::pair<std::string, std::size_t>, host::Identity> kinds;
+    for (const Run& run : runs) {
+        kinds.try_emplace({run.identity.plugins(), run.identity.defaults.size()}, run.identity);
+    }
+    for (Run& run : runs) {
+        for (const auto& [kind, newer] : kinds) run.identity.complete_from(newer);
+    }
+}
+
+void find_units(std::vector<Run>& runs) {
+    using Name = std::pair<std::string, std::string>;
+    std::map<Name, std::vector<Estimate>> estimates;
+    for (const Run& run : runs) {
+        for (const Row& row : run.rows)
+            estimates[{row.evaluator, row.metric}].push_back(row.estimate);
+    }
+    std::map<Name, Unit> units;
+    for (const auto& [name, all] : estimates) units[name] = unit_of(name.first, name.second, all);
+    for (Run& run : runs) {
+        for (Row& row : run.rows) row.unit = units.at({row.evaluator, row.metric});
+    }
+}
+
+/// The shortest end of `path` that no other file of `checksums` has. Two states of one file get
+/// the start of their checksums too.
+std::string distinct_end(const std::string& path, const std::string& checksum,
+                         const std::set<std::pair<std::string, std::string>>& checksums) {
+    const auto is_shared = [&](std::string_view end) {
+        return std::ranges::any_of(checksums, [&](const auto& other) {
+            return other.first != path && other.second != checksum && other.first.ends_with(end);
+        });
+    };
+    std::size_t slash = path.rfind('/');
+    while (slash > 0 && slash != std::string::npos &&
+           is_shared(std::string_view(path).substr(slash))) {
+        slash = path.rfind('/', slash - 1);
+    }
+    const bool edited =
+        std::ranges::count(checksums, path, [](const auto& file) { return file.first; }) > 1;
+    return path.substr(slash + 1) + (edited ? "@" + checksum.substr(0, 6) : "");
+}
+
+void shorten_paths(std::vector<Run>& runs) {
+    std::map<std::string, std::set<std::pair<std::string, std::string>>> files;  // by key
+    for (const Run& run : runs) {
+        for (const auto& [key, value] : run.identity.fingerprint) {
+            for (const auto& file : run.identity.files(key)) files[key].insert(file);
         }
-        return run;
-    } catch (const Json::exception& error) {
-        throw InputError(fmt::format("{}: its run.json or results.json is damaged ({})",
-                                     folder.path.string(), error.what()));
+    }
+    for (Run& run : runs) {
+        for (const auto& [key, all] : files) {
+            std::vector<std::string> ends;
+            const auto own = run.identity.files(key);
+            if (own.empty()) continue;
+            for (const std::string& path :
+                 host::texts_in(*host::parse_value(run.identity.settings.at(key)))) {
+                ends.push_back(own.contains(path) ? distinct_end(path, own.at(path), all) : path);
+            }
+            run.short_paths[key] = fmt::to_string(fmt::join(ends, ","));
+        }
     }
 }
 
 host::Description without_seed(const Run& run) {
-    host::Description print = run.fingerprint;
+    host::Description print = run.identity.fingerprint;
     print.erase("seed");
     return print;
 }
@@ -83,8 +164,9 @@ void label_groups(std::vector<Group>& groups) {
         std::vector<std::string> differing;
         for (const auto& [key, value] : without_seed(*alike[0]->runs[0])) {
             const auto differs = [&](const Group* other) {
-                const auto found = other->runs[0]->fingerprint.find(key);
-                return found != other->runs[0]->fingerprint.end() && found->second != value;
+                const auto found = other->runs[0]->identity.fingerprint.find(key);
+                return found != other->runs[0]->identity.fingerprint.end() &&
+                       found->second != value;
             };
             if (std::ranges::any_of(alike, differs)) differing.push_back(key);
         }
@@ -98,16 +180,27 @@ void label_groups(std::vector<Group>& groups) {
 
 bool Run::mastered() const {
     return !validation_accuracy ||
-           *validation_accuracy >= std::stod(settings.at("evaluation.mastery"));
+           *validation_accuracy >= std::stod(identity.settings.at("evaluation.mastery"));
+}
+
+std::string Run::slice_for(const std::string& split, const Measure& measure) const {
+    if (!measure.slice.empty()) return measure.slice;
+    const Measure worst{measure.metric, measure.evaluator, "worst_share"};
+    return row_for(split, worst) != nullptr ? worst.slice : "all";
+}
+
+const Row* Run::row_for(const std::string& split, const Measure& measure) const {
+    const std::string slice = slice_for(split, measure);
+    const auto row = std::ranges::find_if(rows, [&](const Row& other) {
+        return other.slice == slice && other.metric == measure.metric && other.split == split &&
+               (measure.evaluator.empty() || other.evaluator == measure.evaluator);
+    });
+    return row == rows.end() ? nullptr : &*row;
 }
 
 const Estimate* Run::find(const std::string& split, const Measure& measure) const {
-    const auto row = std::ranges::find_if(rows, [&](const Row& other) {
-        return other.slice == measure.slice && other.metric == measure.metric &&
-               other.split == split &&
-               (measure.evaluator.empty() || other.evaluator == measure.evaluator);
-    });
-    return row == rows.end() ? nullptr : &row->estimate;
+    const Row* row = row_for(split, measure);
+    return row != nullptr ? &row->estimate : nullptr;
 }
 
 std::vector<Run> load_runs(const std::vector<fs::path>& paths) {
@@ -116,8 +209,9 @@ std::vector<Run> load_runs(const std::vector<fs::path>& paths) {
     for (const fs::path& path : paths) {
         const bool one_run = fs::exists(host::RunFolder{path}.identity());
         const fs::path output = one_run ? fs::canonical(path).parent_path().parent_path() : path;
-        const Json index = one_run && !fs::exists(output / "tomnn.json") ? Json::object()
-                                                                         : host::read_index(output);
+        const host::Index index = one_run && !fs::exists(host::index_file(output))
+                                      ? host::Index()
+                                      : host::read_index(output);
         for (const host::RunFolder& folder :
              one_run ? std::vector{host::RunFolder{fs::canonical(path)}} : host::runs_in(path)) {
             if (seen.insert(fs::canonical(folder.path)).second) {
@@ -125,20 +219,28 @@ std::vector<Run> load_runs(const std::vector<fs::path>& paths) {
             }
         }
     }
+    complete_identities(runs);
+    find_units(runs);
+    shorten_paths(runs);
     return runs;
 }
 
 std::optional<Estimate> Group::estimate(const std::string& split, const Measure& measure) const {
     std::vector<double> values;
-    const Estimate* last = nullptr;
+    const Row* last = nullptr;
     for (const Run* run : runs) {
-        const Estimate* found = run->find(split, measure);
+        const Row* found = run->row_for(split, measure);
         if (found == nullptr) continue;
-        values.push_back(found->value);
+        values.push_back(found->estimate.value);
         last = found;
     }
     if (last == nullptr) return std::nullopt;
-    return values.size() == 1 ? *last : mean_of(values);
+    return bounded(values.size() == 1 ? last->estimate : mean_of(values), last->unit);
+}
+
+std::string Group::interval_over(const std::string& split, const Measure& measure) const {
+    const auto has_it = [&](const Run* run) { return run->find(split, measure) != nullptr; };
+    return std::ranges::count_if(runs, has_it) > 1 ? "seeds" : "questions";
 }
 
 std::vector<Group> group_runs(const std::vector<Run>& runs) {
@@ -149,8 +251,8 @@ std::vector<Group> group_runs(const std::vector<Run>& runs) {
     std::vector<Group> whole;
     for (const Run& run : runs) {
         if (!run.finished) continue;
-        const auto [place, added] =
-            places.emplace(std::pair(without_seed(run), repeats[run.fingerprint]++), whole.size());
+        const auto [place, added] = places.emplace(
+            std::pair(without_seed(run), repeats[run.identity.fingerprint]++), whole.size());
         if (added) whole.push_back({"", true, {}, 0});
         whole[place->second].runs.push_back(&run);
     }
@@ -170,14 +272,22 @@ std::vector<Group> group_runs(const std::vector<Run>& runs) {
 std::string label_of(const Run& run, const std::vector<std::string>& keys) {
     std::vector<std::string> parts;
     for (const std::string& key : keys) {
-        const auto value = run.settings.find(key);
-        if (value == run.settings.end()) continue;
-        const std::string text = host::unquoted(value->second);
-        const std::string shown = text.starts_with('/') ? fs::path(text).filename().string() : text;
-        const bool names_plugin = key.ends_with(".plugin");
-        parts.insert(
-            names_plugin ? parts.begin() : parts.end(),
-            names_plugin ? shown : fmt::format("{}={}", key.substr(key.rfind('.') + 1), shown));
+        const host::Description& settings = run.identity.settings;
+        if (!settings.contains(key)) continue;
+        std::string name = key.substr(key.rfind('.') + 1);
+        const bool of_training = key.starts_with(host::trained_prefix);
+        if (of_training) {
+            const std::string own = key.substr(host::trained_prefix.size());
+            const bool said = std::ranges::count(keys, own) > 0 && settings.contains(own) &&
+                              settings.at(own) == settings.at(key);
+            if (said) continue;
+            name = std::string(host::trained_prefix) + name;
+        }
+        const std::string shown = run.short_paths.contains(key) ? run.short_paths.at(key)
+                                                                : host::unquoted(settings.at(key));
+        const bool names_plugin = key.ends_with(".plugin") && !of_training;
+        parts.insert(names_plugin ? parts.begin() : parts.end(),
+                     names_plugin ? shown : fmt::format("{}={}", name, shown));
     }
     return fmt::to_string(fmt::join(parts, " "));
 }

@@ -2,11 +2,13 @@
 
 // Stored runs as the reports see them. Reading them needs no plugin.
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "host/folder.hpp"
+#include "report/units.hpp"
 
 namespace tomnn::report {
 
@@ -15,13 +17,14 @@ namespace fs = std::filesystem;
 struct Row {
     std::string evaluator, split, slice, metric;
     Estimate estimate;
+    Unit unit = Unit::plain;
 };
 
 /// Which number of a split to look at. The default is the headline.
 struct Measure {
     std::string metric = "accuracy";
     std::string evaluator = "accuracy";  ///< empty for any
-    std::string slice = "all";
+    std::string slice = {};              ///< empty for the headline: see Run::slice_for
 };
 
 struct SplitRecord {
@@ -32,7 +35,7 @@ struct Run {
     host::RunFolder folder;
     std::string experiment;          ///< the manifest's name
     std::vector<std::string> swept;  ///< keys, in its output folder
-    host::Description settings, fingerprint;
+    host::Identity identity;
 
     bool finished = false;
     std::string failure = {};
@@ -41,9 +44,14 @@ struct Run {
     std::vector<SplitRecord> splits = {};
     std::vector<Row> rows = {};
     std::vector<std::string> warnings = {};
+    /// For labels: each data file by as much of its path as tells it from the other runs'.
+    std::map<std::string, std::string> short_paths = {};
 
     /// False only where validation fell short of evaluation.mastery.
     bool mastered() const;
+    /// The measure's slice or, for the headline, "worst_share" where the split has it, else "all".
+    std::string slice_for(const std::string& split, const Measure& measure) const;
+    const Row* row_for(const std::string& split, const Measure& measure) const;
     const Estimate* find(const std::string& split, const Measure& measure) const;
 };
 
@@ -58,8 +66,11 @@ struct Group {
     std::vector<const Run*> runs;
     std::size_t seeds_run;  ///< with those of its other half
 
-    /// Over seeds, with Student's interval; for one seed, that run's own estimate.
+    /// Over seeds, with Student's interval kept within what the metric can be; for one seed, that
+    /// run's own estimate.
     std::optional<Estimate> estimate(const std::string& split, const Measure& measure) const;
+    /// What that interval is over: "seeds" or "questions".
+    std::string interval_over(const std::string& split, const Measure& measure) const;
     std::string title() const { return mastered ? label : label + " (not mastered)"; }
 };
 

@@ -1,6 +1,7 @@
 #include "report/summary.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -10,6 +11,7 @@ namespace {
 
 const Measure chance{"chance"};
 const Measure best_shortcut{"best_shortcut"};
+const Measure best_rival{"best_rival"};
 
 std::string percent(const Estimate* estimate) {
     return estimate != nullptr ? fmt::format("{:.1f}", 100 * estimate->value) : "-";
@@ -18,25 +20,46 @@ std::string percent(const std::optional<Estimate>& estimate) {
     return percent(estimate ? &*estimate : nullptr);
 }
 
-std::string with_margin(const std::optional<Estimate>& estimate, bool in_percent) {
-    if (!estimate) return "-";
-    const double scale = in_percent ? 100 : 1;
-    const int digits = in_percent ? 1 : 3;
-    const double margin =
-        std::max(estimate->high - estimate->value, estimate->value - estimate->low);
-    const std::string value = fmt::format("{:.{}f}", scale * estimate->value, digits);
-    return std::isnan(margin) ? value : fmt::format("{} ±{:.{}f}", value, scale * margin, digits);
+/// The unit of the measure, in the first run that has it.
+Unit unit_in(const Group& group, const std::string& split, const Measure& measure) {
+    for (const Run* run : group.runs) {
+        if (const Row* row = run->row_for(split, measure)) return row->unit;
+    }
+    return Unit::plain;
 }
 
-std::string best_rule(const Run& run, const std::string& split) {
-    const Estimate* best = run.find(split, best_shortcut);
+std::string cell_for(const Group& group, const std::string& split, const Measure& measure,
+                     bool in_percent) {
+    const std::optional<Estimate> estimate = group.estimate(split, measure);
+    return estimate ? with_interval(*estimate, unit_in(group, split, measure), in_percent) : "-";
+}
+
+/// With its name, where the shortcuts evaluator gave each rule's `own_metric`.
+std::string best_rule(const Run& run, const std::string& split, const Measure& measure,
+                      std::string_view own_metric) {
+    const Row* best = run.row_for(split, measure);
+    if (best == nullptr) return "-";
     for (const Row& row : run.rows) {
-        if (best != nullptr && row.split == split && row.metric == "rule_accuracy" &&
-            row.estimate.value == best->value) {
-            return fmt::format("{} {}", row.slice.substr(row.slice.find('=') + 1), percent(best));
+        if (best->slice == "all" && row.split == split && row.metric == own_metric &&
+            std::abs(row.estimate.value - best->estimate.value) < 1e-9) {
+            return fmt::format("{} {}", row.slice.substr(row.slice.find('=') + 1),
+                               percent(&best->estimate));
         }
     }
-    return percent(best);
+    return percent(&best->estimate);
+}
+
+/// A line for a table's note, if any of `splits` is shown by its worst share.
+std::string worst_share_note(const std::vector<const Run*>& runs,
+                             const std::vector<std::string>& splits, const Measure& measure) {
+    std::vector<std::string> names;
+    std::ranges::copy_if(splits, std::back_inserter(names), [&](const std::string& split) {
+        return std::ranges::any_of(
+            runs, [&](const Run* run) { return run->slice_for(split, measure) == "worst_share"; });
+    });
+    if (names.empty()) return "";
+    return fmt::format("\n{}: the worst of the shares against each rival, for rules too.",
+                       fmt::join(names, ", "));
 }
 
 template <class Item>
@@ -58,28 +81,42 @@ std::string exact(double number) { return std::isnan(number) ? "" : fmt::format(
 Table run_table(const Run& run) {
     Table table{
         {"split", "questions", "accuracy", "95% interval", "any token", "chance", "best shortcut"}};
+    const bool rivalled = std::ranges::count(run.rows, best_rival.metric, &Row::metric) > 0;
+    if (rivalled) table.header.emplace_back("best rival");
+    std::vector<std::string> splits;
     for (const SplitRecord& split : run.splits) {
         const Estimate* accuracy = run.find(split.name, {});
         if (accuracy == nullptr) continue;
+        splits.push_back(split.name);
         table.rows.push_back(
-            {split.name, std::to_string(accuracy->count), percent(accuracy),
-             fmt::format("{:.1f} to {:.1f}", 100 * accuracy->low, 100 * accuracy->high),
+            {split.name, std::to_string(run.find(split.name, {.slice = "all"})->count),
+             percent(accuracy),
+             std::isnan(accuracy->low)
+                 ? "one cluster"
+                 : fmt::format("{:.1f} to {:.1f}", 100 * accuracy->low, 100 * accuracy->high),
              percent(run.find(split.name, {"vocabulary_accuracy"})),
-             percent(run.find(split.name, chance)), best_rule(run, split.name)});
+             percent(run.find(split.name, chance)),
+             best_rule(run, split.name, best_shortcut, "rule_accuracy")});
+        if (rivalled)
+            table.rows.back().push_back(best_rule(run, split.name, best_rival, "rival_accuracy"));
     }
-    table.note = fmt::format("In percent. {} parameters, {} steps",
-                             with_suffix(static_cast<double>(run.parameters)), run.steps);
+    const std::string parameters =
+        run.parameters > 0 ? with_suffix(static_cast<double>(run.parameters)) + " parameters, "
+                           : "";
+    table.note = fmt::format("In percent. {}{} steps", parameters, run.steps);
     if (run.validation_accuracy) {
         table.note += fmt::format(", validation {:.1f}{}", 100 * *run.validation_accuracy,
                                   run.mastered() ? "" : ": training not mastered");
     }
     table.note +=
         table.rows.empty() ? ". The accuracy evaluator was not run: see results.csv." : ".";
+    table.note += worst_share_note({&run}, splits, {});
     return table;
 }
 
 Table comparison_table(const std::vector<Group>& groups, const Measure& measure) {
-    const bool headline = measure.metric == "accuracy" && measure.slice == "all";
+    const bool headline =
+        measure.metric == "accuracy" && (measure.slice.empty() || measure.slice == "all");
     std::vector<std::string> splits = headline_splits(groups);
     std::erase_if(splits, [&](const std::string& split) {
         return std::ranges::none_of(
@@ -87,23 +124,42 @@ Table comparison_table(const std::vector<Group>& groups, const Measure& measure)
     });
     Table table{{"runs", "parameters", "seeds"}};
     table.header.insert(table.header.end(), splits.begin(), splits.end());
-    const bool in_percent = measure.metric != "log_loss";
+    table.header.emplace_back("interval over");
+    Unit unit = Unit::plain;
+    std::vector<const Run*> runs;
     for (const Group& group : groups) {
+        runs.insert(runs.end(), group.runs.begin(), group.runs.end());
+        const std::int64_t parameters = group.runs[0]->parameters;
         std::vector<std::string> scores{
-            group.title(), with_suffix(static_cast<double>(group.runs[0]->parameters)),
+            group.title(), parameters > 0 ? with_suffix(static_cast<double>(parameters)) : "-",
             fmt::format("{} of {}", group.runs.size(), group.seeds_run)};
         std::vector<std::string> baselines{"  chance / best shortcut", "", ""};
+        std::vector<std::string> rivals{"  best rival", "", ""};
+        std::vector<std::string> sources;
         for (const std::string& split : splits) {
-            scores.push_back(with_margin(group.estimate(split, measure), in_percent));
-            baselines.push_back(fmt::format("{} / {}", percent(group.estimate(split, chance)),
-                                            percent(group.estimate(split, best_shortcut))));
+            const auto beside = [&](const Measure& other) {
+                return percent(
+                    group.estimate(split, {other.metric, other.evaluator, measure.slice}));
+            };
+            scores.push_back(cell_for(group, split, measure, true));
+            baselines.push_back(fmt::format("{} / {}", beside(chance), beside(best_shortcut)));
+            rivals.push_back(beside(best_rival));
+            if (!group.estimate(split, measure)) continue;
+            unit = unit_in(group, split, measure);
+            add_once(sources, group.interval_over(split, measure));
         }
+        scores.push_back(fmt::to_string(fmt::join(sources, ", ")));
         table.rows.push_back(scores);
         if (headline) table.rows.push_back(baselines);
+        if (headline && std::ranges::count(rivals, "-") < std::ssize(splits))
+            table.rows.push_back(rivals);
     }
-    table.note =
-        fmt::format("Mean {}{}, with its 95% interval over seeds (over questions, for one seed).",
-                    printable(measure.metric), in_percent ? " in percent" : "");
+    for (auto& row : table.rows) row.resize(table.header.size());
+    constexpr std::array units{"", " in percent", " in points"};
+    table.note = fmt::format(
+        "Mean {}{}, with its 95% interval. One over questions leaves out how seeds differ.",
+        printable(measure.metric), units.at(static_cast<std::size_t>(unit)));
+    table.note += worst_share_note(runs, splits, measure);
     if (!std::ranges::all_of(groups, &Group::mastered)) {
         table.note +=
             "\nSeeds that fell short of evaluation.mastery on validation are marked, and averaged "
@@ -114,21 +170,22 @@ Table comparison_table(const std::vector<Group>& groups, const Measure& measure)
 
 Table tidy_table(const std::vector<Group>& groups, const Measure& measure) {
     Table table{{"runs", "mastered", "seeds", "parameters", "split", "slice", "metric", "value",
-                 "low", "high", "chance", "best_shortcut"}};
+                 "low", "high", "chance", "best_shortcut", "best_rival", "interval_over"}};
     const std::vector<std::string> splits = headline_splits(groups, true);
     for (const Group& group : groups) {
         for (const std::string& split : splits) {
             const std::optional<Estimate> found = group.estimate(split, measure);
             if (!found) continue;
+            const std::string slice = group.runs[0]->slice_for(split, measure);
             const auto beside = [&](const char* metric) {
-                return exact(
-                    group.estimate(split, {metric, "", measure.slice}).value_or(Estimate()).value);
+                return exact(group.estimate(split, {metric, "", slice}).value_or(Estimate()).value);
             };
-            table.rows.push_back({group.label, group.mastered ? "true" : "false",
-                                  std::to_string(group.runs.size()),
-                                  std::to_string(group.runs[0]->parameters), split, measure.slice,
-                                  measure.metric, exact(found->value), exact(found->low),
-                                  exact(found->high), beside("chance"), beside("best_shortcut")});
+            table.rows.push_back(
+                {group.label, group.mastered ? "true" : "false", std::to_string(group.runs.size()),
+                 std::to_string(group.runs[0]->parameters), split, slice, measure.metric,
+                 exact(found->value), exact(found->low), exact(found->high), beside("chance"),
+                 beside("best_shortcut"), beside("best_rival"),
+                 std::isnan(found->low) ? "" : group.interval_over(split, measure)});
         }
     }
     return table;
@@ -163,11 +220,12 @@ std::vector<std::pair<std::string, Table>> evaluator_tables(const Group& group) 
         for (const auto& [split, slice] : places) {
             auto& cells = table.rows.emplace_back(std::vector{split, slice});
             for (const std::string& metric : metrics) {
-                cells.push_back(
-                    with_margin(group.estimate(split, {metric, evaluator, slice}), false));
+                cells.push_back(cell_for(group, split, {metric, evaluator, slice}, false));
             }
         }
-        if (places.size() == most_rows) table.note = "The rest is in results.csv.";
+        table.note =
+            fmt::format("95% intervals over {}.{}", group.runs.size() > 1 ? "seeds" : "questions",
+                        places.size() == most_rows ? " The rest is in results.csv." : "");
         tables.emplace_back(evaluator, std::move(table));
     }
     return tables;
@@ -184,9 +242,10 @@ std::string results_csv(const std::vector<Run>& runs) {
                   {"evaluator", "split", "slice", "metric", "value", "count", "low", "high"});
     std::string text = csv_line(header);
     for (const Run& run : runs) {
-        std::vector<std::string> cells{run.folder.name(), run.settings.at("seed")};
+        std::vector<std::string> cells{run.folder.name(), run.identity.settings.at("seed")};
         for (const std::string& key : keys) {
-            cells.push_back(run.settings.contains(key) ? host::unquoted(run.settings.at(key)) : "");
+            const host::Description& settings = run.identity.settings;
+            cells.push_back(settings.contains(key) ? host::unquoted(settings.at(key)) : "");
         }
         std::string start = csv_line(cells);
         start.back() = ',';

@@ -23,7 +23,9 @@ std::vector<std::pair<std::string, Table>> evaluator_tables(const Group& group);
 
 /// Each run of the later groups, less the first group's run of the same seed, on the questions
 /// that both answered. For programs if `tidy`.
-Table paired_table(const std::vector<Group>& groups, bool tidy);
+Table paired_table(const std::vector<Group>& groups, const Measure& measure, bool tidy);
+/// Whether predictions hold what it takes to work out `measure` for each question.
+bool can_pair(const Measure& measure);
 
 /// The text of results.csv.
 std::string results_csv(const std::vector<Run>& runs);

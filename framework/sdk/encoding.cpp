@@ -1,13 +1,15 @@
 // Turns files as people save them into UTF-8.
 
 #include <fmt/format.h>
+#include <unicode/ucnv.h>
+#include <unicode/ucsdet.h>
 
 #include <algorithm>
 #include <array>
-#include <boost/locale/utf.hpp>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <span>
 
 #include "tomnn/error.hpp"
 #include "tomnn/text.hpp"
@@ -15,83 +17,67 @@
 namespace tomnn {
 namespace {
 
-namespace utf = boost::locale::utf;
-using namespace std::string_view_literals;
-
-struct Encoding {
-    std::string_view mark;
-    std::size_t unit_bytes;
-    bool big_endian;
-};
-
-Encoding detect(std::string_view bytes) {
-    constexpr std::array<Encoding, 5> marked{{{"\xff\xfe\0\0"sv, 4, false},
-                                              {"\0\0\xfe\xff"sv, 4, true},
-                                              {"\xff\xfe", 2, false},
-                                              {"\xfe\xff", 2, true},
-                                              {"\xef\xbb\xbf", 1, false}}};
-    for (const Encoding& encoding : marked) {
-        if (bytes.starts_with(encoding.mark)) return encoding;
+/// The Unicode encoding that ICU finds likeliest. Its guesses at code pages are not taken, since
+/// a wrong one would change the text silently.
+std::string encoding_of(std::string_view bytes) {
+    constexpr int no_evidence = 15;  // ICU gives up to this much confidence to any bytes
+    const std::string_view start = bytes.substr(0, 1 << 14);
+    UErrorCode status = U_ZERO_ERROR;
+    const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
+    ucsdet_setText(detector.getAlias(), start.data(), static_cast<int>(start.size()), &status);
+    int count = 0;
+    const UCharsetMatch** matches = ucsdet_detectAll(detector.getAlias(), &count, &status);
+    for (const UCharsetMatch* match : std::span(matches, count)) {
+        std::string name = ucsdet_getName(match, &status);
+        if (name.starts_with("UTF-") && ucsdet_getConfidence(match, &status) > no_evidence) {
+            return name;
+        }
     }
-    // UTF-8 text holds no zero byte, while UTF-16 has one in every ASCII character.
-    const std::string_view start = bytes.substr(0, 512);
-    std::array<std::size_t, 2> zeros{};
-    for (std::size_t at = 0; at < start.size(); ++at) zeros[at % 2] += start[at] == 0 ? 1 : 0;
-    const std::size_t most = std::max(zeros[0], zeros[1]);
-    if (bytes.size() % 2 == 0 && most * 8 > start.size()) return {"", 2, zeros[0] > zeros[1]};
-    return {"", 1, false};
+    return "UTF-8";
 }
 
-template <class Unit>
-std::basic_string<Unit> units_of(std::string_view bytes, bool big_endian) {
-    std::basic_string<Unit> units(bytes.size() / sizeof(Unit), 0);
-    for (std::size_t at = 0; at < units.size() * sizeof(Unit); ++at) {
-        const std::size_t place = at % sizeof(Unit);
-        const std::size_t shift = 8 * (big_endian ? sizeof(Unit) - 1 - place : place);
-        units[at / sizeof(Unit)] |= static_cast<Unit>(static_cast<unsigned char>(bytes[at]))
-                                    << shift;
-    }
-    return units;
+/// Converts up to the first fault, and says whether there was none.
+bool convert(std::string_view bytes, const std::string& encoding, std::string& text) {
+    UErrorCode status = U_ZERO_ERROR;
+    const icu::LocalUConverterPointer from(ucnv_open(encoding.c_str(), &status));
+    const icu::LocalUConverterPointer to(ucnv_open("UTF-8", &status));
+    ucnv_setToUCallBack(from.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr,
+                        &status);
+    text.resize(bytes.size() + (encoding == "UTF-8" ? 0 : bytes.size() / 2) + 1);
+    char* target = text.data();
+    const char* source = bytes.empty() ? "" : bytes.data();
+    ucnv_convertEx(to.getAlias(), from.getAlias(), &target, target + text.size(), &source,
+                   source + bytes.size(), nullptr, nullptr, nullptr, nullptr, 1, 1, &status);
+    text.resize(target - text.data());
+    return U_SUCCESS(status) != 0;
 }
 
-template <class Unit>
-std::string transcode(std::basic_string_view<Unit> units, const std::string& source) {
-    std::string text;
-    text.reserve(units.size());
-    utf::code_point before = 0;
-    for (auto at = units.begin(); at != units.end();) {
-        const utf::code_point point = utf::utf_traits<Unit>::decode(at, units.end());
-        if (point == utf::illegal || point == utf::incomplete || point == 0) {
-            throw InputError(fmt::format("{}:{}: this is not valid UTF-{} text; save it as UTF-8",
-                                         source, std::ranges::count(text, '\n') + 1,
-                                         8 * sizeof(Unit)));
+/// Files that were joined together carry a byte-order mark at the start of a line.
+void clean_lines(std::string& text) {
+    constexpr std::string_view mark = "\xef\xbb\xbf";
+    std::size_t kept = 0;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        if ((kept == 0 || text[kept - 1] == '\n') && text.compare(at, mark.size(), mark) == 0) {
+            at += mark.size() - 1;
+        } else if (text[at] != '\r' || text[at + 1] != '\n') {
+            text[kept++] = text[at] == '\r' ? '\n' : text[at];
         }
-        // Files that were joined together carry a byte-order mark at the start of a line.
-        const bool stray_mark = point == 0xfeff && (text.empty() || text.back() == '\n');
-        if (point == '\r') {
-            text += '\n';
-        } else if (!stray_mark && (point != '\n' || before != '\r')) {
-            utf::utf_traits<char>::encode(point, std::back_inserter(text));
-        }
-        before = point;
     }
-    return text;
+    text.resize(kept);
 }
 
 }  // namespace
 
 std::string decode_text(std::string_view bytes, const std::string& source) {
-    const Encoding encoding = detect(bytes);
-    bytes.remove_prefix(encoding.mark.size());
-    if (bytes.size() % encoding.unit_bytes != 0) {
-        throw InputError(fmt::format("{}: this UTF-{} file ends in the middle of a character",
-                                     source, 8 * encoding.unit_bytes));
-    }
-    if (encoding.unit_bytes == 1) return transcode<char>(bytes, source);
-    if (encoding.unit_bytes == 2) {
-        return transcode<char16_t>(units_of<char16_t>(bytes, encoding.big_endian), source);
-    }
-    return transcode<char32_t>(units_of<char32_t>(bytes, encoding.big_endian), source);
+    const std::string encoding = encoding_of(bytes);
+    std::string text;
+    const bool whole = convert(bytes, encoding, text);
+    clean_lines(text);
+    const auto zero = std::ranges::find(text, '\0');
+    if (whole && zero == text.end()) return text;
+    throw InputError(fmt::format("{}:{}: this is not valid {} text; save it as UTF-8", source,
+                                 std::count(text.begin(), zero, '\n') + 1,
+                                 encoding.substr(0, std::strlen("UTF-16"))));
 }
 
 std::string read_text(const std::filesystem::path& file, std::size_t max_bytes) {

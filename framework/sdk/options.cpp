@@ -112,6 +112,15 @@ Option Option::one_of(std::vector<std::string> allowed) const {
     return option;
 }
 
+// The layout of Option is frozen. Text has no use for a range, so an empty range is the mark.
+Option Option::or_list() const {
+    return range(std::numeric_limits<double>::infinity(), -std::numeric_limits<double>::infinity());
+}
+
+bool Option::takes_list_too() const {
+    return minimum > maximum && std::holds_alternative<std::string>(default_value);
+}
+
 Settings::Settings(std::string table, const Options& options, const std::string& origin)
     : table_(std::move(table)) {
     for (const Option& option : options) set(option.name, option.default_value, origin);

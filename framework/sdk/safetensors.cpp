@@ -55,7 +55,7 @@ TensorBytes parse_tensor(const nlohmann::json& entry, std::string_view data) {
     return tensor;
 }
 
-Safetensors parse(std::string_view bytes) {
+Safetensors parse(std::string_view bytes, bool& verified) {
     std::uint64_t length = 0;
     if (bytes.size() >= sizeof length) std::memcpy(&length, bytes.data(), sizeof length);
     if (length == 0 || length > bytes.size() - sizeof length) {
@@ -75,17 +75,16 @@ Safetensors parse(std::string_view bytes) {
             content.tensors[name] = parse_tensor(entry, bytes.substr(sizeof length + length));
         }
     }
+    verified = content.metadata.erase("checksum") > 0;
+    if (!verified) return content;
     const std::size_t key = header.find(checksum_key);
     const std::size_t digits = sizeof length + key + checksum_key.size();
-    if (key == std::string_view::npos || digits + blank_checksum.size() > bytes.size()) {
-        throw std::runtime_error("it has no checksum");
-    }
-    if (bytes.substr(digits, blank_checksum.size()) !=
-        checksum_of({bytes.substr(0, digits), blank_checksum,
-                     bytes.substr(digits + blank_checksum.size())})) {
+    if (key == std::string_view::npos || digits + blank_checksum.size() > bytes.size() ||
+        bytes.substr(digits, blank_checksum.size()) !=
+            checksum_of({bytes.substr(0, digits), blank_checksum,
+                         bytes.substr(digits + blank_checksum.size())})) {
         throw std::runtime_error("its checksum does not match");
     }
-    content.metadata.erase("checksum");
     return content;
 }
 
@@ -120,8 +119,16 @@ void write_safetensors(const Safetensors& content,
 }
 
 Safetensors parse_safetensors(std::string_view bytes, const std::string& source) {
+    bool verified = false;
+    Safetensors content = parse_foreign_safetensors(bytes, source, verified);
+    if (!verified) throw InputError(source + " is damaged: it has no checksum");
+    return content;
+}
+
+Safetensors parse_foreign_safetensors(std::string_view bytes, const std::string& source,
+                                      bool& verified) {
     try {
-        return parse(bytes);
+        return parse(bytes, verified);
     } catch (const nlohmann::json::exception&) {
         throw InputError(source + " is damaged: its header is not that of a safetensors file");
     } catch (const std::runtime_error& error) {

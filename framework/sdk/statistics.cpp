@@ -4,6 +4,8 @@
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 
+#include "tomnn/questions.hpp"
+
 namespace tomnn {
 namespace {
 
@@ -40,9 +42,17 @@ Estimate Tally::proportion() const {
     if (count_ == 0) return {};
     auto size = static_cast<double>(count_);
     const double share = sum_ / size;
-    if (const double variance = clusters_.size() > 1 ? variance_of_mean() : 0; variance > 0) {
+    if (clusters_.size() == 1 && !clusters_.contains("")) return {.value = share, .count = count_};
+    constexpr double rounding = 1e-24;
+    if (const double variance = clusters_.size() > 1 ? variance_of_mean() : 0;
+        variance > rounding) {
         const double widening = student_quantile(clusters_.size()) / normal_quantile;
         size = std::min(size, share * (1 - share) / (variance * widening * widening));
+    } else {
+        size = 0;
+        for (const auto& [name, cluster] : clusters_) {
+            size += name.starts_with(story_cluster) ? 1 : static_cast<double>(cluster.count);
+        }
     }
     const double prior = normal_quantile * normal_quantile / size;
     const double centre = (share + prior / 2) / (1 + prior);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "tomnn/words.hpp"
+
 namespace tomnn {
 namespace {
 
@@ -52,13 +54,7 @@ std::string lower_case(std::string_view text) {
 }
 
 std::vector<std::string_view> words_of(std::string_view text) {
-    std::vector<std::string_view> words;
-    for (std::size_t start = 0, end = 0; start < text.size(); start = end) {
-        end = start + 1;
-        while (is_word_byte(text[start]) && end < text.size() && is_word_byte(text[end])) ++end;
-        if (!is_space_byte(text[start])) words.push_back(text.substr(start, end - start));
-    }
-    return words;
+    return split_words(text, WordBreaks::ascii);
 }
 
 std::string single_spaced(std::string_view text) {

@@ -2,10 +2,13 @@
 
 #include <ATen/ATen.h>
 
+#include <cmath>
 #include <csignal>
 #include <cstdlib>
 
+#include "tomnn/nn/kernels.hpp"
 #include "tomnn/nn/model.hpp"
+#include "tomnn/nn/shape.hpp"
 
 namespace {
 
@@ -18,7 +21,10 @@ class FaultyModel : public nn::Model {
                 Option::integer("width", 1, "Unused; its default is not that of llama.")};
     }
     static ModelCost cost(const ModelSetup& setup) {
-        return {.parameters = setup.vocabulary_size * setup.vocabulary_size};
+        const std::int64_t words = setup.vocabulary_size;
+        const bool miscounts = setup.settings.text("fault") == "miscounts";
+        return {.parameters = words * words + (miscounts ? 0 : words),
+                .checkpointed_floats_per_token = 1};
     }
 
     explicit FaultyModel(const ModelSetup& setup)
@@ -26,13 +32,26 @@ class FaultyModel : public nn::Model {
           at_step_(setup.settings.integer("at_step")),
           table_(register_parameter("table",
                                     at::randn({setup.vocabulary_size, setup.vocabulary_size}))),
-          steps_(register_buffer("steps", at::zeros({}, at::kLong))) {}
+          scale_(register_parameter("scale", at::full({1, 1, setup.vocabulary_size}, NAN))),
+          steps_(register_buffer("steps", at::zeros({}, at::kLong))),
+          unsaved_(at::randn({setup.vocabulary_size})) {
+        nn::initialize(*this, "kaiming", setup.seed);
+        static int made = 0;
+        if (fault_ == "unseeded") scale_.detach().add_(++made);
+    }
 
     nn::Tensor forward(const nn::Batch& batch) override {
-        const nn::Tensor words =
-            at::dropout(at::embedding(table_, batch.tokens), 0.1, is_training());
-        nn::Tensor logits =
-            batch.read(fault_ == "peeks" ? words + words.roll(-1, 1) : words.cumsum(1));
+        const nn::Tensor words = nn::checkpointed(
+            batch, at::embedding(table_, batch.tokens), [this](const nn::Tensor& x) {
+                const bool drifts = fault_ == "own_dropout" && is_training();
+                return at::dropout(x * scale_, 0.1, is_training()) * (drifts ? ++calls_ : 1);
+            });
+        const bool peeks = fault_ == "peeks" || (fault_ == "peeks_in_training" && is_training());
+        nn::Tensor logits = batch.read(peeks ? words + words.roll(-1, 1) : words.cumsum(1));
+        if (fault_ == "batch_mates") logits = logits * batch.rows;
+        if (fault_ == "mean_gradient")
+            logits = logits.detach() + (logits - logits.detach()) / batch.rows;
+        if (fault_ == "unsaved") logits = logits + unsaved_;
         if (is_training()) steps_ += 1;
         if (is_training() && steps_.item<std::int64_t>() < at_step_) return logits;
         if (fault_ == "throws") throw std::runtime_error("out of cheese");
@@ -46,7 +65,8 @@ class FaultyModel : public nn::Model {
   private:
     std::string fault_;
     std::int64_t at_step_;
-    nn::Tensor table_, steps_;
+    nn::Tensor table_, scale_, steps_, unsaved_;
+    int calls_ = 0;
 };
 
 }  // namespace

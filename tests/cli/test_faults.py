@@ -4,12 +4,15 @@ import random
 import resource
 import shutil
 import signal
+import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from harness import (
     BROKEN,
     BUILD,
+    RUN,
     TINY,
     checkpoints,
     contents,
@@ -46,7 +49,7 @@ def interrupt(file, out, number=signal.SIGTERM):
     return checkpoints(out / "runs/seed-0")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_saves_first_and_the_resume_is_exact(undisturbed, tmp_path, number):
     file, expected = undisturbed
     saved = interrupt(file, tmp_path, number)
@@ -55,6 +58,16 @@ def test_a_signal_saves_first_and_the_resume_is_exact(undisturbed, tmp_path, num
         in tomnn("run", file, "--out", tmp_path).stderr
     )
     assert differing(tmp_path, expected) == []
+
+
+def freeze_inside_a_checkpoint_write(process, out):
+    """A write can end sooner than a kill reaches the worker."""
+    while process.poll() is None:
+        os.killpg(process.pid, signal.SIGSTOP)
+        if any(out.glob("runs/*/checkpoint/.*partial")):
+            return
+        os.killpg(process.pid, signal.SIGCONT)
+        time.sleep(0.0002)
 
 
 def test_fifty_kills_change_no_byte(tmp_path):
@@ -67,15 +80,11 @@ def test_fifty_kills_change_no_byte(tmp_path):
         out = tmp_path / f"out{(rounds := rounds + 1)}"
         while True:
             (out / ".tomnn.lock").unlink(missing_ok=True)  # so that it shows when work begins
-            process = start("run", file, "--out", out, "--jobs=2")
+            process = start("run", file, "--out", out, "--jobs=2", process_group=0)
             wait_until((out / ".tomnn.lock").exists, process)
             time.sleep(chance.uniform(0, 0.03 * 1.3 ** (kills % 10)))
-            while (
-                kills % 3 == 0
-                and process.poll() is None
-                and not any(out.glob("runs/*/checkpoint/.*partial"))
-            ):
-                pass  # aim inside a checkpoint write
+            if kills % 3 == 0:
+                freeze_inside_a_checkpoint_write(process, out)
             process.kill()
             process.communicate()  # ends once the workers have gone too
             if process.returncode == 0:
@@ -233,3 +242,70 @@ def test_files_that_are_no_plugin_stop_only_those_who_use_them(tmp_path):
         assert cause in message
         assert f"{name}.so" in listed.stderr
     tomnn("run", file, env=env, cwd=tmp_path)
+
+
+def test_a_reader_that_goes_away_stops_nothing(tmp_path):
+    out = tmp_path / "out"
+    process = start(
+        "run",
+        manifest(tmp_path),
+        "--out",
+        out,
+        *sets("sweep=[{seed=[0,1,2]}]"),
+        stderr=subprocess.STDOUT,
+    )
+    process.stdout.readline()
+    process.stdout.close()
+    assert process.wait() == 0
+    assert {row["seed"] for row in results(out)} == {"0", "1", "2"}
+
+
+def test_a_signal_stops_an_evaluator_that_would_never_end(tmp_path):
+    evaluators = "evaluators=[{plugin='faulty_evaluator', fault='stalls'}]"
+    command = ["run", manifest(tmp_path, FAULTY), "--out", tmp_path / "out"]
+    process = start(*command, *sets(evaluators))
+    wait_until((tmp_path / "out" / RUN / "evaluators/faulty_evaluator/stalled").exists, process)
+    process.send_signal(signal.SIGTERM)
+    assert "interrupted and saved" in process.communicate(timeout=120)[1]
+    assert process.returncode == 128 + signal.SIGTERM
+    tomnn(*command)
+
+
+def test_a_signal_to_one_worker_gets_one_true_message(undisturbed, tmp_path):
+    file, expected = undisturbed
+    process = start("run", file, "--out", tmp_path)
+    wait_until(lambda: checkpoints(tmp_path / RUN), process)
+    worker = subprocess.check_output(["pgrep", "--parent", str(process.pid)])
+    os.kill(int(worker), signal.SIGTERM)
+    said = process.communicate()[1]
+    assert "interrupted and saved" in said
+    assert "failed" not in said
+    assert process.returncode == 128 + signal.SIGTERM
+    tomnn("run", file, "--out", tmp_path)
+    assert differing(tmp_path, expected) == []
+
+
+def test_the_bytes_written_grow_with_the_steps_and_no_faster(tmp_path):
+    def written(steps):
+        def so_far():  # a process takes over the counts of the children that it has waited for
+            return int(Path("/proc/self/io").read_text().split("wchar:")[1].split()[0])
+
+        before = so_far()
+        settings = sets(f"train.steps={steps}", "train.log_every=1", "train.checkpoint_every=50")
+        tomnn("run", manifest(tmp_path, FAULTY), "--out", tmp_path / str(steps), *settings)
+        return so_far() - before
+
+    assert 2 < written(4000) / written(500) < 9
+
+
+@pytest.mark.parametrize(
+    ("text", "kernels"),
+    [(FAULTY, {}), (TINY, {"TOMNN_KERNELS": "avx2"})],
+    ids=["plain model", "plain processor"],
+)
+def test_a_run_that_cannot_have_bf16_says_what_it_used(tmp_path, text, kernels):
+    command = ["run", manifest(tmp_path, text), "--out", tmp_path / "out"]
+    said = tomnn(*command, *sets("train.precision=bf16"), env=kernels).stderr
+    assert 'train.precision is "bf16", but training used fp32' in said
+    stored = json.loads((tmp_path / "out" / RUN / "results.json").read_text())
+    assert stored["training"]["precision"] == "fp32"

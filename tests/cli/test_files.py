@@ -2,9 +2,9 @@ import json
 
 import pytest
 from harness import (
+    FILE_TASK,
     HI_TOM,
     QUICKSTART,
-    TINY,
     manifest,
     needs_hi_tom,
     refusal,
@@ -14,7 +14,6 @@ from harness import (
     tomnn,
 )
 
-FILE_TASK = '[task]\nplugin = "file"\n' + TINY[TINY.index("[model]") :]
 EXPECTED = [
     ("Zoë hid it, twice.", "Where?", "box", ["box", "old bag"]),
     ('He said "no".\nThen left.', "Where?", "old bag", ["box", "old bag"]),

@@ -105,15 +105,24 @@ def test_the_statement_wording_has_no_untrained_word(tmp_path):
 
 
 def test_training_stops_at_a_validation_accuracy_or_after_its_epochs(tmp_path):
+    def curve(target):
+        out = tmp_path / str(target)
+        settings = sets(f"train.stop_at_accuracy={target}", "train.validate_every=5")
+        tomnn(
+            "run",
+            file,
+            "--out",
+            out,
+            *settings,
+            *sets("train.steps=100", "train.learning_rate=0.02", "train.validation_questions=200"),
+        )
+        return json_lines((out / "runs/seed-0/metrics.jsonl").read_text())
+
     file = manifest(tmp_path)
-    tomnn(
-        "run",
-        file,
-        "--out",
-        tmp_path / "out",
-        *sets("train.stop_at_accuracy=0.01", "train.validate_every=5"),
-    )
-    assert json_lines((tmp_path / "out/runs/seed-0/metrics.jsonl").read_text())[-1]["step"] == 5
+    whole = curve(0)
+    best = max(whole[:-1], key=lambda point: point["validation_accuracy"])
+    assert 5 < best["step"] < whole[-1]["step"] == 100
+    assert curve(best["validation_accuracy"]) == whole[: whole.index(best) + 1]
     assert plan(file, *sets("train.epochs=0.5"))[0]["steps"] == 1306368 * 4 // 2 // 18
 
 

@@ -122,8 +122,9 @@ def test_compare_averages_over_seeds_in_every_format(swept):
     scores = [accuracy(out, "test_k2", seed=seed, **{"model.plugin": "gpt2"}) for seed in "01"]
     mean = sum(scores) / 2
     assert float(row["value"]) == pytest.approx(mean)
-    assert float(row["high"]) == pytest.approx(
-        mean + 12.7062 * abs(scores[0] - scores[1]) / 2, abs=1e-4
+    margin = 12.7062 * abs(scores[0] - scores[1]) / 2
+    assert (float(row["low"]), float(row["high"])) == pytest.approx(
+        (max(0, mean - margin), min(1, mean + margin)), abs=1e-4
     )
     for form, mark in (
         ("text", "chance / best shortcut"),

@@ -2,13 +2,26 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
-from harness import BUILD, ROOT, accuracy, checkpoints, plan, refusal, results, tomnn, weight_gap
+from harness import (
+    BUILD,
+    ROOT,
+    RUN,
+    accuracy,
+    checkpoints,
+    compare,
+    plan,
+    refusal,
+    results,
+    sets,
+    tomnn,
+    weight_gap,
+)
 
 V1 = ROOT / "tests" / "fixtures" / "v1"
 PLUGINS = {"TOMNN_PLUGIN_PATH": str(BUILD / "tests" / "v1_plugins")}
-RUN = "runs/seed-0"
 
 
 @pytest.mark.parametrize("kind", ["task", "model", "evaluator"])
@@ -51,3 +64,45 @@ def test_a_newer_format_is_refused_by_name(tmp_path, name):
         ["report", out],
     ):
         assert f"{name} is of format version 99" in refusal(*command)
+
+
+def test_a_half_finished_run_lacks_todays_options_and_holds_them_at_their_defaults(tmp_path):
+    out = shutil.copytree(V1 / "half_finished", tmp_path / "out")
+    command = ["run", V1 / "manifests/tiny.toml", "--out", out]
+    assert "deep_questions" not in (out / RUN / "run.json").read_text()
+    assert "task.deep_questions (was 0, now 4)" in refusal(*command, *sets("task.deep_questions=4"))
+    tomnn(*command, *sets("sweep=[{seed=[0,1]}]", "evaluation.mastery=0"))
+    assert {row["seeds"] for row in compare(out)} == {"2"}
+
+
+@pytest.mark.parametrize("task", ["file", "recall"])
+def test_a_corrected_task_keeps_the_data_of_a_run_that_has_begun_and_moved(tmp_path, task):
+    project = shutil.copytree(V1.with_name("v1_tasks"), tmp_path / "project")
+    said = tomnn("run", project / f"{task}.toml", "--out", project / task).stderr
+    assert "resuming from step 401" in said
+    assert weight_gap(project / task / RUN, project / f"{task}_finished") < 1e-5
+    tomnn("evaluate", project / task / RUN, "--out", tmp_path / "again")
+    assert results(tmp_path / "again") == results(project / task)
+
+
+def test_a_new_run_of_recall_gets_the_corrected_data(tmp_path):
+    project = V1.with_name("v1_tasks")
+    tomnn("run", project / "recall.toml", "--out", tmp_path)
+    assert weight_gap(tmp_path / RUN, project / "recall_finished") > 1e-4
+
+
+def test_its_types_keep_their_sizes_members_and_virtual_slots():
+    then, now = (
+        subprocess.check_output([BUILD / "tests" / f"layout_{headers}"], text=True).splitlines()
+        for headers in ("v1", "today")
+    )
+    assert len(then) > 30
+    assert now == then
+
+
+def test_its_functions_are_all_still_exported():
+    libraries = [next(BUILD.glob(f"lib/**/libtomnn_{name}.so")) for name in ("sdk", "nn")]
+    listed = subprocess.check_output(["nm", "--dynamic", "--defined-only", *libraries], text=True)
+    wanted = (ROOT / "tests/abi/symbols_v1.txt").read_text().splitlines()[1:]
+    assert len(wanted) > 50
+    assert set(wanted) - set(listed.split()) == set()

@@ -34,12 +34,30 @@ def test_and_under_other_options(variant):
     assert " 0 failed" in tomnn("check", variant[0], *sets(*variant[1:])).stdout
 
 
+@pytest.mark.parametrize("kind", ["task", "model", "evaluator"])
+def test_the_broken_plugins_are_sound_without_their_faults(kind):
+    assert " 0 failed" in tomnn("check", BROKEN / f"faulty_{kind}.so").stdout
+
+
 @pytest.mark.parametrize(
     ("plugin", "fault", "expected"),
     [
         ("faulty_model", "peeks", "peeks at later tokens"),
         ("faulty_model", "wrong_shape", "wrong shape"),
         ("faulty_model", "crashes", "crashed (segmentation fault)"),
+        ("faulty_model", "miscounts", "cost() counts"),
+        ("faulty_model", "unseeded", "one seed gave two different models"),
+        ("faulty_model", "peeks_in_training", "peeks at later tokens"),
+        ("faulty_model", "own_dropout", "checkpointing changed the gradient"),
+        ("faulty_model", "batch_mates", "the other questions in a batch"),
+        ("faulty_model", "mean_gradient", "not the sum of its questions'"),
+        ("faulty_model", "unsaved", "a loaded copy answers differently"),
+        ("faulty_evaluator", "silent", "reported no metric"),
+        ("faulty_evaluator", "repeats", "is reported twice"),
+        ("faulty_evaluator", "not_finite", "is not finite"),
+        ("faulty_evaluator", "outside_interval", "outside its own interval"),
+        ("faulty_evaluator", "keeps_state", "not deterministic"),
+        ("faulty_evaluator", "minds_nan", "not a number"),
         ("faulty_task", "keeps_state", "not deterministic"),
         ("faulty_task", "outside_choices", "not among its choices"),
         ("faulty_task", "unknown_word", "'z' in example 0 of train is not a word"),

@@ -2,11 +2,14 @@ set(framework "${PROJECT_SOURCE_DIR}/framework")
 set(file_task "${PROJECT_SOURCE_DIR}/plugins/tasks/file")
 add_executable(tomnn_fuzz entry.cpp targets.cpp
   ${framework}/sdk/csv.cpp ${framework}/sdk/encoding.cpp ${framework}/sdk/options.cpp
-  ${framework}/sdk/safetensors.cpp ${framework}/sdk/text.cpp ${framework}/host/packing.cpp
+  ${framework}/sdk/safetensors.cpp ${framework}/sdk/text.cpp ${framework}/sdk/words.cpp
+  ${framework}/host/packing.cpp
   ${framework}/host/toml_layer.cpp ${framework}/host/vocabulary.cpp
-  ${file_task}/readers.cpp ${file_task}/records.cpp)
+  ${file_task}/babi.cpp ${file_task}/choices.cpp ${file_task}/json_text.cpp
+  ${file_task}/readers.cpp ${file_task}/records.cpp ${file_task}/table.cpp)
 target_include_directories(tomnn_fuzz PRIVATE ${framework} ${framework}/include "${PROJECT_SOURCE_DIR}/plugins")
-target_link_libraries(tomnn_fuzz PRIVATE Boost::headers fmt::fmt nlohmann_json::nlohmann_json ${XXHASH_LIBRARY})
+target_link_libraries(tomnn_fuzz PRIVATE Boost::headers fmt::fmt ICU::i18n ICU::uc
+  nlohmann_json::nlohmann_json ${XXHASH_LIBRARY})
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_compile_options(tomnn_fuzz PRIVATE ${sanitizers} -D_GLIBCXX_ASSERTIONS)
 target_link_options(tomnn_fuzz PRIVATE ${sanitizers})

@@ -2,6 +2,7 @@
 
 #include "host/manifest.hpp"
 #include "host/packing.hpp"
+#include "tasks/file/choices.hpp"
 #include "tasks/file/readers.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/safetensors.hpp"
@@ -25,16 +26,44 @@ void manifest(std::string_view bytes) { host::parse_layer(decode_text(bytes, "f"
 
 void csv(std::string_view bytes) { data_file::read_table(decode_text(bytes, "f"), "f", {}); }
 
+void headless_csv(std::string_view bytes) {
+    data_file::read_table(decode_text(bytes, "f"), "f",
+                          {.context = "1",
+                           .prompt = "2",
+                           .answer = "3",
+                           .choices = "",
+                           .choice_columns = {"4", "5"},
+                           .answer_is = "index"});
+}
+
+/// The first line is also an answer that points at one of them.
+void choices(std::string_view bytes) {
+    const std::string text = decode_text(bytes, "f");
+    const std::size_t end = text.find('\n');
+    const auto list = data_file::split_choices(std::string_view(text).substr(end + 1), "f");
+    const char* kind = text.size() % 2 == 0 ? "index" : "letter";
+    expect(!data_file::choice_at(list, text.substr(0, end), kind, "f").empty());
+}
+
+void trace(std::string_view bytes) {
+    data_file::Items items = data_file::read_babi("1 Where?\there\n1 Who?\tme", "f");
+    data_file::add_trace(decode_text(bytes, "f"), "f", items);
+    expect(items[1].example.questions[0].tags.size() == 2);
+}
+
 void records(std::string_view bytes) {
     const std::string text = decode_text(bytes, "f");
     const std::string format = data_file::detect_format(text);
     if (format == "jsonl") data_file::read_jsonl(text, "f", {});
     if (format == "json") data_file::read_json(text, "f", {});
-    if (format == "hi_tom") data_file::read_hi_tom(text, "f");
+    if (format == "hi_tom") data_file::read_hi_tom(text, "f", {});
     if (format == "babi") data_file::read_babi(text, "f");
 }
 
-void safetensors(std::string_view bytes) { parse_safetensors(bytes, "f"); }
+void safetensors(std::string_view bytes) {
+    bool verified = false;
+    parse_foreign_safetensors(bytes, "f", verified);
+}
 
 /// Lines are the lexicon. The first is also the context, and each is a prompt.
 void tokenizer(std::string_view bytes) {
@@ -65,8 +94,9 @@ void tokenizer(std::string_view bytes) {
 
 const std::map<std::string, void (*)(std::string_view)>& targets() {
     static const std::map<std::string, void (*)(std::string_view)> all{
-        {"encoding", encoding}, {"manifest", manifest},       {"csv", csv},
-        {"records", records},   {"safetensors", safetensors}, {"tokenizer", tokenizer}};
+        {"encoding", encoding},         {"manifest", manifest},       {"csv", csv},
+        {"headless_csv", headless_csv}, {"choices", choices},         {"trace", trace},
+        {"records", records},           {"safetensors", safetensors}, {"tokenizer", tokenizer}};
     return all;
 }
 

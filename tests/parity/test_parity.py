@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import signal
 import tomllib
 
@@ -13,18 +14,20 @@ import torch
 from harness import (
     QUICKSTART,
     ROOT,
+    RUN,
     TINY,
     checkpoints,
     json_lines,
     manifest,
     refusal,
+    results,
     sample,
     sets,
     start,
     tomnn,
     wait_until,
 )
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -55,7 +58,23 @@ def test_transformers_gives_our_token_ids_and_logits(tmp_path, settings):
 
     (question,) = sample(file, "test_k3", "--count=1")
     chance = random.Random(0)
-    pieces = [*tokenizer.get_vocab(), "Jean\tLuc", "Lucy", "é", "\u00a0", "_", "\\", "moved  the"]
+    pieces = [
+        *tokenizer.get_vocab(),
+        "Jean\tLuc",
+        "Lucy",
+        "é",
+        "\u00a0",
+        "_",
+        "\\",
+        "moved  the",
+        "“",
+        "—",
+        "，",
+        "\u3000",
+        "e\u0301",
+        "€",
+        "😀",
+    ]
     noise = "".join(
         chance.choice(sorted(pieces)) + chance.choice(["", " ", " ", "\n"]) for _ in range(70)
     )
@@ -109,6 +128,36 @@ def test_tensorboard_reads_the_curve_of_a_resumed_run_once(resumed):
     assert [event.value for event in events.Scalars("loss")] == pytest.approx(
         [line["loss"] for line in curve]
     )
+
+
+def test_tensorboard_follows_a_live_run_through_a_kill_and_never_doubles_back(tmp_path):
+    settings = sets("train.steps=1500", "train.checkpoint_every=400")
+    command = ["run", manifest(tmp_path), "--out", tmp_path / "out", *settings]
+    folder = tmp_path / "out" / RUN / "tensorboard"
+    process = start(*command)
+    wait_until(lambda: checkpoints(folder.parent), process)
+    events = EventAccumulator(str(folder), purge_orphaned_data=False)  # it keeps the file open
+
+    def steps():
+        return [event.step for event in events.Reload().Scalars("loss")]
+
+    wait_until(lambda: steps()[-1] > 400, process)
+    process.kill()
+    process.communicate()
+    assert steps()[-1] < 1500
+    tomnn(*command)
+    assert steps() == list(range(10, 1501, 10))
+
+
+def test_weights_saved_again_by_the_official_library_load_with_a_note(resumed, tmp_path):
+    run = shutil.copytree(resumed / RUN, tmp_path / "run")
+    file = run / "model.safetensors"
+    ours = file.read_bytes()
+    save_file({name: tensor.clone() for name, tensor in load_file(file).items()}, file)
+    assert "has no checksum" in tomnn("evaluate", run, "--out", tmp_path / "again").stderr
+    assert results(tmp_path / "again") == results(resumed)
+    file.write_bytes(ours[:-9] + bytes([ours[-9] ^ 1]) + ours[-8:])
+    assert "is damaged" in refusal("evaluate", run, "--out", tmp_path / "altered")
 
 
 def test_pandas_and_safetensors_load_our_files_with_no_options(resumed):

@@ -30,6 +30,14 @@ BOOST_AUTO_TEST_CASE(the_longest_token_that_ends_on_a_boundary_wins) {
     BOOST_TEST(tokens_in({lexicon, false}, "left the room. ice box") == "left|the|room|.|ice box|");
 }
 
+BOOST_AUTO_TEST_CASE(unicode_spaces_and_marks_end_a_word_except_in_runs_of_version_1) {
+    const Lexicon lexicon{{"tin", "then left", "“", "”", "—", "é", "“tin”—then"}};
+    const std::string text = "“tin” —é then\u00a0left\u3000tiné “tin”—then";
+    BOOST_TEST(tokens_in({lexicon, true}, text) == "“|tin|”|—|é|then left|<unk>|“tin”—then|");
+    BOOST_TEST(tokens_in({lexicon, true, WordBreaks::ascii}, text) ==
+               "<unk>|<unk>|<unk>|“tin”—then|");
+}
+
 BOOST_AUTO_TEST_CASE(each_read_out_sees_exactly_its_context_a_space_and_its_prompt) {
     const host::Vocabulary vocabulary({{"a", "b", "c"}, {"a b", "b c a"}},
                                       true);  // phrases that can span the space

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "engine/batching.hpp"
+#include "nn/cpu/table.hpp"
 #include "nn/precision.hpp"
 #include "support.hpp"
 #include "tomnn/nn/kernels.hpp"
@@ -60,6 +61,13 @@ void compare(const Operation& operation, const std::vector<std::vector<std::int6
     nn::use_kernels(nn::available_kernels()[0]);
 }
 
+boost::test_tools::assertion_result has_bf16(boost::unit_test::test_unit_id /*test*/) {
+    boost::test_tools::assertion_result result(nn::cpu::active() != nullptr &&
+                                               nn::cpu::active()->has_bf16);
+    result.message() << "this processor has no AVX512-BF16";
+    return result;
+}
+
 nn::Batch random_batch(host::Layout layout, bool padded) {
     const host::Vocabulary vocabulary({{"a", "b", "c"}}, true);
     return engine::Batcher(vocabulary, layout, padded, at::kCPU)
@@ -97,13 +105,38 @@ BOOST_AUTO_TEST_CASE(linear_matches_at_ragged_deep_and_wide_shapes) {
                 {{tokens, in}, {out, in}, {out}});
         compare([](const Tensors& x) { return nn::linear(x[0], x[1], x[2]); },
                 {{tokens, in}, {out, in}, {tokens, out}});
-        compare(
-            [](const Tensors& x) {
-                const nn::PrecisionScope scope(nn::Precision::bf16, at::kCPU);
-                return nn::linear(x[0], x[1]);
-            },
-            {{tokens, in}, {out, in}}, 1e-2);
     }
+}
+
+BOOST_AUTO_TEST_CASE(bf16_products_round_their_operands,
+                     *boost::unit_test::precondition(has_bf16)) {
+    const auto in_bf16 = [](const Tensors& x) {
+        const nn::PrecisionScope scope(nn::Precision::bf16, at::kCPU);
+        return nn::linear(x[0], x[1]);
+    };
+    for (const auto& [tokens, in, out] :
+         {std::array<std::int64_t, 3>{1, 1, 1}, {5, 3, 7}, {1101, 48, 43}, {203, 601, 290}}) {
+        compare(in_bf16, {{tokens, in}, {out, in}}, 1e-2);
+    }
+    const Tensors x{at::randn({64, 64}), at::randn({64, 64})};
+    const auto rounded = [](const Tensor& exact) { return exact.to(at::kBFloat16).to(at::kFloat); };
+    const auto gap_to = [&](const Tensor& expected) {
+        return (in_bf16(x) - expected).abs().max().item<double>();
+    };
+    BOOST_TEST(gap_to(at::linear(rounded(x[0]), rounded(x[1]))) < 1e-4);
+    BOOST_TEST(gap_to(at::linear(x[0], x[1])) > 1e-2);
+}
+
+BOOST_AUTO_TEST_CASE(a_scope_says_bf16_exactly_where_the_numbers_show_it) {
+    const Tensor x = at::randn({64, 64});
+    for (const std::string& name : nn::available_kernels()) {
+        nn::use_kernels(name);
+        const Tensor exact = nn::linear(x, x);
+        const nn::PrecisionScope scope(nn::Precision::bf16, at::kCPU);
+        const bool rounded = !nn::linear(x, x).equal(exact);
+        BOOST_TEST(scope.used_bf16() == rounded, name);
+    }
+    nn::use_kernels(nn::available_kernels()[0]);
 }
 
 BOOST_AUTO_TEST_CASE(row_kernels_match) {

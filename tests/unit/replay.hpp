@@ -77,4 +77,44 @@ inline std::string answer(const std::string& context, const std::string& prompt)
     return believed;
 }
 
+/// What the rival `rule` answers. A character's belief is the last move that they saw together
+/// with those who were asked whether they had seen them leave.
+inline std::string rival(const std::string& rule, const std::string& context,
+                         const std::string& prompt) {
+    const Story story = read(context);
+    const std::vector<std::string> named = named_in(story, prompt);
+    People together{named[0]};
+    if (rule == "earliest_seen_by_first") {
+        for (auto exit = story.exits.rbegin(); exit != story.exits.rend(); ++exit) {
+            const bool is_last_exit = std::find(story.exits.rbegin(), exit, *exit) == exit;
+            if (is_last_exit && std::ranges::count(named, *exit) > 0 &&
+                story.saw_leave.at(*exit).contains(named[0])) {
+                together = {named[0], *exit};
+            }
+        }
+    } else {
+        std::vector<std::string> chain{named[0]};
+        for (auto name = named.begin() + 1; name != named.end(); ++name) {
+            const std::map<std::string, People> asked{
+                {"stop_at_failure", {chain.begin(), chain.end()}},
+                {"last_member_only", {chain.back()}},
+                {"first_member_only", {chain.front()}},
+                {"first_and_last_member", {chain.front(), chain.back()}},
+                {"last_two_members",
+                 {chain[chain.size() < 2 ? 0 : chain.size() - 2], chain.back()}}};
+            if (std::ranges::includes(story.saw_leave.at(*name), asked.at(rule))) {
+                together = asked.at(rule);
+                together.insert(chain.emplace_back(*name));
+            } else if (rule == "stop_at_failure") {
+                break;
+            }
+        }
+    }
+    std::string believed = story.initial;
+    for (const auto& [container, witnesses] : story.moves) {
+        if (std::ranges::includes(witnesses, together)) believed = container;
+    }
+    return believed;
+}
+
 }  // namespace replay

@@ -3,6 +3,7 @@
 
 #include "support.hpp"
 #include "tomnn/csv.hpp"
+#include "tomnn/questions.hpp"
 #include "tomnn/safetensors.hpp"
 #include "tomnn/text.hpp"
 
@@ -41,6 +42,22 @@ BOOST_AUTO_TEST_CASE(intervals_match_the_textbook) {
     BOOST_TEST(std::abs(tally.proportion().high - 0.8666) < 1e-4);
     const Estimate seeds = mean_of(std::vector{1.0, 2.0, 3.0, 4.0, 5.0});  // t(4) = 2.7764
     BOOST_TEST(std::abs(seeds.high - (3 + 2.7764 * std::sqrt(0.5))) < 1e-4);
+}
+
+BOOST_AUTO_TEST_CASE(one_cluster_gives_no_interval_and_copies_of_a_story_narrow_none) {
+    for (const int right : {0, 2, 4}) {  // of four stories
+        Tally once, ten_times, alone;
+        for (int question = 0; question < 40; ++question) {
+            const std::string story = std::string(story_cluster) + std::to_string(question % 4);
+            const double value = question % 4 < right ? 1 : 0;
+            if (question < 4) once.add(value, story);
+            ten_times.add(value, story);
+            alone.add(value, "only");
+        }
+        BOOST_TEST(std::abs(once.proportion().low - ten_times.proportion().low) < 1e-9);
+        BOOST_TEST(std::abs(once.proportion().high - ten_times.proportion().high) < 1e-9);
+        BOOST_TEST(std::isnan(alone.proportion().low));
+    }
 }
 
 BOOST_AUTO_TEST_CASE(clustered_intervals_cover_95_percent_where_naive_ones_do_not) {
@@ -84,9 +101,10 @@ BOOST_AUTO_TEST_CASE(clustered_intervals_cover_95_percent_where_naive_ones_do_no
 }
 
 BOOST_AUTO_TEST_CASE(every_encoding_and_line_end_decodes_to_the_same_text) {
-    for (const std::string& saved : {"Zo\xc3\xab\na\n"s, "\xef\xbb\xbfZo\xc3\xab\r\na\r"s,
-                                     "\xff\xfeZ\0o\0\xeb\0\r\0\n\0a\0\n\0"s,
-                                     "\0Z\0o\0\xeb\0\n\0a\0\n"s, "Z\0o\0\xeb\0\n\0a\0\n\0"s}) {
+    for (const std::string& saved :
+         {"Zo\xc3\xab\na\n"s, "\xef\xbb\xbfZo\xc3\xab\r\na\r"s,
+          "\xff\xfeZ\0o\0\xeb\0\r\0\n\0a\0\n\0"s, "\0Z\0o\0\xeb\0\n\0a\0\n"s,
+          "Z\0o\0\xeb\0\n\0a\0\n\0"s, "\0\0\0Z\0\0\0o\0\0\0\xeb\0\0\0\n\0\0\0a\0\0\0\n"s}) {
         BOOST_TEST(decode_text(saved, "f") == "Zo\xc3\xab\na\n");
     }
     BOOST_TEST(decode_text("\xff\xfe\x3d\xd8\x00\xde"s, "f") ==

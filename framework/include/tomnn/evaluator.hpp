@@ -15,7 +15,8 @@ namespace tomnn {
 struct Prediction {
     /// Of each choice, under the softmax over the whole vocabulary; 0 for an unknown word.
     std::vector<double> probabilities;
-    /// The best choice. Empty on a tie or a NaN, so that neither is ever scored as correct.
+    /// The best choice. Empty on a tie or a NaN, and where the model cannot name one of the
+    /// choices, so that none of these is ever scored as correct.
     std::string choice;
     /// The best token of the whole vocabulary, empty likewise.
     std::string token;

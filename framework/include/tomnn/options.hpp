@@ -18,6 +18,8 @@ using Value = std::variant<bool, std::int64_t, double, std::string, std::vector<
 std::string to_toml(const Value& value);
 
 /// One declaration drives parsing, validation, help, resolved.toml and the JSON Schema.
+/// An option that is added later must default to what the plugin did before: runs that were
+/// stored without it count as having that default.
 struct Option {
     std::string name;
     Value default_value;
@@ -41,6 +43,10 @@ struct Option {
     /// Both ends are allowed. On a list, these two apply to each element.
     [[nodiscard]] Option range(double low, double high) const;
     [[nodiscard]] Option one_of(std::vector<std::string> allowed) const;
+    /// Lets an option of text take a list of text too. Settings::entries() tells which it was
+    /// given. Since API 1.1.
+    [[nodiscard]] Option or_list() const;
+    bool takes_list_too() const;
 };
 
 using Options = std::vector<Option>;

@@ -20,7 +20,7 @@ namespace tomnn {
 
 /// A host loads plugins of its own major version and of its own or an earlier minor one.
 inline constexpr std::uint32_t api_major = 1;
-inline constexpr std::uint32_t api_minor = 0;
+inline constexpr std::uint32_t api_minor = 1;
 
 /// Which standard library lays out strings and containers: 1 is libstdc++'s C++11 ABI, 0 its old
 /// one, 2 anything else.
@@ -52,7 +52,7 @@ struct ModelCost {
     double checkpointed_floats_per_token = 0;
 };
 
-/// A plugin sets the members of its kind.
+/// A plugin sets the members of its kind. The host reads none that its minor version lacks.
 struct Factories {
     Options (*options)() = nullptr;
     std::unique_ptr<Task> (*task)(const TaskSetup&) = nullptr;

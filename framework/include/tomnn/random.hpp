@@ -49,7 +49,8 @@ class Random {
     std::uint64_t state_;
 };
 
-/// A shuffled order of 0 to `size` - 1 that takes no memory.
+/// A shuffled order of 0 to `size` - 1 that takes no memory. With only a few items some orders
+/// are likelier than others, so shuffle those with Random::shuffle.
 class Permutation {
   public:
     Permutation(std::int64_t size, Random random);

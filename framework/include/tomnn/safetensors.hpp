@@ -28,5 +28,9 @@ void write_safetensors(const Safetensors& content,
 /// The tensors point into `bytes`. A file that is cut short, altered or without our checksum is
 /// an InputError that names `source`.
 Safetensors parse_safetensors(std::string_view bytes, const std::string& source);
+/// The same, but a file with no checksum at all, as other programs write them, is taken too, and
+/// `verified` tells which it was. Since API 1.1.
+Safetensors parse_foreign_safetensors(std::string_view bytes, const std::string& source,
+                                      bool& verified);
 
 }  // namespace tomnn

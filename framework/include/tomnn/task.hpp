@@ -45,7 +45,7 @@ struct Split {
     std::int64_t examples;
     std::int64_t questions_per_example = 1;
     /// Questions that share this tag are not independent. Intervals are clustered by it, or by
-    /// example when it is empty.
+    /// story when it is empty: see cluster_of().
     std::string cluster_tag = {};
 
     std::int64_t questions() const { return examples * questions_per_example; }
@@ -63,6 +63,9 @@ struct TaskSetup {
     const Settings& settings;
     std::uint64_t seed;
     std::filesystem::path share_folder;  ///< the installed data files of tomnn
+    /// 1 in a run that tomnn 1.0 began, which must go on with the training data that it had even
+    /// where a task has since been corrected. Since API 1.1.
+    std::int64_t data_version = 2;
 };
 
 /// A pure function from (seed, split, index) to an example. Purity gives shuffling, exact resume

@@ -1,8 +1,11 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
 
 #include "tomnn/plugin.hpp"
+#include "tomnn/questions.hpp"
+#include "tomnn/rules.hpp"
 
 namespace {
 
@@ -13,10 +16,10 @@ struct Scores {
     Tally among_vocabulary;
     double chance = 0;
 
-    void add(const Observation& seen) {
+    void add(const Observation& seen, double its_chance) {
         among_choices.add(seen.correct() ? 1 : 0, seen.cluster);
         among_vocabulary.add(seen.prediction.token == seen.question.answer ? 1 : 0, seen.cluster);
-        chance += 1 / static_cast<double>(seen.question.choices.size());
+        chance += its_chance;
     }
 
     void report(const std::string& split, const std::string& slice,
@@ -32,31 +35,147 @@ struct Scores {
     }
 };
 
-class Accuracy : public Evaluator {
+/// What some rules score on a set of questions. One that a rule does not answer counts against it.
+class RuleScores {
+  public:
+    void add_question(const std::string& cluster) { ++questions_[cluster]; }
+    void credit(const std::string& rule, const std::string& cluster, double worth) {
+        auto& by_cluster = credits_[rule];
+        if (worth > 0) by_cluster[cluster] += worth;
+    }
+
+    std::map<std::string, Estimate> estimates() const {
+        std::map<std::string, Estimate> scores;
+        for (const auto& [rule, by_cluster] : credits_) {
+            Tally tally;
+            for (const auto& [cluster, count] : questions_) {
+                double left = by_cluster.contains(cluster) ? by_cluster.at(cluster) : 0;
+                for (std::int64_t question = 0; question < count; ++question, --left) {
+                    tally.add(std::clamp(left, 0.0, 1.0), cluster);
+                }
+            }
+            scores[rule] = tally.proportion();
+        }
+        return scores;
+    }
+
+  private:
+    std::map<std::string, std::int64_t> questions_;
+    std::map<std::string, std::map<std::string, double>> credits_;
+};
+
+/// The least of several values lies between the least of their lows and the least of their highs.
+Estimate worse_of(const Estimate& one, const Estimate& other) {
+    Estimate worse = other.value < one.value ? other : one;
+    const bool bounded = !std::isnan(one.low) && !std::isnan(other.low);
+    worse.low = bounded ? std::min(one.low, other.low) : std::nan("");
+    worse.high = bounded ? std::min(one.high, other.high) : std::nan("");
+    return worse;
+}
+
+using Estimates = std::map<std::string, Estimate>;
+
+void keep_worse(Estimates& worst, const Estimates& next) {
+    for (const auto& [name, estimate] : next) {
+        const auto [kept, added] = worst.emplace(name, estimate);
+        if (!added) kept->second = worse_of(kept->second, estimate);
+    }
+}
+
+void report_best(const Estimates& rules, Metric metric, std::vector<Metric>& metrics) {
+    if (rules.empty()) return;
+    metric.estimate = std::ranges::max_element(rules, {}, [](const auto& rule) {
+                          return rule.second.value;
+                      })->second;
+    metrics.push_back(std::move(metric));
+}
+
+/// A split, or its share against one rival.
+struct Part {
+    Scores model;
+    RuleScores shortcuts, rivals;
+
+    void add(const Observation& seen, double chance) {
+        model.add(seen, chance);
+        shortcuts.add_question(seen.cluster);
+        for (const auto& [rule, answer] : seen.question.baselines) {
+            shortcuts.credit(rule, seen.cluster, answer == seen.question.answer ? 1 : 0);
+        }
+    }
+
+    void add_rules(const Observation& seen, const Guesses& guesses, const RuleAnswers& answers) {
+        const Question& question = seen.question;
+        for (const auto& [rule, guess] : guesses) {
+            shortcuts.credit(rule, seen.cluster, chance_of(question, guess, question.answer));
+        }
+        if (!answers.empty()) rivals.add_question(seen.cluster);
+        for (const auto& [rule, answer] : answers) {
+            rivals.credit(rule, seen.cluster, answer == question.answer ? 1 : 0);
+        }
+    }
+};
+
+/// The rival that the question was picked against.
+std::optional<std::string> opponent_of(const Question& question, const RuleAnswers& rivals) {
+    const auto tag = std::ranges::find(question.tags, against_tag, &Tags::value_type::first);
+    if (tag == question.tags.end()) return std::nullopt;
+    std::string name = to_string(tag->second);
+    if (std::ranges::count(rivals, name, &RuleAnswers::value_type::first) == 0) return std::nullopt;
+    return name;
+}
+
+/// Rules are held to the same standard as the model: each by its own worst share.
+void report_worst_share(const std::string& split, const std::map<std::string, Part>& shares,
+                        std::vector<Metric>& metrics) {
+    Estimates model, shortcuts, rivals;
+    for (const auto& [rival, share] : shares) {
+        std::vector<Metric> own;
+        share.model.report(split, rival, own);
+        for (const Metric& metric : own) keep_worse(model, {{metric.name, metric.estimate}});
+        keep_worse(shortcuts, share.shortcuts.estimates());
+        keep_worse(rivals, share.rivals.estimates());
+    }
+    const std::string slice = "worst_share";
+    for (const auto& [name, estimate] : model) metrics.push_back({split, slice, name, estimate});
+    report_best(shortcuts, {split, slice, "best_shortcut", {}}, metrics);
+    report_best(rivals, {split, slice, "best_rival", {}}, metrics);
+}
+
+class Accuracy : public Evaluator, public RuleObserver {
   public:
     static Options options() { return {}; }
     explicit Accuracy(const EvaluatorSetup& /*setup*/) {}
 
     void observe(const Observation& seen) override {
         PerSplit& split = splits_[seen.split.name];
-        split.all.add(seen);
-        for (const auto& tag : seen.question.tags) split.slices[tag].add(seen);
-        for (const auto& [rule, answer] : seen.question.baselines) {
-            split.rules[rule].add(answer == seen.question.answer ? 1 : 0, seen.cluster);
+        const double chance = chance_of(seen.question);
+        split.all.add(seen, chance);
+        for (const auto& tag : seen.question.tags) split.slices[tag].add(seen, chance);
+    }
+
+    void observe_rules(const Observation& seen, const Guesses& guesses,
+                       const RuleAnswers& rivals) override {
+        PerSplit& split = splits_[seen.split.name];
+        split.all.add_rules(seen, guesses, rivals);
+        if (const auto rival = opponent_of(seen.question, rivals)) {
+            split.shares[*rival].add(seen, chance_of(seen.question));
+            split.shares[*rival].add_rules(seen, guesses, rivals);
+            ++split.in_shares;
         }
     }
 
     std::vector<Metric> finish(Evaluation& evaluation) override {
         std::vector<Metric> metrics;
         for (const Split& split : evaluation.splits()) {
-            const PerSplit& scores = splits_[split.name];
-            scores.all.report(split.name, "all", metrics);
-            const auto best = std::ranges::max_element(
-                scores.rules, {}, [](const auto& rule) { return rule.second.proportion().value; });
-            if (best != scores.rules.end()) {
-                metrics.push_back({split.name, "all", "best_shortcut", best->second.proportion()});
+            const auto& [all, slices, shares, in_shares] = splits_[split.name];
+            all.model.report(split.name, "all", metrics);
+            report_best(all.shortcuts.estimates(), {split.name, "all", "best_shortcut", {}},
+                        metrics);
+            report_best(all.rivals.estimates(), {split.name, "all", "best_rival", {}}, metrics);
+            if (in_shares == all.model.among_choices.count()) {
+                report_worst_share(split.name, shares, metrics);
             }
-            for (const auto& [tag, slice] : scores.slices) {
+            for (const auto& [tag, slice] : slices) {
                 slice.report(split.name, tag.first + "=" + to_string(tag.second), metrics);
             }
         }
@@ -65,9 +184,10 @@ class Accuracy : public Evaluator {
 
   private:
     struct PerSplit {
-        Scores all;
+        Part all;
         std::map<Tags::value_type, Scores> slices;
-        std::map<std::string, Tally> rules;
+        std::map<std::string, Part> shares;
+        std::int64_t in_shares = 0;
     };
     std::map<std::string, PerSplit> splits_;
 };

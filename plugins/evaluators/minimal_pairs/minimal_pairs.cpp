@@ -2,6 +2,7 @@
 #include <map>
 
 #include "tomnn/plugin.hpp"
+#include "tomnn/questions.hpp"
 #include "tomnn/task_abilities.hpp"
 
 namespace {
@@ -11,10 +12,10 @@ using namespace tomnn;
 /// Examples that are tried for each pair that is wanted, since not every one allows a pair.
 constexpr std::int64_t tries_per_pair = 8;
 
-std::string cluster_of(const Split& split, const Question& question, std::size_t number) {
-    const auto tag = std::ranges::find(question.tags, split.cluster_tag, &Tags::value_type::first);
-    return tag != question.tags.end() ? to_string(tag->second) : std::to_string(number);
-}
+struct Collected {
+    std::vector<Example> examples;      // the two of each pair, one after the other
+    std::vector<std::string> clusters;  // of each pair
+};
 
 class MinimalPairs : public Evaluator {
   public:
@@ -30,7 +31,7 @@ class MinimalPairs : public Evaluator {
         if (const auto* task = dynamic_cast<const Pairs*>(&evaluation.task())) {
             for (const Split& split : evaluation.splits()) {
                 for (const std::string& kind : task->pair_kinds(split)) {
-                    score(split, "pair=" + kind, collect(*task, split, kind),
+                    score(split, "pair=" + kind, collect(evaluation.task(), split, kind),
                           evaluation.predictor(), metrics);
                 }
             }
@@ -42,25 +43,26 @@ class MinimalPairs : public Evaluator {
     }
 
   private:
-    /// The two examples of each pair, one after the other.
-    std::vector<Example> collect(const Pairs& task, const Split& split,
-                                 const std::string& kind) const {
+    Collected collect(const Task& task, const Split& split, const std::string& kind) const {
         const Permutation order(split.examples, random_.stream(split.name));
-        std::vector<Example> examples;
+        Collected pairs;
+        auto& [examples, clusters] = pairs;
         for (std::int64_t rank = 0; rank < std::min(split.examples, wanted_ * tries_per_pair) &&
                                     std::ssize(examples) < 2 * wanted_;
              ++rank) {
-            if (auto pair = task.pair(split, kind, order(rank))) {
+            if (auto pair = dynamic_cast<const Pairs&>(task).pair(split, kind, order(rank))) {
+                clusters.push_back(
+                    cluster_of(task, split, order(rank), pair->first, pair->first.questions.at(0)));
                 examples.push_back(std::move(pair->first));
                 examples.push_back(std::move(pair->second));
             }
         }
-        return examples;
+        return pairs;
     }
 
-    static void score(const Split& split, const std::string& slice,
-                      const std::vector<Example>& examples, Predictor& predictor,
-                      std::vector<Metric>& metrics) {
+    static void score(const Split& split, const std::string& slice, const Collected& pairs,
+                      Predictor& predictor, std::vector<Metric>& metrics) {
+        const auto& [examples, clusters] = pairs;
         if (examples.empty()) return;
         const std::vector<Prediction> predictions = predictor.predict(examples);
         Tally both_correct;
@@ -69,7 +71,7 @@ class MinimalPairs : public Evaluator {
         for (std::size_t at = 0; at < examples.size(); at += 2) {
             const Question& first = examples[at].questions.at(0);
             const Question& second = examples[at + 1].questions.at(0);
-            const std::string cluster = cluster_of(split, first, at);
+            const std::string& cluster = clusters[at / 2];
             const auto both = [&](const std::string& one, const std::string& other) {
                 return one == first.answer && other == second.answer ? 1 : 0;
             };

@@ -7,6 +7,7 @@
 
 #include "ridge.hpp"
 #include "tomnn/plugin.hpp"
+#include "tomnn/questions.hpp"
 #include "tomnn/safetensors.hpp"
 #include "tomnn/task_abilities.hpp"
 
@@ -29,11 +30,12 @@ Sites sites_of(const Task& task, const ProbeLabels& labels, const Split& split,
                std::int64_t wanted) {
     Sites sites;
     const std::int64_t count = std::min(wanted, split.examples);
+    const auto index_at = sample_of(task, split, count);
     for (std::int64_t rank = 0; rank < count; ++rank) {
-        const std::int64_t index = spread(rank, count, split.examples);
+        const std::int64_t index = index_at(rank);
         Example example = task.example(split, index);
-        const Tags tags = example.questions.at(0).tags;
-        const auto tag = std::ranges::find(tags, split.cluster_tag, &Tags::value_type::first);
+        const std::string cluster =
+            cluster_of(task, split, index, example, example.questions.at(0));
         example.questions.clear();
         std::map<std::string, std::int64_t> rows;
         for (const ProbeLabel& label : labels.probe_labels(split, index)) {
@@ -45,8 +47,7 @@ Sites sites_of(const Task& task, const ProbeLabels& labels, const Split& split,
             Sites::Target& target = sites.targets[{label.family, label.target}];
             target.rows.push_back(row->second);
             target.labels.push_back(label.label);
-            target.clusters.push_back(tag != tags.end() ? to_string(tag->second)
-                                                        : std::to_string(index));
+            target.clusters.push_back(cluster);
         }
         sites.examples.push_back(std::move(example));
     }

@@ -27,7 +27,7 @@ class Lstm : public nn::Model, public nn::ShowsStates {
                               width + (shape.tied_head ? 1 : 2) * shape.vocabulary * width,
                 .flops_per_token = static_cast<double>(shape.layers * 16 * width * width),
                 .flops_per_readout = static_cast<double>(2 * (top + width * shape.vocabulary)),
-                .saved_floats_per_token = static_cast<double>(shape.layers * 15 * width)};
+                .saved_floats_per_token = static_cast<double>(shape.layers * 17 * width)};
     }
 
     explicit Lstm(const ModelSetup& setup) {

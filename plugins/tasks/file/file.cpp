@@ -1,43 +1,27 @@
 // Questions from the user's files.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 
-#include "readers.hpp"
+#include "loading.hpp"
+#include "story_rules.hpp"
+#include "tomnn/data_abilities.hpp"
 #include "tomnn/plugin.hpp"
+#include "tomnn/task_abilities.hpp"
 #include "tomnn/text.hpp"
+#include "tomnn/words.hpp"
 
 namespace {
 
 using namespace tomnn;
-using data_file::Examples;
+using data_file::Item;
 
-constexpr std::size_t max_file_bytes = std::size_t{1} << 30;
 constexpr std::size_t max_choices = 4096;
-
-Examples read_file(const std::string& file, const Settings& settings) {
-    const data_file::Fields fields{settings.text("context_field"), settings.text("prompt_field"),
-                                   settings.text("answer_field"), settings.text("choices_field"),
-                                   settings.texts("tag_fields")};
-    const std::string text = read_text(file, max_file_bytes);
-    if (trim(text).empty()) return {};
-    std::string format = settings.text("format");
-    const std::string ending = lower_case(std::filesystem::path(file).extension().string());
-    if (format == "auto") {
-        format = ending == ".csv" || ending == ".tsv" ? "csv" : data_file::detect_format(text);
-    }
-    // Whatever is wrong with such a file, the JSON reader's message says it better.
-    if (format == "csv" && settings.text("format") == "auto" && ending.starts_with(".json"))
-        format = ending == ".json" ? "json" : "jsonl";
-    if (format == "jsonl") return data_file::read_jsonl(text, file, fields);
-    if (format == "json") return data_file::read_json(text, file, fields);
-    if (format == "csv") return data_file::read_table(text, file, fields);
-    if (format == "babi") return data_file::read_babi(text, file);
-    return data_file::read_hi_tom(text, file);
-}
 
 std::string test_split_name(const std::filesystem::path& file) {
     std::string name = file.stem().string().substr(0, 64);
@@ -48,7 +32,20 @@ std::string test_split_name(const std::filesystem::path& file) {
     return name == "train" || name == "validation" ? "test_" + name : name;
 }
 
-class FileTask : public Task {
+/// The questions of one split.
+struct Source {
+    data_file::Items items;
+    /// The choices of questions that came without any, and the rules over those.
+    std::vector<std::string> answers = {};
+    std::optional<data_file::StoryRules> rules = {};
+};
+
+class FileTask : public Task,
+                 public BareExamples,
+                 public Stories,
+                 public Guessing,
+                 public Rivals,
+                 public OutsideData {
   public:
     static Options options() {
         return {
@@ -62,27 +59,36 @@ class FileTask : public Task {
                          "The field with the story; \"\" if there is none."),
             Option::text("prompt_field", "prompt", "The field with the question."),
             Option::text("answer_field", "answer", "The field with the answer."),
-            Option::text(
-                "choices_field", "choices",
-                "The field with the choices. Without it they are all answers in the files."),
+            Option::text("choices_field", "choices",
+                         "The field with the choices, or a list of fields with one each. Without "
+                         "it they are all known answers.")
+                .or_list(),
+            Option::text("answer_is", "text",
+                         "The answer itself, the index of a choice from 0, or its letter from A.")
+                .one_of({"text", "index", "letter"}),
             Option::texts("tag_fields", {},
                           "Fields that become slices, besides those in a \"tags\" object."),
-            Option::text("cluster_tag", "", "Intervals are clustered by this tag; \"\" for none.")};
+            Option::text("cluster_tag", "",
+                         "Intervals are clustered by this tag; \"\" for by story."),
+            Option::text("header", "auto",
+                         "Of a csv file. auto is the line that names the fields, and none if they "
+                         "are numbers.")
+                .one_of({"auto", "first_row", "none"}),
+            Option::text("separator", "auto", "Of a csv file.")
+                .one_of({"auto", "comma", "semicolon", "tab", "bar"})};
     }
 
     explicit FileTask(const TaskSetup& setup) {
         const Settings& settings = setup.settings;
+        std::vector<std::string> files;
         const auto add = [&](const std::string& name, Role role, const std::string& file) {
             if (file.empty()) return;
-            Examples examples = read_file(file, settings);
-            if (examples.empty()) throw InputError(file + ": it holds no questions");
             std::string unique = name;
-            for (int number = 2; examples_.contains(unique); ++number) {
+            for (int number = 2; std::ranges::count(splits_, unique, &Split::name) > 0; ++number) {
                 unique = fmt::format("{}_{}", name, number);
             }
-            splits_.push_back(
-                {unique, role, std::ssize(examples), 1, settings.text("cluster_tag")});
-            examples_[unique] = std::move(examples);
+            splits_.push_back({unique, role, 0, 1, settings.text("cluster_tag")});
+            files.push_back(file);
         };
         add("train", Role::train, settings.text("train"));
         add("validation", Role::validation, settings.text("validation"));
@@ -92,57 +98,152 @@ class FileTask : public Task {
         if (splits_.empty()) {
             settings.reject("test", "names no file, nor does task.train; give at least one");
         }
-        collect_words(settings);
+        data_file::Loaded loaded = data_file::load_files(files, settings);
+        traces_ = std::move(loaded.traces);
+        for (std::size_t at = 0; at < splits_.size(); ++at) {
+            splits_[at].examples = std::ssize(loaded.items[at]);
+            sources_[splits_[at].name].items = std::move(loaded.items[at]);
+        }
+        check_cluster_tag(settings);
+        collect_answers(setup);
+        collect_words(setup);
     }
 
     std::vector<Split> splits() const override { return splits_; }
     Lexicon lexicon() const override { return {words_}; }
 
-    Example example(const Split& split, std::int64_t index) const override {
-        Example example = examples_.at(split.name).at(index);
-        if (example.questions[0].choices.empty()) example.questions[0].choices = answers_;
+    Example bare_example(const Split& split, std::int64_t index) const override {
+        Example example = item(split, index).example;
+        if (open_ended(split, index))
+            example.questions[0].choices = sources_.at(split.name).answers;
         return example;
     }
 
-  private:
-    void collect_words(const Settings& settings) {
-        std::set<std::string_view> words;
-        std::set<std::string_view> answers;
-        bool open_ended = false;
-        bool clustered = settings.text("cluster_tag").empty();
-        for (const auto& [name, examples] : examples_) {
-            for (const Example& example : examples) {
-                const Question& question = example.questions[0];
-                for (const std::string* text : {&example.context, &question.prompt}) {
-                    for (const std::string_view word : words_of(*text)) words.insert(word);
-                }
-                words.insert(question.choices.begin(), question.choices.end());
-                answers.insert(question.answer);
-                open_ended = open_ended || question.choices.empty();
-                for (const auto& tag : question.tags) {
-                    clustered = clustered || tag.first == settings.text("cluster_tag");
-                }
+    Example example(const Split& split, std::int64_t index) const override {
+        Example example = bare_example(split, index);
+        for (const auto& rule : story_rules(split, index)) {
+            if (is_baseline(rule, item(split, index))) {
+                example.questions[0].baselines.emplace_back(rule.first, rule.second[0]);
             }
         }
-        if (!clustered) {
-            settings.reject("cluster_tag",
-                            "is not a tag of any question; add it to task.tag_fields");
+        return example;
+    }
+
+    std::vector<Guesses> guesses(const Split& split, std::int64_t index) const override {
+        const Item& own = item(split, index);
+        Guesses rules = story_rules(split, index);
+        std::erase_if(rules, [&](const auto& rule) {
+            return is_baseline(rule, own) ||
+                   std::ranges::count(own.example.questions[0].baselines, rule.first,
+                                      &RuleAnswers::value_type::first) > 0;
+        });
+        return {rules};
+    }
+
+    std::vector<RuleAnswers> rivals(const Split& split, std::int64_t index) const override {
+        return {item(split, index).rivals};
+    }
+
+    std::string story(const Split& split, std::int64_t index) const override {
+        const Item& own = item(split, index);
+        return own.story.empty() ? own.example.context : own.story;
+    }
+
+    bool open_ended(const Split& split, std::int64_t index) const override {
+        return item(split, index).example.questions[0].choices.empty();
+    }
+
+    std::vector<std::string> side_files() const override { return traces_; }
+
+  private:
+    const Item& item(const Split& split, std::int64_t index) const {
+        return sources_.at(split.name).items.at(index);
+    }
+
+    /// Baselines that a file gives stay as they are, so that an exported split reads back
+    /// unchanged. Our rules then count among the guesses.
+    static bool is_baseline(const Guesses::value_type& rule, const Item& item) {
+        return rule.first != data_file::guessing_rule && !rule.second.empty() &&
+               item.example.questions[0].baselines.empty();
+    }
+
+    Guesses story_rules(const Split& split, std::int64_t index) const {
+        const Example& example = item(split, index).example;
+        const Question& question = example.questions[0];
+        const std::string& story = example.context.empty() ? question.prompt : example.context;
+        return open_ended(split, index) ? sources_.at(split.name).rules->apply(story)
+                                        : data_file::StoryRules(question.choices).apply(story);
+    }
+
+    void check_cluster_tag(const Settings& settings) const {
+        const std::string& tag = settings.text("cluster_tag");
+        if (tag.empty()) return;
+        std::set<std::string_view> tags;
+        for (const auto& [name, source] : sources_) {
+            for (const Item& item : source.items) {
+                for (const auto& other : item.example.questions[0].tags) tags.insert(other.first);
+            }
         }
-        if (open_ended && answers.size() > max_choices) {
-            settings.reject(
-                "choices_field",
-                fmt::format("is missing from some records, and {} different answers are more than "
-                            "the limit of {} choices; give each record its choices",
-                            answers.size(), max_choices));
+        if (tags.contains(tag)) return;
+        settings.reject("cluster_tag",
+                        fmt::format("is not a tag of any question (they have: {}); leave it out to "
+                                    "cluster by story or, if it is a field, add it to "
+                                    "task.tag_fields",
+                                    tags.empty() ? "none" : fmt::to_string(fmt::join(tags, ", "))));
+    }
+
+    /// Training and validation know no answer of a later split, or test labels would shape them.
+    void collect_answers(const TaskSetup& setup) {
+        for (const Split& split : splits_) {
+            Source& source = sources_.at(split.name);
+            const auto open = [](const Item& item) {
+                return item.example.questions[0].choices.empty();
+            };
+            if (std::ranges::none_of(source.items, open)) continue;
+            std::set<std::string_view> answers;
+            for (const Split& other : splits_) {
+                if (other.role > split.role && setup.data_version > 1) continue;
+                for (const Item& item : sources_.at(other.name).items) {
+                    answers.insert(item.example.questions[0].answer);
+                }
+            }
+            if (answers.size() > max_choices) {
+                setup.settings.reject(
+                    "choices_field",
+                    fmt::format("is missing from some records, and {} different answers are more "
+                                "than the limit of {} choices; give each record its choices",
+                                answers.size(), max_choices));
+            }
+            source.answers.assign(answers.begin(), answers.end());
+            source.rules.emplace(source.answers);
         }
-        words.insert(answers.begin(), answers.end());
+    }
+
+    /// A label is one token wherever it stands, so only those of training may become words.
+    void collect_words(const TaskSetup& setup) {
+        const bool as_in_1_0 = setup.data_version == 1;
+        const WordBreaks breaks = as_in_1_0 ? WordBreaks::ascii : WordBreaks::unicode;
+        std::set<std::string_view> words;
+        for (const Split& split : splits_) {
+            for (const Item& item : sources_.at(split.name).items) {
+                const Question& question = item.example.questions[0];
+                for (const std::string* text : {&item.example.context, &question.prompt}) {
+                    for (const std::string_view word : split_words(*text, breaks))
+                        words.insert(word);
+                }
+                if (split.role != Role::train && splits_[0].role == Role::train && !as_in_1_0) {
+                    continue;
+                }
+                words.insert(question.choices.begin(), question.choices.end());
+                words.insert(question.answer);
+            }
+        }
         words_.assign(words.begin(), words.end());
-        answers_.assign(answers.begin(), answers.end());
     }
 
     std::vector<Split> splits_;
-    std::map<std::string, Examples> examples_;
-    std::vector<std::string> words_, answers_;
+    std::map<std::string, Source> sources_;
+    std::vector<std::string> words_, traces_;
 };
 
 }  // namespace

@@ -1,33 +1,53 @@
 #pragma once
 
-// Each reader turns the decoded text of a file into one-question examples. What it cannot read
-// is an InputError that names `source` and the line or record.
+// Each reader turns the decoded text of a file into items. What it cannot read is an InputError
+// that names `source` and the line or record.
 
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "tomnn/task.hpp"
+#include "tomnn/rules.hpp"
 
 namespace data_file {
 
-using Examples = std::vector<tomnn::Example>;
+/// One question of a file.
+struct Item {
+    tomnn::Example example;
+    tomnn::RuleAnswers rivals = {};
+    std::string story = {};  ///< tells its story from others, where the context does not
+    /// The choice in the column that the answer names, if it names one.
+    std::string named_choice = {};
+};
+using Items = std::vector<Item>;
 
-/// What the file calls each part of a question. Letter case does not matter.
+/// How a file is laid out. Letter case does not matter in names.
 struct Fields {
     std::string context = "context";  ///< empty when the file has none
     std::string prompt = "prompt";
     std::string answer = "answer";
     std::string choices = "choices";
+    std::vector<std::string> choice_columns = {};  ///< in place of `choices`
+    std::string answer_is = "text";
     std::vector<std::string> tags = {};
+    bool tags_optional = false;
+    std::string header = "auto";  ///< of a table, as is `separator`
+    std::string separator = "auto";
 };
 
-Examples read_jsonl(std::string_view text, const std::string& source, const Fields& fields);
-/// A list of records, alone or as the only list in an object.
-Examples read_json(std::string_view text, const std::string& source, const Fields& fields);
-Examples read_table(std::string_view text, const std::string& source, const Fields& fields);
-Examples read_babi(std::string_view text, const std::string& source);
-Examples read_hi_tom(std::string_view text, const std::string& source);
+Items read_jsonl(std::string_view text, const std::string& source, const Fields& fields);
+/// One record, or a list of them: alone, as the only list in an object, or keyed by id.
+Items read_json(std::string_view text, const std::string& source, const Fields& fields);
+Items read_table(std::string_view text, const std::string& source, const Fields& fields);
+/// Fields that have their default names get Hi-ToM's.
+Items read_hi_tom(std::string_view text, const std::string& source, Fields fields);
+
+Items read_babi(std::string_view text, const std::string& source);
+/// Tags each item from its line of ToMi's .trace file.
+void add_trace(std::string_view text, const std::string& source, Items& items);
+inline const std::vector<std::string> trace_tags{"question_type", "story_type"};
+/// Takes "12 " off the front of a line; 0 if it has no such number.
+std::int64_t take_line_number(std::string_view& line);
 
 /// "jsonl", "json", "csv", "babi" or "hi_tom", from the content.
 std::string detect_format(std::string_view text);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "choices.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/text.hpp"
 
@@ -14,31 +15,14 @@ namespace {
 
 using tomnn::InputError;
 
-constexpr int max_nesting = 64;
-constexpr std::size_t max_fields = 1024;
+/// An empty text keeps the place of a choice that was left blank.
+struct Choices {
+    std::vector<std::string> texts;
+    std::vector<std::string> columns = {};  // their names, if they have any
+};
 
-/// Refuses nesting that would overflow the stack, and objects whose look-ups would crawl.
-void check_shape(std::string_view text, const std::string& source, std::int64_t line) {
-    std::vector<std::size_t> fields;
-    bool quoted = false;
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        const char byte = text[at];
-        line += byte == '\n' ? 1 : 0;
-        if (quoted && byte == '\\') ++at;
-        if (byte == '"') quoted = !quoted;
-        if (quoted) continue;
-        if (byte == '[' || byte == '{') fields.push_back(0);
-        if ((byte == ']' || byte == '}') && !fields.empty()) fields.pop_back();
-        if (fields.size() > max_nesting) {
-            throw InputError(fmt::format("{}:{}: JSON nests deeper than the limit of {}", source,
-                                         line, max_nesting));
-        }
-        if (byte == ':' && !fields.empty() && ++fields.back() > max_fields) {
-            throw InputError(fmt::format(
-                "{}:{}: an object has more than the limit of {} fields; save the records as a list",
-                source, line, max_fields));
-        }
-    }
+bool holds_scores(const Json& value) {
+    return value.is_object() && !value.empty() && std::ranges::all_of(value, &Json::is_number);
 }
 
 struct Record {
@@ -71,8 +55,9 @@ struct Record {
         if (value.is_string()) return std::string(tomnn::trim(value.get_ref<const std::string&>()));
         if (value.is_number() || value.is_boolean()) return value.dump();
         if (value.is_null()) return "";
-        throw InputError(
-            fmt::format("{}: '{}' holds an {}; it needs text", place, name, value.type_name()));
+        throw InputError(fmt::format(
+            "{}: '{}' holds an {}; it needs text. Name another field, or save this one as text",
+            place, name, value.type_name()));
     }
 
     std::string filled(const Json& value, const std::string& name) const {
@@ -84,32 +69,114 @@ struct Record {
         return content;
     }
 
-    /// A list, or text that holds one: as JSON, as Python prints it, or between separators.
-    std::vector<std::string> list(const Json& value, const std::string& name) const {
-        std::vector<std::string> items;
+    /// Text, or a list of its lines: sentences, or the messages of a chat.
+    std::string passage(const Json& value, const std::string& name) const {
+        if (!value.is_array()) return text(value, name);
+        std::vector<std::string> lines;
+        for (const Json& line : value) {
+            const bool message = line.contains("role") && line.contains("content");
+            if (message && line["role"] != "user" && line["role"] != "system") {
+                throw InputError(fmt::format(
+                    "{}: '{}' has a message of the role {}, which could give the answer away; keep "
+                    "only those of the user and the system",
+                    place, name, line["role"].dump()));
+            }
+            lines.push_back(tomnn::single_spaced(filled(message ? line["content"] : line, name)));
+        }
+        return fmt::to_string(fmt::join(lines, "\n"));
+    }
+
+    /// Text, a list of one text, or the best of some scored choices.
+    std::string answer(const Json& value, const std::string& name) const {
+        std::vector<std::string> best;
+        if (holds_scores(value)) {
+            const Json& top = *std::max_element(value.begin(), value.end());
+            for (const auto& [choice, score] : value.items()) {
+                if (score == top) best.push_back(filled(choice, name));
+            }
+        } else {
+            for (const Json& one :
+                 value.is_array() && !value.empty() ? value : Json::array({value})) {
+                best.push_back(filled(one.is_array() && one.empty() ? Json() : one, name));
+            }
+        }
+        if (std::ranges::count(best, best[0]) < std::ssize(best)) {
+            throw InputError(
+                fmt::format("{}: '{}' gives {} right answers, and a question has one; keep one, or "
+                            "remove the record",
+                            place, name, best.size()));
+        }
+        return tomnn::single_spaced(best[0]);
+    }
+
+    Choices choices_in(const Json& value, const std::string& name) const {
+        Choices choices;
         if (value.is_array()) {
-            for (const Json& item : value) {
-                items.push_back(tomnn::single_spaced(filled(item, name)));
+            for (const Json& item : value) choices.texts.push_back(filled(item, name));
+        } else if (holds_scores(value)) {
+            for (const auto& item : value.items()) choices.texts.push_back(item.key());
+        } else if (value.is_object()) {
+            for (const auto& [column, item] : value.items()) {
+                if (item.is_structured()) {
+                    throw InputError(fmt::format(
+                        R"({}: '{}' nests its choices; save them as a list, as in ["a", "b"])",
+                        place, name));
+                }
+                choices.columns.push_back(column);
+                choices.texts.push_back(text(item, name));
             }
-            return items;
+        } else {
+            choices.texts = split_choices(text(value, name), fmt::format("{}: '{}'", place, name));
         }
-        std::string content = text(value, name);
-        if (content.starts_with("['") && content.find('"') == std::string::npos) {
-            std::ranges::replace(content, '\'', '"');
+        return choices;
+    }
+
+    Choices choices(const Fields& fields, const Json& answer) const {
+        Choices found{{}, fields.choice_columns};
+        for (const std::string& column : fields.choice_columns) {
+            found.texts.push_back(text(need(column, "choices_field"), column));
         }
-        if (content.starts_with("[\"")) {
-            return list(parse_json(content, fmt::format("{}: '{}'", place, name), 1), name);
+        if (!fields.choices.empty()) {
+            // Choices may be absent, but not under a name that the manifest went out of its way
+            // to give.
+            const Json* given = fields.choices != Fields().choices
+                                    ? &need(fields.choices, "choices_field")
+                                    : find(fields.choices);
+            if (given != nullptr) found = choices_in(*given, fields.choices);
         }
-        char separator = ',';
-        for (const char rarer : {';', '|'}) {
-            separator = content.find(rarer) != std::string::npos ? rarer : separator;
+        if (found.texts.empty() && holds_scores(answer)) found = choices_in(answer, fields.answer);
+        for (std::string& choice : found.texts) choice = tomnn::single_spaced(tomnn::trim(choice));
+        return found;
+    }
+
+    /// A tag is given once, or its slice would count the question twice.
+    tomnn::Tags tags(const Fields& fields) const {
+        tomnn::Tags all;
+        if (const Json* given = find("tags"); given != nullptr && given->is_object()) {
+            for (const auto& [name, value] : given->items())
+                all.emplace_back(name, tag(value, name));
         }
-        for (const std::string_view item : tomnn::split_text(content, separator)) {
-            if (!tomnn::trim(item).empty()) {
-                items.push_back(tomnn::single_spaced(tomnn::trim(item)));
+        for (const std::string& name : fields.tags) {
+            const auto known = std::ranges::find(all, name, &tomnn::Tags::value_type::first);
+            if (find(name) == nullptr && (known != all.end() || fields.tags_optional)) continue;
+            const tomnn::Scalar value = tag(need(name, "tag_fields"), name);
+            if (known == all.end()) {
+                all.emplace_back(name, value);
+            } else {
+                known->second = value;
             }
         }
-        return items;
+        return all;
+    }
+
+    tomnn::RuleAnswers rules(const std::string& name) const {
+        tomnn::RuleAnswers answers;
+        if (const Json* given = find(name); given != nullptr && given->is_object()) {
+            for (const auto& [rule, value] : given->items()) {
+                answers.emplace_back(rule, tomnn::single_spaced(text(value, rule)));
+            }
+        }
+        return answers;
     }
 
     tomnn::Scalar tag(const Json& value, const std::string& name) const {
@@ -126,65 +193,60 @@ struct Record {
 
 }  // namespace
 
-Json parse_json(std::string_view text, const std::string& source, std::int64_t first_line) {
-    check_shape(text, source, first_line);
-    try {
-        return Json::parse(text);
-    } catch (const Json::parse_error& error) {
-        const std::string_view message = error.what();
-        const auto line = first_line + std::ranges::count(text.substr(0, error.byte - 1), '\n');
-        const std::size_t start = message.find(": ") + 2;
-        throw InputError(fmt::format("{}:{}: not valid JSON: {}", source, line,
-                                     message.substr(start, message.find("; last read") - start)));
-    } catch (const Json::out_of_range&) {
-        throw InputError(
-            fmt::format("{}:{}: a number is too large; put it in quotes", source, first_line));
-    }
-}
-
 bool same_name(std::string_view left, std::string_view right) {
     return tomnn::lower_case(tomnn::trim(left)) == tomnn::lower_case(tomnn::trim(right));
 }
 
-tomnn::Example example_of(const Json& json, const Fields& fields, const std::string& place) {
+bool has_field(const Json& record, const std::string& name) {
+    if (!record.is_object()) return false;
+    for (const auto& field : record.items()) {
+        if (same_name(field.key(), name)) return true;
+    }
+    return false;
+}
+
+Item item_of(const Json& json, const Fields& fields, const std::string& place) {
     if (!json.is_object()) {
         throw InputError(
             fmt::format("{}: a record must be a JSON object, not {}", place, json.type_name()));
     }
     const Record record{json, place};
-    tomnn::Example example{"", {{}}};
-    tomnn::Question& question = example.questions[0];
-    question.prompt = record.filled(record.need(fields.prompt, "prompt_field"), fields.prompt);
-    question.answer = tomnn::single_spaced(
-        record.filled(record.need(fields.answer, "answer_field"), fields.answer));
+    Item item{{"", {{}}}, record.rules("rivals")};
+    tomnn::Question& question = item.example.questions[0];
+    question.prompt = record.filled(
+        record.passage(record.need(fields.prompt, "prompt_field"), fields.prompt), fields.prompt);
+    const Json& answer = record.need(fields.answer, "answer_field");
+    question.answer = record.answer(answer, fields.answer);
     if (!fields.context.empty()) {
-        const Json& context = record.need(fields.context, "context_field");
-        example.context =
-            context.is_array()
-                ? fmt::to_string(fmt::join(record.list(context, fields.context), "\n"))
-                : record.text(context, fields.context);
+        item.example.context =
+            record.passage(record.need(fields.context, "context_field"), fields.context);
     }
-    // Choices may be absent, but not under a name that the manifest went out of its way to give.
-    const bool renamed = !fields.choices.empty() && fields.choices != Fields().choices;
-    if (const Json* choices =
-            renamed ? &record.need(fields.choices, "choices_field") : record.find(fields.choices)) {
-        if (!fields.choices.empty()) question.choices = record.list(*choices, fields.choices);
+    const Choices choices = record.choices(fields, answer);
+    if (fields.answer_is != "text") {
+        question.answer = choice_at(choices.texts, question.answer, fields.answer_is, place);
     }
-    if (const Json* tags = record.find("tags"); tags != nullptr && tags->is_object()) {
-        for (const auto& [name, value] : tags->items()) {
-            question.tags.emplace_back(name, record.tag(value, name));
-        }
+    for (std::size_t at = 0; fields.answer_is == "text" && at < choices.columns.size(); ++at) {
+        if (same_name(choices.columns[at], question.answer)) item.named_choice = choices.texts[at];
     }
-    for (const std::string& name : fields.tags) {
-        question.tags.emplace_back(name, record.tag(record.need(name, "tag_fields"), name));
+    question.choices = choices.texts;
+    std::erase(question.choices, "");
+    question.tags = record.tags(fields);
+    question.baselines = record.rules("baselines");
+    return item;
+}
+
+Items with_named_choices(Items items) {
+    const auto in_words = [](const Item& item) {
+        const tomnn::Question& question = item.example.questions[0];
+        return std::ranges::count(question.choices, question.answer) > 0;
+    };
+    const auto by_name = [](const Item& item) { return !item.named_choice.empty(); };
+    if (std::ranges::count_if(items, in_words) >= std::ranges::count_if(items, by_name))
+        return items;
+    for (Item& item : items) {
+        if (by_name(item)) item.example.questions[0].answer = item.named_choice;
     }
-    if (const Json* baselines = record.find("baselines");
-        baselines != nullptr && baselines->is_object()) {
-        for (const auto& [name, value] : baselines->items()) {
-            question.baselines.emplace_back(name, record.text(value, name));
-        }
-    }
-    return example;
+    return items;
 }
 
 }  // namespace data_file

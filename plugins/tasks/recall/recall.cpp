@@ -3,15 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
+#include "tomnn/data_abilities.hpp"
 #include "tomnn/plugin.hpp"
 
 namespace {
 
 using namespace tomnn;
 
-class Recall : public Task {
+class Recall : public Task, public FairWhenSpread {
   public:
     static Options options() {
         return {
@@ -28,7 +30,9 @@ class Recall : public Task {
     }
 
     explicit Recall(const TaskSetup& setup)
-        : random_(Random(setup.seed).stream("recall")), keys_(setup.settings.integer("keys")) {
+        : random_(Random(setup.seed).stream("recall")),
+          keys_(setup.settings.integer("keys")),
+          data_version_(setup.data_version) {
         const Settings& settings = setup.settings;
         for (std::int64_t value = 0; value < settings.integer("values"); ++value) {
             values_.push_back(fmt::format("v{}", value));
@@ -73,9 +77,9 @@ class Recall : public Task {
                 fmt::format("{}k{} {}", example.context.empty() ? "" : ", ", key, values_[value]);
         }
         example.context += '.';
-        const Permutation asked(std::ssize(table), random);
+        const std::vector<std::int64_t> asked = order_of_asking(split, std::ssize(table), random);
         for (std::int64_t number = 0; number < split.questions_per_example; ++number) {
-            const std::int64_t place = asked(number);
+            const std::int64_t place = asked[number];
             example.questions.push_back({fmt::format("The value of k{}", table[place].first),
                                          values_[table[place].second],
                                          values_,
@@ -99,6 +103,19 @@ class Recall : public Task {
         return table;
     }
 
+    /// A Permutation of few items favours some, but runs of data version 1 were trained on it.
+    std::vector<std::int64_t> order_of_asking(const Split& split, std::int64_t pairs,
+                                              Random random) const {
+        std::vector<std::int64_t> places(pairs);
+        std::iota(places.begin(), places.end(), 0);
+        if (data_version_ == 1 && split.role != Role::test) {
+            std::ranges::transform(places, places.begin(), Permutation(pairs, random));
+        } else {
+            random.shuffle(places);
+        }
+        return places;
+    }
+
     /// A table belongs to one role, so no test context can occur in training. The role follows
     /// from the first key and a hash of the other keys, and so says nothing about the values.
     static Role role_of(const Table& table) {
@@ -112,7 +129,7 @@ class Recall : public Task {
     }
 
     Random random_;
-    std::int64_t keys_;
+    std::int64_t keys_, data_version_;
     std::vector<std::string> values_;
     std::vector<Split> splits_;
     std::map<std::string, std::int64_t> pairs_;

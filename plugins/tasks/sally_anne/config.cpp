@@ -8,6 +8,7 @@
 #include <numeric>
 #include <set>
 
+#include "deep.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/text.hpp"
 
@@ -144,7 +145,7 @@ tomnn::Options Config::options() {
                         "How often each of train_orders is asked; empty for equally.")
             .range(0, 1e9),
         Option::integers("test_orders", {1, 2, 3},
-                         "Each gives the splits test_k, seen_k and, from 2, hard_k.")
+                         "Each gives the splits test_k, seen_k, from 2 hard_k, and from 3 deep_k.")
             .range(1, max_characters),
         Option::integer(
             "questions_per_scene", 1,
@@ -166,6 +167,9 @@ tomnn::Options Config::options() {
             .range(0, most),
         Option::integer("hard_questions", 1024,
                         "Size of each hard_k split, on which simple rules fail; 0 for none.")
+            .range(0, 65536),
+        Option::integer("deep_questions", 0,
+                        "Size of each deep_k split, on which rival rules fail; 0 for none.")
             .range(0, 65536),
         Option::number("stay_probability", 0, "That a character leaves without moving the object.")
             .range(0, 0.9),
@@ -200,6 +204,14 @@ Config::Config(const tomnn::TaskSetup& setup) {
     order_weights = read_weights(settings, train_orders.size());
     questions_per_scene = settings.integer("questions_per_scene");
     hard_questions = settings.integer("hard_questions");
+    deep_questions = settings.integer("deep_questions");
+    if (const int shares = deep_shares(std::ranges::max(test_orders));
+        deep_questions > 0 && deep_questions < shares) {
+        settings.reject("deep_questions",
+                        fmt::format("is too few for a share against each of {} rivals; use at "
+                                    "least that many, or 0",
+                                    shares));
+    }
     stay_probability = settings.number("stay_probability");
     return_probability = settings.number("return_probability");
     distractor_probability = settings.number("distractor_probability");

@@ -27,7 +27,7 @@ struct Config {
     int containers;
     std::vector<int> train_orders, test_orders;
     std::vector<double> order_weights;  ///< of `train_orders`; they sum to 1
-    std::int64_t questions_per_scene, hard_questions;
+    std::int64_t questions_per_scene, hard_questions, deep_questions;
     std::string hold_out;
     double stay_probability, return_probability, distractor_probability;
     Wording wording;

@@ -12,6 +12,7 @@ struct Query {
     std::int64_t scene;
     Characters named;
     std::uint64_t lot;  ///< see rule_answers
+    int against = -1;   ///< in a deep split, the place in rival_rules of one that is wrong on it
 };
 
 /// How many questions hard_queries() gives when asked for `wanted`.

@@ -1,6 +1,9 @@
 #include "population.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <set>
 
 namespace sally_anne {
 namespace {
@@ -10,6 +13,8 @@ using tomnn::Random;
 
 /// Pools that give a structure more scenes than this are sampled instead of counted through.
 constexpr std::int64_t max_per_structure = std::int64_t{1} << 31;
+
+constexpr std::int64_t further_deep_structures = 256;
 
 /// Placeholder `place` of `places` takes its words from a part of the pool of its own.
 std::uint32_t part_start(const Words& pool, int place, int places) {
@@ -56,6 +61,28 @@ std::array<std::vector<Template>, 2> divide_shapes(const Group& group,
             group.templates[index]);
     }
     return parts;
+}
+
+/// The structure's graph, on its characters' places in the leaving order.
+Template template_of(const Structure& structure) {
+    Template shape{};
+    const auto& steps = structure.steps;
+    for (std::size_t leaver = 0; leaver < steps.size(); ++leaver) {
+        for (std::size_t parent = leaver + 1; parent < steps.size(); ++parent) {
+            if (edge(steps[parent].leaver, steps[leaver].leaver, structure.graph).second) {
+                shape[leaver] |= 1U << parent;
+            }
+        }
+    }
+    return shape;
+}
+
+template <class Item>
+std::string overlap(const std::vector<Item>& tested, const std::set<Item>& trained,
+                    std::string_view what) {
+    const auto shared =
+        std::ranges::count_if(tested, [&](const Item& item) { return trained.contains(item); });
+    return shared == 0 ? "" : fmt::format("{} of its {} {}", shared, tested.size(), what);
 }
 
 }  // namespace
@@ -134,26 +161,60 @@ Populations make_populations(const Config& config, const tomnn::TaskSetup& setup
     std::int64_t to_test = setup.settings.integer("held_out_structures");
     std::vector<Structure> training;
     std::vector<Structure> held_out;
+    std::vector<Structure> deep;  // after the held-out ones
+    const std::int64_t more = config.deep_questions > 0 ? further_deep_structures : 0;
     if (config.hold_out == "structures") {
         const std::int64_t total =
             arrangements(characters, characters) * std::ssize(group.templates);
         if (total < to_train + to_test) to_test = std::min(to_test, total / 2);
         held_out = sample(group.templates, characters, random, to_test);
         training = sample(group.templates, characters, random, to_train, to_test);
+        deep = sample(group.templates, characters, random, more, to_test + to_train);
     } else if (config.hold_out == "shapes") {
         const auto parts = divide_shapes(group, setup.settings, random.stream("shapes"));
         training = sample(parts[0], characters, random, to_train);
         held_out = sample(parts[1], characters, random, to_test);
+        deep = sample(parts[1], characters, random, more, to_test);
     } else {
         const Group& other = config.hold_out == "characters" ? config.test_group : group;
         training = sample(group.templates, characters, random, to_train);
         held_out = sample(other.templates, other.characters, random, to_test);
+        deep = sample(other.templates, other.characters, random, more, to_test);
     }
     const std::int64_t trained = std::ssize(training);
+    const Group& tested = config.hold_out == "characters" ? config.test_group : group;
+    const Words& names = config.hold_out == "names" ? config.held_out_names : config.names;
+    deep.insert(deep.begin(), held_out.begin(), held_out.end());
     return {{config, group, config.names, std::move(training), 0, random.stream("training")},
-            {config, config.hold_out == "characters" ? config.test_group : group,
-             config.hold_out == "names" ? config.held_out_names : config.names, std::move(held_out),
-             trained, random.stream("held out")}};
+            {config, tested, names, std::move(held_out), trained, random.stream("held out")},
+            {config, tested, names, std::move(deep), trained, random.stream("deep")}};
+}
+
+std::string shared_material(const Population& tested, const Population& trained,
+                            const std::string& hold_out) {
+    if (hold_out == "names") {
+        return overlap(tested.names(), {trained.names().begin(), trained.names().end()}, "names");
+    }
+    const int characters = tested.group().characters;
+    if (characters != trained.group().characters) return "";
+    if (hold_out == "characters") return fmt::format("its scenes of {} characters", characters);
+
+    std::vector<Template> templates;  // of the tested structures, then of the trained ones
+    std::vector<std::vector<int>> keys;
+    for (const Population* population : {&tested, &trained}) {
+        for (const Structure& structure : population->structures()) {
+            const Template& shape = templates.emplace_back(template_of(structure));
+            std::vector<int>& key = keys.emplace_back(shape.begin(), shape.end());
+            for (const Step& step : structure.steps) key.push_back(step.leaver);
+        }
+    }
+    if (hold_out == "shapes") {
+        std::ranges::transform(shape_classes(templates, characters), keys.begin(),
+                               [](int shape) { return std::vector{shape}; });
+    }
+    const auto middle = keys.begin() + std::ssize(tested.structures());
+    return overlap<std::vector<int>>({keys.begin(), middle}, {middle, keys.end()},
+                                     hold_out == "shapes" ? "structures' shapes" : "structures");
 }
 
 }  // namespace sally_anne

@@ -17,6 +17,7 @@ class Population {
 
     std::int64_t size() const { return per_structure_ * std::ssize(structures_); }
     const Group& group() const { return *group_; }
+    const Words& names() const { return *names_; }
     const std::vector<Structure>& structures() const { return structures_; }
     std::int64_t structure_number(std::int64_t index) const {
         return first_number_ + index / per_structure_;
@@ -42,9 +43,16 @@ class Population {
 struct Populations {
     Population training;
     Population held_out;
+    /// The held-out structures and more of their kind, since few graphs trip the subtler rivals.
+    Population deep;
 };
 
 /// Samples the structures and divides them as `hold_out` says.
 Populations make_populations(const Config& config, const tomnn::TaskSetup& setup);
+
+/// What `trained` shares with `tested` in the respect that `hold_out` names, as in "52 of its 60
+/// structures"; empty if nothing.
+std::string shared_material(const Population& tested, const Population& trained,
+                            const std::string& hold_out);
 
 }  // namespace sally_anne

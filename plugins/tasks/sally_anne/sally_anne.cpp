@@ -7,65 +7,84 @@
 #include <map>
 #include <mutex>
 
+#include "deep.hpp"
 #include "exhibits.hpp"
-#include "hard.hpp"
+#include "tomnn/data_abilities.hpp"
 #include "tomnn/plugin.hpp"
+#include "tomnn/rules.hpp"
 
 namespace sally_anne {
 namespace {
 
 using namespace tomnn;
 
+/// Whether a split has every scene of its population, or questions picked to defeat some rules.
+enum class Pick : std::uint8_t { all, hard, deep };
+
 /// How one split makes its examples.
 struct Source {
     Split split;
     const Population* population;
     int order;  ///< 0 for the mix of training orders
-    bool hard;
+    Pick pick;
     Random random;
-    mutable std::once_flag hard_chosen = {};
-    mutable std::vector<Query> hard_queries = {};
+    mutable std::mutex picking = {};
+    mutable std::vector<Query> picked = {};
 };
 
 class SallyAnne : public Task,
                   public BareExamples,
                   public Pairs,
                   public ProbeLabels,
-                  public Exhibits {
+                  public Exhibits,
+                  public FairWhenSpread,
+                  public Rivals,
+                  public HoldsOut {
   public:
     static Options options() { return Config::options(); }
 
     explicit SallyAnne(const TaskSetup& setup)
-        : config_(setup), populations_(make_populations(config_, setup)) {
+        : settings_(setup.settings),
+          config_(setup),
+          populations_(make_populations(config_, setup)) {
         const auto add = [&](const std::string& name, Role role, const Population& population,
-                             int order, bool hard) {
+                             int order, Pick pick = Pick::all) {
             const int characters = population.group().characters;
-            const std::int64_t scenes =
-                hard ? hard_size(population, config_.hard_questions) : population.size();
+            std::int64_t scenes = population.size();
+            if (pick == Pick::hard) scenes = hard_size(population, config_.hard_questions);
+            if (pick == Pick::deep) scenes = config_.deep_questions;
             if (order > characters || scenes == 0) return;
             std::int64_t different = order > 0 ? arrangements(characters, order) : 0;
             for (const int trained : config_.train_orders) {
                 different += order > 0 ? 0 : arrangements(characters, trained);
             }
-            splits_.push_back({name, role, scenes,
-                               hard ? 1 : std::min(config_.questions_per_scene, different),
-                               "structure"});
-            sources_.try_emplace(name, splits_.back(), &population, order, hard,
+            splits_.push_back(
+                {name, role, scenes,
+                 pick != Pick::all ? 1 : std::min(config_.questions_per_scene, different),
+                 "structure"});
+            sources_.try_emplace(name, splits_.back(), &population, order, pick,
                                  Random(setup.seed).stream("questions").stream(name));
         };
         const int trained = config_.train_orders.size() == 1 ? config_.train_orders[0] : 0;
-        add("train", Role::train, populations_.training, trained, false);
-        add("validation", Role::validation, populations_.training, trained, false);
+        add("train", Role::train, populations_.training, trained);
+        add("validation", Role::validation, populations_.training, trained);
         for (const int order : config_.test_orders) {
-            add(fmt::format("test_k{}", order), Role::test, populations_.held_out, order, false);
+            add(fmt::format("test_k{}", order), Role::test, populations_.held_out, order);
         }
         for (const int order : config_.test_orders) {
             if (order > 1) {
-                add(fmt::format("hard_k{}", order), Role::test, populations_.held_out, order, true);
+                add(fmt::format("hard_k{}", order), Role::test, populations_.held_out, order,
+                    Pick::hard);
             }
         }
         for (const int order : config_.test_orders) {
-            add(fmt::format("seen_k{}", order), Role::seen, populations_.training, order, false);
+            if (order >= lowest_deep_order) {
+                add(fmt::format("deep_k{}", order), Role::test, populations_.deep, order,
+                    Pick::deep);
+            }
+        }
+        for (const int order : config_.test_orders) {
+            add(fmt::format("seen_k{}", order), Role::seen, populations_.training, order);
         }
     }
 
@@ -97,7 +116,7 @@ class SallyAnne : public Task,
     }
 
     std::vector<std::string> pair_kinds(const Split& split) const override {
-        if (split.role != Role::test || sources_.at(split.name).hard) return {};
+        if (split.role != Role::test || sources_.at(split.name).pick != Pick::all) return {};
         return {"presence", "renaming", "reordering"};
     }
 
@@ -135,7 +154,7 @@ class SallyAnne : public Task,
 
     std::vector<ProbeLabel> probe_labels(const Split& split, std::int64_t index) const override {
         const Source& source = sources_.at(split.name);
-        const Scene scene = scene_of(source, source.hard ? hard_query(source, index).scene : index);
+        const Scene scene = scene_of(source, queries_of(source, index)[0].scene);
         const auto& steps = scene.structure->steps;
         std::vector<ProbeLabel> labels;
         const auto add = [&](const std::string& family, const std::string& target,
@@ -161,18 +180,49 @@ class SallyAnne : public Task,
         return make_exhibits(populations_, config_.wording);
     }
 
+    std::vector<RuleAnswers> rivals(const Split& split, std::int64_t index) const override {
+        const Source& source = sources_.at(split.name);
+        std::vector<RuleAnswers> answers(source.split.questions_per_example);
+        if (source.order > 0 && source.order < lowest_deep_order) return answers;
+        const Queries queries = queries_of(source, index);
+        const Scene scene = scene_of(source, queries[0].scene);
+        const Witnesses witnesses(scene);
+        for (std::size_t number = 0; number < queries.size(); ++number) {
+            const Characters& named = queries[number].named;
+            if (std::ssize(named) < lowest_deep_order) continue;
+            for (std::size_t rival = 0; rival < rival_rules.size(); ++rival) {
+                answers[number].emplace_back(
+                    rival_rules[rival].name,
+                    scene.containers[witnesses.rival_answer(rival, named)]);
+            }
+        }
+        return answers;
+    }
+
+    std::string trained_part(const Split& split, const Task& trained) const override {
+        return shared_material(*sources_.at(split.name).population,
+                               dynamic_cast<const SallyAnne&>(trained).populations_.training,
+                               config_.hold_out);
+    }
+
   private:
+    using Queries = boost::container::small_vector<Query, 8>;
+
     static Scene scene_of(const Source& source, std::int64_t index) {
         return source.split.role == Role::validation ? source.population->fresh_scene(index)
                                                      : source.population->scene(index);
     }
 
-    const Query& hard_query(const Source& source, std::int64_t index) const {
-        std::call_once(source.hard_chosen, [&] {
-            source.hard_queries = hard_queries(*source.population, source.order,
-                                               config_.hard_questions, source.random);
-        });
-        return source.hard_queries.at(index);
+    const Query& picked_query(const Source& source, std::int64_t index) const {
+        const std::scoped_lock lock(source.picking);
+        if (source.picked.empty()) {
+            source.picked = source.pick == Pick::hard
+                                ? hard_queries(*source.population, source.order,
+                                               config_.hard_questions, source.random)
+                                : deep_queries(*source.population, source.order,
+                                               config_.deep_questions, source.random, settings_);
+        }
+        return source.picked.at(index);
     }
 
     int draw_order(Random& random) const {
@@ -187,16 +237,22 @@ class SallyAnne : public Task,
 
     Example make_example(const Split& split, std::int64_t index, bool annotated) const {
         const Source& source = sources_.at(split.name);
-        if (source.hard) {
-            const Query& query = hard_query(source, index);
-            const Scene scene = scene_of(source, query.scene);
-            return {story_of(scene), {question(source, scene, query, annotated)}};
+        const Queries queries = queries_of(source, index);
+        const Scene scene = scene_of(source, queries[0].scene);
+        Example example{story_of(scene), {}};
+        example.questions.reserve(queries.size());
+        for (const Query& query : queries) {
+            example.questions.push_back(question(source, scene, query, annotated));
         }
-        const Scene scene = scene_of(source, index);
+        return example;
+    }
+
+    /// The questions of example `index`, which are all about one scene.
+    Queries queries_of(const Source& source, std::int64_t index) const {
+        if (source.pick != Pick::all) return {picked_query(source, index)};
         const int characters = source.population->group().characters;
         Random random = source.random.stream(index);
-        Example example{story_of(scene), {}};
-        example.questions.reserve(source.split.questions_per_example);
+        Queries queries;
         // A question comes twice only when its order has none left, which a mix can bring about.
         boost::container::small_vector<std::pair<int, std::int64_t>, 32> asked;
         std::array<std::int64_t, max_characters + 1> asked_of_order{};
@@ -210,11 +266,9 @@ class SallyAnne : public Task,
             }
             asked.push_back(next);
             ++asked_of_order[order];
-            example.questions.push_back(question(
-                source, scene, {index, arrangement(characters, order, next.second), random.next()},
-                annotated));
+            queries.push_back({index, arrangement(characters, order, next.second), random.next()});
         }
-        return example;
+        return queries;
     }
 
     Question question(const Source& source, const Scene& scene, const Query& query,
@@ -225,6 +279,9 @@ class SallyAnne : public Task,
         if (!annotated) return question;
         question.tags = {{"order", std::ssize(query.named)},
                          {"structure", source.population->structure_number(query.scene)}};
+        if (query.against >= 0) {
+            question.tags.emplace_back(against_tag, std::string(rival_rules[query.against].name));
+        }
         const auto guesses = rule_answers(scene, query.named, query.lot);
         question.baselines.reserve(guesses.size());
         for (std::size_t rule = 0; rule < guesses.size(); ++rule) {
@@ -233,6 +290,7 @@ class SallyAnne : public Task,
         return question;
     }
 
+    Settings settings_;
     Config config_;
     Populations populations_;
     std::vector<Split> splits_;

@@ -47,6 +47,36 @@ std::array<int, rule_names.size()> rule_answers(const Scene& scene, const Charac
 boost::container::static_vector<int, 2 * max_characters> answers_by_place(const Scene& scene,
                                                                           const Characters& named);
 
+/// Rules that use presence, and so are no shortcuts, but are wrong from some order on.
+struct Rival {
+    std::string_view name;
+    int exact_up_to;  ///< the highest order at which it is always right
+};
+inline constexpr std::array<Rival, 6> rival_rules{{{"stop_at_failure", 2},
+                                                   {"last_member_only", 2},
+                                                   {"first_member_only", 2},
+                                                   {"earliest_seen_by_first", 2},
+                                                   {"first_and_last_member", 3},
+                                                   {"last_two_members", 3}}};
+/// Scenes are short and their questions many, so this works out who saw what only once.
+class Witnesses {
+  public:
+    explicit Witnesses(const Scene& scene);
+    /// The last move that was seen by the last to join under that rule, and by those whom the
+    /// rule asked about them. In the paper's scenes that is the last member's own move.
+    int rival_answer(std::size_t rival, const Characters& named) const;
+
+  private:
+    using People = unsigned;  // a bit for each character
+    People earliest_seen_by_first(const Characters& named) const;
+    People chain_witnesses(std::size_t rival, const Characters& named) const;
+
+    const Scene* scene_;
+    std::array<People, max_characters> present_{};    // at each step
+    std::array<People, max_characters> saw_leave_{};  // each character, for the last time
+    std::array<int, max_characters> exits_{};         // the place of that among all exits
+};
+
 struct Wording {
     bool statement = false;  ///< "A thinks B thinks the ...", where higher orders add no new word
     int pad_to_order = 0;    ///< lower orders get filler words up to this order's length

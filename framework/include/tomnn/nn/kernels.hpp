@@ -45,7 +45,8 @@ Tensor attention_at_readouts(const Tensor& queries, const Tensor& keys_and_value
                              const Batch& batch, Heads heads, const Tensor& rotary);
 
 /// layer(x). If the batch asks for checkpointing, the layer's activations are dropped and it runs
-/// again in the backward pass. It must draw no random numbers, and may refer to `batch`.
+/// again in the backward pass. It gets the same random numbers from LibTorch both times, and may
+/// refer to `batch`.
 Tensor checkpointed(const Batch& batch, const Tensor& x,
                     std::function<Tensor(const Tensor&)> layer);
 

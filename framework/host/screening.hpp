@@ -1,0 +1,33 @@
+#pragma once
+
+// What a user should hear about a task's data before any training.
+
+#include <string>
+#include <vector>
+
+#include "host/contest.hpp"
+
+namespace tomnn::host {
+
+/// 64-bit keys under which the same text meets itself, however it is spaced.
+std::uint64_t story_key(const Example& example);
+std::uint64_t question_key(std::uint64_t story, const Question& question);
+
+/// How many examples to look at: all that came from outside, and a sample of generated ones.
+std::int64_t screened_examples(const Data& data, const Split& split);
+
+/// Tells one training split from another, by its text.
+std::string training_digest(const Data& data);
+
+/// Faults in the choices of training and validation, and test questions that those two also have.
+std::vector<std::string> training_warnings(const RunSpec& spec, const Data& data,
+                                           const Contest& contest);
+
+/// What scoring will say of the test splits, from a sample of each.
+std::vector<std::string> test_warnings(const Data& data, const Vocabulary& vocabulary,
+                                       const Coverage& coverage);
+
+/// For test questions that the validation split also has.
+std::string steering_remark(const RunSpec& spec);
+
+}  // namespace tomnn::host

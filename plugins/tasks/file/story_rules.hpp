@@ -1,0 +1,36 @@
+#pragma once
+
+// Simple rules for any file: they look only at which answers the story names.
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tomnn/rules.hpp"
+
+namespace data_file {
+
+class StoryRules {
+  public:
+    /// `answers` must outlive it.
+    explicit StoryRules(const std::vector<std::string>& answers);
+
+    /// A guess among the answers that `story` names, and the first, the last and the most frequent
+    /// of them. Where it names none, each guesses among all choices.
+    tomnn::Guesses apply(std::string_view story) const;
+
+  private:
+    struct Answer {
+        std::vector<std::string_view> words;
+        const std::string* text;
+    };
+    /// In the story's order. At each word the longest answer counts, as in the tokeniser.
+    std::vector<std::string> named_in(std::string_view story) const;
+
+    std::multimap<std::string_view, Answer> by_first_word_;
+};
+
+inline constexpr std::string_view guessing_rule = "any_in_story";
+
+}  // namespace data_file

@@ -1,0 +1,193 @@
+// CSV and its relatives, with columns by name or by number.
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "records.hpp"
+#include "tomnn/csv.hpp"
+#include "tomnn/error.hpp"
+#include "tomnn/text.hpp"
+
+namespace data_file {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+constexpr std::size_t max_columns = 1024;
+
+struct Columns {
+    char separator = 0;
+    Cells names;
+    tomnn::CsvRecord header = {0, {}};  // without fields if the table has none
+};
+
+bool blank(const std::string& cell) { return tomnn::trim(cell).empty(); }
+
+bool among(const Cells& cells, const std::string& name) {
+    return std::ranges::any_of(cells,
+                               [&](const std::string& cell) { return same_name(cell, name); });
+}
+
+std::string separators_for(const Fields& fields) {
+    static const std::map<std::string, std::string> by_name{
+        {"auto", ",;\t|"}, {"comma", ","}, {"semicolon", ";"}, {"tab", "\t"}, {"bar", "|"}};
+    return by_name.at(fields.separator);
+}
+
+/// 0 for a name that is not a column's number.
+std::size_t column_number(const std::string& name) {
+    const bool digits = name.find_first_not_of("0123456789") == std::string::npos;
+    return digits && !name.empty() && name.size() < 5 ? std::stoul(name) : 0;
+}
+
+/// The first of `lines` lines that names the prompt and answer fields, under any usual separator.
+/// `widest` is set to what the table starts with.
+std::optional<Columns> find_header(std::string_view text, const Fields& fields, std::int64_t lines,
+                                   Cells& widest) {
+    for (std::int64_t line = 1; lines > 0 && !text.empty(); ++line) {
+        const std::string_view first = text.substr(0, text.find('\n'));
+        text.remove_prefix(std::min(text.size(), first.size() + 1));
+        if (!tomnn::trim(first).empty()) --lines;
+        for (const char separator : separators_for(fields)) {
+            Cells cells;
+            try {
+                tomnn::read_csv(first, separator, "", [&](tomnn::CsvRecord& record) {
+                    cells = std::move(record.fields);
+                    return false;
+                });
+            } catch (const tomnn::InputError&) {
+                continue;  // a title, or the wrong separator
+            }
+            if (among(cells, fields.prompt) && among(cells, fields.answer)) {
+                return Columns{separator, cells, {line, cells}};
+            }
+            if (widest.size() < 2) widest = cells;
+        }
+    }
+    return std::nullopt;
+}
+
+/// The first row, if `separator` gives it at least `needed` cells. `even` says whether it gives
+/// every row as many.
+std::optional<tomnn::CsvRecord> first_row(std::string_view text, char separator, std::size_t needed,
+                                          bool& even) {
+    std::optional<tomnn::CsvRecord> first;
+    even = true;
+    try {
+        tomnn::read_csv(text, separator, "", [&](tomnn::CsvRecord& row) {
+            if (std::ranges::all_of(row.fields, blank)) return true;
+            if (!first) first = row;
+            return even = row.fields.size() == first->fields.size();
+        });
+    } catch (const tomnn::InputError&) {
+        even = false;
+    }
+    return first && first->fields.size() >= needed ? first : std::nullopt;
+}
+
+Columns number_columns(std::string_view text, const std::string& source, const Fields& fields) {
+    const std::size_t needed =
+        std::max({column_number(fields.context), column_number(fields.prompt),
+                  column_number(fields.answer)});
+    std::vector<Columns> fitting, uneven;
+    for (const char separator : separators_for(fields)) {
+        bool even = false;
+        if (const auto first = first_row(text, separator, std::max<std::size_t>(needed, 2), even)) {
+            (even ? fitting : uneven).push_back({separator, first->fields, *first});
+        }
+    }
+    if (fitting.empty()) fitting = uneven;  // reading it will name the line
+    if (fitting.size() != 1) {
+        throw tomnn::InputError(fmt::format(
+            "{}: {} the first row {} columns or more; set task.separator, or correct the numbers "
+            "of the fields, which count from 1",
+            source, fitting.empty() ? "no separator gives" : "several separators give", needed));
+    }
+    Columns columns = fitting[0];
+    const auto holds = [&](const std::string& field, const Cells& words) {
+        const std::size_t number = column_number(field);
+        return number > 0 && among(words, columns.names[number - 1]);
+    };
+    if (fields.header == "auto" && holds(fields.answer, {"answer", "label", "target"})) {
+        throw tomnn::InputError(fmt::format(
+            R"({}:{}: this row looks like a header; set task.header to "first_row" or to "none")",
+            source, columns.header.line));
+    }
+    if (fields.header != "first_row") columns.header = {0, {}};
+    for (std::size_t column = 0; column < columns.names.size(); ++column) {
+        columns.names[column] = std::to_string(column + 1);
+    }
+    return columns;
+}
+
+Columns columns_of(std::string_view text, const std::string& source, const Fields& fields) {
+    constexpr std::int64_t most_title_lines = 50;
+    const bool numbered = column_number(fields.prompt) > 0 && column_number(fields.answer) > 0;
+    Cells widest;
+    if (fields.header != "none") {
+        // pandas calls unnamed columns 0, 1, 2; further down, such cells are data.
+        const bool first_only = numbered || fields.header == "first_row";
+        if (auto named = find_header(text, fields, first_only ? 1 : most_title_lines, widest)) {
+            while (!named->names.empty() && blank(named->names.back())) named->names.pop_back();
+            return *named;
+        }
+    }
+    if (numbered || fields.header == "none") return number_columns(text, source, fields);
+    throw tomnn::InputError(fmt::format(
+        "{}: no header has the columns '{}' and '{}'; set task.prompt_field, task.answer_field and "
+        "task.context_field to their names, or to their numbers from 1 if there is no header; or "
+        "set task.format (the first row has: {:.200})",
+        source, fields.prompt, fields.answer, fmt::to_string(fmt::join(widest, ", "))));
+}
+
+}  // namespace
+
+Items read_table(std::string_view text, const std::string& source, const Fields& fields) {
+    using tomnn::InputError;
+    const Columns columns = columns_of(text, source, fields);
+    const Cells& names = columns.names;
+    if (names.size() > max_columns) {
+        throw InputError(fmt::format("{}: more than the limit of {} columns", source, max_columns));
+    }
+    for (auto name = names.begin(); name != names.end(); ++name) {
+        if (!blank(*name) && among({names.begin(), name}, *name)) {
+            throw InputError(fmt::format("{}:{}: two columns are called '{}'; rename one", source,
+                                         columns.header.line, *name));
+        }
+    }
+    // Whatever stands above the header becomes empty lines, so that lines keep their numbers.
+    std::string body;
+    for (std::int64_t line = 1; line < columns.header.line; ++line) {
+        text.remove_prefix(text.find('\n') + 1);
+        body += '\n';
+    }
+    body += text;
+
+    Items items;
+    tomnn::read_csv(body, columns.separator, source, [&](tomnn::CsvRecord& row) {
+        Cells& cells = row.fields;
+        if (std::ranges::all_of(cells, blank) || cells == columns.header.fields) return true;
+        while (cells.size() > names.size() && blank(cells.back())) cells.pop_back();
+        const std::string place = fmt::format("{}:{}", source, row.line);
+        if (cells.size() != names.size()) {
+            throw InputError(fmt::format(
+                "{}: {} fields where the {} has {}; put text that holds {:?} or a line break in "
+                "quotes",
+                place, cells.size(), columns.header.fields.empty() ? "first row" : "header",
+                names.size(), columns.separator));
+        }
+        Json record = Json::object();
+        for (std::size_t column = 0; column < names.size(); ++column) {
+            record[names[column]] = std::move(cells[column]);
+        }
+        items.push_back(item_of(record, fields, place));
+        return true;
+    });
+    return with_named_choices(std::move(items));
+}
+
+}  // namespace data_file
