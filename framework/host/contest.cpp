@@ -72,16 +72,16 @@ bool answer_is_outside(const Question& question) {
 void require_answers_among_choices(const Data& data, const Split& split) {
     std::int64_t questions = 0, outside = 0;
     std::string first;
-    data.each_example(split, data.from_outside() ? 20000 : examples_for(split, 256),
-                      [&](std::int64_t /*index*/, const Example& example) {
-                          for (const Question& question : example.questions) {
-                              ++questions;
-                              if (!answer_is_outside(question) || outside++ > 0) continue;
-                              first =
-                                  fmt::format("'{:.60}' is not one of: {:.120}", question.answer,
-                                              fmt::to_string(fmt::join(question.choices, ", ")));
-                          }
-                      });
+    data.each_bare_example(split, data.from_outside() ? 20000 : examples_for(split, 256),
+                           [&](std::int64_t /*index*/, const Example& example) {
+                               for (const Question& question : example.questions) {
+                                   ++questions;
+                                   if (!answer_is_outside(question) || outside++ > 0) continue;
+                                   first = fmt::format(
+                                       "'{:.60}' is not one of: {:.120}", question.answer,
+                                       fmt::to_string(fmt::join(question.choices, ", ")));
+                               }
+                           });
     if (2 * outside <= questions) return;
     throw InputError(fmt::format(
         "split {}: {} of {} answers are not among their choices; for one, {}. Spell each as its "

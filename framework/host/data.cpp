@@ -149,13 +149,21 @@ std::vector<std::string> Data::side_checksums() const {
     return files;
 }
 
-void Data::each_example(const Split& split, std::int64_t count,
-                        const std::function<void(std::int64_t, Example&)>& visit) const {
+void Data::each_example(const Split& split, std::int64_t count, const Visit& visit) const {
+    each_of_sample(&Data::example, split, count, visit);
+}
+
+void Data::each_bare_example(const Split& split, std::int64_t count, const Visit& visit) const {
+    each_of_sample(&Data::bare_example, split, count, visit);
+}
+
+void Data::each_of_sample(Make make, const Split& split, std::int64_t count,
+                          const Visit& visit) const {
     count = std::min(count, split.examples);
     const auto index_at = sample_of(*task_, split, count);
     for (std::int64_t rank = 0; rank < count; ++rank) {
         const std::int64_t index = index_at(rank);
-        Example next = example(split, index);
+        Example next = (this->*make)(split, index);
         visit(index, next);
     }
 }

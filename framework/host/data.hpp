@@ -45,11 +45,16 @@ class Data {
     bool open_ended(const Split& split, std::int64_t index) const;
     std::vector<std::string> side_checksums() const;
 
+    using Visit = std::function<void(std::int64_t, Example&)>;
     /// Visits the examples of sample_of(), or all if there are no more than `count`.
-    void each_example(const Split& split, std::int64_t count,
-                      const std::function<void(std::int64_t, Example&)>& visit) const;
+    void each_example(const Split& split, std::int64_t count, const Visit& visit) const;
+    /// The same, for those who read no tags and no baselines.
+    void each_bare_example(const Split& split, std::int64_t count, const Visit& visit) const;
 
   private:
+    using Make = Example (Data::*)(const Split&, std::int64_t) const;
+    void each_of_sample(Make make, const Split& split, std::int64_t count,
+                        const Visit& visit) const;
     static Example checked(Example example, const Split& split, std::int64_t index);
 
     const Plugin* plugin_;

@@ -98,7 +98,7 @@ class Sieve {
             return part.empty() ? "" : "the model was trained on " + part;
         }
         std::vector<Sampled> sample;
-        data_.each_example(
+        data_.each_bare_example(
             split, sample_size(split), [&](std::int64_t index, const Example& example) {
                 if (split.role == Role::seen ? is_as_in_training(split, index, example)
                                              : is_lost_anyway(split, index, example))

@@ -33,12 +33,12 @@ std::string training_digest(const Data& data) {
     const Split* split = data.find(Role::train);
     if (split == nullptr) return "";
     std::uint64_t digest = split->examples;
-    data.each_example(*split, screened_examples(data, *split),
-                      [&](std::int64_t /*index*/, const Example& example) {
-                          each_question_key(example, [&](std::uint64_t key) {
-                              digest = Random::scramble(digest + key);
-                          });
-                      });
+    data.each_bare_example(*split, screened_examples(data, *split),
+                           [&](std::int64_t /*index*/, const Example& example) {
+                               each_question_key(example, [&](std::uint64_t key) {
+                                   digest = Random::scramble(digest + key);
+                               });
+                           });
     return fmt::format("{:016x}", digest);
 }
 
@@ -55,12 +55,12 @@ std::vector<std::string> training_warnings(const RunSpec& spec, const Data& data
     for (const Split* split : {data.find(Role::train), data.find(Role::validation)}) {
         if (split == nullptr) continue;
         ChoiceFaults faults(contest);
-        data.each_example(*split, screened_examples(data, *split),
-                          [&](std::int64_t index, const Example& example) {
-                              faults.add(contest.pose(data, *split, index, example));
-                              each_question_key(
-                                  example, [&](std::uint64_t key) { keys[split].insert(key); });
-                          });
+        data.each_bare_example(
+            *split, screened_examples(data, *split),
+            [&](std::int64_t index, const Example& example) {
+                faults.add(contest.pose(data, *split, index, example));
+                each_question_key(example, [&](std::uint64_t key) { keys[split].insert(key); });
+            });
         for (const std::string& line : faults.summaries()) {
             warnings.push_back(fmt::format("{}: {}", split->name, line));
         }
@@ -69,13 +69,14 @@ std::vector<std::string> training_warnings(const RunSpec& spec, const Data& data
         if (split.role != Role::test || keys.empty()) continue;
         std::map<const Split*, std::int64_t> shared;
         const std::int64_t examples = screened_examples(data, split);
-        data.each_example(split, examples, [&](std::int64_t /*index*/, const Example& example) {
-            each_question_key(example, [&](std::uint64_t key) {
-                for (const auto& [other, its_keys] : keys) {
-                    if (its_keys.contains(key)) ++shared[other];
-                }
-            });
-        });
+        data.each_bare_example(split, examples,
+                               [&](std::int64_t /*index*/, const Example& example) {
+                                   each_question_key(example, [&](std::uint64_t key) {
+                                       for (const auto& [other, its_keys] : keys) {
+                                           if (its_keys.contains(key)) ++shared[other];
+                                       }
+                                   });
+                               });
         for (const auto& [other, count] : shared) {
             warnings.push_back(fmt::format(
                 "{}: {} of {} questions also occur in {}, {}", split.name, count,
@@ -96,7 +97,7 @@ std::vector<std::string> test_warnings(const Data& data, const Vocabulary& vocab
         ChoiceFaults faults(contest);
         const std::int64_t examples =
             data.from_outside() ? split.examples : examples_for(split, 256);
-        data.each_example(split, examples, [&](std::int64_t index, const Example& example) {
+        data.each_bare_example(split, examples, [&](std::int64_t index, const Example& example) {
             unseen.add(example);
             faults.add(contest.pose(data, split, index, example));
         });
