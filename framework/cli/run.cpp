@@ -84,26 +84,25 @@ class Session {
         host::catch_stop_signals();
         work_on(mine);
         ranks_.wait();
-        // For each signal, how many ranks got it and how many had a worker that did.
-        std::array<double, 2 * host::stop_signals.size()> stops{};
-        for (std::size_t at = 0; at < host::stop_signals.size(); ++at) {
-            stops[at] = host::stop_signal() == host::stop_signals[at] ? 1 : 0;
-            stops[at + host::stop_signals.size()] =
-                workers_signal_ == host::stop_signals[at] ? 1 : 0;
-        }
-        ranks_.sum(std::span<double>(stops));
-        if (!leads()) return 0;
-        const std::size_t first =
-            std::ranges::find_if(stops, [](double count) { return count > 0; }) - stops.begin();
-        const int signal =
-            first < stops.size() ? host::stop_signals[first % host::stop_signals.size()] : 0;
-        return conclude(signal, first < host::stop_signals.size());
+        const int to_command = signal_on_any_rank(host::stop_signal());
+        const int to_worker = signal_on_any_rank(workers_signal_);
+        return leads() ? conclude(to_command != 0 ? to_command : to_worker, to_command != 0) : 0;
     }
 
   private:
     bool leads() const { return ranks_.rank() == 0; }
     host::RunFolder folder_of(std::size_t index) const {
         return {out_ / "runs" / agenda_[index][0].get<std::string>()};
+    }
+
+    /// The first of the stop signals that is any rank's `own`, or 0. Every rank must call it.
+    int signal_on_any_rank(int own) {
+        for (const int signal : host::stop_signals) {
+            double ranks_with_it = own == signal ? 1 : 0;
+            ranks_.sum(std::span(&ranks_with_it, 1));
+            if (ranks_with_it > 0) return signal;
+        }
+        return 0;
     }
 
     void check(const host::RunSpec& spec) {

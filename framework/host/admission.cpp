@@ -58,6 +58,10 @@ KeyList changed_keys(const Description& old, const Description& now) {
     return keys;
 }
 
+std::string rebuilt_note(const fs::path& file) {
+    return file.string() + " was missing or damaged, and is rebuilt";
+}
+
 struct Resident {
     RunFolder folder;
     Identity identity;
@@ -72,7 +76,7 @@ class Admission {
         std::map<std::string, const Identity*> kinds;
         for (const Identity& identity : identities) kinds.emplace(identity.plugins(), &identity);
         for (const std::string& name : std::exchange(index_.runs, {})) {
-            const RunFolder folder = folder_for(name);
+            const RunFolder folder = run_in(path_, name);
             bool salvaged = false;
             auto identity = identity_or_salvage(folder, salvaged);
             if (!identity) continue;
@@ -89,7 +93,8 @@ class Admission {
         for (const Resident& old : residents_) {
             one_of_each.emplace(fmt::format("{}{}", old.identity.plugins(), old.folder.finished()),
                                 &old);
-            find_implied_sweep(old.identity);
+            if (purpose_ == Purpose::evaluation) sweep_over_trainings(old.identity);
+            if (!index_intact_) recover_sweep(old.identity);
         }
         for (const Identity& now : identities_) {
             std::set<std::string> changed;
@@ -126,8 +131,7 @@ class Admission {
         }
         if (index_lost) {
             put_first(folders);
-            tell(fmt::format("{} was missing or damaged, and is rebuilt",
-                             index_file(path_).string()));
+            tell(rebuilt_note(index_file(path_)));
         }
         if (index_lost || residents_.empty() || index_.runs.size() > residents_.size()) {
             write_index(path_, index_);
@@ -135,8 +139,7 @@ class Admission {
         for (const Resident& old : residents_) {
             if (!old.salvaged) continue;
             write_json(old.folder.identity(), json_of(old.identity));
-            tell(fmt::format("{} was missing or damaged, and is rebuilt",
-                             old.folder.identity().string()));
+            tell(rebuilt_note(old.folder.identity()));
         }
         for (std::size_t at = 0; at < folders.size(); ++at) {
             record(folders[at], sweep.runs[at], identities_[at], tell);
@@ -145,9 +148,6 @@ class Admission {
     }
 
   private:
-    RunFolder folder_for(const std::string& name) const {
-        return {path_ / "runs" / file_name_for(name, 200)};
-    }
     bool is_swept(const std::string& key) const {
         return std::ranges::count(index_.swept, key) > 0;
     }
@@ -163,15 +163,16 @@ class Admission {
     }
 
     /// Evaluations of differently trained runs stand side by side, as the settings of a sweep do.
-    /// And a lost index shows in how its runs differ.
-    void find_implied_sweep(const Identity& old) {
+    void sweep_over_trainings(const Identity& old) {
         for (const Identity& now : identities_) {
-            if (purpose_ != Purpose::evaluation) break;
             for (const std::string& key : changed_keys(old.fingerprint, now.fingerprint)) {
                 if (key.starts_with(trained_prefix)) add_swept(key);
             }
         }
-        if (index_intact_) return;
+    }
+
+    /// The swept keys of a lost index show in how its runs differ.
+    void recover_sweep(const Identity& old) {
         for (const std::string& key :
              changed_keys(residents_[0].identity.fingerprint, old.fingerprint)) {
             if (!key.starts_with("evaluat")) add_swept(key);
@@ -222,12 +223,12 @@ class Admission {
     RunFolder new_folder(const Identity& now, std::set<std::string>& taken) {
         const std::string wanted = run_name(now.settings, index_.swept);
         std::string name = wanted;
-        for (int number = 2; !taken.insert(name).second || folder_for(name).holds_work();
+        for (int number = 2; !taken.insert(name).second || run_in(path_, name).holds_work();
              ++number) {
             name = fmt::format("{}_{}", wanted, number);
         }
         index_.runs.push_back(name);
-        return folder_for(name);
+        return run_in(path_, name);
     }
 
     void put_first(const std::vector<RunFolder>& folders) {
@@ -244,8 +245,7 @@ class Admission {
         if (old != nullptr && !is_rescored(*old, now)) {
             if (resolved_is_whole(folder, old->identity)) return;
             write_file(folder.resolved(), resolved_toml(spec));
-            return tell(fmt::format("{} was missing or damaged, and is rebuilt",
-                                    folder.resolved().string()));
+            return tell(rebuilt_note(folder.resolved()));
         }
         if (old != nullptr) now.data_version = old->identity.data_version;
         if (old != nullptr && folder.finished()) {

@@ -50,7 +50,6 @@ class Auditor {
             const auto answer = audit.answers.try_emplace(question.answer, 0).first;
             ++answer->second;
             ++audit.read;
-            audit.outside_choices += answer_is_outside(question) ? 1 : 0;
             audit.chance += chance_of(question);
             for (const auto& [rule, guess] : question.baselines) {
                 audit.shortcuts[rule] += guess == question.answer ? 1 : 0;
@@ -102,6 +101,7 @@ void conclude(SplitAudit& audit, const RunSpec& spec, const Data& data, const Un
     const auto read = static_cast<double>(audit.read);
     audit.chance /= read;
     audit.unseen_words = unseen.counts();
+    audit.outside_choices = faults.outside;
     const auto commonest =
         std::ranges::max_element(audit.answers, {}, [](const auto& item) { return item.second; });
     audit.shortcuts["commonest_answer"] = static_cast<double>(commonest->second);

@@ -6,6 +6,13 @@
 #include <algorithm>
 
 namespace tomnn::host {
+namespace {
+
+bool answer_is_outside(const Question& question) {
+    return std::ranges::find(question.choices, question.answer) == question.choices.end();
+}
+
+}  // namespace
 
 Contest::Contest(const Vocabulary& vocabulary, const std::vector<std::int64_t>& unoffered)
     : vocabulary_(&vocabulary), unoffered_(vocabulary.size()) {
@@ -63,10 +70,6 @@ std::vector<std::string> ChoiceFaults::summaries() const {
             spoiled, questions, commonest_words(spoilers)));
     }
     return lines;
-}
-
-bool answer_is_outside(const Question& question) {
-    return std::ranges::find(question.choices, question.answer) == question.choices.end();
 }
 
 void require_answers_among_choices(const Data& data, const Split& split) {

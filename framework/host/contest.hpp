@@ -50,8 +50,6 @@ class ChoiceFaults {
     const Contest* contest_;
 };
 
-bool answer_is_outside(const Question& question);
-
 /// Refuses a split of which most answers are not among their choices.
 void require_answers_among_choices(const Data& data, const Split& split);
 

@@ -93,10 +93,14 @@ void write_index(const fs::path& folder, const Index& index) {
                                     {"runs", index.runs}});
 }
 
+RunFolder run_in(const fs::path& folder, const std::string& name) {
+    return {folder / "runs" / file_name_for(name, 200)};
+}
+
 std::vector<RunFolder> runs_in(const fs::path& folder) {
     std::vector<RunFolder> runs;
     for (const std::string& name : read_index(folder).runs) {
-        const RunFolder run{folder / "runs" / file_name_for(name, 200)};
+        const RunFolder run = run_in(folder, name);
         if (fs::exists(run.identity()) || run.holds_work()) runs.push_back(run);
     }
     return runs;

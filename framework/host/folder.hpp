@@ -64,6 +64,8 @@ void write_index(const fs::path& folder, const Index& index);
 inline constexpr std::string_view rebuild_advice =
     "; run the command that made this folder again, and it rebuilds what it can";
 
+/// The run of DIR that its index lists as `name`.
+RunFolder run_in(const fs::path& folder, const std::string& name);
 /// The runs of DIR that have begun or are waiting, in the order in which they were added.
 std::vector<RunFolder> runs_in(const fs::path& folder);
 

@@ -89,8 +89,7 @@ Identity identity_from(const Json& json) {
     for (const char* key : {"task.plugin", "model.plugin"}) json.at("fingerprint").at(key);
     for (const auto& [table, options] : host_tables()) {
         for (const Option& option : options) {
-            assume_default(identity, (table.empty() ? "" : table + ".") + option.name,
-                           to_toml(option.default_value));
+            assume_default(identity, key_in(table, option.name), to_toml(option.default_value));
         }
     }
     assume_default(identity, "evaluators", R"(["accuracy"])");

@@ -68,10 +68,6 @@ void catch_stop_signals() {
 
 int stop_signal() { return received_signal; }
 
-void stop_if_asked() {
-    if (received_signal != 0) throw Interrupted();
-}
-
 StopAtOnce::StopAtOnce() {
     stopping_at_once = 1;
     if (received_signal != 0) on_stop_signal(received_signal);

@@ -19,7 +19,6 @@ inline constexpr std::array stop_signals{SIGHUP, SIGINT, SIGTERM};
 /// From now on these only set what stop_signal() returns. Under nohup, SIGHUP stays ignored.
 void catch_stop_signals();
 int stop_signal();
-void stop_if_asked();
 
 /// While it lives there is nothing to save, so a stop signal ends the process there and then, with
 /// 128 plus its number. No plugin has to notice.

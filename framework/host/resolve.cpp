@@ -69,8 +69,7 @@ class Resolver {
             keys_.erase(whole);
         }
         for (const Option& option : options) {
-            const std::string& key =
-                known_.emplace_back(table.empty() ? option.name : table + "." + option.name);
+            const std::string& key = known_.emplace_back(key_in(table, option.name));
             if (const auto given = keys_.extract(key)) {
                 settings.set(option.name, checked_value(option, key, given.mapped()),
                              given.mapped().origin);
@@ -219,9 +218,9 @@ Sweep resolve(const Manifest& manifest) {
                                              values[0].origin, key));
             }
             if (key != "seed") sweep.keys.push_back(key);
+            if (!key.ends_with(".plugin")) continue;
+            std::vector<Entry>& different = swept_plugins[key];
             for (const Entry& value : values) {
-                if (!key.ends_with(".plugin")) break;
-                std::vector<Entry>& different = swept_plugins[key];
                 if (std::ranges::count(different, value.value, &Entry::value) == 0) {
                     different.push_back(value);
                 }

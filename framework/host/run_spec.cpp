@@ -45,15 +45,14 @@ Description flatten(const RunSpec& spec, bool by_content) {
     std::vector<std::string> evaluators;
     each_table(spec, [&](const std::string& table, const Settings& settings, const Options& options,
                          const Plugin* plugin) {
-        const std::string prefix = table.empty() ? "" : table + ".";
         if (plugin != nullptr && plugin->kind == "evaluator") {
             evaluators.push_back(plugin->name);
         } else if (plugin != nullptr) {
-            flat[prefix + "plugin"] = to_toml(plugin->name);
+            flat[key_in(table, "plugin")] = to_toml(plugin->name);
         }
         for (const Option& option : options) {
             const Value& value = settings.entries().at(option.name).value;
-            flat[prefix + option.name] =
+            flat[key_in(table, option.name)] =
                 to_toml(by_content && option.is_path ? checksums_of(value) : value);
         }
     });
@@ -98,12 +97,16 @@ Description fingerprint(const RunSpec& spec) {
     return flat;
 }
 
+std::string key_in(const std::string& table, const std::string& name) {
+    return table.empty() ? name : table + "." + name;
+}
+
 Description defaults_of(const RunSpec& spec) {
     Description flat;
     each_table(spec, [&](const std::string& table, const Settings& /*settings*/,
                          const Options& options, const Plugin* /*plugin*/) {
         for (const Option& option : options) {
-            flat[(table.empty() ? "" : table + ".") + option.name] = to_toml(option.default_value);
+            flat[key_in(table, option.name)] = to_toml(option.default_value);
         }
     });
     return flat;

@@ -44,6 +44,9 @@ Description describe(const RunSpec& spec);
 /// checksum in place of its path, and without the places that plugins were found in.
 Description fingerprint(const RunSpec& spec);
 
+/// Such as "train.steps", or "seed" in the table "".
+std::string key_in(const std::string& table, const std::string& name);
+
 /// The default of each option, by the keys of describe().
 Description defaults_of(const RunSpec& spec);
 

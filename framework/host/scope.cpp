@@ -17,9 +17,8 @@ namespace {
 /// A generated training split with more examples is searched only as far as training got.
 constexpr std::int64_t most_searched_whole = 2000000;
 
-/// The task's keys on which `spec` and the run differ.
-std::vector<std::string> changed_task_keys(Identity trained, const RunSpec& spec) {
-    const Identity now = identity_of(spec);
+/// The task's keys on which the evaluation and the run differ.
+std::vector<std::string> changed_task_keys(Identity trained, const Identity& now) {
     trained.complete_from(now);
     std::vector<std::string> keys;
     for (const auto& [key, value] : now.fingerprint) {
@@ -60,11 +59,10 @@ class Sieve {
             return std::ranges::count(splits, Role::test, &Split::role);
         };
         if (scope_.splits.empty() || (tests_in(wanted) > 0 && tests_in(scope_.splits) == 0)) {
-            throw InputError(
-                fmt::format("{} has nothing left to be tested on. {}. Keep the task's settings for "
-                            "what is held "
-                            "out, test on other data, or train again with the new ones",
-                            run_.path.string(), dropped[0]));
+            throw InputError(fmt::format(
+                "{} has nothing left to be tested on. {}. Keep the task's settings for "
+                "what is held out, test on other data, or train again with the new ones",
+                run_.path.string(), dropped[0]));
         }
         scope_.warnings.insert(scope_.warnings.end(), dropped.begin(), dropped.end());
     }
@@ -244,8 +242,8 @@ std::unique_ptr<OwnTask> own_task(const RunFolder& run, const RunSpec& spec,
 }
 
 /// Files that the evaluation takes over from the run, and that are not what they were.
-std::vector<std::string> edited_files(const Identity& trained, const RunSpec& spec) {
-    const Identity now = identity_of(spec);
+std::vector<std::string> edited_files(const Identity& trained, const Identity& now,
+                                      const RunSpec& spec) {
     std::vector<std::string> edited;
     for (const auto& [name, entry] : spec.task.settings.entries()) {
         if (entry.origin.starts_with("--set ")) continue;
@@ -265,7 +263,8 @@ Scope scope_for_stored(const RunFolder& run, const RunSpec& spec, const Data& da
     Scope scope{evaluated_splits(spec, data)};
     for (const Split& split : scope.splits) require_answers_among_choices(data, split);
     const Identity trained = run.read_identity();
-    const std::vector<std::string> changed = changed_task_keys(trained, spec);
+    const Identity now = identity_of(spec);
+    const std::vector<std::string> changed = changed_task_keys(trained, now);
     const bool old_format = words.digest.empty();
     if (changed.empty()) {
         if (old_format) words.coverage.unoffered = coverage_of(data, words.vocabulary).unoffered;
@@ -274,7 +273,7 @@ Scope scope_for_stored(const RunFolder& run, const RunSpec& spec, const Data& da
         return scope;
     }
 
-    const std::vector<std::string> edited = edited_files(trained, spec);
+    const std::vector<std::string> edited = edited_files(trained, now, spec);
     for (const std::string& file : edited) {
         scope.warnings.push_back(file + " has changed since the run read it");
     }

@@ -16,17 +16,18 @@ void each_question_key(const Example& example, const Visit& visit) {
     for (const Question& question : example.questions) visit(question_key(story, question));
 }
 
+/// How many examples to look at: all that came from outside, and a sample of generated ones.
+std::int64_t screened_examples(const Data& data, const Split& split) {
+    return data.from_outside() || split.questions() <= 20000 ? split.examples
+                                                             : examples_for(split, 1024);
+}
+
 }  // namespace
 
 std::uint64_t story_key(const Example& example) { return hash_of(single_spaced(example.context)); }
 
 std::uint64_t question_key(std::uint64_t story, const Question& question) {
     return Random::scramble(story) + hash_of(single_spaced(question.prompt));
-}
-
-std::int64_t screened_examples(const Data& data, const Split& split) {
-    return data.from_outside() || split.questions() <= 20000 ? split.examples
-                                                             : examples_for(split, 1024);
 }
 
 std::string training_digest(const Data& data) {

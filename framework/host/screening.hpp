@@ -13,9 +13,6 @@ namespace tomnn::host {
 std::uint64_t story_key(const Example& example);
 std::uint64_t question_key(std::uint64_t story, const Question& question);
 
-/// How many examples to look at: all that came from outside, and a sample of generated ones.
-std::int64_t screened_examples(const Data& data, const Split& split);
-
 /// Tells one training split from another, by its text.
 std::string training_digest(const Data& data);
 

@@ -159,6 +159,7 @@ Populations make_populations(const Config& config, const tomnn::TaskSetup& setup
     const int characters = group.characters;
     const std::int64_t to_train = setup.settings.integer("train_structures");
     std::int64_t to_test = setup.settings.integer("held_out_structures");
+    const Group& tested = config.hold_out == "characters" ? config.test_group : group;
     std::vector<Structure> training;
     std::vector<Structure> held_out;
     std::vector<Structure> deep;  // after the held-out ones
@@ -176,13 +177,11 @@ Populations make_populations(const Config& config, const tomnn::TaskSetup& setup
         held_out = sample(parts[1], characters, random, to_test);
         deep = sample(parts[1], characters, random, more, to_test);
     } else {
-        const Group& other = config.hold_out == "characters" ? config.test_group : group;
         training = sample(group.templates, characters, random, to_train);
-        held_out = sample(other.templates, other.characters, random, to_test);
-        deep = sample(other.templates, other.characters, random, more, to_test);
+        held_out = sample(tested.templates, tested.characters, random, to_test);
+        deep = sample(tested.templates, tested.characters, random, more, to_test);
     }
     const std::int64_t trained = std::ssize(training);
-    const Group& tested = config.hold_out == "characters" ? config.test_group : group;
     const Words& names = config.hold_out == "names" ? config.held_out_names : config.names;
     deep.insert(deep.begin(), held_out.begin(), held_out.end());
     return {{config, group, config.names, std::move(training), 0, random.stream("training")},
