@@ -13,15 +13,16 @@
 #include <chrono>
 #include <iostream>
 
-#include "engine/hardware.hpp"
-#include "engine/predictor.hpp"
-#include "engine/stepper.hpp"
-#include "host/blame.hpp"
-#include "host/json.hpp"
-#include "host/process.hpp"
-#include "host/resolve.hpp"
+#include "eval/predictor.hpp"
+#include "manifest/resolve.hpp"
+#include "model/hardware.hpp"
 #include "nn/cpu/table.hpp"
+#include "run/plan.hpp"
+#include "system/blame.hpp"
+#include "system/json.hpp"
+#include "system/process.hpp"
 #include "tomnn/nn/kernels.hpp"
+#include "train/stepper.hpp"
 
 namespace {
 
@@ -71,7 +72,7 @@ Json peaks() {
 }
 
 /// Each question of the batch as a row of its own, which ends in the answer.
-Json rows_of(const engine::LabelledBatch& packed) {
+Json rows_of(const host::LabelledBatch& packed) {
     const auto at = [](const at::Tensor& tensor, std::int64_t index) {
         return tensor.const_data_ptr<std::int64_t>()[index];
     };
@@ -96,13 +97,13 @@ double executed_flops(const host::RunSpec& spec, const host::Plan& plan, const n
     return static_cast<double>(distinct) * (plan.flops / plan.tokens - first_projections);
 }
 
-void serve_training(const engine::Training& training, const host::Plan& plan,
+void serve_training(const host::Training& training, const host::Plan& plan,
                     const std::string& rows_file) {
-    engine::Stepper stepper(training);
+    host::Stepper stepper(training);
     Json batches = Json::array();
     double flops = 0;
     for (std::int64_t step = 0; step < shared_batches; ++step) {
-        const engine::LabelledBatch packed = stepper.batches(step).at(0);
+        const host::LabelledBatch packed = stepper.batches(step).at(0);
         batches.push_back(rows_of(packed));
         flops += executed_flops(training.spec, plan, packed.batch) / shared_batches;
     }
@@ -121,7 +122,7 @@ void serve_training(const engine::Training& training, const host::Plan& plan,
 }
 
 /// From text to probabilities, on every question of every test split of each scene.
-void serve_evaluation(const engine::Training& training, const std::string& rows_file) {
+void serve_evaluation(const host::Training& training, const std::string& rows_file) {
     constexpr std::int64_t scenes_in_batch = 32;
     std::vector<std::vector<Example>> batches(shared_batches);
     for (std::int64_t scene = 0; scene < shared_batches * scenes_in_batch; ++scene) {
@@ -135,7 +136,7 @@ void serve_evaluation(const engine::Training& training, const std::string& rows_
                                     part.questions.end());
         }
     }
-    engine::Batcher batcher = training.network.batcher(training.vocabulary);
+    host::Batcher batcher = training.network.batcher(training.vocabulary);
     Json rows = Json::array();
     for (const auto& examples : batches) {
         rows.push_back(
@@ -147,7 +148,7 @@ void serve_evaluation(const engine::Training& training, const std::string& rows_
             })));
     }
     host::write_json(rows_file, rows, -1);
-    engine::NetworkPredictor predictor(training.network, training.vocabulary, std::ssize(rows[0]));
+    host::NetworkPredictor predictor(training.network, training.vocabulary, std::ssize(rows[0]));
     const Question& first = batches[0][0].questions[0];
     const auto answer = std::ranges::find(first.choices, first.answer) - first.choices.begin();
     reply({{"check",
@@ -160,7 +161,7 @@ void serve_evaluation(const engine::Training& training, const std::string& rows_
 }
 
 void serve(const std::vector<std::string>& words) {
-    engine::use_threads(host::cores_per_rank());
+    host::use_threads(host::cores_per_rank());
     if (words.at(0) == "peak") return reply(peaks());
     const std::string& rows_file = words.at(2);
     const host::RunSpec spec =
@@ -168,9 +169,9 @@ void serve(const std::vector<std::string>& words) {
     const host::Data data(spec);
     const host::Vocabulary vocabulary = vocabulary_of(spec, data);
     const host::Plan plan = make_plan(spec, data, vocabulary);
-    const engine::Network network(spec, plan.size, at::kCPU);
+    const host::Network network(spec, plan.size, at::kCPU);
     host::Collective alone;
-    const engine::Training training{spec, data, vocabulary, network, alone, plan.steps};
+    const host::Training training{spec, data, vocabulary, network, alone, plan.steps};
     if (words[0] == "train") return serve_training(training, plan, rows_file);
     serve_evaluation(training, rows_file);
 }

@@ -45,14 +45,23 @@ endif()
 
 set_target_properties(tomnn_sdk tomnn_nn PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})
 
-# The host: manifests, plugins, data and folders. Of LibTorch it knows only the version number.
-add_library(tomnn_host STATIC
-  host/admission.cpp host/audit.cpp host/blame.cpp host/collective.cpp host/contest.cpp
-  host/coverage.cpp host/data.cpp host/files.cpp host/folder.cpp host/host_options.cpp
-  host/identity.cpp host/json.cpp host/loader.cpp host/manifest.cpp host/packing.cpp host/plan.cpp
-  host/process.cpp host/relocation.cpp host/repair.cpp host/resolve.cpp host/run_spec.cpp
-  host/scaffold.cpp host/schema.cpp host/scope.cpp host/screening.cpp host/stored.cpp
-  host/toml_layer.cpp host/training_record.cpp host/values.cpp host/vocabulary.cpp)
+# Every source in the given folders of framework/.
+function(sources_in result)
+  list(TRANSFORM ARGN APPEND "/*.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ${ARGN})
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+add_custom_target(tomnn_version
+  COMMAND ${CMAKE_COMMAND} -DVERSION=${PROJECT_VERSION} "-DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/version.cpp"
+          -P "${CMAKE_CURRENT_SOURCE_DIR}/system/version.cmake"
+  BYPRODUCTS version.cpp COMMENT "Checking the commit" VERBATIM)
+
+# The folders that know only LibTorch's version number. MPI is a module of its own.
+sources_in(sources system loader manifest data store)
+list(REMOVE_ITEM sources system/mpi.cpp)
+add_library(tomnn_host STATIC ${sources} "${CMAKE_CURRENT_BINARY_DIR}/version.cpp")
+add_dependencies(tomnn_host tomnn_version)
 target_include_directories(tomnn_host PUBLIC .)
 target_include_directories(tomnn_host SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE} ${TORCH_INCLUDE_DIRS})
 target_compile_definitions(tomnn_host PRIVATE BOOST_DLL_USE_STD_FS)
@@ -61,43 +70,27 @@ target_link_libraries(tomnn_host
   PRIVATE Boost::headers ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
 
 if(MPI_CXX_FOUND)
-  add_library(tomnn_mpi MODULE host/mpi.cpp)
+  add_library(tomnn_mpi MODULE system/mpi.cpp)
   target_include_directories(tomnn_mpi PRIVATE .)
   target_link_libraries(tomnn_mpi PRIVATE MPI::MPI_CXX)
 endif()
 
-add_custom_target(tomnn_version
-  COMMAND ${CMAKE_COMMAND} -DVERSION=${PROJECT_VERSION} "-DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/version.cpp"
-          -P "${CMAKE_CURRENT_SOURCE_DIR}/engine/version.cmake"
-  BYPRODUCTS version.cpp COMMENT "Checking the commit" VERBATIM)
+# The folders that use LibTorch.
+sources_in(sources model eval train run check)
+add_library(tomnn_engine STATIC ${sources})
+target_link_libraries(tomnn_engine PUBLIC tomnn_host PRIVATE tomnn_nn Boost::headers)
+tomnn_use_torch(tomnn_engine)
 
-# The engine: training, scoring and contracts. Its first half needs LibTorch's headers.
-add_library(tomnn_engine_torch OBJECT
-  engine/batching.cpp engine/checkpoint.cpp engine/export.cpp engine/hardware.cpp
-  engine/model_contract.cpp engine/network.cpp engine/optimizer.cpp engine/predictor.cpp
-  engine/run.cpp engine/stepper.cpp engine/tensor_file.cpp engine/trained.cpp engine/trainer.cpp)
-target_link_libraries(tomnn_engine_torch PRIVATE tomnn_host tomnn_nn)
-tomnn_use_torch(tomnn_engine_torch)
-add_library(tomnn_engine STATIC $<TARGET_OBJECTS:tomnn_engine_torch>
-  engine/curve.cpp engine/evaluator_contract.cpp engine/provenance.cpp engine/scoring.cpp
-  engine/sweep.cpp engine/task_contract.cpp "${CMAKE_CURRENT_BINARY_DIR}/version.cpp")
-add_dependencies(tomnn_engine tomnn_version)
-target_link_libraries(tomnn_engine PUBLIC tomnn_host PRIVATE tomnn_nn Boost::headers OpenMP::OpenMP_CXX)
-
-add_library(tomnn_report STATIC
-  report/chart.cpp report/figures.cpp report/page.cpp report/paired.cpp report/records.cpp
-  report/summary.cpp report/table.cpp report/units.cpp)
+sources_in(sources report)
+add_library(tomnn_report STATIC ${sources})
 target_link_libraries(tomnn_report PUBLIC tomnn_host PRIVATE Boost::headers)
 
-add_executable(tomnn
-  cli/ask.cpp cli/audit.cpp cli/check.cpp cli/command.cpp cli/compare.cpp cli/evaluate.cpp
-  cli/export.cpp cli/main.cpp cli/new.cpp cli/plan.cpp cli/plugins.cpp cli/report.cpp cli/run.cpp
-  cli/sample.cpp cli/schema.cpp cli/terminal.cpp)
+sources_in(sources cli)
+add_executable(tomnn ${sources})
 target_link_libraries(tomnn PRIVATE tomnn_engine tomnn_report Boost::program_options)
 
 # Most of the time of a build goes on parsing the same headers, so files are compiled in batches.
-set_target_properties(tomnn_sdk tomnn_nn tomnn_host tomnn_engine_torch tomnn_engine tomnn_report tomnn
-  PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
-set_target_properties(tomnn_sdk tomnn_host PROPERTIES UNITY_BUILD_BATCH_SIZE 10)
-set_source_files_properties(host/toml_layer.cpp "${CMAKE_CURRENT_BINARY_DIR}/version.cpp"
+set_target_properties(tomnn_sdk tomnn_nn tomnn_host tomnn_engine tomnn_report tomnn
+  PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
+set_source_files_properties(manifest/toml_layer.cpp "${CMAKE_CURRENT_BINARY_DIR}/version.cpp"
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

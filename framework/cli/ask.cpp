@@ -2,18 +2,18 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
-#include "engine/run.hpp"
-#include "host/stored.hpp"
+#include "eval/ask.hpp"
 #include "report/table.hpp"
+#include "store/stored.hpp"
 
 namespace tomnn::cli {
 namespace {
 
 int ask(const Arguments& arguments) {
     const host::RunFolder run{arguments.text("RUN")};
-    const engine::Reply reply =
-        engine::ask(run, host::stored_model_spec(run), arguments.text("context"),
-                    arguments.text("prompt"), arguments.list("choice"), warnings_only());
+    const host::Reply reply =
+        host::ask(run, host::stored_model_spec(run), arguments.text("context"),
+                  arguments.text("prompt"), arguments.list("choice"), warnings_only());
     if (!reply.unseen.empty()) warn(reply.unseen);
     if (arguments.has("json")) {
         host::Json ranking = host::Json::array();

@@ -1,14 +1,14 @@
-#include "host/audit.hpp"
+#include "data/audit.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "cli/command.hpp"
-#include "host/json.hpp"
-#include "host/relocation.hpp"
-#include "host/resolve.hpp"
+#include "manifest/resolve.hpp"
 #include "report/table.hpp"
+#include "store/relocation.hpp"
+#include "system/json.hpp"
 
 namespace tomnn::cli {
 namespace {

@@ -1,25 +1,25 @@
 #include <fmt/format.h>
 
+#include "check/contract.hpp"
 #include "cli/command.hpp"
-#include "engine/contract.hpp"
-#include "host/blame.hpp"
-#include "host/data.hpp"
-#include "host/process.hpp"
-#include "host/resolve.hpp"
+#include "data/data.hpp"
+#include "manifest/resolve.hpp"
+#include "system/blame.hpp"
+#include "system/process.hpp"
 
 namespace tomnn::cli {
 namespace {
 
-std::vector<engine::Clause> contract_of(const host::Component& subject) {
+std::vector<host::Clause> contract_of(const host::Component& subject) {
     // Options that do not fit are the user's mistake, not a broken promise, so they come out here.
     if (subject.plugin->kind == "task") {
         const host::Data data(subject, 0);
-        return engine::task_contract(subject);
+        return host::task_contract(subject);
     }
-    if (subject.plugin->kind == "evaluator") return engine::evaluator_contract(subject);
+    if (subject.plugin->kind == "evaluator") return host::evaluator_contract(subject);
     host::blaming(subject.plugin->label, "counting its parameters",
                   [&] { subject.plugin->factories->model_cost({subject.settings, 32, 64, 0}); });
-    return engine::model_contract(subject);
+    return host::model_contract(subject);
 }
 
 int check(const Arguments& arguments) {
@@ -29,7 +29,7 @@ int check(const Arguments& arguments) {
     fmt::print("Checking {}\n", plugin->label);
     int passed = 0;
     int failed = 0;
-    for (const engine::Clause& clause : contract_of(subject)) {
+    for (const host::Clause& clause : contract_of(subject)) {
         const host::Isolated result = host::isolated([&] {
             clause.check();
             return std::string();

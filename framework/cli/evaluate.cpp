@@ -2,13 +2,13 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
-#include "engine/hardware.hpp"
-#include "engine/run.hpp"
-#include "host/admission.hpp"
-#include "host/process.hpp"
-#include "host/stored.hpp"
+#include "model/hardware.hpp"
 #include "report/page.hpp"
 #include "report/summary.hpp"
+#include "run/run.hpp"
+#include "store/admission.hpp"
+#include "store/stored.hpp"
+#include "system/process.hpp"
 
 namespace tomnn::cli {
 namespace {
@@ -23,7 +23,7 @@ int evaluate(const Arguments& arguments) {
     const auto threads =
         static_cast<int>(arguments.integer("threads", host::cores_per_rank(), 1, 1024));
     trained.require_weights();
-    engine::uses_gpu(spec.train);
+    host::uses_gpu(spec.train);
     host::Identity identity = identity_of(spec);
     identity.add_training(trained.read_identity());
     identity.weights = host::checksum_now(trained.weights());
@@ -39,7 +39,7 @@ int evaluate(const Arguments& arguments) {
     };
     host::catch_stop_signals();
     const host::RunFolder target =
-        engine::evaluate_run(trained, spec, admit, {threads}, warnings_only());
+        host::evaluate_run(trained, spec, admit, {threads}, warnings_only());
 
     report::write_report(report::load_runs({out}), out);
     print_summary(render(report::run_table(report::load_runs({target.path})[0]), "text"));

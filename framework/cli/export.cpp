@@ -2,8 +2,8 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
-#include "engine/run.hpp"
-#include "host/stored.hpp"
+#include "model/export.hpp"
+#include "store/stored.hpp"
 
 namespace tomnn::cli {
 
@@ -13,8 +13,8 @@ Command export_command() {
             {run_operand, {"out", "DIR", "where to write it", Count::required}},
             [](const Arguments& arguments) {
                 const host::RunFolder run{arguments.text("RUN")};
-                engine::export_run(run, host::stored_model_spec(run), arguments.text("out"),
-                                   warnings_only());
+                host::export_run(run, host::stored_model_spec(run), arguments.text("out"),
+                                 warnings_only());
                 fmt::print("{}\n", arguments.text("out"));
                 return 0;
             }};

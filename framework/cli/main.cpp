@@ -6,9 +6,10 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
-#include "engine/hardware.hpp"
-#include "engine/provenance.hpp"
-#include "host/blame.hpp"
+#include "model/hardware.hpp"
+#include "store/folder.hpp"
+#include "system/blame.hpp"
+#include "system/version.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::cli {
@@ -41,8 +42,8 @@ int execute(std::vector<std::string> words) {
         fmt::print(
             "tomnn {} (commit {})\nplugin API {}.{}, folder format {}, LibTorch {}, CPU kernels "
             "{}\n",
-            engine::version(), engine::commit(), api_major, api_minor, host::folder_format,
-            engine::libtorch_version(), engine::kernels_in_use());
+            host::version(), host::commit(), api_major, api_minor, host::folder_format,
+            host::libtorch_version(), host::kernels_in_use());
         return 0;
     }
     std::vector<std::string> names;

@@ -2,7 +2,7 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
-#include "host/scaffold.hpp"
+#include "loader/scaffold.hpp"
 
 namespace tomnn::cli {
 

@@ -3,11 +3,11 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
-#include "engine/hardware.hpp"
-#include "host/relocation.hpp"
-#include "host/resolve.hpp"
-#include "host/screening.hpp"
+#include "data/screening.hpp"
+#include "manifest/resolve.hpp"
 #include "report/summary.hpp"
+#include "run/memory.hpp"
+#include "store/relocation.hpp"
 
 namespace tomnn::cli {
 namespace {
@@ -79,7 +79,7 @@ int plan(const Arguments& arguments) {
         std::vector<std::string> warnings =
             training_warnings(spec, data, host::Contest(vocabulary, coverage.unoffered));
         std::ranges::move(test_warnings(data, vocabulary, coverage), std::back_inserter(warnings));
-        if (const auto problem = engine::memory_problem(spec, made, 1, 1)) {
+        if (const auto problem = host::memory_problem(spec, made, 1, 1)) {
             warnings.insert(warnings.begin(), *problem);
         }
         runs.push_back(plan_json(name, made));

@@ -4,8 +4,8 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
-#include "host/host_options.hpp"
-#include "host/loader.hpp"
+#include "loader/loader.hpp"
+#include "manifest/host_options.hpp"
 #include "report/table.hpp"
 
 namespace tomnn::cli {

@@ -2,8 +2,8 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
-#include "host/admission.hpp"
 #include "report/page.hpp"
+#include "store/admission.hpp"
 
 namespace tomnn::cli {
 namespace {

@@ -5,14 +5,15 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
-#include "engine/hardware.hpp"
-#include "engine/sweep.hpp"
-#include "host/admission.hpp"
-#include "host/process.hpp"
-#include "host/relocation.hpp"
-#include "host/repair.hpp"
+#include "model/hardware.hpp"
 #include "report/page.hpp"
 #include "report/summary.hpp"
+#include "run/memory.hpp"
+#include "run/sweep.hpp"
+#include "store/admission.hpp"
+#include "store/relocation.hpp"
+#include "store/repair.hpp"
+#include "system/process.hpp"
 
 namespace tomnn::cli {
 namespace {
@@ -46,7 +47,7 @@ class Session {
                 "--jobs: ranks that train one model together cannot also run several; add --mpi "
                 "runs");
         }
-        engine::kernels_in_use();  // a bad TOMNN_KERNELS is bad input too
+        host::kernels_in_use();  // a bad TOMNN_KERNELS is bad input too
         for (const host::RunSpec& spec : sweep_.runs) check(spec);
         out_ = output_path(arguments_, sweep_.runs[0]);
     }
@@ -69,7 +70,7 @@ class Session {
         std::string shared = host::dump(agenda_);
         ranks_.broadcast(shared, 0);
         agenda_ = host::Json::parse(shared);
-        std::vector<engine::Job> mine;
+        std::vector<host::Job> mine;
         int waiting = 0;
         for (std::size_t index = 0; index < agenda_.size(); ++index) {
             if (agenda_[index][1] == true) continue;
@@ -113,19 +114,19 @@ class Session {
                                       "has no training split as it is set up; give it one, or "
                                       "score a trained run on it with 'tomnn evaluate'");
         }
-        const bool gpu = engine::uses_gpu(spec.train);
+        const bool gpu = host::uses_gpu(spec.train);
         const int at_once =
             std::min(jobs_ * ranks_.local_size(),
                      together_ ? ranks_.local_size() : static_cast<int>(sweep_.runs.size()));
         if (const auto problem =
-                engine::memory_problem(spec, plan, at_once, together_ ? ranks_.size() : 1)) {
+                host::memory_problem(spec, plan, at_once, together_ ? ranks_.size() : 1)) {
             if (!gpu) throw InputError(*problem);
             warn(*problem);  // a GPU fails cleanly when it is full, so the estimate need not be
                              // trusted
         }
     }
 
-    void work_on(const std::vector<engine::Job>& jobs) {
+    void work_on(const std::vector<host::Job>& jobs) {
         const int workers = std::clamp(static_cast<int>(jobs.size()), 1, jobs_);
         // Shared out by --jobs as given, so that a resumed sweep has the threads that it began
         // with.
@@ -135,24 +136,24 @@ class Session {
                                 : std::max(1, host::cores_per_rank(ranks_.local_size()) / sharers);
         ProgressBoard board;
         std::size_t done = 0;
-        const engine::SweepListener listener{
-            [&](const engine::Job& job) { return board.listener_for(job.folder.name()); },
-            [&](const engine::Job& job) {
+        const host::SweepListener listener{
+            [&](const host::Job& job) { return board.listener_for(job.folder.name()); },
+            [&](const host::Job& job) {
                 board.remove(job.folder.name());
                 say(fmt::format("{}: finished ({} of {})", job.folder.name(), ++done, jobs.size()));
             },
-            [&](const engine::Job& job, const std::string& error) {
+            [&](const host::Job& job, const std::string& error) {
                 board.remove(job.folder.name());
                 print_error(fmt::format("{}: {}", job.folder.name(), error));
             },
-            [&](const engine::Job& job, int signal) {
+            [&](const host::Job& job, int signal) {
                 board.remove(job.folder.name());
                 workers_signal_ = signal;
                 say(fmt::format("{}: interrupted {}", job.folder.name(),
                                 job.folder.holds_work() ? "and saved" : "before its first step"));
             }};
-        if (together_) return engine::run_together(jobs, threads, ranks_, listener);
-        engine::run_apart(jobs, {workers, threads, ranks_.local_rank() * jobs_}, listener);
+        if (together_) return host::run_together(jobs, threads, ranks_, listener);
+        host::run_apart(jobs, {workers, threads, ranks_.local_rank() * jobs_}, listener);
     }
 
     /// Returns the exit code. `signal` stopped the whole command, or else one of its workers.

@@ -2,10 +2,10 @@
 #include <fmt/ranges.h>
 
 #include "cli/command.hpp"
-#include "host/data.hpp"
-#include "host/json.hpp"
-#include "host/relocation.hpp"
-#include "host/resolve.hpp"
+#include "data/data.hpp"
+#include "manifest/resolve.hpp"
+#include "store/relocation.hpp"
+#include "system/json.hpp"
 #include "tomnn/questions.hpp"
 
 namespace tomnn::cli {

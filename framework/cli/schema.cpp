@@ -1,4 +1,4 @@
-#include "host/schema.hpp"
+#include "manifest/schema.hpp"
 
 #include <fmt/format.h>
 

@@ -10,9 +10,9 @@
 #include <cstdlib>
 #include <system_error>
 
-#include "host/blame.hpp"
-#include "host/process.hpp"
 #include "report/summary.hpp"
+#include "system/blame.hpp"
+#include "system/process.hpp"
 
 namespace tomnn::cli {
 namespace {
@@ -40,7 +40,7 @@ std::string duration(double seconds) {
                        : fmt::format("{}s", whole);
 }
 
-std::string figures_of(const engine::Progress& progress) {
+std::string figures_of(const host::Progress& progress) {
     const std::string validation =
         progress.validation_accuracy < 0
             ? ""
@@ -78,7 +78,7 @@ int report_current_error() {
     }
 }
 
-engine::Listener warnings_only() { return {.warn = warn}; }
+host::Listener warnings_only() { return {.warn = warn}; }
 
 void outlive_readers() { std::signal(SIGPIPE, SIG_IGN); }
 
@@ -88,8 +88,8 @@ void print_summary(const std::string& text) {
     throw std::system_error(errno, std::generic_category(), "cannot write the output");
 }
 
-engine::Listener ProgressBoard::listener_for(const std::string& run) {
-    return {[this, run](const engine::Progress& progress) { update(run, progress); },
+host::Listener ProgressBoard::listener_for(const std::string& run) {
+    return {[this, run](const host::Progress& progress) { update(run, progress); },
             [this, run](const std::string& text) {
                 erase();
                 say(fmt::format("{}: {}", run, text));
@@ -111,7 +111,7 @@ void ProgressBoard::erase() {
     lines_drawn_ = 0;
 }
 
-void ProgressBoard::update(const std::string& run, const engine::Progress& progress) {
+void ProgressBoard::update(const std::string& run, const host::Progress& progress) {
     Bar& bar = bars_[run];
     bar.progress = progress;
     if (!interactive()) {

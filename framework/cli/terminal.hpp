@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "engine/listener.hpp"
+#include "system/listener.hpp"
 
 namespace tomnn::cli {
 
@@ -17,7 +17,7 @@ void print_error(const std::string& message);
 /// Prints the exception in flight, and returns the exit code for it.
 int report_current_error();
 
-engine::Listener warnings_only();
+host::Listener warnings_only();
 
 /// From now on a reader who goes away, such as `head`, does not end the process.
 void outlive_readers();
@@ -33,17 +33,17 @@ class ProgressBoard {
     ProgressBoard(const ProgressBoard&) = delete;
     ProgressBoard& operator=(const ProgressBoard&) = delete;
 
-    engine::Listener listener_for(const std::string& run);
+    host::Listener listener_for(const std::string& run);
     void remove(const std::string& run);
     /// Takes the bars off the screen, so that a line can be said. They return with the next update.
     void erase();
 
   private:
     struct Bar {
-        engine::Progress progress;
+        host::Progress progress;
         std::chrono::steady_clock::time_point last_line;
     };
-    void update(const std::string& run, const engine::Progress& progress);
+    void update(const std::string& run, const host::Progress& progress);
 
     std::map<std::string, Bar> bars_;
     std::set<std::string> warned_;

@@ -7,8 +7,8 @@
 #include <cmath>
 #include <set>
 
-#include "host/manifest.hpp"
-#include "host/training_record.hpp"
+#include "manifest/manifest.hpp"
+#include "store/training_record.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::report {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "host/folder.hpp"
 #include "report/units.hpp"
+#include "store/folder.hpp"
 
 namespace tomnn::report {
 

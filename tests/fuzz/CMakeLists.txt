@@ -3,8 +3,8 @@ set(file_task "${PROJECT_SOURCE_DIR}/plugins/tasks/file")
 add_executable(tomnn_fuzz entry.cpp targets.cpp
   ${framework}/sdk/csv.cpp ${framework}/sdk/encoding.cpp ${framework}/sdk/options.cpp
   ${framework}/sdk/safetensors.cpp ${framework}/sdk/text.cpp ${framework}/sdk/words.cpp
-  ${framework}/host/packing.cpp
-  ${framework}/host/toml_layer.cpp ${framework}/host/vocabulary.cpp
+  ${framework}/data/packing.cpp
+  ${framework}/manifest/toml_layer.cpp ${framework}/data/vocabulary.cpp
   ${file_task}/babi.cpp ${file_task}/choices.cpp ${file_task}/json_text.cpp
   ${file_task}/readers.cpp ${file_task}/records.cpp ${file_task}/table.cpp)
 target_include_directories(tomnn_fuzz PRIVATE ${framework} ${framework}/include "${PROJECT_SOURCE_DIR}/plugins")

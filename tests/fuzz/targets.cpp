@@ -1,7 +1,7 @@
 #include "targets.hpp"
 
-#include "host/manifest.hpp"
-#include "host/packing.hpp"
+#include "data/packing.hpp"
+#include "manifest/manifest.hpp"
 #include "tasks/file/choices.hpp"
 #include "tasks/file/readers.hpp"
 #include "tomnn/error.hpp"

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <set>
 
-#include "host/packing.hpp"
+#include "data/packing.hpp"
 #include "report/table.hpp"
 #include "support.hpp"
 

@@ -6,7 +6,7 @@
 
 #include <map>
 
-#include "engine/batching.hpp"
+#include "model/batching.hpp"
 #include "nn/cpu/table.hpp"
 #include "nn/precision.hpp"
 #include "support.hpp"
@@ -70,7 +70,7 @@ boost::test_tools::assertion_result has_bf16(boost::unit_test::test_unit_id /*te
 
 nn::Batch random_batch(host::Layout layout, bool padded) {
     const host::Vocabulary vocabulary({{"a", "b", "c"}}, true);
-    return engine::Batcher(vocabulary, layout, padded, at::kCPU)
+    return host::Batcher(vocabulary, layout, padded, at::kCPU)
         .make(6,
               [](std::int64_t begin, std::int64_t end, host::Packer& packer, host::Rows& rows) {
                   for (; begin < end; ++begin) {

@@ -7,10 +7,11 @@
 #include <atomic>
 #include <cmath>
 
-#include "engine/stepper.hpp"
+#include "run/plan.hpp"
 #include "support.hpp"
 #include "tomnn/nn/kernels.hpp"
 #include "tomnn/nn/shape.hpp"
+#include "train/stepper.hpp"
 
 BOOST_AUTO_TEST_SUITE(models)
 using namespace tomnn;
@@ -85,10 +86,10 @@ struct Loaded {
     host::Vocabulary vocabulary = host::vocabulary_of(spec, data);
     host::ModelSize size = host::make_plan(spec, data, vocabulary).size;
     ModelCost cost = spec.model.plugin->factories->model_cost(host::model_setup(spec, size));
-    engine::Network network{spec, size, at::kCPU};
+    host::Network network{spec, size, at::kCPU};
     host::Collective alone;
     nn::Batch batch =
-        engine::Stepper({spec, data, vocabulary, network, alone, 1}).batches(0).at(0).batch;
+        host::Stepper({spec, data, vocabulary, network, alone, 1}).batches(0).at(0).batch;
     double tokens = static_cast<double>(batch.tokens.numel());
     double readouts = static_cast<double>(batch.readouts.numel());
 

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "engine/scoring.hpp"
+#include "eval/scoring.hpp"
 #include "replay.hpp"
 #include "support.hpp"
 #include "tomnn/text.hpp"
@@ -52,8 +52,8 @@ std::map<std::string, double> scores_on_deep_k4(const std::string& rule) {
     const host::RunFolder folder{std::filesystem::temp_directory_path() /
                                  fmt::format("tomnn-rivals-{}", getpid())};
     const host::Json results =
-        engine::score(spec, data, {{data.named("deep_k4", "")}}, model,
-                      {host::vocabulary_of(spec, data), {}, {}, ""}, folder, {});
+        host::score(spec, data, {{data.named("deep_k4", "")}}, model,
+                    {host::vocabulary_of(spec, data), {}, {}, ""}, folder, {});
     std::filesystem::remove_all(folder.path);
     std::map<std::string, double> scores;
     for (const host::Json& row : results["metrics"]) {

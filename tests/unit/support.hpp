@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "host/data.hpp"
-#include "host/resolve.hpp"
+#include "data/data.hpp"
+#include "manifest/resolve.hpp"
 
 namespace support {
 

@@ -2,10 +2,10 @@
 #include <torch/library.h>
 #include <torch/optim/adamw.h>
 
-#include "engine/predictor.hpp"
-#include "engine/stepper.hpp"
+#include "eval/predictor.hpp"
 #include "support.hpp"
 #include "tomnn/nn/kernels.hpp"
+#include "train/stepper.hpp"
 
 BOOST_AUTO_TEST_SUITE(training)
 using namespace tomnn;
@@ -29,9 +29,9 @@ struct Rig {
     host::RunSpec spec;
     host::Data data{spec};
     host::Vocabulary vocabulary = host::vocabulary_of(spec, data);
-    engine::Network network;
+    host::Network network;
     host::Collective alone;
-    engine::Stepper stepper{{spec, data, vocabulary, network, alone, 10}};
+    host::Stepper stepper{{spec, data, vocabulary, network, alone, 10}};
 };
 
 double relative_gap(const Tensor& actual, const Tensor& expected) {
@@ -92,7 +92,7 @@ BOOST_AUTO_TEST_CASE(the_schedule_warms_up_then_follows_a_cosine) {
                                .train;
     for (const auto& [step, rate] :
          {std::pair{0, 0.1}, {9, 1.0}, {10, 1.0}, {60, 0.6}, {110, 0.2}}) {
-        BOOST_TEST(std::abs(engine::learning_rate_at(train, step, 110) - rate) < 1e-12);
+        BOOST_TEST(std::abs(host::learning_rate_at(train, step, 110) - rate) < 1e-12);
     }
 }
 
@@ -103,7 +103,7 @@ BOOST_AUTO_TEST_CASE(both_forms_of_adamw_follow_libtorchs_and_stop_at_a_nan) {
         nn::use_kernels(kernels);
         const Tensor ours = at::randn({70, 71}).requires_grad_();
         const Tensor theirs = ours.detach().clone().requires_grad_();
-        engine::AdamW optimizer({{"w", ours}}, train);
+        host::AdamW optimizer({{"w", ours}}, train);
         torch::optim::AdamW peer(
             {theirs}, torch::optim::AdamWOptions(0.01).betas({0.9, 0.98}).weight_decay(0.1));
         for (int step = 0; step < 20; ++step) {
@@ -182,7 +182,7 @@ BOOST_AUTO_TEST_CASE(a_tie_or_a_nan_is_no_answer) {
     for (const double value : {0.0, std::nan("")}) {
         const Rig rig({});
         const Example example = rig.data.example(rig.data.splits()[0], 0);
-        engine::NetworkPredictor predictor(rig.network, rig.vocabulary, 8);
+        host::NetworkPredictor predictor(rig.network, rig.vocabulary, 8);
         BOOST_TEST(!predictor.predict({&example, 1})[0].choice.empty());
         rig.network.state().at("head").detach().fill_(value);
         for (const Prediction& prediction : predictor.predict({&example, 1})) {
@@ -200,7 +200,7 @@ BOOST_AUTO_TEST_CASE(a_step_stays_on_its_device_and_reads_nothing_back) {
             Rig rig({"model.plugin=" + model, "task.questions_per_scene=" + questions,
                      "train.accumulation=2", "train.activation_checkpointing=true"},
                     at::kMeta);
-            const engine::StepResult result = rig.stepper.take(0);
+            const host::StepResult result = rig.stepper.take(0);
             BOOST_TEST((result.loss.is_meta() && result.gradient_norm.is_meta()));
             BOOST_CHECK_THROW(result.loss.item(), c10::Error);
             for (const auto& [name, moment] : rig.stepper.optimizer().state()) {

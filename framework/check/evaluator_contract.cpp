@@ -1,0 +1,157 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "check/contract.hpp"
+#include "eval/scoring.hpp"
+#include "system/blame.hpp"
+
+namespace tomnn::host {
+namespace {
+
+/// Has all that an evaluator could ask a task for, so that each of them has something to report.
+class Parity : public Task, public Pairs, public ProbeLabels {
+  public:
+    std::vector<Split> splits() const override {
+        return {{"test", Role::test, 60, 1, "group"}, {"validation", Role::validation, 60}};
+    }
+    Lexicon lexicon() const override { return {{"x", "even", "odd", "count"}}; }
+    Example example(const Split& /*split*/, std::int64_t index) const override {
+        std::string context;
+        for (std::int64_t count = 0; count < index; ++count) context += "x ";
+        return {context,
+                {{"count",
+                  index % 2 == 0 ? "even" : "odd",
+                  {"even", "odd"},
+                  {{"group", index % 6}},
+                  {{"always_even", "even"}}}}};
+    }
+
+    std::vector<std::string> pair_kinds(const Split& /*split*/) const override {
+        return {"one_more"};
+    }
+    std::optional<Pair> pair(const Split& split, const std::string& /*kind*/,
+                             std::int64_t index) const override {
+        return Pair{example(split, index), example(split, index + 1)};
+    }
+    std::vector<ProbeLabel> probe_labels(const Split& /*split*/,
+                                         std::int64_t index) const override {
+        return {{"parity", "count", "count", index % 2}};
+    }
+};
+
+/// Shows an evaluator a small task, with a model that guesses or one that gives only NaN.
+class Rehearsal : public Evaluation, public Predictor, public Inspector {
+  public:
+    explicit Rehearsal(bool broken_model) : broken_model_(broken_model) {}
+
+    std::vector<Metric> run(const Component& plugin) {
+        return blaming(plugin.plugin->label, "evaluating", [&] {
+            const auto evaluator = plugin.plugin->factories->evaluator({plugin.settings, 7});
+            for (std::int64_t index = 0; index < splits_[0].examples; ++index) {
+                const Example example = task_.example(splits_[0], index);
+                show(*evaluator,
+                     {splits_[0], example, example.questions[0], predict({&example, 1})[0],
+                      std::to_string(index % 6)},
+                     {{"any", {}}}, {{"by_threes", index % 3 == 0 ? "even" : "odd"}});
+            }
+            return evaluator->finish(*this);
+        });
+    }
+
+    const Task& task() const override { return task_; }
+    const std::vector<Split>& splits() const override { return splits_; }
+    Predictor& predictor() override { return *this; }
+    void save(const std::string& /*file_name*/, std::string_view /*bytes*/) override {
+        saved = true;
+    }
+    void warn(const std::string& message) override { warning = message; }
+
+    std::vector<Prediction> predict(std::span<const Example> examples) override {
+        std::vector<Prediction> predictions;
+        for (const Example& example : examples) {
+            for (const Question& question : example.questions) {
+                const std::size_t count = question.choices.size();
+                Prediction& guess = predictions.emplace_back(Prediction{
+                    std::vector(count,
+                                broken_model_ ? std::nan("") : 0.25 / static_cast<double>(count)),
+                    "", ""});
+                if (broken_model_ || count == 0) continue;
+                const std::size_t pick = example.context.size() % 3 % count;
+                guess.probabilities[pick] += 0.5;
+                guess.choice = guess.token = question.choices[pick];
+            }
+        }
+        return predictions;
+    }
+
+    HiddenStates hidden_states(std::span<const Example> examples, bool untrained) override {
+        HiddenStates states{4, {{}, {}}};
+        for (const Example& example : examples) {
+            Random random = Random(untrained ? 1 : 0).stream(example.context);
+            const std::size_t size = states.width * example.questions.size();
+            for (std::vector<float>& layer : states.layers) {
+                std::generate_n(std::back_inserter(layer), size, [&] {
+                    return broken_model_ ? std::nanf("") : static_cast<float>(random.normal());
+                });
+            }
+        }
+        return states;
+    }
+
+    bool saved = false;
+    std::string warning;
+
+  private:
+    Parity task_;
+    std::vector<Split> splits_{task_.splits()[0]};
+    bool broken_model_;
+};
+
+std::string name_of(const Metric& metric) {
+    return fmt::format("{}/{}/{}", metric.split, metric.slice, metric.name);
+}
+
+void well_formed(const Component& plugin) {
+    Rehearsal rehearsal(false);
+    const std::vector<Metric> metrics = rehearsal.run(plugin);
+    require(!metrics.empty() || rehearsal.saved,
+            fmt::format("it reported no metric and saved no file, so there is nothing to check{}{}",
+                        rehearsal.warning.empty() ? "" : "; it said: ", rehearsal.warning));
+    std::set<std::string> names;
+    for (const Metric& metric : metrics) {
+        const Estimate& estimate = metric.estimate;
+        require(!metric.split.empty() && !metric.slice.empty() && !metric.name.empty(),
+                name_of(metric) + " lacks a split, a slice or a name");
+        require(names.insert(name_of(metric)).second, name_of(metric) + " is reported twice");
+        require(estimate.count == 0 || std::isfinite(estimate.value),
+                name_of(metric) + " is not finite");
+        require(!(estimate.low > estimate.value) && !(estimate.high < estimate.value),
+                name_of(metric) + " lies outside its own interval");
+    }
+}
+
+void deterministic(const Component& plugin) {
+    const auto spelled = [&] {
+        std::string text;
+        for (const Metric& metric : Rehearsal(false).run(plugin)) {
+            text += fmt::format("{} {} {}\n", name_of(metric), metric.estimate.value,
+                                metric.estimate.count);
+        }
+        return text;
+    };
+    const std::string first = spelled();
+    require(first == spelled(), "it is not deterministic: the same answers gave different metrics");
+}
+
+}  // namespace
+
+std::vector<Clause> evaluator_contract(const Component& plugin) {
+    return {{"metrics are named, finite and within their intervals", [&] { well_formed(plugin); }},
+            {"metrics are deterministic", [&] { deterministic(plugin); }},
+            {"it survives a model that gives NaN", [&] { Rehearsal(true).run(plugin); }}};
+}
+
+}  // namespace tomnn::host

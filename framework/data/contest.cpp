@@ -1,0 +1,98 @@
+#include "data/contest.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace tomnn::host {
+namespace {
+
+bool answer_is_outside(const Question& question) {
+    return std::ranges::find(question.choices, question.answer) == question.choices.end();
+}
+
+}  // namespace
+
+Contest::Contest(const Vocabulary& vocabulary, const std::vector<std::int64_t>& unoffered)
+    : vocabulary_(&vocabulary), unoffered_(vocabulary.size()) {
+    unoffered_[Vocabulary::unknown] = true;
+    for (const std::int64_t id : unoffered) unoffered_.at(id) = true;
+}
+
+std::vector<std::string_view> Contest::spoilers(const Question& question) const {
+    const std::int64_t answer = vocabulary_->id(question.answer);
+    std::vector<std::string_view> found;
+    for (const std::string& choice : question.choices) {
+        if (spoils(vocabulary_->id(choice), answer)) found.push_back(choice);
+    }
+    std::ranges::sort(found);
+    found.erase(std::ranges::unique(found).begin(), found.end());
+    return found;
+}
+
+Example Contest::pose(const Data& data, const Split& split, std::int64_t index,
+                      Example example) const {
+    if (!data.open_ended(split, index)) return example;
+    for (Question& question : example.questions) {
+        const std::int64_t answer = vocabulary_->id(question.answer);
+        const auto spoiler = [&](const std::string& choice) {
+            return spoils(vocabulary_->id(choice), answer);
+        };
+        if (answer != Vocabulary::unknown &&
+            std::ssize(question.choices) - std::ranges::count_if(question.choices, spoiler) >= 2) {
+            std::erase_if(question.choices, spoiler);
+        }
+    }
+    return example;
+}
+
+void ChoiceFaults::add(const Example& example) {
+    for (const Question& question : example.questions) {
+        ++questions;
+        outside += answer_is_outside(question) ? 1 : 0;
+        const std::vector<std::string_view> words = contest_->spoilers(question);
+        spoiled += words.empty() ? 0 : 1;
+        for (const std::string_view word : words) ++spoilers[std::string(word)];
+    }
+}
+
+std::vector<std::string> ChoiceFaults::summaries() const {
+    std::vector<std::string> lines;
+    if (outside > 0) {
+        lines.push_back(fmt::format(
+            "{} of {} answers are not among their choices, so those questions count as wrong",
+            outside, questions));
+    }
+    if (spoiled > 0) {
+        lines.push_back(fmt::format(
+            "{} of {} questions have a choice that the model cannot name, and count as wrong: {}",
+            spoiled, questions, commonest_words(spoilers)));
+    }
+    return lines;
+}
+
+void require_answers_among_choices(const Data& data, const Split& split) {
+    std::int64_t questions = 0, outside = 0;
+    std::string first;
+    data.each_bare_example(split, data.from_outside() ? 20000 : examples_for(split, 256),
+                           [&](std::int64_t /*index*/, const Example& example) {
+                               for (const Question& question : example.questions) {
+                                   ++questions;
+                                   if (!answer_is_outside(question) || outside++ > 0) continue;
+                                   first = fmt::format(
+                                       "'{:.60}' is not one of: {:.120}", question.answer,
+                                       fmt::to_string(fmt::join(question.choices, ", ")));
+                               }
+                           });
+    if (2 * outside <= questions) return;
+    throw InputError(fmt::format(
+        "split {}: {} of {} answers are not among their choices; for one, {}. Spell each as its "
+        "choice is spelt{}",
+        split.name, outside, questions, first,
+        data.from_outside()
+            ? R"(, or, if they point at one, set task.answer_is to "index" or "letter")"
+            : ""));
+}
+
+}  // namespace tomnn::host

@@ -1,0 +1,56 @@
+#pragma once
+
+// Keeps the contest between a question's choices fair. A wrong choice that the model cannot name
+// would drop out of it, and so make the question easier.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "data/coverage.hpp"
+
+namespace tomnn::host {
+
+class Contest {
+  public:
+    /// `vocabulary` must outlive it. For `unoffered`, see Coverage.
+    explicit Contest(const Vocabulary& vocabulary, const std::vector<std::int64_t>& unoffered = {});
+
+    /// Whether the choice with this id cannot compete with the answer: it is no token, or training
+    /// never met it and did meet the answer. Such a question is never scored as right.
+    bool spoils(std::int64_t choice, std::int64_t answer) const {
+        return choice == Vocabulary::unknown || (unoffered_[choice] && !unoffered_[answer]);
+    }
+    std::vector<std::string_view> spoilers(const Question& question) const;
+
+    /// Example `index` as it is put to the model: an open-ended question loses the choices that
+    /// would spoil it, as long as its answer and one more are left.
+    Example pose(const Data& data, const Split& split, std::int64_t index, Example example) const;
+
+  private:
+    const Vocabulary* vocabulary_;
+    std::vector<bool> unoffered_;
+};
+
+/// Counts the questions that no model could get right.
+class ChoiceFaults {
+  public:
+    explicit ChoiceFaults(const Contest& contest) : contest_(&contest) {}
+
+    void add(const Example& example);
+    /// A line for each kind of fault that was met, to follow a split's name.
+    std::vector<std::string> summaries() const;
+
+    std::int64_t questions = 0;
+    std::int64_t outside = 0;  ///< whose answer is not among their choices
+    std::int64_t spoiled = 0;
+    WordCounts spoilers;
+
+  private:
+    const Contest* contest_;
+};
+
+/// Refuses a split of which most answers are not among their choices.
+void require_answers_among_choices(const Data& data, const Split& split);
+
+}  // namespace tomnn::host

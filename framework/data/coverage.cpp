@@ -1,0 +1,97 @@
+#include "data/coverage.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace tomnn::host {
+
+Coverage coverage_of(const Data& data, const Vocabulary& vocabulary) {
+    const Split* split = data.find(Role::train);
+    if (split == nullptr) return {};
+    std::vector<bool> shown(vocabulary.size()), offered(vocabulary.size());
+    const Permutation order(split->examples, Random(0));
+    const std::int64_t patience =
+        split->examples <= 100000 || data.from_outside() ? split->examples : 4096;
+    std::vector<std::int64_t> ids;
+    std::vector<std::string> last_choices;
+    for (std::int64_t rank = 0, last_new = 0; rank < split->examples && rank - last_new <= patience;
+         ++rank) {
+        const auto mark = [&](std::vector<bool>& marks, std::int64_t id) {
+            if (!marks[id]) last_new = rank;
+            marks[id] = true;
+        };
+        Example example = data.bare_example(*split, order(rank));
+        ids.clear();
+        vocabulary.encode(example.context, ids);
+        for (Question& question : example.questions) {
+            vocabulary.encode(question.prompt, ids);
+            ids.push_back(vocabulary.id(question.answer));
+            if (question.choices == last_choices) continue;
+            last_choices = std::move(question.choices);
+            for (const std::string& choice : last_choices) mark(offered, vocabulary.id(choice));
+        }
+        for (const std::int64_t id : ids) mark(shown, id);
+    }
+    Coverage coverage;
+    for (std::int64_t id = Vocabulary::unknown + 1; id < vocabulary.size(); ++id) {
+        if (!shown[id]) coverage.untrained.push_back(id);
+        if (!shown[id] && !offered[id]) coverage.unoffered.push_back(id);
+    }
+    return coverage;
+}
+
+std::string commonest_words(const WordCounts& counts) {
+    constexpr std::size_t most_listed = 8;
+    std::vector<std::pair<std::string, std::int64_t>> commonest(counts.begin(), counts.end());
+    std::ranges::stable_sort(commonest, std::greater(),
+                             [](const auto& word) { return word.second; });
+    std::vector<std::string> listed;
+    for (const auto& [word, count] : commonest) {
+        if (listed.size() < most_listed) listed.push_back(fmt::format("\"{}\" ({})", word, count));
+    }
+    if (commonest.size() > most_listed) {
+        listed.push_back(fmt::format("and {} more", commonest.size() - most_listed));
+    }
+    return fmt::to_string(fmt::join(listed, ", "));
+}
+
+UnseenWords::UnseenWords(const Vocabulary& vocabulary, const std::vector<std::int64_t>& untrained)
+    : vocabulary_(&vocabulary), untrained_(vocabulary.size()) {
+    for (const std::int64_t id : untrained) untrained_.at(id) = true;
+}
+
+void UnseenWords::collect(std::string_view text, std::vector<std::string_view>& words) {
+    ids_.clear();
+    vocabulary_->encode(text, ids_, &words);
+    for (const std::int64_t id : ids_) {
+        if (untrained_[id]) words.push_back(vocabulary_->tokens()[id]);
+    }
+}
+
+void UnseenWords::add(const Example& example) {
+    std::vector<std::string_view> in_context;
+    collect(example.context, in_context);
+    for (const Question& question : example.questions) {
+        std::vector<std::string_view> words = in_context;
+        collect(question.prompt, words);
+        const std::int64_t answer = vocabulary_->id(question.answer);
+        if (!question.answer.empty() && (answer == Vocabulary::unknown || untrained_[answer])) {
+            words.push_back(question.answer);
+        }
+        std::ranges::sort(words);
+        words.erase(std::ranges::unique(words).begin(), words.end());
+        for (const std::string_view word : words) ++counts_[std::string(word)];
+        ++questions_;
+        affected_ += words.empty() ? 0 : 1;
+    }
+}
+
+std::string UnseenWords::summary() const {
+    if (counts_.empty()) return "";
+    return fmt::format("{} of {} questions have a word never seen in training: {}", affected_,
+                       questions_, commonest_words(counts_));
+}
+
+}  // namespace tomnn::host

@@ -1,0 +1,47 @@
+#pragma once
+
+// Finds the words in test questions that training never showed.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "data/data.hpp"
+#include "data/vocabulary.hpp"
+
+namespace tomnn::host {
+
+/// Token ids that the training split does not use.
+struct Coverage {
+    std::vector<std::int64_t> untrained;  ///< in no text and no answer
+    std::vector<std::int64_t> unoffered;  ///< and not even among any choices
+};
+
+/// A generated split of over 100,000 examples is sampled until 4,096 in a row bring no new token.
+Coverage coverage_of(const Data& data, const Vocabulary& vocabulary);
+
+using WordCounts = std::map<std::string, std::int64_t>;
+/// The commonest of them with their counts, for a message.
+std::string commonest_words(const WordCounts& counts);
+
+class UnseenWords {
+  public:
+    UnseenWords(const Vocabulary& vocabulary, const std::vector<std::int64_t>& untrained);
+
+    void add(const Example& example);
+    /// For each word, the number of questions whose context, prompt or answer has it.
+    const WordCounts& counts() const { return counts_; }
+    /// One line on the commonest, to follow a split's name; empty if there are none.
+    std::string summary() const;
+
+  private:
+    void collect(std::string_view text, std::vector<std::string_view>& words);
+
+    const Vocabulary* vocabulary_;
+    std::vector<bool> untrained_;
+    std::vector<std::int64_t> ids_;
+    WordCounts counts_;
+    std::int64_t questions_ = 0, affected_ = 0;
+};
+
+}  // namespace tomnn::host

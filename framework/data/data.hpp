@@ -1,0 +1,77 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "manifest/run_spec.hpp"
+#include "tomnn/data_abilities.hpp"
+#include "tomnn/rules.hpp"
+#include "tomnn/task_abilities.hpp"
+
+namespace tomnn::host {
+
+/// A task, with every call into it checked and its failures blamed on its plugin.
+class Data {
+  public:
+    Data(const Component& task, std::uint64_t seed,
+         std::int64_t data_version = newest_data_version);
+    explicit Data(const RunSpec& spec)
+        : Data(spec.task, spec.seed_for("data"), spec.data_version) {}
+
+    const Task& task() const { return *task_; }
+    const std::string& label() const { return plugin_->label; }
+    const std::vector<Split>& splits() const { return splits_; }
+    /// The first split of that role, or null.
+    const Split* find(Role role) const;
+    /// An unknown name is an InputError, which starts with `origin`.
+    const Split& named(const std::string& name, const std::string& origin) const;
+
+    Lexicon lexicon() const;
+    Tags facts() const;
+    std::vector<Exhibit> exhibits() const;
+    Example example(const Split& split, std::int64_t index) const;
+    /// Perhaps without tags and baselines.
+    Example bare_example(const Split& split, std::int64_t index) const;
+
+    // The task's abilities, with what stands in for each that it lacks.
+    std::string cluster(const Split& split, std::int64_t index, const Example& example,
+                        const Question& question) const;
+    /// One for each question of the example.
+    std::vector<Guesses> guesses(const Split& split, std::int64_t index) const;
+    std::vector<RuleAnswers> rivals(const Split& split, std::int64_t index) const;
+    bool from_outside() const { return outside_ != nullptr; }
+    bool open_ended(const Split& split, std::int64_t index) const;
+    std::vector<std::string> side_checksums() const;
+
+    using Visit = std::function<void(std::int64_t, Example&)>;
+    /// Visits the examples of sample_of(), or all if there are no more than `count`.
+    void each_example(const Split& split, std::int64_t count, const Visit& visit) const;
+    /// The same, for those who read no tags and no baselines.
+    void each_bare_example(const Split& split, std::int64_t count, const Visit& visit) const;
+
+  private:
+    using Make = Example (Data::*)(const Split&, std::int64_t) const;
+    void each_of_sample(Make make, const Split& split, std::int64_t count,
+                        const Visit& visit) const;
+    static Example checked(Example example, const Split& split, std::int64_t index);
+
+    const Plugin* plugin_;
+    std::unique_ptr<Task> task_;
+    const BareExamples* bare_;
+    const Guessing* guessing_;
+    const Rivals* rivals_;
+    const OutsideData* outside_;
+    std::vector<Split> splits_;
+};
+
+/// The number of whole examples that hold at most `questions`, but at least one. 0 means all.
+std::int64_t examples_for(const Split& split, std::int64_t questions);
+/// How many questions of each of those examples to take: all, unless `questions` is fewer.
+std::int64_t questions_of_each(const Split& split, std::int64_t questions);
+
+/// The example that stands at `slot` in the endless stream of shuffled epochs.
+std::int64_t training_index(const Split& split, const Random& order, std::int64_t slot);
+
+}  // namespace tomnn::host

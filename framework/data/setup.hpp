@@ -1,0 +1,25 @@
+#pragma once
+
+// What a run's options make of its data.
+
+#include <cstdint>
+#include <vector>
+
+#include "data/data.hpp"
+#include "data/packing.hpp"
+
+namespace tomnn::host {
+
+/// What a model's shape takes from the data.
+struct ModelSize {
+    std::int64_t vocabulary = 0;
+    std::int64_t positions = 0;
+};
+
+Vocabulary vocabulary_of(const RunSpec& spec, const Data& data);
+ModelSetup model_setup(const RunSpec& spec, ModelSize size);
+Layout training_layout(const RunSpec& spec);
+/// Those that `evaluation.splits` selects.
+std::vector<Split> evaluated_splits(const RunSpec& spec, const Data& data);
+
+}  // namespace tomnn::host

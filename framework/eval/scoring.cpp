@@ -1,0 +1,249 @@
+#include "eval/scoring.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "data/contest.hpp"
+#include "system/blame.hpp"
+#include "tomnn/questions.hpp"
+
+namespace tomnn::host {
+namespace {
+
+void append_text(std::string& line, std::string_view key, const std::string& text) {
+    line += key;
+    if (std::ranges::all_of(text,
+                            [](char byte) { return byte >= ' ' && byte != '"' && byte != '\\'; })) {
+        line.append("\"").append(text).append("\"");
+    } else {
+        line += dump(text);
+    }
+}
+
+/// A line of predictions/<split>.jsonl. Written by hand, as there can be millions.
+void append_prediction(std::string& line, std::int64_t index, const Observation& seen) {
+    const auto out = std::back_inserter(line);
+    fmt::format_to(out, R"({{"index":{},"id":"{}")", index,
+                   question_id(seen.example, seen.question));
+    append_text(line, R"(,"prompt":)", seen.question.prompt);
+    append_text(line, R"(,"answer":)", seen.question.answer);
+    append_text(line, R"(,"prediction":)", seen.prediction.choice);
+    append_text(line, R"(,"best_token":)", seen.prediction.token);
+    line += seen.correct() ? R"(,"correct":true)" : R"(,"correct":false)";
+    append_text(line, R"(,"cluster":)", seen.cluster);
+    std::string_view separator = R"(,"choices":[)";
+    for (const std::string& choice : seen.question.choices) {
+        append_text(line, std::exchange(separator, ","), choice);
+    }
+    separator = R"(],"probabilities":[)";
+    for (const double probability : seen.prediction.probabilities) {
+        line += std::exchange(separator, ",");
+        line +=
+            std::isfinite(probability) ? fmt::to_string(static_cast<float>(probability)) : "null";
+    }
+    line += R"(],"tags":{)";
+    separator = "";
+    for (const auto& [name, value] : seen.question.tags) {
+        append_text(line, std::exchange(separator, ","), name);
+        if (const auto* text = std::get_if<std::string>(&value)) {
+            append_text(line, ":", *text);
+        } else {
+            line.append(":").append(to_string(value));
+        }
+    }
+    line += "}}\n";
+}
+
+Json exhibits_json(const std::vector<Exhibit>& exhibits) {
+    Json list = Json::array();
+    for (const Exhibit& exhibit : exhibits) {
+        Json panels = Json::array();
+        for (const Panel& panel : exhibit.panels) {
+            panels.push_back({{"title", panel.title},
+                              {"held_out", panel.held_out},
+                              {"nodes", panel.nodes},
+                              {"edges", panel.edges},
+                              {"text", panel.text}});
+        }
+        list.push_back(
+            {{"title", exhibit.title}, {"caption", exhibit.caption}, {"panels", panels}});
+    }
+    return list;
+}
+
+class Scoring : public Evaluation {
+  public:
+    Scoring(const RunSpec& spec, const Data& data, const Scope& scope, Predictor& predictor,
+            const StoredVocabulary& words, const RunFolder& folder, const Listener& listener)
+        : spec_(spec),
+          data_(data),
+          scope_(scope),
+          predictor_(predictor),
+          words_(words),
+          contest_(words.vocabulary, words.coverage.unoffered),
+          folder_(folder),
+          listener_(listener) {
+        for (const Component& part : spec.evaluators) {
+            const EvaluatorSetup setup{
+                part.settings,
+                Random(spec.seed_for("evaluators")).stream(part.plugin->name).next()};
+            evaluators_.emplace_back(part.plugin, blaming(part.plugin->label, "setting up", [&] {
+                                         return part.plugin->factories->evaluator(setup);
+                                     }));
+        }
+        for (const char* list : {"metrics", "splits", "samples", "warnings"}) {
+            results_[list] = Json::array();
+        }
+        results_["warnings"] = scope.warnings;
+    }
+
+    const Task& task() const override { return data_.task(); }
+    const std::vector<Split>& splits() const override { return scope_.splits; }
+    Predictor& predictor() override { return predictor_; }
+
+    void save(const std::string& file_name, std::string_view bytes) override {
+        const fs::path file =
+            folder_.path / "evaluators" / file_name_for(finishing_) / file_name_for(file_name);
+        write_file(file, bytes);
+        record_file(results_, folder_, file);
+    }
+
+    void warn(const std::string& message) override {
+        results_["warnings"].push_back(message);
+        listener_.warn(message);
+    }
+
+    Json run() {
+        for (const Split& split : scope_.splits) {
+            UnseenWords unseen(words_.vocabulary, words_.coverage.untrained);
+            ChoiceFaults faults(contest_);
+            answer(split, unseen, faults);
+            std::vector<std::string> remarks = faults.summaries();
+            // The seen splits repeat what the test splits say.
+            if (!unseen.counts().empty() && split.role != Role::seen) {
+                remarks.push_back(unseen.summary());
+            }
+            for (const std::string& remark : remarks)
+                warn(fmt::format("{}: {}", split.name, remark));
+            constexpr std::array roles{"train", "validation", "test", "seen"};
+            results_["splits"].push_back({{"name", split.name},
+                                          {"role", roles.at(static_cast<std::size_t>(split.role))},
+                                          {"cluster_tag", split.cluster_tag},
+                                          {"unseen_words", nlohmann::json(unseen.counts())},
+                                          {"answers_outside_choices", faults.outside},
+                                          {"questions_with_unknown_choices", faults.spoiled},
+                                          {"unknown_choices", nlohmann::json(faults.spoilers)}});
+        }
+        for (const auto& [plugin, evaluator] : evaluators_) {
+            finishing_ = plugin->name;
+            for (const Metric& metric :
+                 blaming(plugin->label, "finishing", [&] { return evaluator->finish(*this); })) {
+                const Estimate& estimate = metric.estimate;
+                results_["metrics"].push_back({plugin->name, metric.split, metric.slice,
+                                               metric.name, estimate.value, estimate.count,
+                                               estimate.low, estimate.high});
+            }
+        }
+        results_["exhibits"] = exhibits_json(data_.exhibits());
+        return std::move(results_);
+    }
+
+  private:
+    void answer(const Split& split, UnseenWords& unseen, ChoiceFaults& faults) {
+        const std::int64_t wanted = spec_.evaluation.integer("questions");
+        const std::int64_t count = examples_for(split, wanted);
+        const std::int64_t at_once = examples_for(split, spec_.evaluation.integer("batch_size"));
+        const auto index_at = sample_of(data_.task(), split, count);
+        const auto left_out = scope_.left_out.find(split.name);
+        AtomicFile file(folder_.predictions(split.name));
+        std::vector<Example> examples;
+        std::vector<std::int64_t> ranks;
+        std::string lines;
+        for (std::int64_t first = 0; first < count; first += at_once) {
+            examples.clear();
+            ranks.clear();
+            lines.clear();
+            for (std::int64_t rank = first; rank < std::min(count, first + at_once); ++rank) {
+                const std::int64_t index = index_at(rank);
+                if (left_out != scope_.left_out.end() && left_out->second.contains(index)) continue;
+                ranks.push_back(rank);
+                examples.push_back(contest_.pose(data_, split, index, data_.example(split, index)));
+                examples.back().questions.resize(questions_of_each(split, wanted));
+                unseen.add(examples.back());
+                faults.add(examples.back());
+            }
+            const std::vector<Prediction> predictions = predictor_.predict(examples);
+            for (std::size_t place = 0; place < examples.size(); ++place) {
+                const auto own =
+                    std::span(predictions).subspan(place * examples[place].questions.size());
+                observe(split, index_at(ranks[place]), examples[place], own, lines);
+                if (split.role != Role::seen &&
+                    (ranks[place] == 0 || ranks[place] == count * 5 / 9)) {
+                    keep_sample(split, examples[place], own[0]);
+                }
+            }
+            file.write(lines);
+        }
+        file.commit();
+        record_file(results_, folder_, folder_.predictions(split.name));
+    }
+
+    void observe(const Split& split, std::int64_t index, const Example& example,
+                 std::span<const Prediction> predictions, std::string& lines) {
+        const std::vector<Guesses> guesses = data_.guesses(split, index);
+        const std::vector<RuleAnswers> rivals = data_.rivals(split, index);
+        for (std::int64_t number = 0; number < std::ssize(example.questions); ++number) {
+            const Question& question = example.questions[number];
+            const std::string cluster = data_.cluster(split, index, example, question);
+            const Observation seen{split, example, question, predictions[number], cluster};
+            append_prediction(lines, index * split.questions_per_example + number, seen);
+            for (const auto& [plugin, evaluator] : evaluators_) {
+                blaming(plugin->label, "observing a question",
+                        [&] { show(*evaluator, seen, guesses[number], rivals[number]); });
+            }
+        }
+    }
+
+    void keep_sample(const Split& split, const Example& example, const Prediction& prediction) {
+        results_["samples"].push_back({{"split", split.name},
+                                       {"context", example.context},
+                                       {"prompt", example.questions[0].prompt},
+                                       {"answer", example.questions[0].answer},
+                                       {"prediction", prediction.choice}});
+    }
+
+    const RunSpec& spec_;
+    const Data& data_;
+    const Scope& scope_;
+    Predictor& predictor_;
+    const StoredVocabulary& words_;
+    Contest contest_;
+    const RunFolder& folder_;
+    const Listener& listener_;
+    std::vector<std::pair<const Plugin*, std::unique_ptr<Evaluator>>> evaluators_;
+    std::string finishing_;
+    Json results_;
+};
+
+}  // namespace
+
+void show(Evaluator& evaluator, const Observation& observation, const Guesses& guesses,
+          const RuleAnswers& rivals) {
+    evaluator.observe(observation);
+    if (auto* able = dynamic_cast<RuleObserver*>(&evaluator)) {
+        able->observe_rules(observation, guesses, rivals);
+    }
+}
+
+void record_file(Json& results, const RunFolder& folder, const fs::path& file) {
+    results["files"][file.lexically_relative(folder.path).string()] = checksum_now(file);
+}
+
+Json score(const RunSpec& spec, const Data& data, const Scope& scope, Predictor& predictor,
+           const StoredVocabulary& words, const RunFolder& folder, const Listener& listener) {
+    return Scoring(spec, data, scope, predictor, words, folder, listener).run();
+}
+
+}  // namespace tomnn::host

@@ -1,0 +1,227 @@
+#include "loader/loader.hpp"
+
+#include <elf.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <torch/version.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/dll/shared_library.hpp>
+#include <cstring>
+#include <map>
+#include <set>
+
+#include "system/blame.hpp"
+#include "system/process.hpp"
+#include "tomnn/text.hpp"
+
+namespace tomnn::host {
+namespace {
+
+[[noreturn]] void refuse(const fs::path& file, const std::string& cause) {
+    throw InputError(fmt::format("{} {}", file.string(), cause));
+}
+
+/// The dynamic linker maps a library without checking its length, and faults on a short one.
+void check_whole_library(const fs::path& file) {
+    const MappedFile mapped(file);
+    Elf64_Ehdr header{};
+    if (mapped.bytes().size() < sizeof header || !mapped.bytes().starts_with(ELFMAG)) {
+        refuse(file, "is not a shared library; build a plugin with tomnn_add_plugin()");
+    }
+    std::memcpy(&header, mapped.bytes().data(), sizeof header);
+    if (header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_shoff > mapped.bytes().size()) {
+        refuse(file, "is a shared library that was cut short; copy or build it again");
+    }
+}
+
+const Handshake& shake_hands(const fs::path& file) {
+    namespace dll = boost::dll;
+    check_whole_library(file);
+    // Tensors and exceptions outlive a call into a plugin, so the library is never closed.
+    dll::shared_library& library = *new dll::shared_library;
+    try {
+        library.load(file, dll::load_mode::rtld_now | dll::load_mode::rtld_local);
+    } catch (const std::system_error& error) {
+        refuse(file,
+               fmt::format(
+                   "cannot be loaded; rebuild it against this tomnn and its LibTorch {}.{}. {}",
+                   TORCH_VERSION_MAJOR, TORCH_VERSION_MINOR, error.what()));
+    }
+    if (!library.has("tomnn_plugin")) {
+        refuse(file,
+               "is not a tomnn plugin: it has no entry point tomnn_plugin. End its source with "
+               "TOMNN_TASK, TOMNN_MODEL or TOMNN_EVALUATOR");
+    }
+    const Handshake* offer = library.get<const Handshake*()>("tomnn_plugin")();
+    if (offer == nullptr) refuse(file, "gave no handshake from its entry point");
+    if (offer->api_major != api_major || offer->api_minor > api_minor) {
+        refuse(file,
+               fmt::format(
+                   "was built for plugin API version {}.{}, and this host has {}.{}; rebuild it "
+                   "against this tomnn",
+                   offer->api_major, offer->api_minor, api_major, api_minor));
+    }
+    if (offer->cxx_abi != cxx_abi) {
+        refuse(file, fmt::format("was built for another C++ ABI; rebuild it with libstdc++ and "
+                                 "-D_GLIBCXX_USE_CXX11_ABI={}",
+                                 cxx_abi));
+    }
+    if (offer->libtorch_major != 0 && (offer->libtorch_major != TORCH_VERSION_MAJOR ||
+                                       offer->libtorch_minor != TORCH_VERSION_MINOR)) {
+        refuse(file, fmt::format("was built with LibTorch {}.{}, and this host has {}.{}; rebuild "
+                                 "it against this tomnn",
+                                 offer->libtorch_major, offer->libtorch_minor, TORCH_VERSION_MAJOR,
+                                 TORCH_VERSION_MINOR));
+    }
+    return *offer;
+}
+
+/// How much of Factories a plugin has, by its minor version. A new member needs a new entry.
+constexpr std::array<std::size_t, api_minor + 1> factory_bytes{48, 48};
+static_assert(factory_bytes.back() == sizeof(Factories));
+
+std::shared_ptr<const Factories> factories_of(const Handshake& offer) {
+    auto copy = std::make_shared<Factories>();
+    std::memcpy(static_cast<void*>(copy.get()), offer.factories, factory_bytes.at(offer.api_minor));
+    return copy;
+}
+
+Plugin open_plugin(const fs::path& file) {
+    const Handshake& offer = shake_hands(file);
+    if (offer.kind == nullptr || offer.name == nullptr || offer.summary == nullptr ||
+        offer.factories == nullptr) {
+        refuse(file, "gave an incomplete handshake");
+    }
+    Plugin plugin{offer.name,
+                  offer.kind,
+                  offer.summary,
+                  file,
+                  fmt::format("plugin '{}' ({})", offer.name, file.string()),
+                  offer.api_minor,
+                  factories_of(offer),
+                  {}};
+    const Factories& makes = *plugin.factories;
+    const bool complete =
+        (plugin.kind == "task" && makes.task != nullptr) ||
+        (plugin.kind == "evaluator" && makes.evaluator != nullptr) ||
+        (plugin.kind == "model" && makes.model != nullptr && makes.model_cost != nullptr);
+    if (!complete || makes.options == nullptr) {
+        refuse(file, "does not make a task, a model or an evaluator");
+    }
+    plugin.options = makes.options();
+    std::set<std::string> names{"plugin"};
+    for (const Option& option : plugin.options) {
+        const bool plain = !option.name.empty() && std::ranges::all_of(option.name, [](char byte) {
+            return byte > 0 && is_word_byte(byte);
+        });
+        if (!plain || !names.insert(option.name).second) {
+            refuse(file,
+                   fmt::format(
+                       "declares the option '{}', which is taken or is not letters, digits and '_'",
+                       option.name));
+        }
+    }
+    return plugin;
+}
+
+}  // namespace
+
+std::vector<fs::path> plugin_folders(const std::vector<std::string>& extra) {
+    std::vector<fs::path> folders(extra.begin(), extra.end());
+    const char* variable = std::getenv("TOMNN_PLUGIN_PATH");
+    for (const std::string_view folder : split_text(variable != nullptr ? variable : "", ':')) {
+        if (!folder.empty()) folders.push_back(fs::absolute(folder));
+    }
+    folders.push_back(library_folder() / "plugins");
+    return folders;
+}
+
+std::vector<fs::path> plugin_files(const std::vector<fs::path>& folders) {
+    std::set<fs::path> seen;
+    std::vector<fs::path> files;
+    std::error_code absent;
+    for (const fs::path& folder : folders) {
+        for (const auto& entry : fs::directory_iterator(folder, absent)) {
+            if (entry.path().extension() == ".so" &&
+                seen.insert(fs::weakly_canonical(entry.path(), absent)).second) {
+                files.push_back(entry.path());
+            }
+        }
+    }
+    std::ranges::stable_sort(files, {}, &fs::path::filename);
+    return files;
+}
+
+const Plugin& load_plugin(const fs::path& file) {
+    static std::map<fs::path, Plugin> loaded;
+    const fs::path path = fs::absolute(file).lexically_normal();
+    if (const auto found = loaded.find(path); found != loaded.end()) return found->second;
+    const std::string label = "plugin " + path.string();
+    const Suspect suspect(label, "being loaded", 2);
+    try {
+        return loaded.emplace(path, open_plugin(path)).first->second;
+    } catch (...) {
+        suspect.rethrow();
+    }
+}
+
+bool is_plugin_path(const std::string& reference) {
+    return reference.find('/') != std::string::npos || reference.ends_with(".so");
+}
+
+const Plugin& find_plugin(const std::string& reference, const std::string& kind,
+                          const std::vector<fs::path>& folders) {
+    std::vector<std::string> matches;
+    std::vector<std::string> names;
+    if (is_plugin_path(reference)) {
+        matches.push_back(reference);
+    } else {
+        for (const fs::path& file : plugin_files(folders)) {
+            names.push_back(file.stem().string());
+            if (names.back() == reference) matches.push_back(file.string());
+        }
+    }
+    if (matches.empty()) {
+        throw InputError(fmt::format(
+            "there is no plugin '{}'; did you mean '{}'? There are: {}. Add the folder of your own "
+            "to plugin_path or TOMNN_PLUGIN_PATH",
+            reference, nearest(reference, names), fmt::join(names, ", ")));
+    }
+    if (matches.size() > 1) {
+        throw InputError(fmt::format(
+            "the plugin name '{}' is a duplicate: {}. Remove or rename one, or give a path",
+            reference, fmt::join(matches, " and ")));
+    }
+    const fs::path file = matches[0];
+    const Plugin& plugin = load_plugin(file);
+    if (!is_plugin_path(reference) && plugin.name != reference) {
+        refuse(plugin.file, fmt::format("calls itself '{0}', which would be a duplicate of any "
+                                        "{0}.so; give the file and the plugin one name",
+                                        plugin.name));
+    }
+    if (!kind.empty() && plugin.kind != kind) {
+        refuse(plugin.file,
+               fmt::format("is of the kind {}, not {}; see 'tomnn plugins'", plugin.kind, kind));
+    }
+    return plugin;
+}
+
+std::vector<const Plugin*> working_plugins(const std::vector<fs::path>& folders,
+                                           std::vector<std::string>& problems) {
+    std::set<std::string> names;
+    for (const fs::path& file : plugin_files(folders)) names.insert(file.stem().string());
+    std::vector<const Plugin*> plugins;
+    for (const std::string& name : names) {
+        if (const Isolated trial = isolated([&] { return find_plugin(name, "", folders).name; });
+            trial.succeeded) {
+            plugins.push_back(&find_plugin(name, "", folders));
+        } else {
+            problems.push_back(trial.text);
+        }
+    }
+    return plugins;
+}
+
+}  // namespace tomnn::host

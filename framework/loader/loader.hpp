@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "system/files.hpp"
+#include "tomnn/plugin.hpp"
+
+namespace tomnn::host {
+
+/// A loaded plugin. It is never unloaded, so references to it stay valid.
+struct Plugin {
+    std::string name, kind, summary;
+    fs::path file;
+    std::string label;            ///< for messages: its name and file
+    std::uint32_t api_minor = 0;  ///< of the headers that it was built with
+    /// The host's own copy, in which members newer than the plugin have their defaults.
+    std::shared_ptr<const Factories> factories;
+    Options options;
+};
+
+/// `extra`, then the folders in TOMNN_PLUGIN_PATH, then the built-in one.
+std::vector<fs::path> plugin_folders(const std::vector<std::string>& extra = {});
+std::vector<fs::path> plugin_files(const std::vector<fs::path>& folders);
+
+/// A library that fails the handshake is an InputError that names the file and the cause.
+const Plugin& load_plugin(const fs::path& file);
+
+bool is_plugin_path(const std::string& reference);
+
+/// The plugin `reference`: a path, or a name with one file <name>.so in `folders`. No other file
+/// is opened, so a broken neighbour does no harm. An empty `kind` takes any.
+const Plugin& find_plugin(const std::string& reference, const std::string& kind,
+                          const std::vector<fs::path>& folders);
+
+/// Every plugin in `folders` that loads. Each is tried in a child first, and why one failed is
+/// added to `problems`.
+std::vector<const Plugin*> working_plugins(const std::vector<fs::path>& folders,
+                                           std::vector<std::string>& problems);
+
+}  // namespace tomnn::host

@@ -1,0 +1,153 @@
+#include "manifest/run_spec.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "manifest/host_options.hpp"
+
+namespace tomnn::host {
+namespace {
+
+/// Calls visit(table, settings, options, plugin or null) in the order of a manifest.
+template <class Visit>
+void each_table(const RunSpec& spec, const Visit& visit) {
+    const auto& tables = host_tables();
+    const auto component = [&](const std::string& table, const Component& part) {
+        visit(table, part.settings, part.plugin->options, part.plugin);
+    };
+    visit("", spec.top, tables[0].second, nullptr);
+    component("task", spec.task);
+    component("model", spec.model);
+    std::size_t index = 1;
+    for (const Settings* settings : {&spec.vocabulary, &spec.train, &spec.evaluation}) {
+        visit(settings->table(), *settings, tables[index++].second, nullptr);
+    }
+    for (const Component& evaluator : spec.evaluators) {
+        component("evaluators." + evaluator.plugin->name, evaluator);
+    }
+}
+
+Value checksums_of(Value paths) {
+    const auto replace = [](std::string& path) {
+        std::error_code error;
+        if (fs::is_regular_file(path, error)) path = std::string(checksum_mark) + checksum_of(path);
+    };
+    if (auto* one = std::get_if<std::string>(&paths)) replace(*one);
+    if (auto* many = std::get_if<std::vector<std::string>>(&paths)) {
+        std::ranges::for_each(*many, replace);
+    }
+    return paths;
+}
+
+Description flatten(const RunSpec& spec, bool by_content) {
+    Description flat;
+    std::vector<std::string> evaluators;
+    each_table(spec, [&](const std::string& table, const Settings& settings, const Options& options,
+                         const Plugin* plugin) {
+        if (plugin != nullptr && plugin->kind == "evaluator") {
+            evaluators.push_back(plugin->name);
+        } else if (plugin != nullptr) {
+            flat[key_in(table, "plugin")] = to_toml(plugin->name);
+        }
+        for (const Option& option : options) {
+            const Value& value = settings.entries().at(option.name).value;
+            flat[key_in(table, option.name)] =
+                to_toml(by_content && option.is_path ? checksums_of(value) : value);
+        }
+    });
+    flat["evaluators"] = to_toml(evaluators);
+    return flat;
+}
+
+}  // namespace
+
+Settings& RunSpec::table(const std::string& name) {
+    if (name == "vocabulary") return vocabulary;
+    if (name == "train") return train;
+    return name == "evaluation" ? evaluation : top;
+}
+
+std::string resolved_toml(const RunSpec& spec) {
+    std::string text =
+        "# Every option of this run, defaults included. 'tomnn run' takes it as it is.\n";
+    each_table(spec, [&](const std::string& table, const Settings& settings, const Options& options,
+                         const Plugin* plugin) {
+        if (!table.empty()) {
+            text += table.starts_with("evaluators.") ? "\n[[evaluators]]\n"
+                                                     : fmt::format("\n[{}]\n", table);
+        }
+        if (plugin != nullptr) {
+            text += fmt::format("plugin = {}\n", to_toml(settings.text("plugin")));
+        }
+        for (const Option& option : options) {
+            text += fmt::format("{} = {}\n", option.name,
+                                to_toml(settings.entries().at(option.name).value));
+        }
+    });
+    return text;
+}
+
+Description describe(const RunSpec& spec) { return flatten(spec, false); }
+
+Description fingerprint(const RunSpec& spec) {
+    Description flat = flatten(spec, true);
+    flat.erase("plugin_path");
+    flat.erase("name");
+    return flat;
+}
+
+std::string key_in(const std::string& table, const std::string& name) {
+    return table.empty() ? name : table + "." + name;
+}
+
+Description defaults_of(const RunSpec& spec) {
+    Description flat;
+    each_table(spec, [&](const std::string& table, const Settings& /*settings*/,
+                         const Options& options, const Plugin* /*plugin*/) {
+        for (const Option& option : options) {
+            flat[key_in(table, option.name)] = to_toml(option.default_value);
+        }
+    });
+    return flat;
+}
+
+bool shapes_weights(const std::string& key) {
+    return key == "seed" || key.starts_with("vocabulary.") ||
+           (key.starts_with("model.") && key != "model.plugin") ||
+           (key.starts_with("train.") && key != "train.device");
+}
+
+std::vector<std::string> texts_in(const Value& value) {
+    if (const auto* one = std::get_if<std::string>(&value)) return {*one};
+    const auto* many = std::get_if<std::vector<std::string>>(&value);
+    return many != nullptr ? *many : std::vector<std::string>();
+}
+
+void require_unchanged_files(const RunSpec& spec) {
+    each_table(spec, [](const std::string& table, const Settings& settings, const Options& options,
+                        const Plugin* /*plugin*/) {
+        for (const Option& option : options) {
+            if (!option.is_path) continue;
+            for (const std::string& file : texts_in(settings.entries().at(option.name).value)) {
+                if (!changed_since_first_checksum(file)) continue;
+                throw InputError(
+                    fmt::format("{} ({}.{}) has changed since this command started; restore it and "
+                                "run the same command again, or choose another --out",
+                                file, table, option.name));
+            }
+        }
+    });
+}
+
+std::string unquoted(const std::string& toml) {
+    if (!toml.starts_with('"')) return toml;
+    std::string text;
+    for (std::size_t at = 1; at + 1 < toml.size(); ++at) {
+        if (toml[at] == '\\' && toml[at + 1] != 'u') ++at;
+        text += toml[at];
+    }
+    return text;
+}
+
+}  // namespace tomnn::host

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "loader/loader.hpp"
+
+namespace tomnn::host {
+
+/// A plugin with its settings, which also hold the key "plugin".
+struct Component {
+    const Plugin* plugin = nullptr;
+    Settings settings;
+};
+
+/// Of new runs: see TaskSetup::data_version.
+inline constexpr std::int64_t newest_data_version = 2;
+
+/// Everything that defines one run, checked and with defaults filled in.
+struct RunSpec {
+    Settings top, vocabulary, train, evaluation;
+    Component task, model;
+    std::vector<Component> evaluators;
+    std::int64_t data_version = newest_data_version;
+
+    std::uint64_t seed() const { return top.integer("seed"); }
+    /// The seed of one purpose: "data", "weights", "order", ...
+    std::uint64_t seed_for(std::string_view purpose) const {
+        return Random(seed()).stream(purpose).next();
+    }
+    /// The host's table of that name: see host_tables().
+    Settings& table(const std::string& name);
+};
+
+/// A manifest that gives this run again.
+std::string resolved_toml(const RunSpec& spec);
+
+/// Each key with its value as TOML. An evaluator's keys are evaluators.<name>.<option>.
+using Description = std::map<std::string, std::string>;
+Description describe(const RunSpec& spec);
+
+/// What two runs must share to be the same experiment: describe(), with each data file's
+/// checksum in place of its path, and without the places that plugins were found in.
+Description fingerprint(const RunSpec& spec);
+
+/// Such as "train.steps", or "seed" in the table "".
+std::string key_in(const std::string& table, const std::string& name);
+
+/// The default of each option, by the keys of describe().
+Description defaults_of(const RunSpec& spec);
+
+/// How a fingerprint's text for a data file starts; its checksum follows.
+inline constexpr std::string_view checksum_mark = "a file with checksum ";
+
+/// Whether a key, other than the task's, has a part in what weights a run ends with.
+bool shapes_weights(const std::string& key);
+
+/// The texts in a value: itself, those of its list, or none.
+std::vector<std::string> texts_in(const Value& value);
+/// An InputError if a data file is no longer what it was when this process first read it.
+void require_unchanged_files(const RunSpec& spec);
+
+/// A TOML value for a label: a string loses its quotes.
+std::string unquoted(const std::string& toml);
+
+}  // namespace tomnn::host

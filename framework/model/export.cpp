@@ -1,0 +1,98 @@
+#include "model/export.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/tensor_file.hpp"
+#include "model/trained.hpp"
+#include "system/blame.hpp"
+#include "tomnn/text.hpp"
+
+namespace tomnn::host {
+namespace {
+
+/// The rule of Vocabulary as a regular expression, for text with single spaces.
+std::string token_pattern(const Vocabulary& vocabulary) {
+    const WordBreaks breaks = vocabulary.breaks();
+    const std::string_view word = breaks == WordBreaks::ascii
+                                      ? R"([^\x00-\x2f\x3a-\x40\x5b-\x5e\x60\x7b-\x7f])"
+                                      : R"((?:[A-Za-z0-9_]|[^\x00-\x7f\p{P}]))";
+    std::vector<std::string> phrases;
+    std::ranges::copy_if(
+        vocabulary.tokens(), std::back_inserter(phrases),
+        [&](const std::string& token) { return split_words(token, breaks).size() > 1; });
+    std::ranges::stable_sort(phrases, std::greater(), &std::string::size);
+    std::string pattern;
+    for (const std::string& phrase : phrases) {
+        for (const char byte : phrase) {
+            pattern += is_word_byte(byte) ? std::string(1, byte) : fmt::format("\\x{:02x}", byte);
+        }
+        pattern += ends_in_word(phrase, breaks) ? fmt::format("(?!{})|", word) : "|";
+    }
+    return fmt::format("{}{}+|[^ ]", pattern, word);
+}
+
+Json tokenizer_of(const Vocabulary& vocabulary) {
+    nlohmann::json ids;
+    for (std::int64_t id = 0; id < vocabulary.size(); ++id) ids[vocabulary.tokens()[id]] = id;
+    const char* spaces = vocabulary.breaks() == WordBreaks::ascii ? R"([\x09-\x0d\x20]+)"
+                                                                  : R"([\x09-\x0d\u0085\p{Z}]+)";
+    return {
+        {"version", "1.0"},
+        {"added_tokens", Json::array()},
+        {"normalizer", {{"type", "Replace"}, {"pattern", {{"Regex", spaces}}}, {"content", " "}}},
+        {"pre_tokenizer",
+         {{"type", "Split"},
+          {"pattern", {{"Regex", token_pattern(vocabulary)}}},
+          {"behavior", "Removed"},
+          {"invert", true}}},
+        {"post_processor", nullptr},
+        {"decoder", nullptr},
+        {"model", {{"type", "WordLevel"}, {"unk_token", "<unk>"}, {"vocab", ids}}}};
+}
+
+}  // namespace
+
+void export_run(const RunFolder& run, const RunSpec& spec, const fs::path& target,
+                const Listener& listener) {
+    const Trained trained(run, spec, at::kCPU, listener);
+    const auto* exporter = dynamic_cast<const nn::HuggingFaceExport*>(&trained.network.model());
+    if (exporter == nullptr) {
+        throw InputError(
+            fmt::format("the model '{}' has no Hugging Face counterpart, so it cannot be exported; "
+                        "its weights are in {}",
+                        spec.model.plugin->name, run.weights().string()));
+    }
+    // config.json is written first and marks the folder as an export, which may be written again.
+    const fs::path config_file = target / "config.json";
+    const bool ours =
+        fs::exists(config_file) &&
+        MappedFile(config_file).bytes().find("\"tomnn_run\"") != std::string_view::npos;
+    for (const char* name :
+         {"config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"}) {
+        if (!ours && fs::exists(target / name)) {
+            throw InputError(
+                fmt::format("{} holds a {} that is no export of tomnn; choose another --out",
+                            target.string(), name));
+        }
+    }
+
+    const nn::HuggingFaceModel model =
+        blaming(trained.network.label(), "exporting", [&] { return exporter->hugging_face(); });
+    Json config{{"tomnn_run", run.name()},  {"vocab_size", trained.words.size.vocabulary},
+                {"torch_dtype", "float32"}, {"pad_token_id", Vocabulary::padding},
+                {"bos_token_id", nullptr},  {"eos_token_id", nullptr}};
+    for (const auto& [key, value] : model.config) config[key] = json_of(value);
+    write_json(config_file, config);
+    save_tensors(target / "model.safetensors", model.weights);
+    write_json(target / "tokenizer.json", tokenizer_of(trained.words.vocabulary));
+    write_json(target / "tokenizer_config.json",
+               {{"tokenizer_class", "PreTrainedTokenizerFast"},
+                {"unk_token", "<unk>"},
+                {"pad_token", "<pad>"},
+                {"clean_up_tokenization_spaces", false},
+                {"model_input_names", Json::array({"input_ids", "attention_mask"})}});
+}
+
+}  // namespace tomnn::host

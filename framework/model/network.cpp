@@ -1,0 +1,77 @@
+#include "model/network.hpp"
+
+#include <ATen/ATen.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "system/blame.hpp"
+
+namespace tomnn::host {
+
+Network::Network(const Plugin& plugin, const ModelSetup& setup, c10::Device device)
+    : plugin_(&plugin), vocabulary_size_(setup.vocabulary_size), device_(device) {
+    at::manual_seed(setup.seed);
+    blaming(label(), "building its model", [&] {
+        model_ = plugin.factories->model(setup);
+        if (!device.is_meta()) return model_->to(device);
+        // Module::to refuses the meta device, on which placement is tested without a GPU.
+        for (const auto& [name, tensor] : state()) {
+            tensor.unsafeGetTensorImpl()->shallow_copy_from(
+                tensor.detach().to(device).getIntrusivePtr());
+        }
+    });
+}
+
+Batcher Network::batcher(const Vocabulary& vocabulary, bool every_token) const {
+    const bool packed = plugin_->factories->packed_rows;
+    const Layout per_answer = packed ? Layout::trees : Layout::chains;
+    return {vocabulary, every_token ? Layout::every_token : per_answer, !packed, device_};
+}
+
+Tensor Network::logits(const nn::Batch& batch) const {
+    return blaming(label(), "running forward", [&] {
+        const Tensor logits = model_->forward(batch);
+        const std::array wanted{batch.readouts.numel(), vocabulary_size_};
+        if (!logits.defined() || logits.sizes() != at::IntArrayRef(wanted)) {
+            throw std::runtime_error(fmt::format(
+                "it returned logits of the wrong shape {}; they must be [readouts, vocabulary] = "
+                "{}",
+                logits.defined() ? logits.sizes().vec() : std::vector<std::int64_t>(), wanted));
+        }
+        return logits.to(at::kFloat);
+    });
+}
+
+void Network::backward(const Tensor& loss) const {
+    blaming(label(), "running backward", [&] { loss.backward(); });
+}
+
+NamedTensors Network::state() const {
+    NamedTensors tensors;
+    std::set<const void*> seen;
+    for (const auto& group : {model_->named_parameters(), model_->named_buffers()}) {
+        for (const auto& item : group) {
+            if (item.value().defined() && seen.insert(item.value().unsafeGetTensorImpl()).second) {
+                tensors[item.key()] = item.value();
+            }
+        }
+    }
+    return tensors;
+}
+
+std::vector<std::pair<std::string, Tensor>> Network::trainable() const {
+    std::vector<std::pair<std::string, Tensor>> parameters;
+    std::ranges::copy_if(state(), std::back_inserter(parameters),
+                         [](const auto& item) { return item.second.requires_grad(); });
+    return parameters;
+}
+
+c10::Device device_for(const Settings& train, int slot) {
+    const int gpus = train.text("device") == "cpu" ? 0 : static_cast<int>(at::getNumGPUs());
+    if (gpus == 0) return at::kCPU;
+    return {at::kCUDA, static_cast<c10::DeviceIndex>(slot % gpus)};
+}
+
+}  // namespace tomnn::host

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "data/setup.hpp"
+#include "model/batching.hpp"
+#include "tomnn/nn/model.hpp"
+
+namespace tomnn::host {
+
+using nn::Tensor;
+using NamedTensors = std::map<std::string, Tensor>;
+
+/// A model on its device, with calls into it checked and its failures blamed on its plugin.
+class Network {
+  public:
+    Network(const Plugin& plugin, const ModelSetup& setup, c10::Device device);
+    Network(const RunSpec& spec, ModelSize size, c10::Device device)
+        : Network(*spec.model.plugin, model_setup(spec, size), device) {}
+
+    nn::Model& model() const { return *model_; }
+    const std::string& label() const { return plugin_->label; }
+    c10::Device device() const { return device_; }
+    /// For the rows that the model takes, with a read-out at each answer or at each token.
+    Batcher batcher(const Vocabulary& vocabulary, bool every_token = false) const;
+
+    /// [readouts, vocabulary], in fp32.
+    Tensor logits(const nn::Batch& batch) const;
+    void backward(const Tensor& loss) const;
+
+    /// Parameters and buffers. A tied weight is there once.
+    NamedTensors state() const;
+    std::vector<std::pair<std::string, Tensor>> trainable() const;
+
+  private:
+    const Plugin* plugin_;
+    std::int64_t vocabulary_size_;
+    c10::Device device_;
+    std::shared_ptr<nn::Model> model_;
+};
+
+/// What `train.device` asks for. Processes on one machine take different GPUs by `slot`.
+c10::Device device_for(const Settings& train, int slot);
+
+}  // namespace tomnn::host

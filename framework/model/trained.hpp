@@ -1,0 +1,18 @@
+#pragma once
+
+#include "model/network.hpp"
+#include "store/training_record.hpp"
+#include "system/listener.hpp"
+
+namespace tomnn::host {
+
+/// A run's model, back from its folder.
+struct Trained {
+    Trained(const RunFolder& folder, const RunSpec& spec, c10::Device device,
+            const Listener& listener);
+
+    StoredVocabulary words;
+    Network network;
+};
+
+}  // namespace tomnn::host

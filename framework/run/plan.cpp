@@ -1,0 +1,146 @@
+#include "run/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "data/contest.hpp"
+#include "system/blame.hpp"
+
+namespace tomnn::host {
+namespace {
+
+/// Small splits, which tend to be files of uneven lengths, are read whole.
+std::int64_t sample_size(const Split& split) {
+    return split.questions() <= 20000 ? split.examples : 64;
+}
+
+std::int64_t longest_input(const Data& data, const Vocabulary& vocabulary) {
+    Packer packer(vocabulary, Layout::trees);
+    Rows rows;
+    std::int64_t longest = 0;
+    for (const Split& split : data.splits()) {
+        data.each_example(
+            split, sample_size(split), [&](std::int64_t index, const Example& example) {
+                rows.clear();
+                try {
+                    packer.add(example.context, example.questions, rows);
+                } catch (const InputError& error) {
+                    throw InputError(
+                        fmt::format("example {} of {}: {}", index, split.name, error.what()));
+                }
+                longest = std::max(longest, std::ranges::max(rows.positions) + 1);
+                const auto unknown = std::ranges::find(rows.targets, Vocabulary::unknown);
+                if (unknown != rows.targets.end() &&
+                    (split.role == Role::train || !data.from_outside())) {
+                    throw InputError(fmt::format(
+                        "{}: the answer '{}' in {} is not a word of its lexicon; add it to "
+                        "lexicon()",
+                        data.label(), example.questions[unknown - rows.targets.begin()].answer,
+                        split.name));
+                }
+            });
+    }
+    return longest;
+}
+
+std::int64_t steps_of(const Settings& train, const Split& split) {
+    if (train.number("epochs") == 0) return train.integer("steps");
+    const double steps = std::ceil(train.number("epochs") * static_cast<double>(split.questions()) /
+                                   static_cast<double>(train.integer("batch_size")));
+    if (steps > 1e9) {
+        train.reject(
+            "epochs",
+            "comes to more than the limit of 1e9 steps; lower it or raise train.batch_size");
+    }
+    return static_cast<std::int64_t>(steps);
+}
+
+void add_training(Plan& plan, const RunSpec& spec, const Data& data, const Vocabulary& vocabulary,
+                  const ModelCost& cost) {
+    const Split* split = data.find(Role::train);
+    if (split == nullptr) return;
+    Packer packer(vocabulary, training_layout(spec));
+    Rows rows;
+    double questions = 0;
+    data.each_example(*split, std::min<std::int64_t>(64, examples_for(*split, 4096)),
+                      [&](std::int64_t /*index*/, const Example& example) {
+                          packer.add(example.context, example.questions, rows);
+                          questions += static_cast<double>(example.questions.size());
+                      });
+    const double scale = static_cast<double>(spec.train.integer("batch_size")) / questions;
+    const double tokens = scale * static_cast<double>(rows.tokens.size());  // in a step
+    const double readouts = scale * static_cast<double>(rows.readouts.size());
+    const bool recomputed = spec.train.flag("activation_checkpointing");
+    if (recomputed && cost.checkpointed_floats_per_token == 0) {
+        spec.train.reject("activation_checkpointing",
+                          "is not supported by this model; set it to false");
+    }
+
+    plan.steps = steps_of(spec.train, *split);
+    plan.tokens = tokens * static_cast<double>(plan.steps);
+    plan.flops = (recomputed ? 4 : 3) *
+                 (tokens * cost.flops_per_token + readouts * cost.flops_per_readout) *
+                 static_cast<double>(plan.steps);
+    const double floats =
+        tokens * (recomputed ? cost.checkpointed_floats_per_token : cost.saved_floats_per_token) +
+        readouts * 3 * static_cast<double>(plan.size.vocabulary);
+    if (plan.steps > 0) {
+        plan.activation_bytes =
+            4 * floats / static_cast<double>(spec.train.integer("accumulation"));
+    }
+}
+
+}  // namespace
+
+Plan make_plan(const RunSpec& spec, const Data& data, const Vocabulary& vocabulary) {
+    const std::int64_t wanted = spec.vocabulary.integer("size");
+    if (wanted != 0 && wanted < vocabulary.size()) {
+        spec.vocabulary.reject(
+            "size", fmt::format("is less than the task's {} tokens; use at least that, or 0",
+                                vocabulary.size()));
+    }
+    if (spec.train.integer("accumulation") > spec.train.integer("batch_size")) {
+        spec.train.reject("accumulation",
+                          fmt::format("is more than train.batch_size = {}; use at most that",
+                                      spec.train.integer("batch_size")));
+    }
+    if (spec.train.number("stop_at_accuracy") > 0 && data.find(Role::train) != nullptr &&
+        data.find(Role::validation) == nullptr) {
+        spec.train.reject("stop_at_accuracy",
+                          "needs a validation split, and the task has none; set it to 0");
+    }
+    const std::vector<Split> evaluated = evaluated_splits(spec, data);
+    for (const Split& split : data.splits()) {
+        if (split.role <= Role::validation ||
+            std::ranges::count(evaluated, split.name, &Split::name) > 0) {
+            require_answers_among_choices(data, split);
+        }
+    }
+    for (const Component& part : spec.evaluators) {
+        blaming(part.plugin->label, "setting up",
+                [&] { part.plugin->factories->evaluator({part.settings, 0}); });
+    }
+
+    Plan plan{
+        data.splits(),
+        data.facts(),
+        {std::max(wanted, vocabulary.size()), (2 * longest_input(data, vocabulary) + 31) / 32 * 32},
+        data.side_checksums()};
+    const Plugin& model = *spec.model.plugin;
+    const ModelCost cost = blaming(model.label, "counting its parameters", [&] {
+        return model.factories->model_cost(model_setup(spec, plan.size));
+    });
+    plan.parameters = cost.parameters;
+    add_training(plan, spec, data, vocabulary, cost);
+    plan.weight_bytes = 16 * static_cast<double>(cost.parameters);
+    return plan;
+}
+
+Plan make_plan(const RunSpec& spec) {
+    const Data data(spec);
+    return make_plan(spec, data, vocabulary_of(spec, data));
+}
+
+}  // namespace tomnn::host

@@ -1,0 +1,31 @@
+#pragma once
+
+// One run from start to finish, and what can be done with it afterwards.
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "eval/scope.hpp"
+#include "system/collective.hpp"
+#include "system/listener.hpp"
+
+namespace tomnn::host {
+
+struct Resources {
+    int threads = 1;
+    int slot = 0;  ///< among the processes of this machine; it picks the GPU
+};
+
+/// Trains or resumes, then scores. The ranks of `job` train together, and rank 0 scores. A run
+/// that has its weights is not trained again.
+void complete_run(RunSpec spec, const RunFolder& folder, Resources resources, Collective& job,
+                  const Listener& listener);
+
+/// Scores the weights of `trained` as `spec` says. `admit` gives the folder for that, and is only
+/// called once nothing stands in the way.
+RunFolder evaluate_run(const RunFolder& trained, const RunSpec& spec,
+                       const std::function<RunFolder()>& admit, Resources resources,
+                       const Listener& listener);
+
+}  // namespace tomnn::host

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "store/folder.hpp"
+#include "system/collective.hpp"
+#include "system/listener.hpp"
+
+namespace tomnn::host {
+
+struct Job {
+    const RunSpec* spec;
+    RunFolder folder;
+};
+
+struct SweepListener {
+    std::function<Listener(const Job&)> started;
+    std::function<void(const Job&)> finished;
+    std::function<void(const Job&, const std::string& error)> failed;
+    /// `signal` may have gone to the job's process alone.
+    std::function<void(const Job&, int signal)> interrupted;
+};
+
+struct Workers {
+    int count;
+    int threads;     ///< of each
+    int first_slot;  ///< see Resources::slot
+};
+
+/// Gives each run a process of its own, so that even a crash leaves the others to finish. A
+/// failure is recorded in the run's error.txt. After a stop signal no further run starts.
+void run_apart(const std::vector<Job>& jobs, Workers workers, const SweepListener& listener);
+
+/// Trains each run in turn across all ranks. A failure that they do not all share is thrown, and
+/// the caller must end the job.
+void run_together(const std::vector<Job>& jobs, int threads, Collective& ranks,
+                  const SweepListener& listener);
+
+}  // namespace tomnn::host

@@ -1,0 +1,281 @@
+#include "store/admission.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "store/relocation.hpp"
+#include "store/repair.hpp"
+
+namespace tomnn::host {
+namespace {
+
+using KeyList = std::vector<std::string>;
+
+std::string name_of(Purpose purpose) {
+    if (purpose == Purpose::training) return "run";
+    return purpose == Purpose::evaluation ? "evaluate" : "report";
+}
+
+fs::path claimable(const fs::path& folder, Purpose purpose) {
+    if (const auto index = index_or_salvage(folder)) {
+        const std::string& command = index->command;
+        if (purpose == Purpose::own_report ? command != name_of(purpose)
+                                           : command == name_of(purpose)) {
+            return folder;
+        }
+        throw InputError(
+            fmt::format("{} holds the output of 'tomnn {}'{}, which this would overwrite; choose "
+                        "another folder with --out",
+                        folder.string(), command, command == "report" ? " on other folders" : ""));
+    }
+    std::error_code error;
+    for (const char* name : {"tomnn.json", "runs", "results.csv", "report.html", "figures"}) {
+        if (fs::exists(folder / name, error)) {
+            throw InputError(
+                fmt::format("{} holds '{}', which tomnn did not write; it is left alone. Choose "
+                            "another folder with --out",
+                            folder.string(), name));
+        }
+    }
+    return folder;
+}
+
+/// The keys of both that differ, but for the seed.
+KeyList changed_keys(const Description& old, const Description& now) {
+    KeyList keys;
+    for (const auto& [key, value] : now) {
+        // Two plugins may each have an option of one name, with different defaults.
+        const std::string plugin = key.substr(0, key.rfind('.')) + ".plugin";
+        if (key != plugin && now.contains(plugin) && old.contains(plugin) &&
+            now.at(plugin) != old.at(plugin)) {
+            continue;
+        }
+        if (key != "seed" && old.contains(key) && old.at(key) != value) keys.push_back(key);
+    }
+    return keys;
+}
+
+std::string rebuilt_note(const fs::path& file) {
+    return file.string() + " was missing or damaged, and is rebuilt";
+}
+
+struct Resident {
+    RunFolder folder;
+    Identity identity;
+    bool salvaged;  ///< its run.json was lost
+};
+
+class Admission {
+  public:
+    Admission(fs::path path, Purpose purpose, const std::vector<Identity>& identities)
+        : path_(std::move(path)), purpose_(purpose), identities_(identities) {
+        index_ = index_or_salvage(path_).value_or(Index{name_of(purpose), {}, {}});
+        std::map<std::string, const Identity*> kinds;
+        for (const Identity& identity : identities) kinds.emplace(identity.plugins(), &identity);
+        for (const std::string& name : std::exchange(index_.runs, {})) {
+            const RunFolder folder = run_in(path_, name);
+            bool salvaged = false;
+            auto identity = identity_or_salvage(folder, salvaged);
+            if (!identity) continue;
+            for (const auto& [plugins, newer] : kinds) identity->complete_from(*newer);
+            index_.runs.push_back(folder.name());
+            residents_.push_back({folder, std::move(*identity), salvaged});
+        }
+    }
+
+    /// Writes nothing.
+    void check(const KeyList& swept) {
+        for (const std::string& key : swept) add_swept(key);
+        std::map<std::string, const Resident*> one_of_each;  // whose keys differ from the others'
+        for (const Resident& old : residents_) {
+            one_of_each.emplace(fmt::format("{}{}", old.identity.plugins(), old.folder.finished()),
+                                &old);
+            if (purpose_ == Purpose::evaluation) sweep_over_trainings(old.identity);
+            if (!index_intact_) recover_sweep(old.identity);
+        }
+        for (const Identity& now : identities_) {
+            std::set<std::string> changed;
+            for (const auto& [kind, old] : one_of_each) {
+                for (const std::string& key :
+                     changed_keys(old->identity.fingerprint, now.fingerprint)) {
+                    if (is_swept(key) || may_change(key, *old)) continue;
+                    changed.insert(fmt::format("{} (was {}, now {})", key,
+                                               old->identity.fingerprint.at(key),
+                                               now.fingerprint.at(key)));
+                }
+            }
+            if (!changed.empty()) refuse(fmt::to_string(fmt::join(changed, "; ")));
+        }
+        for (const std::string& key : index_.swept) refuse_edited_files(key);
+        for (const Resident& old : residents_) places_.emplace(place_of(old.identity), &old);
+        for (const Identity& now : identities_) {
+            const Resident* old = resident_for(now);
+            if (old != nullptr && old->folder.finished() && is_rescored(*old, now) &&
+                !can_be_scored(old->folder)) {
+                refuse(fmt::format("the evaluators differ, and {} has no weights left to score",
+                                   old->folder.name()));
+            }
+        }
+    }
+
+    std::vector<RunFolder> enter(const Sweep& sweep, const Tell& tell) {
+        const bool index_lost = !residents_.empty() && !index_intact_;
+        std::set<std::string> taken(index_.runs.begin(), index_.runs.end());
+        std::vector<RunFolder> folders;
+        for (const Identity& now : identities_) {
+            const Resident* old = resident_for(now);
+            folders.push_back(old != nullptr ? old->folder : new_folder(now, taken));
+        }
+        if (index_lost) {
+            put_first(folders);
+            tell(rebuilt_note(index_file(path_)));
+        }
+        if (index_lost || residents_.empty() || index_.runs.size() > residents_.size()) {
+            write_index(path_, index_);
+        }
+        for (const Resident& old : residents_) {
+            if (!old.salvaged) continue;
+            write_json(old.folder.identity(), json_of(old.identity));
+            tell(rebuilt_note(old.folder.identity()));
+        }
+        for (std::size_t at = 0; at < folders.size(); ++at) {
+            record(folders[at], sweep.runs[at], identities_[at], tell);
+        }
+        return folders;
+    }
+
+  private:
+    bool is_swept(const std::string& key) const {
+        return std::ranges::count(index_.swept, key) > 0;
+    }
+    void add_swept(const std::string& key) {
+        if (!is_swept(key)) index_.swept.push_back(key);
+    }
+
+    [[noreturn]] void refuse(const std::string& cause) const {
+        throw InputError(
+            fmt::format("{} holds runs of a different manifest: {}. Undo the change, or choose "
+                        "another folder with --out",
+                        path_.string(), cause));
+    }
+
+    /// Evaluations of differently trained runs stand side by side, as the settings of a sweep do.
+    void sweep_over_trainings(const Identity& old) {
+        for (const Identity& now : identities_) {
+            for (const std::string& key : changed_keys(old.fingerprint, now.fingerprint)) {
+                if (key.starts_with(trained_prefix)) add_swept(key);
+            }
+        }
+    }
+
+    /// The swept keys of a lost index show in how its runs differ.
+    void recover_sweep(const Identity& old) {
+        for (const std::string& key :
+             changed_keys(residents_[0].identity.fingerprint, old.fingerprint)) {
+            if (!key.starts_with("evaluat")) add_swept(key);
+        }
+    }
+
+    bool may_change(const std::string& key, const Resident& old) const {
+        return purpose_ == Purpose::training &&
+               (key.starts_with("evaluators") ||
+                (key.starts_with("evaluation.") && !old.folder.finished()));
+    }
+
+    static bool is_rescored(const Resident& old, const Identity& now) {
+        return !changed_keys(old.identity.fingerprint, now.fingerprint).empty();
+    }
+
+    /// A swept file that was edited would pass for a new value, beside its stale self.
+    void refuse_edited_files(const std::string& key) const {
+        if (key.starts_with(trained_prefix)) return;
+        std::map<std::string, std::string> in_use;
+        for (const Identity& now : identities_) in_use.merge(now.files(key));
+        for (const Resident& old : residents_) {
+            for (const auto& [stored, checksum] : old.identity.files(key)) {
+                for (const std::string& file : whereabouts(old.folder, stored)) {
+                    if (!in_use.contains(file) || in_use.at(file) == checksum) continue;
+                    refuse(fmt::format("{} of {} has changed since {} read it", file, key,
+                                       old.folder.name()));
+                }
+            }
+        }
+    }
+
+    /// A run's place in the sweep is its seed and its swept values, and the weights that it scored.
+    KeyList place_of(const Identity& identity) const {
+        const Description& print = identity.fingerprint;
+        KeyList place{print.at("seed"), identity.weights};
+        for (const std::string& key : index_.swept) {
+            place.push_back(print.contains(key) ? print.at(key) : "");
+        }
+        return place;
+    }
+
+    const Resident* resident_for(const Identity& now) const {
+        const auto found = places_.find(place_of(now));
+        return found != places_.end() ? found->second : nullptr;
+    }
+
+    RunFolder new_folder(const Identity& now, std::set<std::string>& taken) {
+        const std::string wanted = run_name(now.settings, index_.swept);
+        std::string name = wanted;
+        for (int number = 2; !taken.insert(name).second || run_in(path_, name).holds_work();
+             ++number) {
+            name = fmt::format("{}_{}", wanted, number);
+        }
+        index_.runs.push_back(name);
+        return run_in(path_, name);
+    }
+
+    void put_first(const std::vector<RunFolder>& folders) {
+        std::map<std::string, std::size_t> ranks;
+        for (const RunFolder& folder : folders) ranks.emplace(folder.name(), ranks.size());
+        std::ranges::stable_sort(index_.runs, {}, [&](const std::string& name) {
+            return ranks.contains(name) ? ranks.at(name) : ranks.size();
+        });
+    }
+
+    void record(const RunFolder& folder, const RunSpec& spec, Identity now,
+                const Tell& tell) const {
+        const Resident* old = resident_for(now);
+        if (old != nullptr && !is_rescored(*old, now)) {
+            if (resolved_is_whole(folder, old->identity)) return;
+            write_file(folder.resolved(), resolved_toml(spec));
+            return tell(rebuilt_note(folder.resolved()));
+        }
+        if (old != nullptr) now.data_version = old->identity.data_version;
+        if (old != nullptr && folder.finished()) {
+            set_results_aside(folder);
+            tell(folder.name() + ": the evaluators have changed, so it is scored again");
+        }
+        write_file(folder.resolved(), resolved_toml(spec));
+        write_json(folder.identity(), json_of(now));
+    }
+
+    fs::path path_;
+    Purpose purpose_;
+    const std::vector<Identity>& identities_;
+    bool index_intact_ = index_is_intact(path_);
+    Index index_;
+    std::vector<Resident> residents_;
+    std::map<KeyList, const Resident*> places_;
+};
+
+}  // namespace
+
+OutputFolder::OutputFolder(const fs::path& path, Purpose purpose)
+    : path_(claimable(path, purpose)), purpose_(purpose), lock_(path) {}
+
+std::vector<RunFolder> OutputFolder::admit(const Sweep& sweep,
+                                           const std::vector<Identity>& identities,
+                                           const Tell& tell) const {
+    Admission admission(path_, purpose_, identities);
+    admission.check(sweep.keys);
+    return admission.enter(sweep, tell);
+}
+
+}  // namespace tomnn::host

@@ -1,0 +1,40 @@
+#pragma once
+
+// Decides which runs may join an output folder, and which of those there they are.
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "manifest/resolve.hpp"
+#include "store/folder.hpp"
+
+namespace tomnn::host {
+
+/// What a folder is for. Only own_report may open one that was made for something else.
+enum class Purpose : std::uint8_t { training, evaluation, joint_report, own_report };
+
+using Tell = std::function<void(const std::string&)>;
+
+/// An output folder that this process alone may write to.
+class OutputFolder {
+  public:
+    /// Refuses a folder in which it would overwrite something that tomnn did not write.
+    explicit OutputFolder(const fs::path& path, Purpose purpose = Purpose::training);
+
+    /// Gives each run of `sweep` its folder, new or from before. `identities` has one for each.
+    ///
+    /// Runs that differ from those already here in more than the seed and the swept keys are
+    /// refused, and nothing is written. In training the evaluators may differ, and until a run is
+    /// finished so may [evaluation]: such a run is left to be scored again. A lost tomnn.json,
+    /// run.json or resolved.toml is written again. `tell` hears of these.
+    std::vector<RunFolder> admit(const Sweep& sweep, const std::vector<Identity>& identities,
+                                 const Tell& tell) const;
+
+  private:
+    fs::path path_;
+    Purpose purpose_;
+    FolderLock lock_;
+};
+
+}  // namespace tomnn::host

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "store/folder.hpp"
+
+namespace tomnn::host {
+
+struct CurvePoint {
+    std::int64_t step;
+    double loss, learning_rate, gradient_norm;
+    std::optional<double> validation_accuracy = {}, validation_loss = {};
+};
+
+/// One line of metrics.jsonl. It has no clock time, so that runs compare byte for byte.
+std::string curve_line(const CurvePoint& point);
+
+/// Writes metrics.jsonl and the TensorBoard events as they grow. A resumed run does again the steps
+/// after its checkpoint. Their events are as long as before and go over the old ones, so that a
+/// TensorBoard that has read those never sees a step twice.
+class CurveWriter {
+  public:
+    explicit CurveWriter(const RunFolder& folder);
+
+    /// `lines` is the whole curve, of which what is new gets written.
+    void write(std::string_view lines);
+    /// Waits until metrics.jsonl is on the disk. When `done`, drops any events beyond the last.
+    void sync(bool done);
+
+  private:
+    GrowingFile lines_, events_;
+    std::size_t written_ = 0;
+};
+
+}  // namespace tomnn::host

@@ -1,0 +1,99 @@
+#include "store/identity.hpp"
+
+#include "manifest/host_options.hpp"
+#include "manifest/manifest.hpp"
+#include "store/folder.hpp"
+
+namespace tomnn::host {
+namespace {
+
+std::string value_or_nothing(const Description& description, const std::string& key) {
+    return description.contains(key) ? description.at(key) : "";
+}
+
+void assume_default(Identity& identity, const std::string& key, const std::string& value) {
+    identity.settings.emplace(key, value_or_nothing(identity.fingerprint, key).empty()
+                                       ? value
+                                       : identity.fingerprint.at(key));
+    if (key != "name" && key != "plugin_path") identity.fingerprint.emplace(key, value);
+}
+
+}  // namespace
+
+void Identity::complete_from(const Identity& newer) {
+    constexpr std::string_view evaluators = "evaluators.";
+    for (const auto& [key, value] : newer.defaults) {
+        const std::string table = key.substr(0, key.rfind('.'));
+        const bool same_plugin =
+            table.starts_with(evaluators)
+                ? value_or_nothing(fingerprint, "evaluators")
+                          .find(to_toml(table.substr(evaluators.size()))) != std::string::npos
+                : value_or_nothing(fingerprint, table + ".plugin") ==
+                      value_or_nothing(newer.fingerprint, table + ".plugin");
+        if (!same_plugin) continue;
+        assume_default(*this, key, value);
+        defaults.emplace(key, value);
+    }
+}
+
+void Identity::add_training(const Identity& trained) {
+    Identity whole = trained;
+    whole.complete_from(*this);
+    for (const auto part : {&Identity::settings, &Identity::fingerprint, &Identity::defaults}) {
+        for (const auto& [key, value] : whole.*part) {
+            if (key.starts_with("task.")) (this->*part)[std::string(trained_prefix) + key] = value;
+        }
+    }
+}
+
+std::string Identity::plugins() const {
+    std::string names;
+    for (const char* key : {"task.plugin", "model.plugin", "trained.task.plugin", "evaluators"}) {
+        names += value_or_nothing(fingerprint, key) + ";";
+    }
+    return names;
+}
+
+std::map<std::string, std::string> Identity::files(const std::string& key) const {
+    std::map<std::string, std::string> checksums;
+    const std::string print = value_or_nothing(fingerprint, key);
+    if (print.find(checksum_mark) == std::string::npos || !settings.contains(key)) return checksums;
+    const auto paths = texts_in(parse_value(settings.at(key)).value_or(false));
+    const auto marks = texts_in(parse_value(print).value_or(false));
+    for (std::size_t at = 0; at < std::min(paths.size(), marks.size()); ++at) {
+        if (marks[at].starts_with(checksum_mark)) {
+            checksums[paths[at]] = marks[at].substr(checksum_mark.size());
+        }
+    }
+    return checksums;
+}
+
+Identity identity_of(const RunSpec& spec) {
+    return {describe(spec), fingerprint(spec), defaults_of(spec), spec.data_version};
+}
+
+Json json_of(const Identity& identity) {
+    Json json{{"format", folder_format},
+              {"data_version", identity.data_version},
+              {"settings", identity.settings},
+              {"fingerprint", identity.fingerprint},
+              {"defaults", identity.defaults}};
+    if (!identity.weights.empty()) json["weights"] = identity.weights;
+    return json;
+}
+
+Identity identity_from(const Json& json) {
+    Identity identity{json.at("settings"), json.at("fingerprint"),
+                      json.value("defaults", Description()), json.value("data_version", 1),
+                      json.value("weights", "")};
+    for (const char* key : {"task.plugin", "model.plugin"}) json.at("fingerprint").at(key);
+    for (const auto& [table, options] : host_tables()) {
+        for (const Option& option : options) {
+            assume_default(identity, key_in(table, option.name), to_toml(option.default_value));
+        }
+    }
+    assume_default(identity, "evaluators", R"(["accuracy"])");
+    return identity;
+}
+
+}  // namespace tomnn::host

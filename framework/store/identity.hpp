@@ -1,0 +1,40 @@
+#pragma once
+
+// run.json: what decides whether two runs are the same experiment.
+
+#include <map>
+#include <string>
+
+#include "manifest/run_spec.hpp"
+#include "system/json.hpp"
+
+namespace tomnn::host {
+
+/// In the identity of an evaluation, the task that the model was trained on has keys of its own.
+inline constexpr std::string_view trained_prefix = "trained.";
+
+struct Identity {
+    Description settings, fingerprint;
+    /// With these a reader can complete an older run's keys, and needs no plugin to do so.
+    Description defaults = {};
+    std::int64_t data_version = 1;
+    std::string weights = {};  ///< of an evaluation: the checksum of the weights that it scored
+
+    /// A key that this lacks is of an option newer than it, and so had its default. They are taken
+    /// from `newer` wherever that has the same plugin.
+    void complete_from(const Identity& newer);
+    /// Makes this the identity of an evaluation of the run `trained`.
+    void add_training(const Identity& trained);
+    /// The plugins that it uses, as one text: identities that share it complete others alike.
+    std::string plugins() const;
+    /// The checksum of each data file of `key`, by its path.
+    std::map<std::string, std::string> files(const std::string& key) const;
+};
+
+Identity identity_of(const RunSpec& spec);
+
+Json json_of(const Identity& identity);
+/// Completed with the defaults of the host's own options. Throws Json::exception.
+Identity identity_from(const Json& json);
+
+}  // namespace tomnn::host

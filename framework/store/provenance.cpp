@@ -1,0 +1,65 @@
+#include "store/provenance.hpp"
+
+#include <fmt/chrono.h>
+
+#include "store/relocation.hpp"
+#include "system/version.hpp"
+
+namespace tomnn::host {
+namespace {
+
+std::string now() {
+    return fmt::format("{:%FT%TZ}",
+                       std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()));
+}
+
+}  // namespace
+
+Provenance::Provenance(const RunSpec& spec, RunFolder folder, const Machinery& machinery)
+    : folder_(std::move(folder)) {
+    Json plugins = Json::array();
+    std::vector parts{&spec.task, &spec.model};
+    for (const Component& evaluator : spec.evaluators) parts.push_back(&evaluator);
+    for (const Component* part : parts) {
+        const Plugin& plugin = *part->plugin;
+        plugins.push_back({{"name", plugin.name},
+                           {"kind", plugin.kind},
+                           {"api", fmt::format("{}.{}", api_major, plugin.api_minor)},
+                           {"file", plugin.file.string()},
+                           {"checksum", checksum_of(plugin.file)}});
+    }
+    record_ = {{"version", version()},
+               {"commit", commit()},
+               {"format", folder_format},
+               {"plugin_api", fmt::format("{}.{}", api_major, api_minor)},
+               {"libtorch", machinery.libtorch},
+               {"compiler", __VERSION__},
+               {"plugins", plugins},
+               {"threads", machinery.threads},
+               {"ranks", machinery.ranks},
+               {"device", machinery.device},
+               {"kernels", machinery.kernels},
+               {"started", now()}};
+    record_["ways"] = ways_from(folder_);
+    record_["identity"] = json_of(folder_.read_identity());  // in case run.json is lost
+    // A damaged record of an earlier attempt is no reason not to train.
+    if (Json before = read_json_or_empty(folder_.provenance()); !before.empty()) {
+        record_["earlier_attempts"] = before.value("earlier_attempts", Json::array());
+        for (const char* key : {"earlier_attempts", "ways", "identity"}) before.erase(key);
+        record_["earlier_attempts"].push_back(before);
+    }
+    write_json(folder_.provenance(), record_);
+}
+
+void Provenance::stage_ended(const std::string& stage) {
+    const auto start = std::exchange(since_, std::chrono::steady_clock::now());
+    record_[stage + "_seconds"] = std::chrono::duration<double>(since_ - start).count();
+}
+
+void Provenance::finish(const std::string& precision) {
+    if (!precision.empty()) record_["precision"] = precision;
+    record_["finished"] = now();
+    write_json(folder_.provenance(), record_);
+}
+
+}  // namespace tomnn::host

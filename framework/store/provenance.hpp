@@ -1,0 +1,32 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "store/folder.hpp"
+
+namespace tomnn::host {
+
+/// What a run is computed on.
+struct Machinery {
+    int threads, ranks;
+    std::string device, libtorch, kernels;
+};
+
+/// provenance.json, the one file of a run that holds clock times. Each attempt adds itself.
+class Provenance {
+  public:
+    Provenance(const RunSpec& spec, RunFolder folder, const Machinery& machinery);
+
+    /// Records the seconds since the last stage ended.
+    void stage_ended(const std::string& stage);
+    /// `precision` is that of the training; empty if it is not known.
+    void finish(const std::string& precision);
+
+  private:
+    RunFolder folder_;
+    Json record_;
+    std::chrono::steady_clock::time_point since_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace tomnn::host

@@ -1,0 +1,105 @@
+#include "store/relocation.hpp"
+
+#include <algorithm>
+
+namespace tomnn::host {
+namespace {
+
+/// Calls `visit` on each absolute path that the file itself gives, rather than an override.
+template <class Visit>
+void each_stored_path(Manifest& manifest, const Visit& visit) {
+    const auto if_absolute = [&](std::string& text) {
+        if (text.starts_with('/')) visit(text);
+    };
+    for (auto& [key, entry] : manifest.keys) {
+        if (!entry.value || entry.origin.starts_with("--set ")) continue;
+        if (auto* one = std::get_if<std::string>(&*entry.value)) if_absolute(*one);
+        if (auto* many = std::get_if<std::vector<std::string>>(&*entry.value)) {
+            std::ranges::for_each(*many, if_absolute);
+        }
+    }
+}
+
+/// Of the data files and the plugins that the run used, by their paths.
+std::map<std::string, std::string> known_checksums(const RunFolder& run) {
+    std::map<std::string, std::string> checksums;
+    const Identity identity = run.read_identity();
+    for (const auto& [key, value] : identity.fingerprint) checksums.merge(identity.files(key));
+    for (const Json& plugin :
+         read_json_or_empty(run.provenance()).value("plugins", Json::array())) {
+        if (plugin.is_object()) checksums[plugin.value("file", "")] = plugin.value("checksum", "");
+    }
+    return checksums;
+}
+
+/// Runs of format 1 did not record their ways. But a file with the right checksum is the file, so
+/// each end of its path is tried under each folder above the run.
+std::string search_above(const RunFolder& run, const fs::path& stored,
+                         const std::string& checksum) {
+    for (fs::path above = fs::weakly_canonical(run.path); above.has_relative_path();
+         above = above.parent_path()) {
+        fs::path end;
+        for (fs::path rest = stored; rest.has_relative_path(); rest = rest.parent_path()) {
+            end = end.empty() ? rest.filename() : rest.filename() / end;
+            if (checksum_now(above / end) == checksum) return above / end;
+        }
+    }
+    return "";
+}
+
+std::string relocated(const RunFolder& run, const std::string& stored,
+                      const std::map<std::string, std::string>& checksums) {
+    const std::vector<std::string> places = whereabouts(run, stored);
+    const auto exists = [](const std::string& place) {
+        std::error_code error;
+        return fs::exists(place, error);
+    };
+    if (const auto known = checksums.find(stored); known != checksums.end()) {
+        for (const std::string& place : places) {
+            if (exists(place) && checksum_of(place) == known->second) return place;
+        }
+    }
+    if (const auto found = std::ranges::find_if(places, exists); found != places.end())
+        return *found;
+    for (const auto& [file, checksum] : checksums) {  // the file, or a plugin in the folder
+        if (file != stored && fs::path(file).parent_path() != stored) continue;
+        const fs::path found = search_above(run, file, checksum);
+        if (!found.empty()) return file == stored ? found : found.parent_path();
+    }
+    return stored;
+}
+
+}  // namespace
+
+Json ways_from(const RunFolder& run) {
+    Json ways = read_json_or_empty(run.provenance()).value("ways", Json::object());
+    if (!ways.is_object()) ways = Json::object();
+    Manifest manifest = load_manifest(run.resolved(), {});
+    each_stored_path(manifest, [&](const std::string& path) {
+        std::error_code error;
+        if (ways.contains(path) || !fs::exists(path, error)) return;
+        ways[path] = fs::relative(path, run.path, error).string();
+    });
+    return ways;
+}
+
+std::vector<std::string> whereabouts(const RunFolder& run, const std::string& stored) {
+    const Json ways = read_json_or_empty(run.provenance()).value("ways", Json());
+    if (!ways.contains(stored) || !ways[stored].is_string()) return {stored};
+    const fs::path way = ways[stored].get<std::string>();
+    return {stored, (fs::weakly_canonical(run.path) / way).lexically_normal()};
+}
+
+Manifest open_manifest(const fs::path& file, const std::vector<std::string>& overrides) {
+    Manifest manifest = load_manifest(file, overrides);
+    const RunFolder run{fs::absolute(file).parent_path()};
+    if (file.filename() != run.resolved().filename() ||
+        !read_json_or_empty(run.identity()).contains("fingerprint")) {
+        return manifest;
+    }
+    const auto checksums = known_checksums(run);
+    each_stored_path(manifest, [&](std::string& path) { path = relocated(run, path, checksums); });
+    return manifest;
+}
+
+}  // namespace tomnn::host

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "manifest/resolve.hpp"
+#include "store/folder.hpp"
+
+namespace tomnn::host {
+
+/// The settings of a stored run under `overrides`, which may change nothing that shaped its
+/// weights: only the task, the evaluators, the evaluation, the device and where plugins are found.
+RunSpec stored_spec(const RunFolder& run, const std::vector<std::string>& overrides);
+
+/// The same for uses that need the model alone, whose task, data files and evaluators may be gone.
+RunSpec stored_model_spec(const RunFolder& run);
+
+/// The task that it was trained on, without those of its data files that are gone.
+Component stored_task(const RunFolder& run);
+
+}  // namespace tomnn::host

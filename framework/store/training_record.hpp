@@ -1,0 +1,47 @@
+#pragma once
+
+// What a finished training leaves behind besides its weights, wherever that is still to be found.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/coverage.hpp"
+#include "data/setup.hpp"
+#include "store/folder.hpp"
+
+namespace tomnn::host {
+
+struct TrainingFigures {
+    std::int64_t steps = 0;
+    std::optional<double> validation_accuracy = {};
+    std::string precision = {};  ///< that its products were made in; empty if that is not known
+};
+
+/// From the run's results, its last checkpoint or the end of its curve.
+std::optional<TrainingFigures> training_figures(const RunFolder& run);
+
+struct FinalCheckpoint {
+    TrainingFigures figures;
+    std::string curve;
+};
+/// The checkpoint that training ended with, if it is intact.
+std::optional<FinalCheckpoint> final_checkpoint(const RunFolder& run);
+
+/// The lines of metrics.jsonl that are whole, up to `last_step`.
+std::string stored_curve(const RunFolder& run, std::int64_t last_step);
+
+/// vocabulary.json: what a model took from the data that it was trained on.
+struct StoredVocabulary {
+    Vocabulary vocabulary;
+    ModelSize size;
+    Coverage coverage;
+    /// See training_digest(). Format 1 has none, nor `coverage.unoffered`.
+    std::string digest;
+
+    void save(const RunFolder& folder) const;
+    /// A DamagedFile if it is missing or damaged.
+    static StoredVocabulary load(const RunFolder& folder);
+};
+
+}  // namespace tomnn::host

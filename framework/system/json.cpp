@@ -1,0 +1,40 @@
+#include "system/json.hpp"
+
+#include "system/files.hpp"
+
+namespace tomnn::host {
+
+std::string dump(const Json& json, int indent) {
+    return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+Json json_of(const Value& value) {
+    return std::visit([](const auto& held) { return Json(held); }, value);
+}
+
+Json json_of(const Tags& tags) {
+    Json object = Json::object();
+    for (const auto& tag : tags) {
+        std::visit([&](const auto& held) { object[tag.first] = held; }, tag.second);
+    }
+    return object;
+}
+
+Json read_json(const std::filesystem::path& file) {
+    Json json = Json::parse(MappedFile(file).bytes(), nullptr, false);
+    if (!json.is_object())
+        throw DamagedFile(file.string() + " is damaged: it is not a JSON object");
+    return json;
+}
+
+Json read_json_or_empty(const std::filesystem::path& file) {
+    if (!fs::is_regular_file(file)) return Json::object();
+    Json json = Json::parse(MappedFile(file).bytes(), nullptr, false);
+    return json.is_object() ? json : Json::object();
+}
+
+void write_json(const std::filesystem::path& file, const Json& json, int indent) {
+    write_file(file, dump(json, indent) + "\n");
+}
+
+}  // namespace tomnn::host

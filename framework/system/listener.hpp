@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+namespace tomnn::host {
+
+struct Progress {
+    std::int64_t step = 0;
+    std::int64_t steps = 0;
+    double loss = 0;
+    double validation_accuracy = -1;  ///< negative before the first validation
+    double questions_per_second = 0;
+    double seconds_left = 0;
+};
+
+/// How one run tells of itself. Only cli/ prints.
+struct Listener {
+    std::function<void(const Progress&)> progress = [](const Progress&) {};
+    std::function<void(const std::string&)> note = [](const std::string&) {};
+    std::function<void(const std::string&)> warn = [](const std::string&) {};
+};
+
+}  // namespace tomnn::host

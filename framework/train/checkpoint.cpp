@@ -1,0 +1,66 @@
+#include "train/checkpoint.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "model/tensor_file.hpp"
+#include "store/training_record.hpp"
+
+namespace tomnn::host {
+
+void save_checkpoint(const RunFolder& folder, const TrainingState& state,
+                     const NamedTensors& tensors) {
+    const fs::path file = folder.checkpoints() / fmt::format("step-{:010}.safetensors", state.step);
+    const Json numbers{{"step", state.step},
+                       {"done", state.done},
+                       {"loss_sum", state.loss_sum},
+                       {"loss_steps", state.loss_steps},
+                       {"validation_accuracy", state.validation_accuracy},
+                       {"precision", state.precision},
+                       {"curve_bytes", state.curve.size()}};
+    Texts texts{{"state", dump(numbers)}};
+    if (state.done) texts["curve"] = state.curve;
+    save_tensors(file, tensors, texts);
+    // Any that is later than this one was found damaged, or training would have resumed from it.
+    bool spare_wanted = !state.done;
+    for (const fs::path& other : folder.checkpoint_files()) {
+        if (other > file || (other < file && !std::exchange(spare_wanted, false))) {
+            fs::remove(other);
+        }
+    }
+}
+
+std::optional<TrainingState> load_checkpoint(const RunFolder& folder, const NamedTensors& tensors,
+                                             const Listener& listener) {
+    const std::vector<fs::path> files = folder.checkpoint_files();
+    for (const fs::path& file : files) {
+        try {
+            const Texts stored = load_tensors(file, tensors);
+            const Json numbers = Json::parse(stored.at("state"));
+            TrainingState state{numbers.at("step"),
+                                numbers.at("done"),
+                                numbers.at("loss_sum"),
+                                numbers.at("loss_steps"),
+                                numbers.at("validation_accuracy"),
+                                numbers.value("precision", ""),
+                                ""};
+            state.curve =
+                stored.contains("curve") ? stored.at("curve") : stored_curve(folder, state.step);
+            if (state.curve.size() != numbers.value("curve_bytes", state.curve.size())) {
+                listener.warn(
+                    fmt::format("{} is missing or damaged, so the curve up to step {} has gaps",
+                                folder.curve().string(), state.step));
+            }
+            return state;
+        } catch (const DamagedFile& error) {
+            listener.warn(fmt::format(
+                "{}; {}", error.what(),
+                &file == &files.back() ? "there is no earlier checkpoint, so training starts again"
+                                       : "using the checkpoint before it"));
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace tomnn::host

@@ -1,0 +1,114 @@
+#include "train/stepper.hpp"
+
+#include <ATen/ATen.h>
+
+namespace tomnn::host {
+namespace {
+
+nn::Precision precision_named(const std::string& name) {
+    if (name == "auto") return nn::Precision::automatic;
+    return name == "bf16" ? nn::Precision::bf16 : nn::Precision::fp32;
+}
+
+/// A choice that is listed twice is no likelier.
+const std::string& any_of_the_different(const std::vector<std::string>& choices, Random& random) {
+    while (true) {
+        const auto pick = choices.begin() + random.below(std::ssize(choices));
+        if (std::ranges::find(choices, *pick) == pick) return *pick;
+    }
+}
+
+}  // namespace
+
+Stepper::Stepper(const Training& training)
+    : training_(training),
+      split_(training.data.find(Role::train)),
+      order_(training.spec.seed_for("order")),
+      labels_(training.spec.seed_for("labels")),
+      noise_(training.spec.seed_for("noise")),
+      shuffle_labels_(training.spec.train.flag("shuffle_labels")),
+      every_token_(training.spec.train.text("loss") == "all"),
+      precision_(precision_named(training.spec.train.text("precision"))),
+      batcher_(training.network.batcher(training.vocabulary, every_token_)),
+      optimizer_(training.network.trainable(), training.spec.train) {}
+
+void Stepper::pack(std::int64_t first, std::int64_t last, Packer& packer, Rows& rows) const {
+    const std::int64_t per_example = split_->questions_per_example;
+    while (first < last) {
+        const std::int64_t slot = first / per_example;
+        const std::int64_t index = training_index(*split_, order_, slot);
+        Example example = training_.data.bare_example(*split_, index);
+        if (shuffle_labels_) {
+            Random random = labels_.stream(index);
+            for (Question& question : example.questions) {
+                question.answer = any_of_the_different(question.choices, random);
+            }
+        }
+        const std::int64_t count = std::min(last, (slot + 1) * per_example) - first;
+        packer.add(example.context,
+                   std::span(example.questions).subspan(first % per_example, count), rows);
+        first += count;
+    }
+}
+
+std::vector<LabelledBatch> Stepper::batches(std::int64_t step) {
+    const Settings& train = training_.spec.train;
+    const std::int64_t size = train.integer("batch_size");
+    const std::int64_t per_rank = train.integer("accumulation");
+    const std::int64_t pieces = per_rank * training_.job.size();
+    const std::int64_t per_example = split_->questions_per_example;
+    std::vector<LabelledBatch> batches;
+    for (std::int64_t piece = per_rank * training_.job.rank();
+         piece < per_rank * (training_.job.rank() + 1); ++piece) {
+        const std::int64_t first = step * size + size * piece / pieces;
+        const std::int64_t last = step * size + size * (piece + 1) / pieces;
+        if (first == last) continue;
+        // Threads take whole examples, so that the rows are the same for any number of them.
+        const std::int64_t first_slot = first / per_example;
+        batches.push_back(
+            batcher_.make((last - 1) / per_example - first_slot + 1,
+                          [&](std::int64_t begin, std::int64_t end, Packer& packer, Rows& rows) {
+                              pack(std::max(first, (first_slot + begin) * per_example),
+                                   std::min(last, (first_slot + end) * per_example), packer, rows);
+                          }));
+        batches.back().batch.checkpoint = train.flag("activation_checkpointing");
+    }
+    return batches;
+}
+
+Tensor Stepper::accumulate(const std::vector<LabelledBatch>& batches) {
+    auto targets = static_cast<double>(training_.spec.train.integer("batch_size"));
+    if (every_token_) {
+        targets = 0;
+        for (const LabelledBatch& part : batches) {
+            targets += static_cast<double>(part.targets.numel());
+        }
+        training_.job.sum(std::span(&targets, 1));
+    }
+    const Network& network = training_.network;
+    Tensor total;
+    for (const LabelledBatch& part : batches) {
+        const Tensor logits = [&] {
+            const nn::PrecisionScope scope(precision_, network.device());
+            Tensor result = network.logits(part.batch);
+            used_bf16_ = used_bf16_ || scope.used_bf16();
+            return result;
+        }();
+        const Tensor loss =
+            at::cross_entropy_loss(logits, part.targets, {}, at::Reduction::Sum) / targets;
+        network.backward(loss);
+        total = total.defined() ? total + loss.detach() : loss.detach();
+    }
+    return total.defined() ? total : at::zeros({}, at::device(network.device()));
+}
+
+StepResult Stepper::take(std::int64_t step) {
+    // A plugin's dropout must not depend on where training was last resumed.
+    at::manual_seed(noise_.stream(step).stream(training_.job.rank()).next());
+    const Tensor loss = accumulate(batches(step));
+    optimizer_.share_gradients(training_.job);
+    return {loss,
+            optimizer_.update(step, learning_rate_at(training_.spec.train, step, training_.steps))};
+}
+
+}  // namespace tomnn::host

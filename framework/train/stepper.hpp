@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "nn/precision.hpp"
+#include "train/optimizer.hpp"
+
+namespace tomnn::host {
+
+/// What one training needs. All of it must outlive the trainer.
+struct Training {
+    const RunSpec& spec;
+    const Data& data;
+    const Vocabulary& vocabulary;
+    const Network& network;
+    Collective& job;
+    std::int64_t steps;
+    std::vector<std::int64_t> unoffered = {};  ///< see Coverage
+};
+
+struct StepResult {
+    Tensor loss;  ///< this rank's share of it
+    Tensor gradient_norm;
+};
+
+/// One optimiser step. Its questions follow from its number alone: they are a window on an
+/// endless stream of shuffled epochs, which ranks and micro-batches divide between them.
+class Stepper {
+  public:
+    explicit Stepper(const Training& training);
+
+    /// This rank's micro-batches of a step.
+    std::vector<LabelledBatch> batches(std::int64_t step);
+    /// Adds their gradients to the parameters', and returns their share of the loss.
+    Tensor accumulate(const std::vector<LabelledBatch>& batches);
+    StepResult take(std::int64_t step);
+
+    AdamW& optimizer() { return optimizer_; }
+    /// Whether a product has been made in bf16, whatever was asked for.
+    bool used_bf16() const { return used_bf16_; }
+
+  private:
+    void pack(std::int64_t first, std::int64_t last, Packer& packer, Rows& rows) const;
+
+    Training training_;
+    const Split* split_;
+    Random order_, labels_, noise_;
+    bool shuffle_labels_, every_token_;
+    nn::Precision precision_;
+    bool used_bf16_ = false;
+    Batcher batcher_;
+    AdamW optimizer_;
+};
+
+}  // namespace tomnn::host
