@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tomnn VERSION 1.1.0 LANGUAGES CXX
+project(tomnn VERSION 1.2.0 LANGUAGES CXX
         DESCRIPTION "Experiments on how neural networks generalise")
 
 option(TOMNN_WERROR "Treat warnings as errors" OFF)
@@ -37,6 +37,7 @@ if(TOMNN_FUZZ)
 endif()
 
 find_package(Torch 2.10 REQUIRED)
+find_package(Eigen3 CONFIG REQUIRED)
 find_package(OpenMP REQUIRED)
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI COMPONENTS CXX)

@@ -16,6 +16,7 @@ dependencies:
   - nlohmann_json=3.12
   - xxhash=0.8
   - icu=78
+  - eigen=5.0
   - mpich=5.0
   - clang-tools=22.1
   - clang-22=22.1 # for the built-in headers that clang-tidy needs

@@ -21,6 +21,7 @@ dependencies:
   - nlohmann_json=3.12
   - xxhash=0.8
   - icu=78
+  - eigen=5.0
   - mpich=5.0
   - python=3.11
   - pytest=9.1

@@ -1,9 +1,15 @@
 set(public_headers "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
 
+# Every source in the given folders of framework/.
+function(sources_in result)
+  list(TRANSFORM ARGN APPEND "/*.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ${ARGN})
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
 # The SDK, free of LibTorch.
-add_library(tomnn_sdk SHARED
-  sdk/csv.cpp sdk/encoding.cpp sdk/options.cpp sdk/questions.cpp sdk/random.cpp
-  sdk/safetensors.cpp sdk/statistics.cpp sdk/text.cpp sdk/words.cpp)
+sources_in(sources sdk)
+add_library(tomnn_sdk SHARED ${sources})
 target_include_directories(tomnn_sdk PUBLIC ${public_headers})
 target_link_libraries(tomnn_sdk PRIVATE
   Boost::headers fmt::fmt ICU::i18n ICU::uc nlohmann_json::nlohmann_json ${XXHASH_LIBRARY})
@@ -21,16 +27,17 @@ function(tomnn_use_torch target)
 endfunction()
 
 # The SDK for models.
-add_library(tomnn_nn SHARED
-  nn/batch.cpp nn/dispatch.cpp nn/distinct.cpp nn/kernels.cpp nn/layers.cpp nn/mkl.cpp
-  nn/precision.cpp nn/reference.cpp nn/shape.cpp)
+sources_in(sources nn nn/stack)
+list(REMOVE_ITEM sources nn/precompiled.cpp)
+add_library(tomnn_nn SHARED ${sources})
 target_include_directories(tomnn_nn PRIVATE .)
 target_link_libraries(tomnn_nn PUBLIC tomnn_sdk torch)
 tomnn_use_torch(tomnn_nn)
 add_library(tomnn::nn ALIAS tomnn_nn)
 
 function(tomnn_add_kernels isa)
-  add_library(kernels_${isa} OBJECT nn/cpu/attention.cpp nn/cpu/multiply.cpp nn/cpu/rowwise.cpp)
+  sources_in(sources nn/cpu)
+  add_library(kernels_${isa} OBJECT ${sources})
   target_compile_definitions(kernels_${isa} PRIVATE TOMNN_ISA=${isa} TOMNN_ISA_NAME="${isa}")
   target_compile_options(kernels_${isa} PRIVATE
     -O3 -ffp-contract=fast -fno-math-errno -fvisibility=hidden ${ARGN})
@@ -44,13 +51,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
 endif()
 
 set_target_properties(tomnn_sdk tomnn_nn PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})
-
-# Every source in the given folders of framework/.
-function(sources_in result)
-  list(TRANSFORM ARGN APPEND "/*.cpp")
-  file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ${ARGN})
-  set(${result} ${sources} PARENT_SCOPE)
-endfunction()
 
 add_custom_target(tomnn_version
   COMMAND ${CMAKE_COMMAND} -DVERSION=${PROJECT_VERSION} "-DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/version.cpp"

@@ -9,21 +9,17 @@ function(add_builtin kind name)
   set_property(GLOBAL APPEND PROPERTY tomnn_plugins ${name})
 endfunction()
 
-add_library(llama_decoder OBJECT models/llama/decoder.cpp)
-target_link_libraries(llama_decoder PRIVATE tomnn::nn)
-tomnn_use_torch(llama_decoder)
-
 add_builtin(model llama llama.cpp)
 add_builtin(model canon canon.cpp)
 add_builtin(model gpt2 gpt2.cpp)
+add_builtin(model stack stack.cpp)
 add_builtin(model lstm lstm.cpp)
-target_link_libraries(llama PRIVATE llama_decoder)
-target_link_libraries(canon PRIVATE llama_decoder)
 
 add_builtin(task sally_anne
   beliefs.cpp config.cpp deep.cpp exhibits.cpp graphs.cpp hard.cpp narration.cpp population.cpp
   rivals.cpp sally_anne.cpp)
 add_builtin(task recall recall.cpp)
+add_builtin(task formal formal.cpp)
 add_builtin(task file
   babi.cpp choices.cpp file.cpp json_text.cpp loading.cpp readers.cpp records.cpp story_rules.cpp
   table.cpp)
@@ -33,4 +29,5 @@ add_builtin(evaluator accuracy accuracy.cpp)
 add_builtin(evaluator calibration calibration.cpp)
 add_builtin(evaluator minimal_pairs minimal_pairs.cpp)
 add_builtin(evaluator probe probe.cpp ridge.cpp)
+target_link_libraries(probe PRIVATE Eigen3::Eigen)
 add_builtin(evaluator shortcuts shortcuts.cpp)

@@ -1,7 +1,7 @@
 # Build it with ./dev conda.
 package:
   name: tomnn
-  version: 1.1.0
+  version: 1.2.0
 
 source:
   path: ..
@@ -28,6 +28,7 @@ requirements:
     - nlohmann_json 3.12.*
     - xxhash 0.8.*
     - icu 78.*
+    - eigen 5.0.*
     - mpich 5.0.*
   run:
     - libtorch 2.14.* cpu_mkl*

@@ -79,7 +79,7 @@ const Handshake& shake_hands(const fs::path& file) {
 }
 
 /// How much of Factories a plugin has, by its minor version. A new member needs a new entry.
-constexpr std::array<std::size_t, api_minor + 1> factory_bytes{48, 48};
+constexpr std::array<std::size_t, api_minor + 1> factory_bytes{48, 48, 56};
 static_assert(factory_bytes.back() == sizeof(Factories));
 
 std::shared_ptr<const Factories> factories_of(const Handshake& offer) {
@@ -121,6 +121,13 @@ Plugin open_plugin(const fs::path& file) {
                    fmt::format(
                        "declares the option '{}', which is taken or is not letters, digits and '_'",
                        option.name));
+        }
+    }
+    if (makes.test_time_options != nullptr) plugin.test_time_options = makes.test_time_options();
+    for (const std::string& name : plugin.test_time_options) {
+        if (std::ranges::count(plugin.options, name, &Option::name) == 0) {
+            refuse(file,
+                   fmt::format("lets '{}' change at test time, and declares no such option", name));
         }
     }
     return plugin;

@@ -18,6 +18,7 @@ struct Plugin {
     /// The host's own copy, in which members newer than the plugin have their defaults.
     std::shared_ptr<const Factories> factories;
     Options options;
+    std::vector<std::string> test_time_options = {};
 };
 
 /// `extra`, then the folders in TOMNN_PLUGIN_PATH, then the built-in one.

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <utility>
 
 #include "nn/cpu/table.hpp"
 #include "nn/mkl.hpp"
@@ -16,9 +17,6 @@
 namespace tomnn::nn {
 namespace cpu {
 
-namespace portable {
-const Table& table();
-}
 namespace avx2 {
 const Table& table();
 }
@@ -66,6 +64,7 @@ const Table*& selection() {
 }  // namespace
 
 const Table* active() { return selection(); }
+const Table* exchange(const Table* table) { return std::exchange(selection(), table); }
 
 Index thread_count() { return at::in_parallel_region() ? 1 : at::get_num_threads(); }
 

@@ -1,9 +1,9 @@
 #pragma once
 
-// Each operation of kernels.hpp in plain LibTorch: what runs on a GPU, and what the tests compare
-// the fused kernels with.
+// Each operation of kernels.hpp and recurrences.hpp in plain LibTorch: what runs on a GPU, and what
+// the tests compare the fused kernels with.
 
-#include "tomnn/nn/kernels.hpp"
+#include "nn/attention.hpp"
 
 namespace tomnn::nn::reference {
 
@@ -13,8 +13,14 @@ Tensor swiglu(const Tensor& gate_and_up);
 Tensor gelu(const Tensor& x);
 Tensor gather(const Tensor& table, const Tensor& indices);
 Tensor short_convolution(const Tensor& x, const Tensor& weight, const Batch& batch);
-Tensor attention(const Tensor& qkv, const Batch& batch, Heads heads, const Tensor& rotary);
+Tensor attention(const Tensor& qkv, const Batch& batch, Heads heads, const Placing& placing);
 Tensor attention_at_readouts(const Tensor& queries, const Tensor& keys_and_values,
-                             const Batch& batch, Heads heads, const Tensor& rotary);
+                             const Batch& batch, Heads heads, const Placing& placing);
+
+Tensor scan(const Tensor& decay, const Tensor& input, const Batch& batch);
+Tensor gru(const Tensor& gates, const Tensor& weight, const Tensor& bias, const Batch& batch);
+Tensor selective_scan(const Tensor& input, const Tensor& log_rates, const Tensor& skip,
+                      const Batch& batch);
+Tensor delta_rule(const Tensor& input, std::int64_t heads, double strongest, const Batch& batch);
 
 }  // namespace tomnn::nn::reference

@@ -15,8 +15,7 @@ Options shape_options(const Options& more) {
     Options options{
         Option::integer("width", 64, "Size of the residual stream.").range(2, 65536),
         Option::integer("layers", 2, "Number of layers.").range(1, 1024),
-        Option::integer("heads", 4, "Attention heads. A model without attention ignores it.")
-            .range(1, 1024),
+        Option::integer("heads", 4, "Heads of attention, and of delta.").range(1, 1024),
         Option::integer("feed_forward", 128, "Hidden size of the feed-forward layers.")
             .range(1, 262144),
         Option::flag("tied_head", false, "Use the embedding as the output layer."),

@@ -7,6 +7,11 @@ VARIANTS = [
     ("canon", "reach=9", "width=30", "heads=3"),
     # These are wide enough to share the beginnings of rows.
     *((model, "width=128", "layers=3") for model in ("llama", "gpt2", "canon")),
+    ("stack", 'mixers=["scan","delta","attention","gru"]', "position_scheme=alibi", "loops=2"),
+    ("stack", 'mixers=["delta","scan"]', "width=128", "convolution=3", "negative_eigenvalues=true"),
+    ("stack", "position_scheme=learned", "dropout=0.2", "kv_heads=2", "initialization=local"),
+    ("formal", "language=modular_arithmetic"),
+    ("formal", "language=cycle_navigation", "train_length=1", "test_lengths=[1,7]"),
     ("lstm", "tied_head=true"),
     (
         "sally_anne",

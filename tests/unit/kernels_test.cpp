@@ -1,93 +1,22 @@
 // Every fused kernel, for every instruction set of this processor, against plain LibTorch.
 
-#include <ATen/ATen.h>
-#include <ATen/Parallel.h>
-#include <torch/csrc/autograd/autograd.h>
-
 #include <map>
 
-#include "model/batching.hpp"
+#include "kernel_support.hpp"
+#include "nn/attention.hpp"
 #include "nn/cpu/table.hpp"
 #include "nn/precision.hpp"
-#include "support.hpp"
-#include "tomnn/nn/kernels.hpp"
 
 BOOST_AUTO_TEST_SUITE(kernels)
-using namespace tomnn;
-using nn::Tensor;
-using Tensors = std::vector<Tensor>;
+using namespace kernel_support;
 
 namespace {
-
-using Operation = std::function<Tensor(const Tensors&)>;
-
-/// The output, then each input's gradient.
-Tensors values_and_gradients(const Operation& operation,
-                             const std::vector<std::vector<std::int64_t>>& shapes) {
-    at::manual_seed(1);
-    Tensors inputs;
-    for (const auto& shape : shapes) inputs.push_back(at::randn(shape).requires_grad_());
-    const Tensor output = operation(inputs);
-    Tensors results = torch::autograd::grad({output}, inputs, {at::randn(output.sizes())});
-    results.insert(results.begin(), output);
-    return results;
-}
-
-void compare(const Operation& operation, const std::vector<std::vector<std::int64_t>>& shapes,
-             double tolerance = 2e-5) {
-    nn::use_kernels("libtorch");
-    const Tensors expected = values_and_gradients(operation, shapes);
-    for (const std::string& name : nn::available_kernels()) {
-        if (name == "libtorch") continue;
-        nn::use_kernels(name);
-        at::set_num_threads(1);
-        const Tensors alone = values_and_gradients(operation, shapes);
-        at::set_num_threads(3);
-        const Tensors actual = values_and_gradients(operation, shapes);
-        for (std::size_t index = 0; index < expected.size(); ++index) {
-            const auto gap = ((actual[index] - expected[index]).abs().max() /
-                              (expected[index].abs().max() + 1e-3))
-                                 .item<double>();
-            BOOST_TEST(gap < tolerance, name << ", result " << index << " of "
-                                             << at::IntArrayRef(shapes[0]) << ": " << gap);
-            // A bias's gradient is summed by LibTorch, which makes no such promise.
-            if (index < 3) {
-                BOOST_TEST(actual[index].equal(alone[index]),
-                           name << " depends on the number of threads");
-            }
-        }
-    }
-    at::set_num_threads(1);
-    nn::use_kernels(nn::available_kernels()[0]);
-}
 
 boost::test_tools::assertion_result has_bf16(boost::unit_test::test_unit_id /*test*/) {
     boost::test_tools::assertion_result result(nn::cpu::active() != nullptr &&
                                                nn::cpu::active()->has_bf16);
     result.message() << "this processor has no AVX512-BF16";
     return result;
-}
-
-nn::Batch random_batch(host::Layout layout, bool padded) {
-    const host::Vocabulary vocabulary({{"a", "b", "c"}}, true);
-    return host::Batcher(vocabulary, layout, padded, at::kCPU)
-        .make(6,
-              [](std::int64_t begin, std::int64_t end, host::Packer& packer, host::Rows& rows) {
-                  for (; begin < end; ++begin) {
-                      Random random(begin);
-                      const auto text = [&](std::int64_t words) {
-                          std::string made;
-                          for (; words > 0; --words) {
-                              made += {static_cast<char>('a' + random.below(3)), ' '};
-                          }
-                          return made;
-                      };
-                      std::vector<Question> questions(begin == 2 ? 20 : 1 + begin % 3);
-                      for (Question& question : questions) question.prompt = text(random.below(5));
-                      packer.add(text(std::array{1, 16, 7, 33, 2, 50}[begin]), questions, rows);
-                  }
-              })
-        .batch;
 }
 
 }  // namespace
@@ -158,9 +87,7 @@ BOOST_AUTO_TEST_CASE(row_kernels_match) {
 }
 
 BOOST_AUTO_TEST_CASE(attention_and_convolution_match_on_trees_chains_and_padding) {
-    for (const nn::Batch& batch :
-         {random_batch(host::Layout::trees, false), random_batch(host::Layout::chains, false),
-          random_batch(host::Layout::chains, true)}) {
+    for (const nn::Batch& batch : every_layout()) {
         const std::int64_t tokens = batch.tokens.numel();
         compare([&](const Tensors& x) { return nn::short_convolution(x[0], x[1], batch); },
                 {{tokens, 21}, {5, 21}});
@@ -182,6 +109,32 @@ BOOST_AUTO_TEST_CASE(attention_and_convolution_match_on_trees_chains_and_padding
                     {{tokens, queries}, {tokens, keys}});
             }
         }
+    }
+}
+
+BOOST_AUTO_TEST_CASE(alibi_takes_a_slope_for_each_token_of_distance_in_the_question) {
+    const nn::Batch batch = random_batch(host::Layout::trees, false);
+    const std::int64_t tokens = batch.tokens.numel();
+    const nn::Heads heads{4, 4, 16};
+    const nn::Placing placing{.slopes = nn::alibi_slopes(4)};
+    compare([&](const Tensors& x) { return nn::attend_at_tokens(x[0], batch, heads, placing, {}); },
+            {{tokens, 192}});
+    compare(
+        [&](const Tensors& x) {
+            return nn::attend_at_readouts(batch.read(x[0]), x[1], batch, heads, placing);
+        },
+        {{tokens, 64}, {tokens, 128}});
+
+    const Tensor qkv = at::randn({tokens, 192});
+    const Tensor mixed = nn::attend_at_tokens(qkv, batch, heads, placing, {});
+    const Tensor published = at::tensor({1 / 4.0F, 1 / 16.0F, 1 / 64.0F, 1 / 256.0F});
+    for (std::int64_t token = 0; token < tokens; token += 7) {
+        const auto part =
+            qkv.index_select(0, history_of(batch, token)).view({-1, 3, 4, 16}).unbind(1);
+        const Tensor distance = at::arange(part[0].size(0)).flip(0).unsqueeze(1);
+        const Tensor scores = (part[0][-1] * part[1]).sum(2) / 4 - distance * published;
+        BOOST_TEST(mixed[token].allclose(
+            (scores.softmax(0).unsqueeze(2) * part[2]).sum(0).flatten(), 1e-4, 1e-5));
     }
 }
 

@@ -73,11 +73,15 @@ std::unique_ptr<at::ObserverContext> count_flops(const at::RecordFunction& call)
     return nullptr;
 }
 
+const std::string every_mixer =
+    "model={plugin='stack', mixers=['gru', 'scan', 'delta', 'attention']}";
+
 /// A model with one batch of the quickstart's data. It is too narrow to share rows' beginnings.
 struct Loaded {
     explicit Loaded(const std::string& model, bool checkpointing = false)
-        : spec(support::quickstart({"model.plugin=" + model, "model.layers=8",
-                                    "model.feed_forward=256", "train.batch_size=32",
+        : spec(support::quickstart({model == "stack" ? every_mixer : "model.plugin=" + model,
+                                    "model.layers=8", "model.feed_forward=256",
+                                    "train.batch_size=32",
                                     std::string("train.activation_checkpointing=") +
                                         (checkpointing ? "true" : "false")})) {}
 
@@ -106,7 +110,7 @@ struct Loaded {
 
 BOOST_AUTO_TEST_CASE(cost_gives_the_flops_that_libtorch_is_asked_for) {
     nn::use_kernels("libtorch");
-    for (const std::string model : {"llama", "canon", "gpt2", "lstm"}) {
+    for (const std::string model : {"llama", "canon", "gpt2", "stack", "lstm"}) {
         const Loaded loaded(model);
         counted_flops = 0;
         const auto handle =
@@ -116,7 +120,8 @@ BOOST_AUTO_TEST_CASE(cost_gives_the_flops_that_libtorch_is_asked_for) {
         if (model !=
             "lstm") {  // each pair that attends takes a product for its score and one for its value
             const auto pairs = (loaded.batch.positions + 1).sum().item<double>();
-            counted_flops += 4 * 64 * pairs * (7 + 2 * loaded.readouts / loaded.tokens);
+            counted_flops +=
+                4 * 64 * pairs * ((model == "stack" ? 1 : 7) + 2 * loaded.readouts / loaded.tokens);
         }
         const double claimed = loaded.tokens * loaded.cost.flops_per_token +
                                loaded.readouts * loaded.cost.flops_per_readout;
@@ -128,7 +133,7 @@ BOOST_AUTO_TEST_CASE(cost_gives_the_flops_that_libtorch_is_asked_for) {
 }
 
 BOOST_AUTO_TEST_CASE(cost_bounds_the_memory_that_a_pass_keeps_and_checkpointing_frees_most) {
-    for (const std::string model : {"llama", "canon", "gpt2", "lstm"}) {
+    for (const std::string model : {"llama", "canon", "gpt2", "stack", "lstm"}) {
         const Loaded plain(model);
         const double kept = plain.floats_kept_per_token();
         const double share = kept / plain.cost.saved_floats_per_token;

@@ -34,6 +34,14 @@ struct Rig {
     host::Stepper stepper{{spec, data, vocabulary, network, alone, 10}};
 };
 
+/// The override that picks a model. "stack" gets every mixer, and all that it can have besides.
+std::string picking(const std::string& model) {
+    if (model != "stack") return "model.plugin=" + model;
+    return "model={plugin='stack', mixers=['gru', 'scan', 'attention', 'delta'], layers=4, "
+           "loops=2, "
+           "convolution=2, position_scheme='alibi', negative_eigenvalues=true}";
+}
+
 double relative_gap(const Tensor& actual, const Tensor& expected) {
     return ((actual - expected).norm() / expected.norm()).item<double>();
 }
@@ -124,9 +132,9 @@ BOOST_AUTO_TEST_CASE(both_forms_of_adamw_follow_libtorchs_and_stop_at_a_nan) {
 }
 
 BOOST_AUTO_TEST_CASE(accumulation_checkpointing_and_kernels_change_no_gradient) {
-    for (const std::string model : {"llama", "canon", "gpt2", "lstm"}) {
+    for (const std::string model : {"llama", "canon", "gpt2", "stack", "lstm"}) {
         for (const std::string loss : {"answer", "all"}) {
-            const support::Overrides base{"model.plugin=" + model, "train.loss=" + loss,
+            const support::Overrides base{picking(model), "train.loss=" + loss,
                                           "train.batch_size=22", "train.precision=fp32"};
             const Tensor expected = Rig(base).gradient_of_first_step();
             support::Overrides divided = base;
@@ -143,12 +151,11 @@ BOOST_AUTO_TEST_CASE(accumulation_checkpointing_and_kernels_change_no_gradient) 
 }
 
 BOOST_AUTO_TEST_CASE(sharing_the_beginnings_of_rows_changes_no_gradient) {
-    for (const std::string model : {"llama", "canon", "gpt2"}) {
+    for (const std::string model : {"llama", "canon", "gpt2", "stack"}) {
         for (const std::string loss : {"answer", "all"}) {
             const auto gradient = [&](const std::string& setting) {
-                Rig rig({"model.plugin=" + model, "model.width=256", "model.layers=3",
-                         "train.loss=" + loss, "train.batch_size=10", "train.precision=fp32",
-                         setting});
+                Rig rig({"model.layers=3", picking(model), "model.width=256", "train.loss=" + loss,
+                         "train.batch_size=10", "train.precision=fp32", setting});
                 const nn::DistinctTokens distinct(rig.stepper.batches(0).at(0).batch, 256);
                 BOOST_TEST(distinct.firsts.defined() == (setting != "train.accumulation=10"));
                 return rig.gradient_of_first_step();

@@ -20,7 +20,7 @@ namespace tomnn {
 
 /// A host loads plugins of its own major version and of its own or an earlier minor one.
 inline constexpr std::uint32_t api_major = 1;
-inline constexpr std::uint32_t api_minor = 1;
+inline constexpr std::uint32_t api_minor = 2;
 
 /// Which standard library lays out strings and containers: 1 is libstdc++'s C++11 ABI, 0 its old
 /// one, 2 anything else.
@@ -60,6 +60,7 @@ struct Factories {
     std::shared_ptr<nn::Model> (*model)(const ModelSetup&) = nullptr;
     ModelCost (*model_cost)(const ModelSetup&) = nullptr;
     bool packed_rows = false;
+    std::vector<std::string> (*test_time_options)() = nullptr;  ///< of a model; since API 1.2
 };
 
 /// What the C entry point `tomnn_plugin` returns. The host checks all of it before any C++ call.

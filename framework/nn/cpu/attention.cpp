@@ -30,20 +30,19 @@ class Head {
           length_(attention.trees.row_starts[row + 1] - start_) {
         const Index slots = round_up(length_ + 1, lanes) + lanes;
         const Index table = slots * padded();
-        float* next =
-            scratch(Scratch::attention, 4 * table + 4 * lanes * padded() + (2 * lanes + 1) * slots);
-        const auto take = [&next](Index floats) { return (next += floats) - floats; };
-        keys_ = take(table);
-        values_ = take(table);
-        to_keys_ = take(table);
-        to_values_ = take(table);
-        queries_ = take(lanes * padded());
-        gradients_ = take(lanes * padded());
-        mixed_ = take(lanes * padded());
-        columns_ = take(lanes * padded());
-        weights_ = take(lanes * slots);
-        to_weights_ = take(lanes * slots);
-        listed_ = reinterpret_cast<int*>(take(slots));
+        Parts parts{
+            scratch(Scratch::mixer, 4 * table + 4 * lanes * padded() + (2 * lanes + 1) * slots)};
+        keys_ = parts.take(table);
+        values_ = parts.take(table);
+        to_keys_ = parts.take(table);
+        to_values_ = parts.take(table);
+        queries_ = parts.take(lanes * padded());
+        gradients_ = parts.take(lanes * padded());
+        mixed_ = parts.take(lanes * padded());
+        columns_ = parts.take(lanes * padded());
+        weights_ = parts.take(lanes * slots);
+        to_weights_ = parts.take(lanes * slots);
+        listed_ = reinterpret_cast<int*>(parts.take(slots));
     }
 
     void forward(Index kv_head, float* output) {
@@ -265,6 +264,19 @@ class Head {
         }
     }
 
+    void penalise_distance(const Block& block, float slope) {
+        const Index* positions = attention_.trees.positions + start_;
+        float places[lanes];
+        for (Index lane = 0; lane < lanes; ++lane) {
+            places[lane] = static_cast<float>(positions[block.tokens[lane]]);
+        }
+        const float unscaled = slope / scale();
+        for (Index slot = 0; slot < block.keys; ++slot) {
+            const auto place = static_cast<float>(positions[lesser(listed_[slot], length_ - 1)]);
+            add_to(weights_ + slot * lanes, (place - load(places)) * unscaled, lanes);
+        }
+    }
+
     void softmax(const Block& block, Index head) {
         for (Index query = 0; query < block.count; ++query) {
             rotate_padded(attention_.queries + (block.first + query) * attention_.query_stride +
@@ -273,6 +285,7 @@ class Head {
         }
         float* weights = weights_;
         dot(block, keys_, queries_, weights);
+        if (attention_.slopes != nullptr) penalise_distance(block, attention_.slopes[head]);
         const Index keys = block.keys;
         const Index last = length_ - 1;
         const Index start = start_;

@@ -5,26 +5,6 @@
 namespace tomnn::nn::cpu::TOMNN_ISA {
 namespace {
 
-/// Calls body(item, sums) for every item, where `sums` are `size` floats that it adds to, and
-/// leaves their total in `total`.
-template <class Body>
-void parallel_sum(Index items, Index size, float* total, Body body) {
-    constexpr Index parts = 16;
-    float* partial = scratch(Scratch::partial, parts * size);
-    parallel(parts, [=](Index part) {
-        float* sums = partial + part * size;
-        __builtin_memset(sums, 0, size * sizeof(float));
-        for (Index item = items * part / parts; item < items * (part + 1) / parts; ++item) {
-            body(item, sums);
-        }
-    });
-    sum_parts(partial, parts, size, total);
-}
-
-TOMNN_INLINE void add_to(float* to, Vector value, Index count) {
-    store(to, load(to, count) + value, count);
-}
-
 float sum_of_squares(const float* values, Index size) {
     Vector squares{};
     each_vector(size, [&](Index at, Index count) {
@@ -201,6 +181,14 @@ void convolve_backward(const Convolution& given, const float* gradient, float* t
         });
 }
 
+void sum_rows(Rows input, float* output) {
+    parallel_sum(input.count, input.width, output, [=](Index row, float* sums) {
+        each_vector(input.width, [=](Index at, Index count) {
+            add_to(sums + at, load(input.data + row * input.width + at, count), count);
+        });
+    });
+}
+
 void adamw(const AdamWUpdate& given, Index size, const float* __restrict gradient,
            float* __restrict weight, float* __restrict first, float* __restrict second) {
     const AdamWUpdate update = given;
@@ -236,6 +224,15 @@ const Table& table() {
                                    gather_backward,
                                    convolve,
                                    convolve_backward,
+                                   sum_rows,
+                                   scan,
+                                   scan_backward,
+                                   gru,
+                                   gru_backward,
+                                   selective_scan,
+                                   selective_scan_backward,
+                                   delta_rule,
+                                   delta_rule_backward,
                                    sum_of_squares,
                                    adamw};
     return kernels;

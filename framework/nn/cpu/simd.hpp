@@ -129,6 +129,9 @@ TOMNN_INLINE Vector sigmoid(Vector x) {
     return 1.0F / (1.0F + exponential(x < -60.0F ? splat(60.0F) : -x));
 }
 
+/// The slope of x * sigmoid(x), given both.
+TOMNN_INLINE Vector silu_slope(Vector x, Vector open) { return open * (1.0F + x * (1.0F - open)); }
+
 /// result[i] = the sum over `count` parts of parts[part * size + i]
 inline void sum_parts(const float* parts, Index count, Index size, float* result) {
     each_vector(size, [=](Index at, Index used) {
@@ -138,10 +141,62 @@ inline void sum_parts(const float* parts, Index count, Index size, float* result
     });
 }
 
+/// Calls body(item, sums) for every item, where `sums` are `size` floats that it adds to, and
+/// leaves their total in `total`.
+template <class Body>
+void parallel_sum(Index items, Index size, float* total, Body body) {
+    constexpr Index parts = 16;
+    float* partial = scratch(Scratch::partial, parts * size);
+    parallel(parts, [=](Index part) {
+        float* sums = partial + part * size;
+        __builtin_memset(sums, 0, size * sizeof(float));
+        for (Index item = items * part / parts; item < items * (part + 1) / parts; ++item) {
+            body(item, sums);
+        }
+    });
+    sum_parts(partial, parts, size, total);
+}
+
+TOMNN_INLINE void add_to(float* to, Vector value, Index count) {
+    store(to, load(to, count) + value, count);
+}
+
+/// Hands out consecutive parts of one scratch buffer.
+struct Parts {
+    float* next;
+    float* take(Index floats) { return (next += floats) - floats; }
+};
+
+/// While it lives, this thread rounds denormal numbers to 0. A gradient that fades along a row
+/// would reach them, and their arithmetic is slow.
+class NoDenormals {
+#ifdef __SSE__
+  public:
+    NoDenormals() { __builtin_ia32_ldmxcsr(before_ | flush_to_zero); }
+    ~NoDenormals() { __builtin_ia32_ldmxcsr(before_); }
+    NoDenormals(const NoDenormals&) = delete;
+    NoDenormals& operator=(const NoDenormals&) = delete;
+
+  private:
+    static constexpr unsigned flush_to_zero = 0x8000;
+    unsigned before_ = __builtin_ia32_stmxcsr();
+#endif
+};
+
 void multiply(const Product& product);
 void attend(const Attention& attention, float* output);
 void attend_backward(const Attention& attention, const float* gradient, float* to_queries,
                      float* to_keys);
+void scan(const Scan& scan, float* output);
+void scan_backward(const Scan& scan, const float* gradient, float* to_decay, float* to_input);
+void gru(const Gru& gru, const float* gates, const float* bias, float* output, float* kept);
+void gru_backward(const Gru& gru, const float* kept, const float* gradient, float* to_gates,
+                  float* to_recalled);
+void selective_scan(const SelectiveScan& scan, float* output);
+void selective_scan_backward(const SelectiveScan& scan, const float* gradient, float* to_input,
+                             float* to_parameters);
+void delta_rule(const DeltaRule& rule, float* output);
+void delta_rule_backward(const DeltaRule& rule, const float* gradient, float* to_input);
 const Table& table();
 
 }  // namespace tomnn::nn::cpu::TOMNN_ISA

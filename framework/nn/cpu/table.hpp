@@ -43,6 +43,7 @@ struct Attention {
     const Index* query_tokens;  // null when every token asks
     Index heads, kv_heads, head_width;
     const float* rotary;  // [positions, 2, head_width]: cosines, then signed sines; may be null
+    const float* slopes;  // [heads]: what a score loses for each token of distance; may be null
     const float* queries;
     Index query_stride;
     const float* keys;  // a token's values follow its keys
@@ -57,6 +58,38 @@ struct Convolution {
     Index width, taps;
     const float* input;
     const float* weight;  // [taps, width]
+};
+
+// The recurrences: tomnn/nn/recurrences.hpp has their equations and the layout of their inputs.
+
+struct Scan {
+    Trees trees;
+    Index width;
+    const float* decay;
+    const float* input;
+};
+
+struct Gru {
+    static constexpr Index kept_parts = 5;  // the state before, three gates and the recalled part
+    Trees trees;
+    Index width;
+    const float* weight;  // [3 * width, width]
+};
+
+struct SelectiveScan {
+    Trees trees;
+    Index width, state_size;
+    const float* input;
+    const float* log_rates;  // [state_size, width]
+    const float* skip;
+};
+
+struct DeltaRule {
+    static constexpr float length_epsilon = 1e-6F, output_epsilon = 1e-4F;
+    Trees trees;
+    Index heads, head_width;
+    float strongest;  // the largest beta
+    const float* input;
 };
 
 struct Rows {
@@ -88,6 +121,19 @@ struct Table {
     void (*convolve)(const Convolution&, float* output);
     void (*convolve_backward)(const Convolution&, const float* gradient, float* to_input,
                               float* to_weight);
+    void (*sum_rows)(Rows input, float* output);
+    void (*scan)(const Scan&, float* output);
+    void (*scan_backward)(const Scan&, const float* gradient, float* to_decay, float* to_input);
+    // `kept` is [tokens, kept_parts * width], or null if no backward pass will follow.
+    void (*gru)(const Gru&, const float* gates, const float* bias, float* output, float* kept);
+    void (*gru_backward)(const Gru&, const float* kept, const float* gradient, float* to_gates,
+                         float* to_recalled);
+    void (*selective_scan)(const SelectiveScan&, float* output);
+    // `to_parameters` is [state_size + 1, width]: the rates' gradient, then the skip's.
+    void (*selective_scan_backward)(const SelectiveScan&, const float* gradient, float* to_input,
+                                    float* to_parameters);
+    void (*delta_rule)(const DeltaRule&, float* output);
+    void (*delta_rule_backward)(const DeltaRule&, const float* gradient, float* to_input);
     // These two run on the calling thread.
     float (*sum_of_squares)(const float* values, Index count);
     void (*adamw)(const AdamWUpdate&, Index count, const float* gradient, float* weight,
@@ -96,6 +142,11 @@ struct Table {
 
 /// The kernels in use, or null when the plain LibTorch versions are.
 const Table* active();
+/// Puts `table` in their place, and returns them.
+const Table* exchange(const Table* table);
+namespace portable {
+const Table& table();
+}
 
 // What the kernels need from the outside, compiled for any processor.
 
@@ -103,7 +154,7 @@ Index thread_count();
 /// Shares 0 to `count` out among the threads. Inside such a call it runs on the caller alone.
 void run_parallel(Index count, void (*body)(const void*, Index, Index), const void* closure);
 
-enum class Scratch : std::uint8_t { left, right, partial, attention, count };
+enum class Scratch : std::uint8_t { left, right, partial, mixer, order, shared, count };
 /// This thread's buffer for one purpose, 64-byte aligned. It only ever grows.
 float* scratch(Scratch purpose, Index floats);
 

@@ -1,26 +1,35 @@
 // LLaMA with a "Canon layer" (Allen-Zhu 2025) before each attention: every token also takes in a
 // learned per-channel sum of itself and the few tokens before it.
 
-#include "../llama/decoder.hpp"
+#include "tomnn/nn/mixers.hpp"
+#include "tomnn/nn/stack.hpp"
 
 namespace {
 
 using namespace tomnn;
 
-llama::Config config_of(const ModelSetup& setup) {
-    return {setup, setup.settings.integer("reach") + 1};
-}
+struct Block : nn::Block {
+    using nn::Block::Block;
+    nn::RmsNorm& attention_norm = add<nn::RmsNorm>("attention_norm", shape.width);
+    nn::Tensor convolution = add_convolution(settings.integer("reach"));
+    nn::Attention& attention = add<nn::Attention>("attention", setup);
+    nn::RmsNorm& feed_forward_norm = add<nn::RmsNorm>("feed_forward_norm", shape.width);
+    nn::SwiGlu& feed_forward = add<nn::SwiGlu>("feed_forward", shape.width, shape.feed_forward);
 
-class Canon : public llama::Decoder {
-  public:
-    static Options options() {
-        Options options = llama::Config::options();
-        options.push_back(
-            Option::integer("reach", 4, "Earlier tokens that the convolution reads.").range(1, 64));
-        return options;
+    nn::States forward(nn::States x, const nn::Pass& pass) override {  // [tokens, width]
+        x = x + attention(pass.convolve(attention_norm(x), convolution), pass);
+        return x + feed_forward(feed_forward_norm(x));
     }
-    static ModelCost cost(const ModelSetup& setup) { return config_of(setup).cost(); }
-    explicit Canon(const ModelSetup& setup) : Decoder(config_of(setup), setup.seed) {}
+};
+
+struct Canon : nn::Stack {
+    static Options options() {
+        return nn::shape_options(nn::rotary_options(
+            {Option::integer("reach", 4, "Earlier tokens that the convolution reads.")
+                 .range(1, 64)}));
+    }
+    explicit Canon(const ModelSetup& setup)
+        : Stack(setup, nn::Design::of<Block>().rotary(setup.settings.number("rotary_base"))) {}
 };
 
 }  // namespace

@@ -1,57 +1,82 @@
-#include <string>
+#include <fmt/format.h>
 
-#include "decoder.hpp"
+#include "tomnn/nn/mixers.hpp"
+#include "tomnn/nn/stack.hpp"
 
 namespace {
 
 using namespace tomnn;
 
-class Llama : public llama::Decoder, public nn::HuggingFaceExport {
+struct Block : nn::Block {
+    using nn::Block::Block;
+    nn::RmsNorm& attention_norm = add<nn::RmsNorm>("attention_norm", shape.width);
+    nn::Attention& attention = add<nn::Attention>("attention", setup);
+    nn::RmsNorm& feed_forward_norm = add<nn::RmsNorm>("feed_forward_norm", shape.width);
+    nn::SwiGlu& feed_forward = add<nn::SwiGlu>("feed_forward", shape.width, shape.feed_forward);
+
+    nn::States forward(nn::States x, const nn::Pass& pass) override {  // [tokens, width]
+        x = x + attention(attention_norm(x), pass);
+        return x + feed_forward(feed_forward_norm(x));
+    }
+};
+
+class Llama : public nn::Stack, public nn::HuggingFaceExport {
   public:
-    static Options options() { return llama::Config::options(); }
-    static ModelCost cost(const ModelSetup& setup) { return llama::Config(setup, 0).cost(); }
-    explicit Llama(const ModelSetup& setup) : Decoder(llama::Config(setup, 0), setup.seed) {}
+    static Options options() { return nn::shape_options(nn::rotary_options()); }
+
+    explicit Llama(const ModelSetup& setup)
+        : Stack(setup, nn::Design::of<Block>().rotary(setup.settings.number("rotary_base"))),
+          shape_(setup),
+          rotary_base_(setup.settings.number("rotary_base")),
+          positions_(setup.positions) {}
 
     nn::HuggingFaceModel hugging_face() const override {
-        const nn::Heads heads = config_.attention;
+        const auto ours = named_parameters();
+        const std::int64_t kv_width =
+            (ours["block0.attention.qkv.weight"].size(0) - shape_.width) / 2;
         nn::HuggingFaceModel model;
         model.config = {{"architectures", std::vector<std::string>{"LlamaForCausalLM"}},
                         {"model_type", "llama"},
-                        {"hidden_size", config_.width},
-                        {"intermediate_size", config_.feed_forward},
-                        {"num_hidden_layers", config_.layers},
-                        {"num_attention_heads", heads.count},
-                        {"num_key_value_heads", heads.kv_count},
+                        {"hidden_size", shape_.width},
+                        {"intermediate_size", shape_.feed_forward},
+                        {"num_hidden_layers", shape_.layers},
+                        {"num_attention_heads", shape_.heads},
+                        {"num_key_value_heads", shape_.heads * kv_width / shape_.width},
                         {"hidden_act", "silu"},
-                        {"max_position_embeddings", config_.positions},
+                        {"max_position_embeddings", positions_},
                         {"rms_norm_eps", nn::RmsNorm::epsilon},
-                        {"rope_theta", config_.rotary_base},
-                        {"tie_word_embeddings", config_.tied_head}};
-        model.weights = {{"model.embed_tokens.weight", embedding_},
-                         {"model.norm.weight", norm_->weight}};
-        if (head_.defined()) model.weights["lm_head.weight"] = head_;
-        for (std::size_t layer = 0; layer < blocks_.size(); ++layer) {
-            const auto add = [&](const std::string& name, const nn::Tensor& weight) {
-                model.weights["model.layers." + std::to_string(layer) + "." + name + ".weight"] =
-                    weight;
+                        {"rope_theta", rotary_base_},
+                        {"tie_word_embeddings", shape_.tied_head}};
+        model.weights = {{"model.embed_tokens.weight", ours["embedding"]},
+                         {"model.norm.weight", ours["norm.weight"]}};
+        if (!shape_.tied_head) model.weights["lm_head.weight"] = ours["head"];
+        for (std::int64_t layer = 0; layer < shape_.layers; ++layer) {
+            const auto weight = [&](const char* name) {
+                return ours[fmt::format("block{}.{}.weight", layer, name)];
             };
-            const llama::Block& block = *blocks_[layer];
-            const std::int64_t kv_width = heads.kv_count * heads.width;
+            const auto add = [&](const char* name, const nn::Tensor& values) {
+                model.weights[fmt::format("model.layers.{}.{}.weight", layer, name)] = values;
+            };
             const auto qkv =
-                block.attention->qkv->weight.split_with_sizes({config_.width, kv_width, kv_width});
-            const auto gate_up = block.feed_forward->gate_up->weight.chunk(2);
-            add("input_layernorm", block.attention_norm->weight);
+                weight("attention.qkv").split_with_sizes({shape_.width, kv_width, kv_width});
+            const auto gate_up = weight("feed_forward.gate_up").chunk(2);
+            add("input_layernorm", weight("attention_norm"));
             add("self_attn.q_proj", qkv[0]);
             add("self_attn.k_proj", qkv[1]);
             add("self_attn.v_proj", qkv[2]);
-            add("self_attn.o_proj", block.attention->output->weight);
-            add("post_attention_layernorm", block.feed_forward_norm->weight);
+            add("self_attn.o_proj", weight("attention.output"));
+            add("post_attention_layernorm", weight("feed_forward_norm"));
             add("mlp.gate_proj", gate_up[0]);
             add("mlp.up_proj", gate_up[1]);
-            add("mlp.down_proj", block.feed_forward->down->weight);
+            add("mlp.down_proj", weight("feed_forward.down"));
         }
         return model;
     }
+
+  private:
+    nn::Shape shape_;
+    double rotary_base_;
+    std::int64_t positions_;
 };
 
 }  // namespace

@@ -1,5 +1,4 @@
-// Stacked LSTMs with one feed-forward layer on top. It is plain LibTorch on padded rows, and is
-// local by construction, so the "local" initialisation adds nothing to "kaiming_uniform".
+// Stacked LSTMs with one feed-forward layer on top. It is plain LibTorch on padded rows.
 
 #include <ATen/ATen.h>
 #include <torch/nn/modules/linear.h>
@@ -9,6 +8,7 @@
 
 #include "tomnn/nn/model.hpp"
 #include "tomnn/nn/shape.hpp"
+#include "tomnn/remarks.hpp"
 
 namespace {
 
@@ -21,6 +21,13 @@ class Lstm : public nn::Model, public nn::ShowsStates {
 
     static ModelCost cost(const ModelSetup& setup) {
         const nn::Shape shape(setup);
+        if (shape.heads != Settings("", options()).integer("heads")) {
+            remark(setup.settings, "heads", "has no effect: lstm has no attention");
+        }
+        if (shape.initialization == "local") {
+            remark(setup.settings, "initialization",
+                   "gives the weights of \"kaiming_uniform\" here: lstm has no attention");
+        }
         const std::int64_t width = shape.width;
         const std::int64_t top = 2 * width * shape.feed_forward;
         return {.parameters = shape.layers * 8 * width * (width + 1) + top + shape.feed_forward +

@@ -1,48 +1,32 @@
-// A gated recurrent network in plain LibTorch.
+// A new mixer, in a stack where the manifest can set it beside attention, gru, scan and delta.
 
-#include <torch/nn/modules/embedding.h>
-#include <torch/nn/modules/linear.h>
-#include <torch/nn/modules/rnn.h>
-
-#include <tomnn/nn/model.hpp>
+#include <tomnn/nn/mixer_stack.hpp>
 
 namespace {
 
 using namespace tomnn;
 
-class Gru : public nn::Model {
-  public:
-    static Options options() {
-        return {Option::integer("width", 64, "Size of the state.").range(1, 8192)};
-    }
+// Each channel keeps a running average of the tokens so far, and each token says how much to
+// forget.
+struct GatedScan : nn::Mixer {
+    using nn::Mixer::Mixer;
+    nn::Linear& in = add<nn::Linear>("in", shape.width, 3 * shape.width);
+    nn::Linear& out = add<nn::Linear>("out", shape.width, shape.width);
 
-    // For 'tomnn plan', which must not build the model. 'tomnn check' verifies the count.
-    static ModelCost cost(const ModelSetup& setup) {
-        const std::int64_t width = setup.settings.integer("width");
-        return {.parameters = 6 * width * (width + 1) + (2 * width + 1) * setup.vocabulary_size,
-                .flops_per_token = static_cast<double>(12 * width * width)};
+    nn::States forward(const nn::States& x, const nn::Pass& pass) override {  // [tokens, width]
+        const auto [keep, value, gate] = nn::chunks<3>(in(x));
+        const nn::Tensor decay = keep.sigmoid();
+        return out(pass.scan(decay, (1 - decay) * value) * gate.sigmoid());
     }
+};
 
-    explicit Gru(const ModelSetup& setup) {
-        using namespace torch::nn;
-        const std::int64_t width = setup.settings.integer("width");
-        embedding_ = register_module("embedding", Embedding(setup.vocabulary_size, width));
-        gru_ = register_module("gru", GRU(GRUOptions(width, width).batch_first(true)));
-        head_ = register_module("head", Linear(width, setup.vocabulary_size));
-    }
+const nn::Mixers own{{"gated_scan", nn::make_mixer<GatedScan>}};
 
-    nn::Tensor forward(const nn::Batch& batch) override {
-        const nn::Tensor words = embedding_(batch.tokens);   // [rows, length, width]
-        const nn::Tensor states = std::get<0>(gru_(words));  // [rows, length, width]
-        return head_(batch.read(states));                    // [readouts, vocabulary]
-    }
-
-  private:
-    torch::nn::Embedding embedding_ = nullptr;
-    torch::nn::GRU gru_ = nullptr;
-    torch::nn::Linear head_ = nullptr;
+struct Hybrid : nn::MixerStack {
+    static Options options() { return options_with({"gated_scan", "attention"}, own); }
+    explicit Hybrid(const ModelSetup& setup) : MixerStack(setup, own) {}
 };
 
 }  // namespace
 
-TOMNN_MODEL(Gru, "my_model", "A gated recurrent network")
+TOMNN_MODEL(Hybrid, "my_model", "A gated running average, then attention")

@@ -11,10 +11,13 @@
 
 namespace tomnn::nn {
 
+class States;  // see states.hpp; the operators that take it are of API 1.2
+
 struct Linear : torch::nn::Module {
     Linear(std::int64_t in, std::int64_t out, bool with_bias = false);
     Tensor forward(const Tensor& x) const;
     Tensor add_to(const Tensor& residual, const Tensor& x) const;
+    States operator()(const States& x) const;
 
     Tensor weight;  ///< [out, in]
     Tensor bias;
@@ -24,6 +27,7 @@ struct RmsNorm : torch::nn::Module {
     static constexpr double epsilon = 1e-6;
     explicit RmsNorm(std::int64_t width);
     Tensor forward(const Tensor& x) const { return rms_norm(x, weight, epsilon); }
+    States operator()(const States& x) const;
 
     Tensor weight;
 };
@@ -45,6 +49,7 @@ struct SelfAttention : torch::nn::Module {
 struct SwiGlu : torch::nn::Module {
     SwiGlu(std::int64_t width, std::int64_t hidden);
     Tensor add_to(const Tensor& residual, const Tensor& x) const;
+    States operator()(const States& x) const;
 
     std::shared_ptr<Linear> gate_up;
     std::shared_ptr<Linear> down;

@@ -4,9 +4,11 @@
 //
 //     TOMNN_MODEL(MyModel, "my_model", "One line on what it is")
 //
-// The class needs `static tomnn::Options options()`, a constructor from tomnn::ModelSetup and
-// `static tomnn::ModelCost cost(const tomnn::ModelSetup&)`. The host calls cost() before any work
-// starts, so that is the place to reject options that do not fit together.
+// The class needs `static tomnn::Options options()`, a constructor from tomnn::ModelSetup and,
+// unless it is an nn::Stack, `static tomnn::ModelCost cost(const tomnn::ModelSetup&)`. The host
+// calls cost() before any work starts, so that is the place to reject options that do not fit
+// together; for a stack, the constructor is. `static std::vector<std::string> test_time_options()`
+// may name options that change no parameter's shape, and that `tomnn evaluate` can therefore set.
 
 #include <torch/nn/module.h>
 #include <torch/version.h>
@@ -58,10 +60,29 @@ std::shared_ptr<Model> make_model(const ModelSetup& setup) {
     return std::make_shared<Plugin>(setup);
 }
 
+template <class Plugin>
+ModelCost cost_of_model(const ModelSetup& setup) {
+    if constexpr (requires { Plugin::cost(setup); }) {
+        return Plugin::cost(setup);
+    } else {
+        static_assert(
+            requires { &Plugin::derived_cost; },
+            "a model needs a static cost(), unless it is an nn::Stack");
+        return Plugin::derived_cost(&make_model<Plugin>, setup);
+    }
+}
+
+template <class Plugin>
+std::vector<std::string> test_time_options_of() {
+    if constexpr (requires { Plugin::test_time_options(); }) return Plugin::test_time_options();
+    return {};
+}
+
 }  // namespace tomnn::nn
 
 #define TOMNN_MODEL(Class, name, summary)                                                 \
     TOMNN_ENTRY_POINT("model", name, summary, TORCH_VERSION_MAJOR, TORCH_VERSION_MINOR,   \
                       .options = &Class::options, .model = &tomnn::nn::make_model<Class>, \
-                      .model_cost = &Class::cost,                                         \
-                      .packed_rows = std::is_base_of_v<tomnn::nn::PackedRows, Class>)
+                      .model_cost = &tomnn::nn::cost_of_model<Class>,                     \
+                      .packed_rows = std::is_base_of_v<tomnn::nn::PackedRows, Class>,     \
+                      .test_time_options = &tomnn::nn::test_time_options_of<Class>)

@@ -28,7 +28,7 @@ std::int64_t head_width(const Settings& settings, std::int64_t multiple = 1);
 
 /// Draws every matrix of `model` by the scheme `initialization`, from a stream of its own name.
 /// One whose name ends in "embedding" is drawn as an embedding. For "local" these are the weights
-/// of "kaiming_uniform", which the model then adjusts. A parameter of more dimensions, such as a
+/// of "kaiming_uniform", which nn::Stack then adjusts. A parameter of more dimensions, such as a
 /// convolution's, is a matrix with the first as its rows. Vectors are left as they are.
 void initialize(torch::nn::Module& model, const std::string& initialization, std::uint64_t seed);
 

@@ -1,0 +1,138 @@
+#include "nn/attention.hpp"
+
+#include <ATen/ATen.h>
+
+#include <algorithm>
+
+#include "nn/fused.hpp"
+#include "nn/reference.hpp"
+
+namespace tomnn::nn {
+namespace {
+
+/// The gradient of the fused projections of distinct tokens. Threads would race to add to a key
+/// that several rows share, so each repeat gets a spare row, and those are added afterwards.
+Tensor attend_backward_with_repeats(cpu::Attention attention, const DistinctTokens& distinct,
+                                    const Tensor& gradient) {
+    const std::int64_t tokens = distinct.places.numel();
+    const std::int64_t count = distinct.firsts.numel();
+    const cpu::Index* places = indices_of(distinct.places);
+    const cpu::Index* firsts = indices_of(distinct.firsts);
+    std::vector<cpu::Index> rows(tokens);
+    for (std::int64_t token = 0, spare = count; token < tokens; ++token) {
+        rows[token] = firsts[places[token]] == token ? places[token] : spare++;
+    }
+    attention.gradient_rows = rows.data();
+
+    const std::int64_t stride = attention.key_stride;
+    const std::int64_t key_offset = attention.heads * attention.head_width;
+    const Tensor result = floats({tokens, stride});
+    float* to_keys = out(result) + key_offset;
+    cpu::active()->attend_backward(attention, in(gradient), out(result), to_keys);
+    for (std::int64_t token = 0; token < tokens; ++token) {
+        if (rows[token] < count) continue;
+        float* sum = to_keys + places[token] * stride;
+        std::transform(sum, sum + stride - key_offset, to_keys + rows[token] * stride, sum,
+                       std::plus());
+    }
+    return result.narrow(0, 0, count);
+}
+
+/// `inputs` is the fused projections, or the read-outs' queries and then the keys and values.
+Tensor fused_attention(const Tensors& inputs, const Batch& batch, Heads heads,
+                       const Placing& placing, const DistinctTokens& distinct) {
+    const Tensor& rotary = placing.rotary;
+    const bool apart = inputs.size() == 2;
+    const bool repeats = distinct.firsts.defined();
+    const std::int64_t query_width = heads.count * heads.width;
+    const std::int64_t key_offset = apart ? 0 : query_width;
+    TORCH_CHECK(
+        heads.count % heads.kv_count == 0 &&
+            inputs.back().size(0) == (repeats ? distinct.firsts : batch.tokens).numel() &&
+            (!repeats || (distinct.places.numel() == batch.tokens.numel() &&
+                          distinct.first_starts.numel() == batch.rows + 1)) &&
+            inputs.back().size(1) == key_offset + 2 * heads.kv_count * heads.width &&
+            (!apart || inputs[0].sizes() == at::IntArrayRef({batch.readouts.numel(), query_width})),
+        "attention: ", inputs.back().sizes(), " does not fit the batch and the heads");
+    if (rotary.defined()) {
+        TORCH_CHECK(heads.width % 2 == 0 && rotary.numel() == rotary.size(0) * 2 * heads.width &&
+                        (rotary.size(0) >= batch.length ||
+                         batch.positions.max().item<std::int64_t>() < rotary.size(0)),
+                    "attention: the rotary table ", rotary.sizes(), " does not fit the batch");
+    }
+    TORCH_CHECK(!placing.slopes.defined() || placing.slopes.numel() == heads.count,
+                "attention: each head needs one slope");
+    const Tensor askers = apart ? batch.readouts : distinct.firsts;
+    const Tensor token_starts = repeats ? distinct.first_starts : batch.row_starts;
+    const Tensor starts = apart ? batch.readout_starts : token_starts;
+    const auto describe = [=, trees = Trees(batch)](const Tensors& given) {
+        return cpu::Attention{trees.view(),
+                              indices_of(starts),
+                              indices_of(askers),
+                              heads.count,
+                              heads.kv_count,
+                              heads.width,
+                              in(placing.rotary),
+                              in(placing.slopes),
+                              in(given[0]),
+                              given[0].size(1),
+                              in(given.back()) + key_offset,
+                              given.back().size(1),
+                              indices_of(distinct.places)};
+    };
+    const Tensor output = floats({inputs[0].size(0), query_width});
+    cpu::active()->attend(describe(inputs), out(output));
+    return record(output, inputs, inputs.size(), [=](const Tensor& gradient, const Tensors& saved) {
+        if (repeats) {
+            return Tensors{attend_backward_with_repeats(describe(saved), distinct, gradient)};
+        }
+        Tensors result;
+        for (const Tensor& input : saved) result.push_back(floats(input.sizes()));
+        cpu::active()->attend_backward(describe(saved), in(gradient), out(result[0]),
+                                       out(result.back()) + key_offset);
+        return result;
+    });
+}
+
+}  // namespace
+
+Tensor rotary_table(std::int64_t positions, std::int64_t head_width, double base) {
+    const Tensor frequencies =
+        at::pow(base, at::arange(0, head_width, 2, at::kDouble) / -static_cast<double>(head_width));
+    const Tensor angles = at::outer(at::arange(positions, at::kDouble), frequencies);
+    return at::cat({angles.cos(), angles.cos(), -angles.sin(), angles.sin()}, 1)
+        .view({positions, 2, head_width})
+        .to(at::kFloat);
+}
+
+Tensor alibi_slopes(std::int64_t heads) {
+    return at::exp2(at::arange(1, heads + 1, at::kFloat) * (-8 / static_cast<double>(heads)));
+}
+
+Tensor attend_at_tokens(const Tensor& qkv, const Batch& batch, Heads heads, const Placing& placing,
+                        const DistinctTokens& distinct) {
+    if (!fusable(qkv, placing.rotary, placing.slopes)) {
+        return distinct.pick(reference::attention(distinct.spread(qkv), batch, heads, placing));
+    }
+    return fused_attention({qkv}, batch, heads, placing, distinct);
+}
+
+Tensor attend_at_readouts(const Tensor& queries, const Tensor& keys_and_values, const Batch& batch,
+                          Heads heads, const Placing& placing) {
+    if (!fusable(queries, keys_and_values, placing.rotary, placing.slopes)) {
+        return reference::attention_at_readouts(queries, keys_and_values, batch, heads, placing);
+    }
+    return fused_attention({queries, keys_and_values}, batch, heads, placing, {});
+}
+
+Tensor attention(const Tensor& qkv, const Batch& batch, Heads heads, const Tensor& rotary,
+                 const DistinctTokens& distinct) {
+    return attend_at_tokens(qkv, batch, heads, {rotary}, distinct);
+}
+
+Tensor attention_at_readouts(const Tensor& queries, const Tensor& keys_and_values,
+                             const Batch& batch, Heads heads, const Tensor& rotary) {
+    return attend_at_readouts(queries, keys_and_values, batch, heads, {rotary});
+}
+
+}  // namespace tomnn::nn
