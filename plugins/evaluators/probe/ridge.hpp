@@ -1,5 +1,6 @@
 #pragma once
 
+#include <Eigen/Core>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -19,9 +20,8 @@ class RidgeClassifier {
     std::int64_t most_common() const;
 
   private:
-    std::vector<double> mean_;
-    std::vector<double> priors_;
-    std::vector<std::vector<double>> weights_;  // per class, on centred features
+    Eigen::VectorXd mean_, priors_;
+    Eigen::MatrixXd weights_;  // [features, classes], on centred features
 };
 
 }  // namespace probe
