@@ -25,7 +25,7 @@ fs::path output_path(const Arguments& arguments, const host::RunSpec& spec) {
     if (arguments.has("out")) return arguments.text("out");
     const std::string changes = host::overrides_name(arguments.list("set"));
     return fs::path("results") /
-           (host::file_name_for(spec.top.text("name")) + (changes.empty() ? "" : "_" + changes));
+           (host::file_name_for(spec.top.name) + (changes.empty() ? "" : "_" + changes));
 }
 
 class Session {

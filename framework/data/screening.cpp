@@ -44,7 +44,7 @@ std::string training_digest(const Data& data) {
 }
 
 std::string steering_remark(const RunSpec& spec) {
-    return spec.train.number("stop_at_accuracy") > 0
+    return spec.train.stop_at_accuracy > 0
                ? "so test data steers training, through train.stop_at_accuracy"
                : "so test data decides which runs count as mastered";
 }

@@ -5,7 +5,7 @@
 namespace tomnn::host {
 
 Vocabulary vocabulary_of(const RunSpec& spec, const Data& data) {
-    return {data.lexicon(), spec.vocabulary.flag("phrases"),
+    return {data.lexicon(), spec.vocabulary.phrases,
             spec.data_version == 1 ? WordBreaks::ascii : WordBreaks::unicode};
 }
 
@@ -14,18 +14,18 @@ ModelSetup model_setup(const RunSpec& spec, ModelSize size) {
 }
 
 Layout training_layout(const RunSpec& spec) {
-    if (spec.train.text("loss") == "all") return Layout::every_token;
+    if (spec.train.loss == "all") return Layout::every_token;
     return spec.model.plugin->factories->packed_rows ? Layout::trees : Layout::chains;
 }
 
 std::vector<Split> evaluated_splits(const RunSpec& spec, const Data& data) {
     std::vector<Split> splits;
-    for (const std::string& name : spec.evaluation.texts("splits")) {
+    for (const std::string& name : spec.evaluation.splits) {
         if (std::ranges::count(splits, name, &Split::name) > 0) {
-            spec.evaluation.reject("splits", "lists a split twice");
+            spec.evaluation.given.reject("splits", "lists a split twice");
         }
         splits.push_back(data.named(
-            name, spec.evaluation.entries().at("splits").origin + ": evaluation.splits"));
+            name, spec.evaluation.given.entries().at("splits").origin + ": evaluation.splits"));
     }
     if (!splits.empty()) return splits;
     std::ranges::copy_if(data.splits(), std::back_inserter(splits), [](const Split& split) {

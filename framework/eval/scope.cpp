@@ -77,7 +77,7 @@ class Sieve {
 
     const Split& training_split() const { return *training_->find(Role::train); }
     std::int64_t sample_size(const Split& split) const {
-        return examples_for(split, spec_.evaluation.integer("questions"));
+        return examples_for(split, spec_.evaluation.questions);
     }
 
     /// Why the split cannot be scored, if that shows without a search. Otherwise it may leave the
@@ -152,7 +152,7 @@ class Sieve {
         std::int64_t count = split.examples;
         if (const auto figures = training_figures(run_);
             figures && count > most_searched_whole && !training_->from_outside()) {
-            const std::int64_t asked = figures->steps * spec_.train.integer("batch_size");
+            const std::int64_t asked = figures->steps * spec_.train.batch_size;
             count = std::min(count, asked / split.questions_per_example + 1);
         }
         const Random order(spec_.seed_for("order"));

@@ -56,23 +56,6 @@ void append_prediction(std::string& line, std::int64_t index, const Observation&
     line += "}}\n";
 }
 
-Json exhibits_json(const std::vector<Exhibit>& exhibits) {
-    Json list = Json::array();
-    for (const Exhibit& exhibit : exhibits) {
-        Json panels = Json::array();
-        for (const Panel& panel : exhibit.panels) {
-            panels.push_back({{"title", panel.title},
-                              {"held_out", panel.held_out},
-                              {"nodes", panel.nodes},
-                              {"edges", panel.edges},
-                              {"text", panel.text}});
-        }
-        list.push_back(
-            {{"title", exhibit.title}, {"caption", exhibit.caption}, {"panels", panels}});
-    }
-    return list;
-}
-
 class Scoring : public Evaluation {
   public:
     Scoring(const RunSpec& spec, const Data& data, const Scope& scope, Predictor& predictor,
@@ -93,10 +76,7 @@ class Scoring : public Evaluation {
                                          return part.plugin->factories->evaluator(setup);
                                      }));
         }
-        for (const char* list : {"metrics", "splits", "samples", "warnings"}) {
-            results_[list] = Json::array();
-        }
-        results_["warnings"] = scope.warnings;
+        results_.warnings = scope.warnings;
     }
 
     const Task& task() const override { return data_.task(); }
@@ -107,15 +87,15 @@ class Scoring : public Evaluation {
         const fs::path file =
             folder_.path / "evaluators" / file_name_for(finishing_) / file_name_for(file_name);
         write_file(file, bytes);
-        record_file(results_, folder_, file);
+        results_.record_file(folder_, file);
     }
 
     void warn(const std::string& message) override {
-        results_["warnings"].push_back(message);
+        results_.warnings.push_back(message);
         listener_.warn(message);
     }
 
-    Json run() {
+    Results run() {
         for (const Split& split : scope_.splits) {
             UnseenWords unseen(words_.vocabulary, words_.coverage.untrained);
             ChoiceFaults faults(contest_);
@@ -128,33 +108,30 @@ class Scoring : public Evaluation {
             for (const std::string& remark : remarks)
                 warn(fmt::format("{}: {}", split.name, remark));
             constexpr std::array roles{"train", "validation", "test", "seen"};
-            results_["splits"].push_back({{"name", split.name},
-                                          {"role", roles.at(static_cast<std::size_t>(split.role))},
-                                          {"cluster_tag", split.cluster_tag},
-                                          {"unseen_words", nlohmann::json(unseen.counts())},
-                                          {"answers_outside_choices", faults.outside},
-                                          {"questions_with_unknown_choices", faults.spoiled},
-                                          {"unknown_choices", nlohmann::json(faults.spoilers)}});
+            results_.splits.push_back({split.name,
+                                       roles.at(static_cast<std::size_t>(split.role)),
+                                       split.cluster_tag,
+                                       {unseen.counts().begin(), unseen.counts().end()},
+                                       faults.outside,
+                                       faults.spoiled,
+                                       {faults.spoilers.begin(), faults.spoilers.end()}});
         }
         for (const auto& [plugin, evaluator] : evaluators_) {
             finishing_ = plugin->name;
             for (const Metric& metric :
                  blaming(plugin->label, "finishing", [&] { return evaluator->finish(*this); })) {
-                const Estimate& estimate = metric.estimate;
-                results_["metrics"].push_back({plugin->name, metric.split, metric.slice,
-                                               metric.name, estimate.value, estimate.count,
-                                               estimate.low, estimate.high});
+                results_.metrics.push_back({plugin->name, metric});
             }
         }
-        results_["exhibits"] = exhibits_json(data_.exhibits());
+        results_.exhibits = data_.exhibits();
         return std::move(results_);
     }
 
   private:
     void answer(const Split& split, UnseenWords& unseen, ChoiceFaults& faults) {
-        const std::int64_t wanted = spec_.evaluation.integer("questions");
+        const std::int64_t wanted = spec_.evaluation.questions;
         const std::int64_t count = examples_for(split, wanted);
-        const std::int64_t at_once = examples_for(split, spec_.evaluation.integer("batch_size"));
+        const std::int64_t at_once = examples_for(split, spec_.evaluation.batch_size);
         const auto index_at = sample_of(data_.task(), split, count);
         const auto left_out = scope_.left_out.find(split.name);
         AtomicFile file(folder_.predictions(split.name));
@@ -187,7 +164,7 @@ class Scoring : public Evaluation {
             file.write(lines);
         }
         file.commit();
-        record_file(results_, folder_, folder_.predictions(split.name));
+        results_.record_file(folder_, folder_.predictions(split.name));
     }
 
     void observe(const Split& split, std::int64_t index, const Example& example,
@@ -207,11 +184,9 @@ class Scoring : public Evaluation {
     }
 
     void keep_sample(const Split& split, const Example& example, const Prediction& prediction) {
-        results_["samples"].push_back({{"split", split.name},
-                                       {"context", example.context},
-                                       {"prompt", example.questions[0].prompt},
-                                       {"answer", example.questions[0].answer},
-                                       {"prediction", prediction.choice}});
+        const Question& question = example.questions[0];
+        results_.samples.push_back(
+            {split.name, example.context, question.prompt, question.answer, prediction.choice});
     }
 
     const RunSpec& spec_;
@@ -224,7 +199,7 @@ class Scoring : public Evaluation {
     const Listener& listener_;
     std::vector<std::pair<const Plugin*, std::unique_ptr<Evaluator>>> evaluators_;
     std::string finishing_;
-    Json results_;
+    Results results_;
 };
 
 }  // namespace
@@ -237,12 +212,8 @@ void show(Evaluator& evaluator, const Observation& observation, const Guesses& g
     }
 }
 
-void record_file(Json& results, const RunFolder& folder, const fs::path& file) {
-    results["files"][file.lexically_relative(folder.path).string()] = checksum_now(file);
-}
-
-Json score(const RunSpec& spec, const Data& data, const Scope& scope, Predictor& predictor,
-           const StoredVocabulary& words, const RunFolder& folder, const Listener& listener) {
+Results score(const RunSpec& spec, const Data& data, const Scope& scope, Predictor& predictor,
+              const StoredVocabulary& words, const RunFolder& folder, const Listener& listener) {
     return Scoring(spec, data, scope, predictor, words, folder, listener).run();
 }
 

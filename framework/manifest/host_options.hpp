@@ -1,5 +1,8 @@
 #pragma once
 
+// The options that belong to the host. host_options.cpp declares each, with its meaning.
+
+#include <cstdint>
 #include <string>
 #include <utility>
 #include <vector>
@@ -7,6 +10,50 @@
 #include "tomnn/options.hpp"
 
 namespace tomnn::host {
+
+struct HostTable {
+    Settings given;  ///< the same values by name, with where each was written
+};
+
+struct TopOptions : HostTable {
+    std::string name;
+    std::int64_t seed = 0;
+    std::vector<std::string> plugin_path;
+};
+
+struct VocabularyOptions : HostTable {
+    bool phrases = false;
+    std::int64_t size = 0;
+};
+
+struct TrainOptions : HostTable {
+    std::int64_t steps = 0, batch_size = 0, accumulation = 0, warmup_steps = 0;
+    double epochs = 0, learning_rate = 0, decay_to = 0, weight_decay = 0;
+    double beta1 = 0, beta2 = 0, epsilon = 0, clip_norm = 0, stop_at_accuracy = 0;
+    std::int64_t validate_every = 0, validation_questions = 0, log_every = 0, checkpoint_every = 0;
+    std::string loss, device, precision;
+    bool shuffle_labels = false, activation_checkpointing = false;
+};
+
+struct EvaluationOptions : HostTable {
+    std::vector<std::string> splits;
+    std::int64_t questions = 0, batch_size = 0;
+    double mastery = 0;
+};
+
+struct HostOptions {
+    TopOptions top;
+    VocabularyOptions vocabulary;
+    TrainOptions train;
+    EvaluationOptions evaluation;
+
+    /// Takes the checked settings of one of host_tables().
+    void adopt(const Settings& table);
+    /// In the order of host_tables().
+    std::vector<const Settings*> tables() const {
+        return {&top.given, &vocabulary.given, &train.given, &evaluation.given};
+    }
+};
 
 /// The manifest tables that belong to the host, by name. The top level is "".
 const std::vector<std::pair<std::string, Options>>& host_tables();

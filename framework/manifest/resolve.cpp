@@ -33,12 +33,13 @@ class Resolver {
         choose_steps_or_epochs();
         RunSpec spec;
         for (const auto& [name, options] : host_tables()) {
-            spec.table(name) = take(name, options, file_);
+            Settings table = take(name, options, file_);
+            if (name.empty() && table.text("name").empty()) {
+                table.set("name", fs::path(file_).stem().string(), file_);
+            }
+            spec.adopt(table);
         }
-        if (spec.top.text("name").empty()) {
-            spec.top.set("name", fs::path(file_).stem().string(), file_);
-        }
-        folders_ = plugin_folders(spec.top.texts("plugin_path"));
+        folders_ = plugin_folders(spec.top.plugin_path);
         spec.model = component("model", "model");
         return spec;
     }

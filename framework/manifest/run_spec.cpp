@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "manifest/host_options.hpp"
-
 namespace tomnn::host {
 namespace {
 
@@ -16,12 +14,11 @@ void each_table(const RunSpec& spec, const Visit& visit) {
     const auto component = [&](const std::string& table, const Component& part) {
         visit(table, part.settings, part.plugin->options, part.plugin);
     };
-    visit("", spec.top, tables[0].second, nullptr);
+    visit("", spec.top.given, tables[0].second, nullptr);
     component("task", spec.task);
     component("model", spec.model);
-    std::size_t index = 1;
-    for (const Settings* settings : {&spec.vocabulary, &spec.train, &spec.evaluation}) {
-        visit(settings->table(), *settings, tables[index++].second, nullptr);
+    for (std::size_t index = 1; index < tables.size(); ++index) {
+        visit(tables[index].first, *spec.tables()[index], tables[index].second, nullptr);
     }
     for (const Component& evaluator : spec.evaluators) {
         component("evaluators." + evaluator.plugin->name, evaluator);
@@ -61,12 +58,6 @@ Description flatten(const RunSpec& spec, bool by_content) {
 }
 
 }  // namespace
-
-Settings& RunSpec::table(const std::string& name) {
-    if (name == "vocabulary") return vocabulary;
-    if (name == "train") return train;
-    return name == "evaluation" ? evaluation : top;
-}
 
 std::string resolved_toml(const RunSpec& spec) {
     std::string text =

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "loader/loader.hpp"
+#include "manifest/host_options.hpp"
 
 namespace tomnn::host {
 
@@ -18,19 +19,16 @@ struct Component {
 inline constexpr std::int64_t newest_data_version = 2;
 
 /// Everything that defines one run, checked and with defaults filled in.
-struct RunSpec {
-    Settings top, vocabulary, train, evaluation;
+struct RunSpec : HostOptions {
     Component task, model;
     std::vector<Component> evaluators;
     std::int64_t data_version = newest_data_version;
 
-    std::uint64_t seed() const { return top.integer("seed"); }
+    std::uint64_t seed() const { return top.seed; }
     /// The seed of one purpose: "data", "weights", "order", ...
     std::uint64_t seed_for(std::string_view purpose) const {
         return Random(seed()).stream(purpose).next();
     }
-    /// The host's table of that name: see host_tables().
-    Settings& table(const std::string& name);
 };
 
 /// A manifest that gives this run again.

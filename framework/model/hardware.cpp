@@ -69,10 +69,10 @@ double gpu_memory() {
     return bytes;
 }
 
-bool uses_gpu(const Settings& train) {
-    if (train.text("device") == "cpu") return false;
-    if (gpu_memory() == 0 && train.text("device") == "cuda") {
-        train.reject(
+bool uses_gpu(const TrainOptions& train) {
+    if (train.device == "cpu") return false;
+    if (gpu_memory() == 0 && train.device == "cuda") {
+        train.given.reject(
             "device",
             at::detail::getCUDAHooks().isBuilt()
                 ? "needs a GPU, and CUDA finds none; use \"auto\" or \"cpu\""

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "tomnn/options.hpp"
+#include "manifest/host_options.hpp"
 
 namespace tomnn::host {
 
@@ -13,7 +13,7 @@ void use_threads(int threads);
 double gpu_memory();
 /// Whether the run will use a GPU. Asking for one where there is none is an InputError. This
 /// starts no CUDA in the calling process, which may still fork.
-bool uses_gpu(const Settings& train);
+bool uses_gpu(const TrainOptions& train);
 
 std::string libtorch_version();
 std::string kernels_in_use();

@@ -68,8 +68,8 @@ std::vector<std::pair<std::string, Tensor>> Network::trainable() const {
     return parameters;
 }
 
-c10::Device device_for(const Settings& train, int slot) {
-    const int gpus = train.text("device") == "cpu" ? 0 : static_cast<int>(at::getNumGPUs());
+c10::Device device_for(const TrainOptions& train, int slot) {
+    const int gpus = train.device == "cpu" ? 0 : static_cast<int>(at::getNumGPUs());
     if (gpus == 0) return at::kCPU;
     return {at::kCUDA, static_cast<c10::DeviceIndex>(slot % gpus)};
 }

@@ -42,6 +42,6 @@ class Network {
 };
 
 /// What `train.device` asks for. Processes on one machine take different GPUs by `slot`.
-c10::Device device_for(const Settings& train, int slot);
+c10::Device device_for(const TrainOptions& train, int slot);
 
 }  // namespace tomnn::host

@@ -30,13 +30,13 @@ struct Kin {
     std::string name, test, seen;
 };
 
-/// Where a task has seen splits, only the test splits with one are the paper's kind of test.
+/// Where a task has seen splits, only the test splits with one are drawn.
 std::vector<Kin> kin_of(const Run& run) {
     const auto ending = [](const std::string& name) { return name.substr(name.find('_') + 1); };
     std::vector<Kin> matched, all;
-    for (const SplitRecord& split : run.splits) {
+    for (const host::ScoredSplit& split : run.splits) {
         if (split.role == "test") all.push_back({split.name, split.name, ""});
-        const auto test = std::ranges::find_if(run.splits, [&](const SplitRecord& other) {
+        const auto test = std::ranges::find_if(run.splits, [&](const host::ScoredSplit& other) {
             return other.role == "test" && ending(other.name) == ending(split.name);
         });
         if (split.role == "seen" && test != run.splits.end()) {
@@ -102,14 +102,14 @@ std::vector<Point> by_tag(const Run& run, const std::string& split, const std::s
 
 Figure structures(const std::vector<Group>& groups) {
     Figure figure{"structures", "Accuracy per structure",
-                  "As the paper's Figure 3. Each seed draws its own structures, so a panel shows "
+                  "Each seed draws its own structures, so a panel shows "
                   "one seed. Lines are means over the held-out ones."};
     for (const Group& group : groups) {
         const Run& run = *group.runs[0];
         const std::vector<Kin> kin = kin_of(run);
         if (kin.empty()) continue;
         const std::string& tag =
-            std::ranges::find(run.splits, kin[0].test, &SplitRecord::name)->cluster_tag;
+            std::ranges::find(run.splits, kin[0].test, &host::ScoredSplit::name)->cluster_tag;
         const std::vector<Point> held_out = by_tag(run, kin[0].test, tag);
         if (held_out.empty()) continue;
         Chart chart{fmt::format("{}, seed {}", group.title(), run.identity.settings.at("seed")),
@@ -143,7 +143,7 @@ Figure structures(const std::vector<Group>& groups) {
 Figure sizes(const std::vector<Group>& groups) {
     Figure figure{
         "sizes", "Accuracy against size",
-        "As the paper's Figure 4. A panel holds the runs of one model plugin on one "
+        "A panel holds the runs of one model plugin on one "
         "setting of the task. Bars are 95% intervals, over seeds where there are several."};
     std::vector<std::pair<std::string, std::vector<const Group*>>> families;
     std::map<std::string, std::size_t> places;

@@ -12,8 +12,6 @@
 namespace tomnn::report {
 namespace {
 
-using host::Json;
-
 /// A page with more would be too heavy to open. Its table and results.csv still have every group.
 constexpr std::size_t most_groups_drawn = 64;
 
@@ -143,16 +141,12 @@ class Page {
     }
 
     static std::string samples_of(const Run& run) {
-        const Json results = host::read_json(run.folder.results());
         std::string cards;
-        for (const Json& sample : results.at("samples")) {
-            const auto text = [&](const char* key) { return sample.at(key).get<std::string>(); };
-            cards +=
-                card(fmt::format("{}: {}", text("split"),
-                                 text("prediction") == text("answer") ? "right" : "wrong"),
-                     fmt::format("{}\n\n{}\nAnswer: {}. Model: {}.", text("context"),
-                                 text("prompt"), text("answer"),
-                                 text("prediction").empty() ? "undecided" : text("prediction")));
+        for (const auto& [split, context, prompt, answer, prediction] :
+             host::Results::of(run.folder).samples) {
+            cards += card(fmt::format("{}: {}", split, prediction == answer ? "right" : "wrong"),
+                          fmt::format("{}\n\n{}\nAnswer: {}. Model: {}.", context, prompt, answer,
+                                      prediction.empty() ? "undecided" : prediction));
         }
         return cards.empty() ? "" : side_by_side({}, cards);
     }
@@ -160,22 +154,18 @@ class Page {
     void add_exhibits() {
         std::set<std::string> titles;  // one of each, from the first run that has it
         for (const Group& group : groups_) {
-            const Json results = host::read_json(group.runs[0]->folder.results());
-            for (const Json& exhibit : results.at("exhibits")) {
-                const std::string title = exhibit.at("title");
+            for (const Exhibit& exhibit : host::Results::of(group.runs[0]->folder).exhibits) {
+                const std::string& title = exhibit.title;
                 if (!titles.insert(title).second) continue;
                 if (titles.size() == 1) add_heading("The data");
                 std::vector<Drawing> graphs;
                 std::string cards;
-                for (const Json& stored : exhibit.at("panels")) {
-                    const Panel panel{stored.at("title"), stored.at("held_out"), stored.at("nodes"),
-                                      stored.at("edges"), stored.at("text")};
+                for (const Panel& panel : exhibit.panels) {
                     if (!panel.nodes.empty()) graphs.push_back(draw_graph(panel));
                     if (!panel.text.empty()) cards += card(panel.title, panel.text);
                 }
                 const std::string caption =
-                    fmt::format("{} From {}.", exhibit.at("caption").get<std::string>(),
-                                group.runs[0]->folder.name());
+                    fmt::format("{} From {}.", exhibit.caption, group.runs[0]->folder.name());
                 add_details(title,
                             fmt::format("<p class=\"note\">{}</p>\n{}", escape_xml(caption),
                                         side_by_side(graphs, cards)),

@@ -14,37 +14,20 @@
 namespace tomnn::report {
 namespace {
 
-using host::Json;
-
-double number_of(const Json& value) {
-    return value.is_number() ? value.get<double>() : std::nan("");
-}
-
 void read_results(Run& run) {
-    const Json results = host::read_json_or_empty(run.folder.results());
-    const Json& training = results.at("training");
+    host::Results results = host::Results::of(run.folder);
     run.finished = true;
-    run.parameters = training.value("parameters", std::int64_t{0});
-    run.steps = training.value("steps", std::int64_t{0});
-    if (const Json accuracy = training.value("validation_accuracy", Json()); accuracy.is_number()) {
-        run.validation_accuracy = accuracy.get<double>();
-    }
+    run.parameters = results.parameters;
     // An evaluation of format 1 may lack them, and has the curve of the training.
-    if (const auto figures = training.empty() ? host::training_figures(run.folder) : std::nullopt) {
+    if (const auto figures =
+            results.training ? results.training : host::training_figures(run.folder)) {
         run.steps = figures->steps;
         run.validation_accuracy = figures->validation_accuracy;
     }
-    run.warnings = results.at("warnings");
-    for (const Json& split : results.at("splits")) {
-        run.splits.push_back({split.at("name"), split.at("role"), split.at("cluster_tag")});
-    }
-    for (const Json& row : results.at("metrics")) {
-        run.rows.push_back(
-            {row.at(0),
-             row.at(1),
-             row.at(2),
-             row.at(3),
-             {number_of(row.at(4)), row.at(5), number_of(row.at(6)), number_of(row.at(7))}});
+    run.warnings = std::move(results.warnings);
+    run.splits = std::move(results.splits);
+    for (const auto& [evaluator, metric] : results.metrics) {
+        run.rows.push_back({evaluator, metric.split, metric.slice, metric.name, metric.estimate});
     }
 }
 
@@ -63,12 +46,7 @@ Run load_run(const host::RunFolder& folder, const host::Index& index) {
     Run run{folder, "", index.swept, folder.read_identity()};
     run.experiment = host::unquoted(run.identity.settings.at("name"));
     if (index.command == "evaluate") add_training_from_above(run);
-    try {
-        if (folder.finished()) read_results(run);
-    } catch (const Json::exception&) {
-        throw InputError(
-            fmt::format("{} is damaged{}", folder.results().string(), host::rebuild_advice));
-    }
+    if (folder.finished()) read_results(run);
     if (!run.finished && fs::exists(folder.failure())) {
         run.failure = trim(host::MappedFile(folder.failure()).bytes());
     }
@@ -295,7 +273,7 @@ std::string label_of(const Run& run, const std::vector<std::string>& keys) {
 std::vector<std::string> headline_splits(const std::vector<Group>& groups, bool with_seen) {
     std::vector<std::string> names;
     for (const Group& group : groups) {
-        for (const SplitRecord& split : group.runs[0]->splits) {
+        for (const host::ScoredSplit& split : group.runs[0]->splits) {
             if ((with_seen || split.role != "seen") && std::ranges::count(names, split.name) == 0) {
                 names.push_back(split.name);
             }

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "report/units.hpp"
-#include "store/folder.hpp"
+#include "store/results.hpp"
 
 namespace tomnn::report {
 
@@ -27,10 +27,6 @@ struct Measure {
     std::string slice = {};              ///< empty for the headline: see Run::slice_for
 };
 
-struct SplitRecord {
-    std::string name, role, cluster_tag;
-};
-
 struct Run {
     host::RunFolder folder;
     std::string experiment;          ///< the manifest's name
@@ -41,7 +37,7 @@ struct Run {
     std::string failure = {};
     std::int64_t parameters = 0, steps = 0;
     std::optional<double> validation_accuracy = {};
-    std::vector<SplitRecord> splits = {};
+    std::vector<host::ScoredSplit> splits = {};
     std::vector<Row> rows = {};
     std::vector<std::string> warnings = {};
     /// For labels: each data file by as much of its path as tells it from the other runs'.

@@ -84,7 +84,7 @@ Table run_table(const Run& run) {
     const bool rivalled = std::ranges::count(run.rows, best_rival.metric, &Row::metric) > 0;
     if (rivalled) table.header.emplace_back("best rival");
     std::vector<std::string> splits;
-    for (const SplitRecord& split : run.splits) {
+    for (const host::ScoredSplit& split : run.splits) {
         const Estimate* accuracy = run.find(split.name, {});
         if (accuracy == nullptr) continue;
         splits.push_back(split.name);

@@ -45,12 +45,12 @@ std::int64_t longest_input(const Data& data, const Vocabulary& vocabulary) {
     return longest;
 }
 
-std::int64_t steps_of(const Settings& train, const Split& split) {
-    if (train.number("epochs") == 0) return train.integer("steps");
-    const double steps = std::ceil(train.number("epochs") * static_cast<double>(split.questions()) /
-                                   static_cast<double>(train.integer("batch_size")));
+std::int64_t steps_of(const TrainOptions& train, const Split& split) {
+    if (train.epochs == 0) return train.steps;
+    const double steps = std::ceil(train.epochs * static_cast<double>(split.questions()) /
+                                   static_cast<double>(train.batch_size));
     if (steps > 1e9) {
-        train.reject(
+        train.given.reject(
             "epochs",
             "comes to more than the limit of 1e9 steps; lower it or raise train.batch_size");
     }
@@ -69,13 +69,13 @@ void add_training(Plan& plan, const RunSpec& spec, const Data& data, const Vocab
                           packer.add(example.context, example.questions, rows);
                           questions += static_cast<double>(example.questions.size());
                       });
-    const double scale = static_cast<double>(spec.train.integer("batch_size")) / questions;
+    const double scale = static_cast<double>(spec.train.batch_size) / questions;
     const double tokens = scale * static_cast<double>(rows.tokens.size());  // in a step
     const double readouts = scale * static_cast<double>(rows.readouts.size());
-    const bool recomputed = spec.train.flag("activation_checkpointing");
+    const bool recomputed = spec.train.activation_checkpointing;
     if (recomputed && cost.checkpointed_floats_per_token == 0) {
-        spec.train.reject("activation_checkpointing",
-                          "is not supported by this model; set it to false");
+        spec.train.given.reject("activation_checkpointing",
+                                "is not supported by this model; set it to false");
     }
 
     plan.steps = steps_of(spec.train, *split);
@@ -87,29 +87,28 @@ void add_training(Plan& plan, const RunSpec& spec, const Data& data, const Vocab
         tokens * (recomputed ? cost.checkpointed_floats_per_token : cost.saved_floats_per_token) +
         readouts * 3 * static_cast<double>(plan.size.vocabulary);
     if (plan.steps > 0) {
-        plan.activation_bytes =
-            4 * floats / static_cast<double>(spec.train.integer("accumulation"));
+        plan.activation_bytes = 4 * floats / static_cast<double>(spec.train.accumulation);
     }
 }
 
 }  // namespace
 
 Plan make_plan(const RunSpec& spec, const Data& data, const Vocabulary& vocabulary) {
-    const std::int64_t wanted = spec.vocabulary.integer("size");
+    const std::int64_t wanted = spec.vocabulary.size;
     if (wanted != 0 && wanted < vocabulary.size()) {
-        spec.vocabulary.reject(
+        spec.vocabulary.given.reject(
             "size", fmt::format("is less than the task's {} tokens; use at least that, or 0",
                                 vocabulary.size()));
     }
-    if (spec.train.integer("accumulation") > spec.train.integer("batch_size")) {
-        spec.train.reject("accumulation",
-                          fmt::format("is more than train.batch_size = {}; use at most that",
-                                      spec.train.integer("batch_size")));
+    if (spec.train.accumulation > spec.train.batch_size) {
+        spec.train.given.reject("accumulation",
+                                fmt::format("is more than train.batch_size = {}; use at most that",
+                                            spec.train.batch_size));
     }
-    if (spec.train.number("stop_at_accuracy") > 0 && data.find(Role::train) != nullptr &&
+    if (spec.train.stop_at_accuracy > 0 && data.find(Role::train) != nullptr &&
         data.find(Role::validation) == nullptr) {
-        spec.train.reject("stop_at_accuracy",
-                          "needs a validation split, and the task has none; set it to 0");
+        spec.train.given.reject("stop_at_accuracy",
+                                "needs a validation split, and the task has none; set it to 0");
     }
     const std::vector<Split> evaluated = evaluated_splits(spec, data);
     for (const Split& split : data.splits()) {

@@ -30,22 +30,16 @@ struct Examination {
     TrainingFigures figures;
 };
 
-Json training_json(const Network& network, const TrainingFigures& figures) {
-    std::int64_t parameters = 0;
-    for (const auto& [name, weight] : network.trainable()) parameters += weight.numel();
-    const auto& [steps, accuracy, precision] = figures;
-    return {{"parameters", parameters},
-            {"steps", steps},
-            {"validation_accuracy", accuracy ? Json(*accuracy) : Json()},
-            {"precision", precision.empty() ? Json() : Json(precision)}};
+/// The checksums that an earlier scoring recorded.
+std::map<std::string, std::string> files_before(const RunFolder& folder) {
+    return Results::read(folder.old_results()).value_or(Results()).files;
 }
 
 /// Removes what an earlier scoring wrote and this one did not, such as a dropped evaluator's files.
-void remove_outdated(const RunFolder& folder, const Json& results) {
-    const Json before = read_json_or_empty(folder.old_results()).value("files", Json::object());
-    for (const auto& [name, checksum] : before.items()) {
+void remove_outdated(const RunFolder& folder, const Results& results) {
+    for (const auto& [name, checksum] : files_before(folder)) {
         const bool scorings = name.starts_with("evaluators/") || name.starts_with("predictions/");
-        if (scorings && name.find("..") == std::string::npos && !results["files"].contains(name)) {
+        if (scorings && name.find("..") == std::string::npos && !results.files.contains(name)) {
             fs::remove(folder.path / name);
         }
     }
@@ -54,30 +48,32 @@ void remove_outdated(const RunFolder& folder, const Json& results) {
 void score_and_finish(const Examination& exam, const RunFolder& folder, Provenance& provenance,
                       const Listener& listener) {
     const auto& [spec, data, scope, words, network, figures] = exam;
-    NetworkPredictor predictor(network, words.vocabulary, spec.evaluation.integer("batch_size"),
+    NetworkPredictor predictor(network, words.vocabulary, spec.evaluation.batch_size,
                                words.coverage.unoffered,
                                [&] { return Network(spec, words.size, network.device()); });
-    Json results = score(spec, data, scope, predictor, words, folder, listener);
+    Results results = score(spec, data, scope, predictor, words, folder, listener);
     if (const auto warning = precision_warning(spec.train, figures.precision)) {
-        results["warnings"].push_back(*warning);
+        results.warnings.push_back(*warning);
     }
-    results["training"] = training_json(network, figures);
-    results["side_files"] = data.side_checksums();
+    for (const auto& [name, weight] : network.trainable()) results.parameters += weight.numel();
+    results.training = figures;
+    results.side_files = data.side_checksums();
     for (const fs::path& file : {folder.vocabulary(), folder.curve(), folder.events()}) {
-        if (fs::exists(file)) record_file(results, folder, file);
+        if (fs::exists(file)) results.record_file(folder, file);
     }
     remove_outdated(folder, results);
     provenance.stage_ended("evaluation");
     provenance.finish(figures.precision);
-    write_json(folder.results(), results, -1);
+    results.save(folder.results());
     fs::remove(folder.old_results());
 }
 
 /// The vocabulary of a run that has begun, if it is as it was written.
 std::optional<StoredVocabulary> begun_with(const RunFolder& folder) {
-    const Json files = read_json_or_empty(folder.old_results()).value("files", Json::object());
-    const std::string checksum = checksum_now(folder.vocabulary());
-    if (!folder.holds_work() || files.value(folder.vocabulary().filename(), checksum) != checksum) {
+    const auto files = files_before(folder);
+    const auto recorded = files.find(folder.vocabulary().filename());
+    if (!folder.holds_work() ||
+        (recorded != files.end() && recorded->second != checksum_now(folder.vocabulary()))) {
         return std::nullopt;
     }
     try {

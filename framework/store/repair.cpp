@@ -36,30 +36,24 @@ std::optional<Identity> identity_in_resolved(const RunFolder& run) {
     }
 }
 
-bool results_are_whole(const Json& results) {
-    const auto is_list = [&](const char* key) { return results.value(key, Json()).is_array(); };
-    return std::ranges::all_of(std::array{"metrics", "splits", "samples", "warnings", "exhibits"},
-                               is_list) &&
-           results.value("training", Json()).is_object();
-}
-
 /// Those of the run's files, other than weights, that are not as it left them.
-std::set<std::string> altered_files(const RunFolder& run, const Json& results) {
+std::set<std::string> altered_files(const RunFolder& run, const Results& results) {
     std::set<std::string> altered;
     const auto name_of = [&](const fs::path& file) { return file.lexically_relative(run.path); };
-    if (results.contains("files")) {
-        for (const auto& [name, checksum] : results["files"].items()) {
+    if (!results.files.empty()) {
+        for (const auto& [name, checksum] : results.files) {
             if (checksum != checksum_now(run.path / name)) altered.insert(name);
         }
         return altered;
     }
     // Format 1 has no checksums. A file that is cut short seldom ends with a whole line.
     std::vector<fs::path> texts{run.curve(), run.vocabulary()};
-    for (const Json& split : results.value("splits", Json::array())) {
-        texts.push_back(run.predictions(split.value("name", "")));
+    for (const ScoredSplit& split : results.splits) {
+        texts.push_back(run.predictions(split.name));
     }
     for (const fs::path& file : texts) {
-        const bool may_be_empty = file == run.curve() && results["training"].value("steps", 0) == 0;
+        const bool may_be_empty =
+            file == run.curve() && results.training.value_or(TrainingFigures()).steps == 0;
         if (!fs::exists(file) || (!may_be_empty && !MappedFile(file).bytes().ends_with("}\n"))) {
             altered.insert(name_of(file));
         }
@@ -164,13 +158,12 @@ void set_results_aside(const RunFolder& run) { fs::rename(run.results(), run.old
 
 std::vector<std::string> reopen_if_damaged(const RunFolder& run,
                                            const std::vector<std::string>& side_checksums) {
-    const Json results = read_json_or_empty(run.results());
-    const bool has_results = results_are_whole(results);
+    const auto results = Results::read(run.results());
     const bool has_weights = weights_are_whole(run);
     const bool has_checkpoint = final_checkpoint(run).has_value();
 
     std::set<std::string> rebuilt =
-        has_results ? altered_files(run, results) : std::set<std::string>{"results.json"};
+        results ? altered_files(run, *results) : std::set<std::string>{"results.json"};
     std::set<std::string> lost;
     if (!has_weights) rebuilt.insert("model.safetensors");
     if (!has_checkpoint) {
@@ -179,19 +172,19 @@ std::vector<std::string> reopen_if_damaged(const RunFolder& run,
     }
     if (read_json_or_empty(run.provenance()).empty()) lost.insert("provenance.json");
     const bool scorable = has_weights || has_checkpoint;
-    if (!scorable && has_results) lost.merge(rebuilt);
+    if (!scorable && results) lost.merge(rebuilt);
 
     std::vector<std::string> lines;
     if (!rebuilt.empty()) {
         lines.push_back(fmt::format("{}: missing or damaged, and rebuilt {}: {}", run.name(),
                                     scorable ? "from what was saved" : "by training again",
                                     fmt::join(rebuilt, ", ")));
-    } else if (scorable &&
-               results.value("side_files", Json(side_checksums)) != Json(side_checksums)) {
+    } else if (scorable && results &&
+               results->side_files.value_or(side_checksums) != side_checksums) {
         lines.push_back(run.name() + ": a file of tags has changed, so it is scored again");
     }
     if (!lines.empty()) set_results_aside(run);
-    if (!lost.empty() && (scorable || has_results)) {
+    if (!lost.empty() && (scorable || results)) {
         lines.push_back(fmt::format(
             "{}: missing or damaged, and cannot be rebuilt: {}. The scores stand; remove {} to "
             "train it again",

@@ -8,23 +8,11 @@
 #include "tomnn/text.hpp"
 
 namespace tomnn::host {
-namespace {
-
-std::optional<TrainingFigures> figures_in(const Json& json, const char* steps) {
-    if (!json.is_object() || !json.value(steps, Json()).is_number_integer()) return std::nullopt;
-    TrainingFigures figures{json[steps]};
-    const Json accuracy = json.value("validation_accuracy", Json());
-    if (accuracy.is_number() && accuracy >= 0) figures.validation_accuracy = accuracy.get<double>();
-    if (json.value("precision", Json()).is_string()) figures.precision = json["precision"];
-    return figures;
-}
-
-}  // namespace
 
 std::optional<TrainingFigures> training_figures(const RunFolder& run) {
     for (const fs::path& file : {run.results(), run.old_results()}) {
-        const Json training = read_json_or_empty(file).value("training", Json());
-        if (auto figures = figures_in(training, "steps")) return figures;
+        if (const auto results = Results::read(file); results && results->training)
+            return results->training;
     }
     if (const auto checkpoint = final_checkpoint(run)) return checkpoint->figures;
     const std::string curve = stored_curve(run, INT64_MAX);

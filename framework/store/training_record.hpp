@@ -8,15 +8,9 @@
 
 #include "data/coverage.hpp"
 #include "data/setup.hpp"
-#include "store/folder.hpp"
+#include "store/results.hpp"
 
 namespace tomnn::host {
-
-struct TrainingFigures {
-    std::int64_t steps = 0;
-    std::optional<double> validation_accuracy = {};
-    std::string precision = {};  ///< that its products were made in; empty if that is not known
-};
 
 /// From the run's results, its last checkpoint or the end of its curve.
 std::optional<TrainingFigures> training_figures(const RunFolder& run);

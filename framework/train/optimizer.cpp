@@ -17,22 +17,22 @@ constexpr double clip_epsilon = 1e-6;  // PyTorch's
 
 }  // namespace
 
-double learning_rate_at(const Settings& train, std::int64_t step, std::int64_t steps) {
-    const double peak = train.number("learning_rate");
-    const std::int64_t warmup = train.integer("warmup_steps");
+double learning_rate_at(const TrainOptions& train, std::int64_t step, std::int64_t steps) {
+    const double peak = train.learning_rate;
+    const std::int64_t warmup = train.warmup_steps;
     if (step < warmup) return peak * static_cast<double>(step + 1) / static_cast<double>(warmup);
     const double progress =
         static_cast<double>(step - warmup) / static_cast<double>(steps - warmup);
-    return peak * std::lerp(train.number("decay_to"), 1.0,
-                            (1 + std::cos(std::numbers::pi * progress)) / 2);
+    return peak * std::lerp(train.decay_to, 1.0, (1 + std::cos(std::numbers::pi * progress)) / 2);
 }
 
-AdamW::AdamW(const std::vector<std::pair<std::string, Tensor>>& parameters, const Settings& train)
-    : beta1_(train.number("beta1")),
-      beta2_(train.number("beta2")),
-      epsilon_(train.number("epsilon")),
-      weight_decay_(train.number("weight_decay")),
-      clip_norm_(train.number("clip_norm")) {
+AdamW::AdamW(const std::vector<std::pair<std::string, Tensor>>& parameters,
+             const TrainOptions& train)
+    : beta1_(train.beta1),
+      beta2_(train.beta2),
+      epsilon_(train.epsilon),
+      weight_decay_(train.weight_decay),
+      clip_norm_(train.clip_norm) {
     for (const auto& [name, weight] : parameters) {
         for (std::int64_t start = 0; start < weight.numel(); start += chunk_size) {
             chunks_.push_back({slots_.size(), start, std::min(chunk_size, weight.numel() - start)});

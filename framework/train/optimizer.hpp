@@ -9,12 +9,12 @@
 namespace tomnn::host {
 
 /// Linear warm-up, then cosine decay. `step` counts from 0.
-double learning_rate_at(const Settings& train, std::int64_t step, std::int64_t steps);
+double learning_rate_at(const TrainOptions& train, std::int64_t step, std::int64_t steps);
 
 /// AdamW with clipping, as in PyTorch. On a CPU one fused pass updates all parameters.
 class AdamW {
   public:
-    AdamW(const std::vector<std::pair<std::string, Tensor>>& parameters, const Settings& train);
+    AdamW(const std::vector<std::pair<std::string, Tensor>>& parameters, const TrainOptions& train);
 
     /// Replaces each gradient with its sum over the ranks.
     void share_gradients(Collective& job);

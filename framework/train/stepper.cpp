@@ -26,9 +26,9 @@ Stepper::Stepper(const Training& training)
       order_(training.spec.seed_for("order")),
       labels_(training.spec.seed_for("labels")),
       noise_(training.spec.seed_for("noise")),
-      shuffle_labels_(training.spec.train.flag("shuffle_labels")),
-      every_token_(training.spec.train.text("loss") == "all"),
-      precision_(precision_named(training.spec.train.text("precision"))),
+      shuffle_labels_(training.spec.train.shuffle_labels),
+      every_token_(training.spec.train.loss == "all"),
+      precision_(precision_named(training.spec.train.precision)),
       batcher_(training.network.batcher(training.vocabulary, every_token_)),
       optimizer_(training.network.trainable(), training.spec.train) {}
 
@@ -52,9 +52,9 @@ void Stepper::pack(std::int64_t first, std::int64_t last, Packer& packer, Rows& 
 }
 
 std::vector<LabelledBatch> Stepper::batches(std::int64_t step) {
-    const Settings& train = training_.spec.train;
-    const std::int64_t size = train.integer("batch_size");
-    const std::int64_t per_rank = train.integer("accumulation");
+    const TrainOptions& train = training_.spec.train;
+    const std::int64_t size = train.batch_size;
+    const std::int64_t per_rank = train.accumulation;
     const std::int64_t pieces = per_rank * training_.job.size();
     const std::int64_t per_example = split_->questions_per_example;
     std::vector<LabelledBatch> batches;
@@ -71,13 +71,13 @@ std::vector<LabelledBatch> Stepper::batches(std::int64_t step) {
                               pack(std::max(first, (first_slot + begin) * per_example),
                                    std::min(last, (first_slot + end) * per_example), packer, rows);
                           }));
-        batches.back().batch.checkpoint = train.flag("activation_checkpointing");
+        batches.back().batch.checkpoint = train.activation_checkpointing;
     }
     return batches;
 }
 
 Tensor Stepper::accumulate(const std::vector<LabelledBatch>& batches) {
-    auto targets = static_cast<double>(training_.spec.train.integer("batch_size"));
+    auto targets = static_cast<double>(training_.spec.train.batch_size);
     if (every_token_) {
         targets = 0;
         for (const LabelledBatch& part : batches) {

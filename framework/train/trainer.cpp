@@ -30,8 +30,8 @@ class Trainer {
           folder_(folder),
           listener_(listener),
           stepper_(training),
-          predictor_(training.network, training.vocabulary,
-                     training.spec.evaluation.integer("batch_size"), training.unoffered),
+          predictor_(training.network, training.vocabulary, training.spec.evaluation.batch_size,
+                     training.unoffered),
           tensors_(stepper_.optimizer().state()) {
         for (const auto& [name, tensor] : training.network.state()) {
             tensors_["weight." + name] = tensor;
@@ -80,8 +80,8 @@ class Trainer {
         }
     }
 
-    bool due(const char* key, std::int64_t step) const {
-        return options_.integer(key) > 0 && step % options_.integer(key) == 0;
+    static bool due(std::int64_t every, std::int64_t step) {
+        return every > 0 && step % every == 0;
     }
 
     void advance() {
@@ -89,9 +89,9 @@ class Trainer {
         const std::int64_t step = state_.step + std::ssize(unread_);
         if (step == first_step_ + 1) note_precision();
         const bool last = step == training_.steps;
-        const bool validating = last || due("validate_every", step);
-        const bool logging = validating || due("log_every", step);
-        const bool saving = due("checkpoint_every", step);
+        const bool validating = last || due(options_.validate_every, step);
+        const bool logging = validating || due(options_.log_every, step);
+        const bool saving = due(options_.checkpoint_every, step);
         double stop = stop_signal();
         training_.job.sum(std::span(&stop, 1));
         // Reading a loss waits for a GPU, so there it is put off until something needs it.
@@ -106,7 +106,7 @@ class Trainer {
             state_.curve += curve_line(point);
             state_.loss_sum = 0;
             state_.loss_steps = 0;
-            const double enough = options_.number("stop_at_accuracy");
+            const double enough = options_.stop_at_accuracy;
             state_.done = last || (enough > 0 && point.validation_accuracy >= enough);
         }
         if (saving || stop != 0 || state_.done) save();
@@ -147,7 +147,7 @@ class Trainer {
     std::optional<double> validate() {
         const Split* split = training_.data.find(Role::validation);
         if (split == nullptr) return std::nullopt;
-        const std::int64_t count = examples_for(*split, options_.integer("validation_questions"));
+        const std::int64_t count = examples_for(*split, options_.validation_questions);
         std::array<double, 2> sums{};  // of right answers and of losses
         const auto index_at = sample_of(training_.data.task(), *split, count);
         std::vector<Example> examples;
@@ -202,14 +202,13 @@ class Trainer {
             seconds_since(started_) / static_cast<double>(state_.step - first_step_);
         listener_.progress(
             {state_.step, state_.done ? state_.step : training_.steps, recent_loss_,
-             state_.validation_accuracy,
-             static_cast<double>(options_.integer("batch_size")) / per_step,
+             state_.validation_accuracy, static_cast<double>(options_.batch_size) / per_step,
              state_.done ? 0 : per_step * static_cast<double>(training_.steps - state_.step)});
         if (curve_) curve_->write(state_.curve);  // for those who watch it
     }
 
     const Training& training_;
-    const Settings& options_;
+    const TrainOptions& options_;
     const RunFolder& folder_;
     const Listener& listener_;
     Stepper stepper_;
@@ -229,8 +228,8 @@ TrainingState train(const Training& training, const RunFolder& folder, const Lis
     return Trainer(training, folder, listener).run();
 }
 
-std::optional<std::string> precision_warning(const Settings& train, const std::string& used) {
-    if (train.text("precision") != "bf16" || used.empty() || used == "bf16") return std::nullopt;
+std::optional<std::string> precision_warning(const TrainOptions& train, const std::string& used) {
+    if (train.precision != "bf16" || used.empty() || used == "bf16") return std::nullopt;
     return fmt::format(
         "train.precision is \"bf16\", but training used {}: on a CPU, bf16 needs a processor with "
         "AVX512-BF16 and a model built on nn::linear",

@@ -10,6 +10,6 @@ namespace tomnn::host {
 TrainingState train(const Training& training, const RunFolder& folder, const Listener& listener);
 
 /// What to tell the user if training asked for bf16 and `used` something else.
-std::optional<std::string> precision_warning(const Settings& train, const std::string& used);
+std::optional<std::string> precision_warning(const TrainOptions& train, const std::string& used);
 
 }  // namespace tomnn::host

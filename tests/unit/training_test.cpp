@@ -95,9 +95,10 @@ torch::Library complete_the_meta_device() {
 }  // namespace
 
 BOOST_AUTO_TEST_CASE(the_schedule_warms_up_then_follows_a_cosine) {
-    const Settings train = support::quickstart({"train.learning_rate=1", "train.warmup_steps=10",
-                                                "train.decay_to=0.2"})
-                               .train;
+    const host::TrainOptions train =
+        support::quickstart(
+            {"train.learning_rate=1", "train.warmup_steps=10", "train.decay_to=0.2"})
+            .train;
     for (const auto& [step, rate] :
          {std::pair{0, 0.1}, {9, 1.0}, {10, 1.0}, {60, 0.6}, {110, 0.2}}) {
         BOOST_TEST(std::abs(host::learning_rate_at(train, step, 110) - rate) < 1e-12);
@@ -105,7 +106,7 @@ BOOST_AUTO_TEST_CASE(the_schedule_warms_up_then_follows_a_cosine) {
 }
 
 BOOST_AUTO_TEST_CASE(both_forms_of_adamw_follow_libtorchs_and_stop_at_a_nan) {
-    const Settings train =
+    const host::TrainOptions train =
         support::quickstart({"train.weight_decay=0.1", "train.clip_norm=50"}).train;
     for (const std::string& kernels : nn::available_kernels()) {
         nn::use_kernels(kernels);

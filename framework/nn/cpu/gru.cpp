@@ -36,7 +36,8 @@ struct Levels {
 template <class Body>
 void each_group(const Gru& gru, Body body) {
     const Trees& trees = gru.trees;
-    const Index groups = lesser(trees.rows, round_up(divide_up(trees.rows, gru.width > 256 ? 48 : 12), 4));
+    const Index groups =
+        lesser(trees.rows, round_up(divide_up(trees.rows, gru.width > 256 ? 48 : 12), 4));
     parallel(groups, [&](Index group) {
         [[maybe_unused]] const NoDenormals no_denormals;
         body(Levels(trees, trees.rows * group / groups, trees.rows * (group + 1) / groups));

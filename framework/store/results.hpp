@@ -1,0 +1,63 @@
+#pragma once
+
+// results.json: all that a finished run found.
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "store/folder.hpp"
+#include "tomnn/evaluator.hpp"
+#include "tomnn/task_abilities.hpp"
+
+namespace tomnn::host {
+
+struct TrainingFigures {
+    std::int64_t steps = 0;
+    std::optional<double> validation_accuracy = {};
+    std::string precision = {};  ///< that its products were made in; empty if that is not known
+};
+
+struct Finding {
+    std::string evaluator;
+    Metric metric;
+};
+
+struct ScoredSplit {
+    using Counts = std::map<std::string, std::int64_t>;
+    std::string name, role, cluster_tag;
+    Counts unseen_words = {};
+    std::int64_t answers_outside_choices = 0, questions_with_unknown_choices = 0;
+    Counts unknown_choices = {};
+};
+
+struct Sample {
+    std::string split, context, prompt, answer, prediction;
+};
+
+/// What is optional, a run of format 1 may lack.
+struct Results {
+    std::vector<Finding> metrics;
+    std::vector<ScoredSplit> splits;
+    std::vector<Sample> samples;
+    std::vector<std::string> warnings;
+    std::vector<Exhibit> exhibits;
+    std::int64_t parameters = 0;
+    std::optional<TrainingFigures> training;
+    /// The checksums of the run's files, by which damage is found. Format 1 has none.
+    std::map<std::string, std::string> files;
+    std::optional<std::vector<std::string>> side_files;  ///< see Data::side_checksums
+
+    void record_file(const RunFolder& folder, const fs::path& file);
+    void save(const fs::path& file) const;
+    /// None if the file is missing or damaged.
+    static std::optional<Results> read(const fs::path& file);
+    /// Of a finished run; damage is a DamagedFile.
+    static Results of(const RunFolder& run);
+};
+
+/// From an object of results.json, of a checkpoint or of the curve, whose key for them is `steps`.
+std::optional<TrainingFigures> figures_in(const Json& json, const char* steps);
+
+}  // namespace tomnn::host
