@@ -49,10 +49,10 @@ def sets(*assignments):
     return [f"--set={assignment}" for assignment in assignments]
 
 
-def start(*words, env=None, program=(TOMNN,), **options):
+def start(*words, env=None, program=(TOMNN,), one_thread=True, **options):
     """Runs with nothing in the environment, on one thread so that suites can share the cores."""
     threads = ["--threads=1"] if words and words[0] in ("run", "evaluate") else []
-    if any(str(word).startswith("--threads") for word in words):
+    if not one_thread or any(str(word).startswith("--threads") for word in words):
         threads = []
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
     return subprocess.Popen(

@@ -7,8 +7,16 @@
 #include <vector>
 
 #include "manifest/run_spec.hpp"
+#include "system/worker.hpp"
 
 namespace tomnn::host {
+
+/// `breach` is empty for a promise that is kept.
+using Verdict = std::function<void(const std::string& promise, const std::string& breach)>;
+/// Tries each clause in a worker, so that a crash breaks one promise only.
+void check_contract(const Component& subject, const Verdict& verdict);
+/// That worker: the service "check".
+int serve_check(const Json& request, const Send& send);
 
 struct Clause {
     std::string promise;

@@ -2,25 +2,10 @@
 
 #include "check/contract.hpp"
 #include "cli/command.hpp"
-#include "data/data.hpp"
 #include "manifest/resolve.hpp"
-#include "system/blame.hpp"
-#include "system/process.hpp"
 
 namespace tomnn::cli {
 namespace {
-
-std::vector<host::Clause> contract_of(const host::Component& subject) {
-    // Options that do not fit are the user's mistake, not a broken promise, so they come out here.
-    if (subject.plugin->kind == "task") {
-        const host::Data data(subject, 0);
-        return host::task_contract(subject);
-    }
-    if (subject.plugin->kind == "evaluator") return host::evaluator_contract(subject);
-    host::blaming(subject.plugin->label, "counting its parameters",
-                  [&] { subject.plugin->factories->model_cost({subject.settings, 32, 64, 0}); });
-    return host::model_contract(subject);
-}
 
 int check(const Arguments& arguments) {
     const host::Plugin* plugin =
@@ -29,15 +14,11 @@ int check(const Arguments& arguments) {
     fmt::print("Checking {}\n", plugin->label);
     int passed = 0;
     int failed = 0;
-    for (const host::Clause& clause : contract_of(subject)) {
-        const host::Isolated result = host::isolated([&] {
-            clause.check();
-            return std::string();
-        });
-        fmt::print("{}  {}{}\n", result.succeeded ? "ok    " : "FAILED", clause.promise,
-                   result.succeeded ? "" : ": " + result.text);
-        ++(result.succeeded ? passed : failed);
-    }
+    check_contract(subject, [&](const std::string& promise, const std::string& breach) {
+        fmt::print("{}  {}{}\n", breach.empty() ? "ok    " : "FAILED", promise,
+                   breach.empty() ? "" : ": " + breach);
+        ++(breach.empty() ? passed : failed);
+    });
     fmt::print("{} passed, {} failed\n", passed, failed);
     return failed > 0 ? 1 : 0;
 }

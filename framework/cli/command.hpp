@@ -53,6 +53,9 @@ inline const Parameter run_operand{"RUN", "", "", Count::required};
 inline const Parameter set_flag{
     "set", "KEY=VALUE", "override a key; the value is TOML, or a bare word for text", Count::any};
 
+/// `tomnn worker SERVICE DESCRIPTOR`: see system/worker.hpp.
+int work(const std::vector<std::string>& words);
+
 Command ask_command();
 Command audit_command();
 Command check_command();

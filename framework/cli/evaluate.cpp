@@ -8,7 +8,8 @@
 #include "run/run.hpp"
 #include "store/admission.hpp"
 #include "store/stored.hpp"
-#include "system/process.hpp"
+#include "system/limits.hpp"
+#include "system/signals.hpp"
 
 namespace tomnn::cli {
 namespace {
@@ -21,11 +22,11 @@ int evaluate(const Arguments& arguments) {
     const host::Sweep sweep{{}, {host::stored_spec(trained, arguments.list("set"))}};
     const host::RunSpec& spec = sweep.runs[0];
     const auto threads =
-        static_cast<int>(arguments.integer("threads", host::cores_per_rank(), 1, 1024));
+        static_cast<int>(arguments.integer("threads", host::default_threads(), 1, 1024));
     trained.require_weights();
     host::uses_gpu(spec.train);
     host::Identity identity = identity_of(spec);
-    identity.add_training(trained.read_identity());
+    identity.add_training(trained.read_identity(), spec.model.plugin->test_time_options);
     identity.weights = host::checksum_now(trained.weights());
 
     // The hash tells apart evaluations of a data file before and after an edit.

@@ -3,12 +3,14 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
 #include "model/hardware.hpp"
 #include "store/folder.hpp"
 #include "system/blame.hpp"
+#include "system/collective.hpp"
 #include "system/version.hpp"
 #include "tomnn/text.hpp"
 
@@ -34,6 +36,7 @@ int execute(std::vector<std::string> words) {
         check_command(),    new_command(),     schema_command()};
     if (words.empty()) throw InputError("a command is missing\n" + overview(commands));
     const std::string name = words[0];
+    if (name == "worker") return work({words.begin() + 1, words.end()});
     if (name == "--help" || name == "-h" || name == "help") {
         fmt::print("{}", overview(commands));
         return 0;
@@ -61,13 +64,16 @@ int execute(std::vector<std::string> words) {
 int main(int argc, char** argv) {
     tomnn::host::report_crashes(STDERR_FILENO, "error: ");
     std::signal(SIGXFSZ, SIG_IGN);  // so that a file-size limit is an error like a full disk
+    int code = 0;
     try {
-        const int code = tomnn::cli::execute({argv + 1, argv + argc});
+        code = tomnn::cli::execute({argv + 1, argv + argc});
         if (std::fflush(stdout) != 0) {
             throw std::system_error(errno, std::generic_category(), "cannot write the output");
         }
-        return code;
     } catch (...) {
-        return tomnn::cli::report_current_error();
+        code = tomnn::cli::report_current_error();
     }
+    if (tomnn::host::has_company()) return code;  // MPI takes leave of its launcher at exit
+    std::fflush(nullptr);
+    std::_Exit(code);  // the work is done, and a plugin's static destructors must not undo its code
 }

@@ -3,10 +3,11 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
-#include "data/screening.hpp"
 #include "manifest/resolve.hpp"
 #include "report/summary.hpp"
 #include "run/memory.hpp"
+#include "run/survey.hpp"
+#include "store/folder.hpp"
 #include "store/relocation.hpp"
 
 namespace tomnn::cli {
@@ -70,28 +71,31 @@ int plan(const Arguments& arguments) {
         host::resolve(host::open_manifest(arguments.text("MANIFEST"), arguments.list("set")));
     Json runs = Json::array();
     ProgressBoard board;  // which says each warning once
-    for (const host::RunSpec& spec : sweep.runs) {
-        const host::Data data(spec);
-        const host::Vocabulary vocabulary = vocabulary_of(spec, data);
-        const host::Plan made = make_plan(spec, data, vocabulary);
+    const std::vector<host::Survey> surveys = survey(sweep.runs, host::Depth::screening);
+    for (std::size_t run = 0; run < surveys.size(); ++run) {
+        const host::RunSpec& spec = sweep.runs[run];
         const std::string name = host::run_name(describe(spec), sweep.keys);
-        const host::Coverage coverage = coverage_of(data, vocabulary);
-        std::vector<std::string> warnings =
-            training_warnings(spec, data, host::Contest(vocabulary, coverage.unoffered));
-        std::ranges::move(test_warnings(data, vocabulary, coverage), std::back_inserter(warnings));
-        if (const auto problem = host::memory_problem(spec, made, 1, 1)) {
-            warnings.insert(warnings.begin(), *problem);
+        const std::optional<host::Plan>& made = surveys[run].plan;
+        if (!made) {
+            print_error(fmt::format("{}: {}", name, surveys[run].failure));
+            continue;
         }
-        runs.push_back(plan_json(name, made));
+        std::vector<std::string> warnings;
+        if (const auto problem = host::memory_problem(spec, *made, 1, 1))
+            warnings.push_back(*problem);
+        for (const auto& [key, warning] : spec.left_out) warnings.push_back(warning);
+        std::ranges::copy(made->remarks, std::back_inserter(warnings));
+        std::ranges::copy(surveys[run].warnings, std::back_inserter(warnings));
+        runs.push_back(plan_json(name, *made));
         runs.back()["warnings"] = warnings;
         for (const std::string& warning : warnings) board.listener_for(name).warn(warning);
     }
     if (arguments.has("json")) {
         fmt::print("{}\n", host::dump({{"runs", runs}}, 2));
-    } else {
+    } else if (!runs.empty()) {
         print_table(runs);
     }
-    return 0;
+    return runs.size() == surveys.size() ? 0 : 1;
 }
 
 }  // namespace

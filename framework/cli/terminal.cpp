@@ -12,7 +12,7 @@
 
 #include "report/summary.hpp"
 #include "system/blame.hpp"
-#include "system/process.hpp"
+#include "system/signals.hpp"
 
 namespace tomnn::cli {
 namespace {

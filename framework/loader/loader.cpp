@@ -13,7 +13,6 @@
 #include <set>
 
 #include "system/blame.hpp"
-#include "system/process.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::host {
@@ -162,7 +161,8 @@ std::vector<fs::path> plugin_files(const std::vector<fs::path>& folders) {
 }
 
 const Plugin& load_plugin(const fs::path& file) {
-    static std::map<fs::path, Plugin> loaded;
+    // Never destroyed: a plugin that calls exit() is named after static objects have gone.
+    static auto& loaded = *new std::map<fs::path, Plugin>;
     const fs::path path = fs::absolute(file).lexically_normal();
     if (const auto found = loaded.find(path); found != loaded.end()) return found->second;
     const std::string label = "plugin " + path.string();
@@ -219,16 +219,24 @@ std::vector<const Plugin*> working_plugins(const std::vector<fs::path>& folders,
                                            std::vector<std::string>& problems) {
     std::set<std::string> names;
     for (const fs::path& file : plugin_files(folders)) names.insert(file.stem().string());
+    std::vector<Json> trials;
+    trials.reserve(names.size());
+    for (const std::string& name : names)
+        trials.push_back({{"name", name},
+                          {"folders", std::vector<std::string>(folders.begin(), folders.end())}});
     std::vector<const Plugin*> plugins;
-    for (const std::string& name : names) {
-        if (const Isolated trial = isolated([&] { return find_plugin(name, "", folders).name; });
-            trial.succeeded) {
-            plugins.push_back(&find_plugin(name, "", folders));
-        } else {
-            problems.push_back(trial.text);
-        }
-    }
+    each_apart("load", trials, [&](std::size_t trial, const Answer& answer) {
+        if (!answer.failure.empty()) return problems.push_back(answer.failure);
+        plugins.push_back(&find_plugin(trials[trial].at("name"), "", folders));
+    });
     return plugins;
+}
+
+int serve_loading(const Json& request, const Send& send) {
+    return answer_each(request, send, [](const Json& trial) {
+        const std::vector<std::string> folders = trial.at("folders");
+        return find_plugin(trial.at("name"), "", {folders.begin(), folders.end()}).name;
+    });
 }
 
 }  // namespace tomnn::host

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "system/files.hpp"
+#include "system/worker.hpp"
 #include "tomnn/plugin.hpp"
 
 namespace tomnn::host {
@@ -35,9 +36,11 @@ bool is_plugin_path(const std::string& reference);
 const Plugin& find_plugin(const std::string& reference, const std::string& kind,
                           const std::vector<fs::path>& folders);
 
-/// Every plugin in `folders` that loads. Each is tried in a child first, and why one failed is
+/// Every plugin in `folders` that loads. Each is tried in a worker first, and why one failed is
 /// added to `problems`.
 std::vector<const Plugin*> working_plugins(const std::vector<fs::path>& folders,
                                            std::vector<std::string>& problems);
+/// That worker: the service "load".
+int serve_loading(const Json& request, const Send& send);
 
 }  // namespace tomnn::host

@@ -60,6 +60,11 @@ class Resolver {
             spec.evaluators.push_back(next);
         }
         reject_rest();
+        for (const auto& [key, entry] : left_out_) {
+            if (!key.starts_with("model.")) continue;
+            spec.left_out[key] = fmt::format("{}: {} is left out for {}, which has no such option",
+                                             entry.origin, key, spec.model.plugin->name);
+        }
         return spec;
     }
 
@@ -80,7 +85,7 @@ class Resolver {
     }
 
     void reject_rest() {
-        for (const std::string& key : of_other_runs_) keys_.erase(key);
+        for (const std::string& key : of_other_runs_) left_out_.insert(keys_.extract(key));
         if (!keys_.empty()) reject_unknown(keys_.begin()->first, keys_.begin()->second, known_);
     }
 
@@ -185,13 +190,13 @@ class Resolver {
                 const auto left = keys_.find(table + "." + option.name);
                 if (left != keys_.end() &&
                     (left->second.layer < layer || left->second.layer <= old->second.layer)) {
-                    keys_.erase(left);
+                    left_out_.insert(keys_.extract(left));
                 }
             }
         }
     }
 
-    Keys keys_;
+    Keys keys_, left_out_;
     std::multimap<std::string, Entry> replaced_;
     Axis swept_plugins_;
     std::set<std::string> of_other_runs_;
@@ -253,6 +258,7 @@ Sweep resolve(const Manifest& manifest) {
         RunSpec spec =
             Resolver(std::move(keys), std::move(replaced), manifest.file.string(), swept_plugins)
                 .run();
+        for (const std::string& key : swept) spec.left_out.erase(key);  // an axis needs some value
         if (distinct.insert(hash_of(fmt::format("{}", fingerprint(spec)))).second) {
             sweep.runs.push_back(std::move(spec));
         }

@@ -59,6 +59,13 @@ Description flatten(const RunSpec& spec, bool by_content) {
 
 }  // namespace
 
+std::string signature_of(const Component& component) {
+    std::string text = component.plugin->label;
+    for (const auto& [name, entry] : component.settings.entries())
+        text.append(to_toml(entry.value)).append(";");
+    return text;
+}
+
 std::string resolved_toml(const RunSpec& spec) {
     std::string text =
         "# Every option of this run, defaults included. 'tomnn run' takes it as it is.\n";

@@ -15,6 +15,9 @@ struct Component {
     Settings settings;
 };
 
+/// A text that is the same only for the same plugin with the same values.
+std::string signature_of(const Component& component);
+
 /// Of new runs: see TaskSetup::data_version.
 inline constexpr std::int64_t newest_data_version = 2;
 
@@ -23,6 +26,8 @@ struct RunSpec : HostOptions {
     Component task, model;
     std::vector<Component> evaluators;
     std::int64_t data_version = newest_data_version;
+    /// By key, a warning on each option that the manifest sets for another model than this one.
+    std::map<std::string, std::string> left_out;
 
     std::uint64_t seed() const { return top.seed; }
     /// The seed of one purpose: "data", "weights", "order", ...

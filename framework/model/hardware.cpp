@@ -12,7 +12,6 @@
 #include <limits>
 #include <memory>
 
-#include "system/process.hpp"
 #include "tomnn/nn/kernels.hpp"
 
 namespace tomnn::host {
@@ -58,15 +57,24 @@ void use_threads(int threads) {
 double gpu_memory() {
     static const double bytes = [] {
         if (!at::detail::getCUDAHooks().isBuilt()) return 0.0;
-        const Isolated asked = isolated([] {
-            if (at::getNumGPUs() == 0) return std::string("0");
-            at::globalContext().lazyInitDevice(at::kCUDA);
-            return std::to_string(c10::getDeviceAllocator(at::kCUDA)->getMemoryInfo(0).second);
-        });
         // A GPU whose size is not to be had is still a GPU: the run will say what is wrong with it.
-        return asked.succeeded ? std::stod(asked.text) : std::numeric_limits<double>::infinity();
+        double size = std::numeric_limits<double>::infinity();
+        each_apart("gpu", {Json(0)}, [&](std::size_t /*item*/, const Answer& answer) {
+            if (answer.failure.empty()) size = answer.value;
+        });
+        return size;
     }();
     return bytes;
+}
+
+int serve_gpu_memory(const Json& request, const Send& send) {
+    return answer_each(request, send, [](const Json& gpu) -> std::size_t {
+        if (at::getNumGPUs() == 0) return 0;
+        at::globalContext().lazyInitDevice(at::kCUDA);
+        return c10::getDeviceAllocator(at::kCUDA)
+            ->getMemoryInfo(gpu.get<c10::DeviceIndex>())
+            .second;
+    });
 }
 
 bool uses_gpu(const TrainOptions& train) {

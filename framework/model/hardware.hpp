@@ -3,16 +3,18 @@
 #include <string>
 
 #include "manifest/host_options.hpp"
+#include "system/worker.hpp"
 
 namespace tomnn::host {
 
 /// Sets this process's threads, and keeps freed memory for the next step.
 void use_threads(int threads);
 
-/// Of the first GPU; 0 without one.
+/// Of the first GPU; 0 without one. A worker asks, so that this process takes none of it.
 double gpu_memory();
-/// Whether the run will use a GPU. Asking for one where there is none is an InputError. This
-/// starts no CUDA in the calling process, which may still fork.
+/// That worker: the service "gpu".
+int serve_gpu_memory(const Json& request, const Send& send);
+/// Whether the run will use a GPU. Asking for one where there is none is an InputError.
 bool uses_gpu(const TrainOptions& train);
 
 std::string libtorch_version();

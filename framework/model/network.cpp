@@ -7,6 +7,8 @@
 #include <set>
 
 #include "system/blame.hpp"
+#include "tomnn/nn/stack.hpp"
+#include "tomnn/remarks.hpp"
 
 namespace tomnn::host {
 
@@ -22,6 +24,16 @@ Network::Network(const Plugin& plugin, const ModelSetup& setup, c10::Device devi
                 tensor.detach().to(device).getIntrusivePtr());
         }
     });
+    const auto& given = setup.settings.entries();
+    if (given.contains("initialization") &&
+        given.at("initialization").value == Value(std::string("local")) &&
+        dynamic_cast<const nn::Stack*>(model_.get()) == nullptr) {
+        remark(setup.settings, "initialization",
+               fmt::format("gives the weights of \"kaiming_uniform\" here, unless {} has a local "
+                           "start of its own: it is not built on nn::Stack",
+                           plugin.name));
+    }
+    remarks_ = take_remarks();
 }
 
 Batcher Network::batcher(const Vocabulary& vocabulary, bool every_token) const {

@@ -30,6 +30,9 @@ class Network {
     Tensor logits(const nn::Batch& batch) const;
     void backward(const Tensor& loss) const;
 
+    /// What the model said, while it was built, of options that it cannot honour.
+    const std::vector<std::string>& remarks() const { return remarks_; }
+
     /// Parameters and buffers. A tied weight is there once.
     NamedTensors state() const;
     std::vector<std::pair<std::string, Tensor>> trainable() const;
@@ -39,6 +42,7 @@ class Network {
     std::int64_t vocabulary_size_;
     c10::Device device_;
     std::shared_ptr<nn::Model> model_;
+    std::vector<std::string> remarks_;
 };
 
 /// What `train.device` asks for. Processes on one machine take different GPUs by `slot`.

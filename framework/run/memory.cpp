@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "model/hardware.hpp"
-#include "system/process.hpp"
+#include "system/limits.hpp"
 
 namespace tomnn::host {
 

@@ -7,6 +7,7 @@
 
 #include "data/contest.hpp"
 #include "system/blame.hpp"
+#include "tomnn/remarks.hpp"
 
 namespace tomnn::host {
 namespace {
@@ -57,21 +58,40 @@ std::int64_t steps_of(const TrainOptions& train, const Split& split) {
     return static_cast<std::int64_t>(steps);
 }
 
-void add_training(Plan& plan, const RunSpec& spec, const Data& data, const Vocabulary& vocabulary,
-                  const ModelCost& cost) {
-    const Split* split = data.find(Role::train);
-    if (split == nullptr) return;
-    Packer packer(vocabulary, training_layout(spec));
+}  // namespace
+
+const Planner::Sampled& Planner::training_sample(const Split& split, Layout layout) {
+    if (samples_.contains(layout)) return samples_.at(layout);
+    Packer packer(vocabulary_, layout);
     Rows rows;
     double questions = 0;
-    data.each_example(*split, std::min<std::int64_t>(64, examples_for(*split, 4096)),
-                      [&](std::int64_t /*index*/, const Example& example) {
-                          packer.add(example.context, example.questions, rows);
-                          questions += static_cast<double>(example.questions.size());
-                      });
-    const double scale = static_cast<double>(spec.train.batch_size) / questions;
-    const double tokens = scale * static_cast<double>(rows.tokens.size());  // in a step
-    const double readouts = scale * static_cast<double>(rows.readouts.size());
+    data_.each_example(split, std::min<std::int64_t>(64, examples_for(split, 4096)),
+                       [&](std::int64_t /*index*/, const Example& example) {
+                           packer.add(example.context, example.questions, rows);
+                           questions += static_cast<double>(example.questions.size());
+                       });
+    return samples_[layout] = {questions, static_cast<double>(rows.tokens.size()),
+                               static_cast<double>(rows.readouts.size())};
+}
+
+const Planner::Costed& Planner::cost_of(const RunSpec& spec, ModelSize size) {
+    const std::string key = fmt::format("{}{}", signature_of(spec.model), size.vocabulary);
+    if (costs_.contains(key)) return costs_.at(key);
+    const Plugin& model = *spec.model.plugin;
+    take_remarks();  // of a model that then failed
+    const ModelCost cost = blaming(model.label, "counting its parameters", [&] {
+        return model.factories->model_cost(model_setup(spec, size));
+    });
+    return costs_[key] = {cost, take_remarks()};
+}
+
+void Planner::add_training(Plan& plan, const RunSpec& spec, const ModelCost& cost) {
+    const Split* split = data_.find(Role::train);
+    if (split == nullptr) return;
+    const Sampled& sample = training_sample(*split, training_layout(spec));
+    const double scale = static_cast<double>(spec.train.batch_size) / sample.questions;
+    const double tokens = scale * sample.tokens;  // in a step
+    const double readouts = scale * sample.readouts;
     const bool recomputed = spec.train.activation_checkpointing;
     if (recomputed && cost.checkpointed_floats_per_token == 0) {
         spec.train.given.reject("activation_checkpointing",
@@ -91,30 +111,29 @@ void add_training(Plan& plan, const RunSpec& spec, const Data& data, const Vocab
     }
 }
 
-}  // namespace
-
-Plan make_plan(const RunSpec& spec, const Data& data, const Vocabulary& vocabulary) {
+Plan Planner::plan(const RunSpec& spec) {
     const std::int64_t wanted = spec.vocabulary.size;
-    if (wanted != 0 && wanted < vocabulary.size()) {
+    if (wanted != 0 && wanted < vocabulary_.size()) {
         spec.vocabulary.given.reject(
             "size", fmt::format("is less than the task's {} tokens; use at least that, or 0",
-                                vocabulary.size()));
+                                vocabulary_.size()));
     }
     if (spec.train.accumulation > spec.train.batch_size) {
         spec.train.given.reject("accumulation",
                                 fmt::format("is more than train.batch_size = {}; use at most that",
                                             spec.train.batch_size));
     }
-    if (spec.train.stop_at_accuracy > 0 && data.find(Role::train) != nullptr &&
-        data.find(Role::validation) == nullptr) {
+    if (spec.train.stop_at_accuracy > 0 && data_.find(Role::train) != nullptr &&
+        data_.find(Role::validation) == nullptr) {
         spec.train.given.reject("stop_at_accuracy",
                                 "needs a validation split, and the task has none; set it to 0");
     }
-    const std::vector<Split> evaluated = evaluated_splits(spec, data);
-    for (const Split& split : data.splits()) {
+    const std::vector<Split> evaluated = evaluated_splits(spec, data_);
+    for (const Split& split : data_.splits()) {
         if (split.role <= Role::validation ||
             std::ranges::count(evaluated, split.name, &Split::name) > 0) {
-            require_answers_among_choices(data, split);
+            if (!checked_splits_.contains(split.name)) require_answers_among_choices(data_, split);
+            checked_splits_.insert(split.name);
         }
     }
     for (const Component& part : spec.evaluators) {
@@ -122,24 +141,20 @@ Plan make_plan(const RunSpec& spec, const Data& data, const Vocabulary& vocabula
                 [&] { part.plugin->factories->evaluator({part.settings, 0}); });
     }
 
-    Plan plan{
-        data.splits(),
-        data.facts(),
-        {std::max(wanted, vocabulary.size()), (2 * longest_input(data, vocabulary) + 31) / 32 * 32},
-        data.side_checksums()};
-    const Plugin& model = *spec.model.plugin;
-    const ModelCost cost = blaming(model.label, "counting its parameters", [&] {
-        return model.factories->model_cost(model_setup(spec, plan.size));
-    });
+    if (longest_ == 0) {
+        longest_ = longest_input(data_, vocabulary_);
+        side_checksums_ = data_.side_checksums();
+    }
+    Plan plan{data_.splits(),
+              data_.facts(),
+              {std::max(wanted, vocabulary_.size()), (2 * longest_ + 31) / 32 * 32},
+              side_checksums_};
+    const auto& [cost, remarks] = cost_of(spec, plan.size);
     plan.parameters = cost.parameters;
-    add_training(plan, spec, data, vocabulary, cost);
+    plan.remarks = remarks;
+    add_training(plan, spec, cost);
     plan.weight_bytes = 16 * static_cast<double>(cost.parameters);
     return plan;
-}
-
-Plan make_plan(const RunSpec& spec) {
-    const Data data(spec);
-    return make_plan(spec, data, vocabulary_of(spec, data));
 }
 
 }  // namespace tomnn::host

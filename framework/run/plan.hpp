@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "data/setup.hpp"
@@ -15,13 +18,43 @@ struct Plan {
     std::vector<std::string> side_checksums = {};  ///< see OutsideData::side_files
     std::int64_t parameters = 0;
     std::int64_t steps = 0;
-    double tokens = 0;            ///< over all training, counting a shared context once
-    double flops = 0;             ///< forward and backward, over all training
-    double weight_bytes = 0;      ///< with gradients and AdamW's moments
-    double activation_bytes = 0;  ///< of one micro-batch, on a single rank
+    double tokens = 0;                      ///< over all training, counting a shared context once
+    double flops = 0;                       ///< forward and backward, over all training
+    double weight_bytes = 0;                ///< with gradients and AdamW's moments
+    double activation_bytes = 0;            ///< of one micro-batch, on a single rank
+    std::vector<std::string> remarks = {};  ///< of the model, on options that it cannot honour
 };
 
-Plan make_plan(const RunSpec& spec, const Data& data, const Vocabulary& vocabulary);
-Plan make_plan(const RunSpec& spec);
+/// Plans runs on one task and vocabulary, which must outlive it. What they share is done once.
+class Planner {
+  public:
+    Planner(const Data& data, const Vocabulary& vocabulary)
+        : data_(data), vocabulary_(vocabulary) {}
+    Plan plan(const RunSpec& spec);
+
+  private:
+    struct Sampled {
+        double questions = 0, tokens = 0, readouts = 0;
+    };
+    struct Costed {
+        ModelCost cost;
+        std::vector<std::string> remarks;
+    };
+    const Sampled& training_sample(const Split& split, Layout layout);
+    const Costed& cost_of(const RunSpec& spec, ModelSize size);
+    void add_training(Plan& plan, const RunSpec& spec, const ModelCost& cost);
+
+    const Data& data_;
+    const Vocabulary& vocabulary_;
+    std::set<std::string> checked_splits_;
+    std::int64_t longest_ = 0;
+    std::vector<std::string> side_checksums_;
+    std::map<Layout, Sampled> samples_;
+    std::map<std::string, Costed> costs_;
+};
+
+inline Plan make_plan(const RunSpec& spec, const Data& data, const Vocabulary& vocabulary) {
+    return Planner(data, vocabulary).plan(spec);
+}
 
 }  // namespace tomnn::host

@@ -14,7 +14,7 @@
 #include "store/curve.hpp"
 #include "store/provenance.hpp"
 #include "store/repair.hpp"
-#include "system/process.hpp"
+#include "system/signals.hpp"
 #include "train/trainer.hpp"
 
 namespace tomnn::host {
@@ -113,6 +113,18 @@ void take_up(const RunFolder& folder, const Network& network, const Listener& li
     curve.sync(true);
 }
 
+/// A remark starts with its key, and the first on each key is kept.
+std::vector<std::string> remarks_on_options(const Plan& plan, const Network& network) {
+    std::vector<std::string> remarks = plan.remarks;
+    for (const std::string& remark : network.remarks()) {
+        const std::string key = remark.substr(0, remark.find(' ') + 1);
+        if (std::ranges::none_of(remarks,
+                                 [&](const std::string& made) { return made.starts_with(key); }))
+            remarks.push_back(remark);
+    }
+    return remarks;
+}
+
 Machinery machinery_of(Resources resources, int ranks, c10::Device device) {
     return {resources.threads, ranks, device.str(), libtorch_version(), kernels_in_use()};
 }
@@ -155,6 +167,10 @@ void complete_run(RunSpec spec, const RunFolder& folder, Resources resources, Co
     std::string stage = figures ? "trained" : "to train";
     job.broadcast(stage, 0);
     const Network network(spec, words.size, device);
+    for (const std::string& remark : remarks_on_options(plan, network)) {
+        scope.warnings.push_back(remark);
+        listener.warn(remark);
+    }
     if (stage == "to train") {
         nothing_to_save.reset();
         figures = figures_of(train(

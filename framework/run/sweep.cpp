@@ -1,15 +1,13 @@
 #include "run/sweep.hpp"
 
-#include <fmt/format.h>
 #include <poll.h>
 
-#include <csignal>
-#include <cstring>
 #include <memory>
 
+#include "manifest/parcel.hpp"
 #include "run/run.hpp"
 #include "system/blame.hpp"
-#include "system/process.hpp"
+#include "system/signals.hpp"
 #include "train/diverged.hpp"
 
 namespace tomnn::host {
@@ -18,6 +16,50 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, step, steps, loss, validation_accur
                                    questions_per_second, seconds_left)
 
 namespace {
+
+/// A job in the hands of a worker.
+class Attempt {
+  public:
+    Attempt(const Job& job, Resources resources, const SweepListener& sweep)
+        : job_(job),
+          listener_(sweep.started(job)),
+          worker_("run", {{"spec", parcel_of(*job.spec)},
+                          {"folder", job.folder.path.string()},
+                          {"threads", resources.threads},
+                          {"slot", resources.slot}}) {}
+
+    const Worker& worker() const { return worker_; }
+
+    /// Takes what the worker has sent. False once it has ended, and that has been told.
+    bool attend(const SweepListener& sweep) {
+        if (worker_.receive([&](const Json& message) { hear(message.at(0), message.at(1)); }))
+            return true;
+        const int signal = worker_.status() - 128;
+        if (job_.folder.finished()) {
+            sweep.finished(job_);
+        } else if (std::ranges::count(stop_signals, signal) > 0) {
+            sweep.interrupted(job_, signal);
+        } else {
+            fail(job_, error_.empty() ? worker_.cause_of_end() : error_, sweep);
+        }
+        return false;
+    }
+
+  private:
+    void hear(const std::string& kind, const Json& content) {
+        if (kind == "progress") listener_.progress(content.get<Progress>());
+        if (kind == "note") listener_.note(content);
+        if (kind == "warning") listener_.warn(content);
+        if (kind == "error") error_ = content;
+    }
+
+    const Job& job_;
+    Listener listener_;
+    Worker worker_;
+    std::string error_;
+};
+
+}  // namespace
 
 void fail(const Job& job, const std::string& error, const SweepListener& listener) {
     std::string message = error;
@@ -29,17 +71,17 @@ void fail(const Job& job, const std::string& error, const SweepListener& listene
     listener.failed(job, message);
 }
 
-int work(const Job& job, Resources resources, const Child::Send& send) {
+int serve_run(const Json& request, const Send& send) {
     const auto tell = [&](const char* kind, const Json& content) {
-        send(dump(Json::array({kind, content})));
+        send(Json::array({kind, content}));
     };
-    const Listener relay{
-        [&](const Progress& progress) { tell("progress", nlohmann::json(progress)); },
-        [&](const std::string& text) { tell("note", text); },
-        [&](const std::string& text) { tell("warning", text); }};
+    const Listener relay{[&](const Progress& progress) { tell("progress", progress); },
+                         [&](const std::string& text) { tell("note", text); },
+                         [&](const std::string& text) { tell("warning", text); }};
     try {
         Collective alone;
-        complete_run(*job.spec, job.folder, resources, alone, relay);
+        complete_run(spec_in(request.at("spec")), {request.at("folder").get<std::string>()},
+                     {request.at("threads"), request.at("slot")}, alone, relay);
         return 0;
     } catch (const Interrupted&) {
         return 128 + stop_signal();
@@ -49,76 +91,21 @@ int work(const Job& job, Resources resources, const Child::Send& send) {
     }
 }
 
-class Worker {
-  public:
-    Worker(const Job& job, Resources resources, const SweepListener& sweep)
-        : job_(job),
-          listener_(sweep.started(job)),
-          child_([&](const Child::Send& send) { return work(job, resources, send); }) {}
-
-    Child& child() { return child_; }
-
-    /// Takes what the child has sent. False once it has ended, and that has been told.
-    bool attend(const SweepListener& sweep) {
-        if (child_.receive([&](const std::string& line) { hear(line); })) return true;
-        const int status = child_.status();
-        if (job_.folder.finished()) {
-            sweep.finished(job_);
-        } else if (std::ranges::count(stop_signals, status - 128) > 0) {
-            sweep.interrupted(job_, status - 128);
-        } else if (!error_.empty()) {
-            fail(job_, error_, sweep);
-        } else if (status < 0) {
-            fail(job_,
-                 fmt::format("its process was ended by signal {} ({}){}", -status,
-                             strsignal(-status),
-                             status == -SIGKILL ? ", perhaps for lack of memory" : ""),
-                 sweep);
-        } else {
-            fail(job_,
-                 fmt::format("its process exited with code {} before the run was done", status),
-                 sweep);
-        }
-        return false;
-    }
-
-  private:
-    void hear(const std::string& line) {
-        const auto message = nlohmann::json::parse(line, nullptr, false);
-        if (!message.is_array()) {
-            error_ += line.starts_with('!') ? line.substr(1) : line;
-        } else if (message[0] == "progress") {
-            listener_.progress(message[1].get<Progress>());
-        } else if (message[0] == "error") {
-            error_ = message[1];
-        } else {
-            (message[0] == "note" ? listener_.note : listener_.warn)(message[1]);
-        }
-    }
-
-    const Job& job_;
-    Listener listener_;
-    Child child_;
-    std::string error_;
-};
-
-}  // namespace
-
 void run_apart(const std::vector<Job>& jobs, Workers workers, const SweepListener& listener) {
-    std::vector<std::unique_ptr<Worker>> slots(workers.count);
+    std::vector<std::unique_ptr<Attempt>> slots(workers.count);
     for (auto next = jobs.begin();;) {
         std::vector<pollfd> watched;
         for (int slot = 0; slot < workers.count; ++slot) {
             if (!slots[slot] && next != jobs.end() && stop_signal() == 0) {
-                slots[slot] = std::make_unique<Worker>(
+                slots[slot] = std::make_unique<Attempt>(
                     *next++, Resources{workers.threads, workers.first_slot + slot}, listener);
             }
             if (slots[slot] && stop_signal() != 0) {
-                slots[slot]->child().signal(stop_signal());
+                slots[slot]->worker().signal(stop_signal());
             }
-            watched.push_back({slots[slot] ? slots[slot]->child().descriptor() : -1, POLLIN, 0});
+            watched.push_back({slots[slot] ? slots[slot]->worker().descriptor() : -1, POLLIN, 0});
         }
-        if (std::ranges::count(slots, nullptr, &std::unique_ptr<Worker>::get) == workers.count) {
+        if (std::ranges::count(slots, nullptr, &std::unique_ptr<Attempt>::get) == workers.count) {
             return;
         }
         poll(watched.data(), watched.size(), 200);

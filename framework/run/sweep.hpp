@@ -7,6 +7,7 @@
 #include "store/folder.hpp"
 #include "system/collective.hpp"
 #include "system/listener.hpp"
+#include "system/worker.hpp"
 
 namespace tomnn::host {
 
@@ -29,9 +30,14 @@ struct Workers {
     int first_slot;  ///< see Resources::slot
 };
 
-/// Gives each run a process of its own, so that even a crash leaves the others to finish. A
+/// Writes the run's error.txt, and tells the listener.
+void fail(const Job& job, const std::string& error, const SweepListener& listener);
+
+/// Gives each run a worker of its own, so that even a crash leaves the others to finish. A
 /// failure is recorded in the run's error.txt. After a stop signal no further run starts.
 void run_apart(const std::vector<Job>& jobs, Workers workers, const SweepListener& listener);
+/// That worker: the service "run".
+int serve_run(const Json& request, const Send& send);
 
 /// Trains each run in turn across all ranks. A failure that they do not all share is thrown, and
 /// the caller must end the job.

@@ -252,8 +252,10 @@ class Admission {
             set_results_aside(folder);
             tell(folder.name() + ": the evaluators have changed, so it is scored again");
         }
-        write_file(folder.resolved(), resolved_toml(spec));
-        write_json(folder.identity(), json_of(now));
+        // Until a run begins it has nothing to lose, and from then on its provenance has a copy.
+        const Sync sync = old != nullptr ? Sync::now : Sync::never;
+        write_file(folder.resolved(), resolved_toml(spec), sync);
+        write_file(folder.identity(), dump(json_of(now), 2) + "\n", sync);
     }
 
     fs::path path_;

@@ -1,5 +1,7 @@
 #include "store/identity.hpp"
 
+#include <algorithm>
+
 #include "manifest/host_options.hpp"
 #include "manifest/manifest.hpp"
 #include "store/folder.hpp"
@@ -36,12 +38,16 @@ void Identity::complete_from(const Identity& newer) {
     }
 }
 
-void Identity::add_training(const Identity& trained) {
+void Identity::add_training(const Identity& trained, const std::vector<std::string>& test_time) {
     Identity whole = trained;
     whole.complete_from(*this);
     for (const auto part : {&Identity::settings, &Identity::fingerprint, &Identity::defaults}) {
         for (const auto& [key, value] : whole.*part) {
-            if (key.starts_with("task.")) (this->*part)[std::string(trained_prefix) + key] = value;
+            const bool may_differ =
+                key.starts_with("task.") ||
+                (key.starts_with("model.") &&
+                 std::ranges::count(test_time, key.substr(key.find('.') + 1)) > 0);
+            if (may_differ) (this->*part)[std::string(trained_prefix) + key] = value;
         }
     }
 }

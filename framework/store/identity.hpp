@@ -10,7 +10,8 @@
 
 namespace tomnn::host {
 
-/// In the identity of an evaluation, the task that the model was trained on has keys of its own.
+/// In the identity of an evaluation, the task that the model was trained on has keys of its own,
+/// as have the options that may change at test time.
 inline constexpr std::string_view trained_prefix = "trained.";
 
 struct Identity {
@@ -23,8 +24,9 @@ struct Identity {
     /// A key that this lacks is of an option newer than it, and so had its default. They are taken
     /// from `newer` wherever that has the same plugin.
     void complete_from(const Identity& newer);
-    /// Makes this the identity of an evaluation of the run `trained`.
-    void add_training(const Identity& trained);
+    /// Makes this the identity of an evaluation of the run `trained`, whose model has the options
+    /// `test_time`.
+    void add_training(const Identity& trained, const std::vector<std::string>& test_time = {});
     /// The plugins that it uses, as one text: identities that share it complete others alike.
     std::string plugins() const;
     /// The checksum of each data file of `key`, by its path.

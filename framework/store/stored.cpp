@@ -1,6 +1,7 @@
 #include "store/stored.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -22,23 +23,29 @@ Manifest stored_manifest(const RunFolder& run, const std::vector<std::string>& o
 
 RunSpec stored_spec(const RunFolder& run, const std::vector<std::string>& overrides) {
     const Manifest manifest = stored_manifest(run, overrides);
-    const auto reject = [](const std::string& key, const Entry& entry) {
-        throw InputError(fmt::format(
-            "{}: {} belongs to the training; evaluate can set task.*, evaluators, evaluation.*, "
-            "train.device, model.plugin (to where it has moved) and plugin_path",
-            entry.origin, key));
-    };
     if (!manifest.sweep.empty()) {
         throw InputError("--set sweep: evaluate scores one run; call it once for each setting");
     }
-    for (const auto& [key, entry] : manifest.keys) {
-        if (shapes_weights(key) && entry.origin.starts_with("--set ")) reject(key, entry);
+    const auto retrains = [](const auto& item) {
+        return shapes_weights(item.first) && item.second.origin.starts_with("--set ");
+    };
+    Manifest rest = manifest;
+    std::erase_if(rest.keys, retrains);
+    const Plugin& model = *resolve_model(rest).model.plugin;
+    std::vector<std::string> free_keys{"task.*", "evaluators", "evaluation.*", "train.device"};
+    for (const std::string& name : model.test_time_options) free_keys.push_back("model." + name);
+    const auto reject = [&](const std::string& key) {
+        throw InputError(
+            fmt::format("{}: {} belongs to the training; evaluate can set {}, model.plugin (to "
+                        "where it has moved) and plugin_path",
+                        manifest.keys.at(key).origin, key, fmt::join(free_keys, ", ")));
+    };
+    for (const auto& item : manifest.keys) {
+        if (retrains(item) && std::ranges::count(free_keys, item.first) == 0) reject(item.first);
     }
-    RunSpec spec = std::move(resolve(manifest).runs.at(0));
-    if (describe(spec).at("model.plugin") != run.read_identity().fingerprint.at("model.plugin")) {
-        reject("model.plugin", manifest.keys.at("model.plugin"));
-    }
-    return spec;
+    if (to_toml(model.name) != run.read_identity().fingerprint.at("model.plugin"))
+        reject("model.plugin");
+    return std::move(resolve(manifest).runs.at(0));
 }
 
 RunSpec stored_model_spec(const RunFolder& run) {

@@ -9,7 +9,8 @@
 namespace tomnn::host {
 
 /// The settings of a stored run under `overrides`, which may change nothing that shaped its
-/// weights: only the task, the evaluators, the evaluation, the device and where plugins are found.
+/// weights: only the task, the evaluators, the evaluation, the device, where plugins are found and
+/// the model's test-time options.
 RunSpec stored_spec(const RunFolder& run, const std::vector<std::string>& overrides);
 
 /// The same for uses that need the model alone, whose task, data files and evaluators may be gone.

@@ -10,7 +10,7 @@
 #include <cstring>
 #include <thread>
 
-#include "system/process.hpp"
+#include "system/signals.hpp"
 #include "tomnn/error.hpp"
 
 namespace tomnn::host {

@@ -10,12 +10,25 @@
 
 namespace tomnn::host {
 
-std::unique_ptr<Collective> join_job() {
-    constexpr std::array launchers{"PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK"};
-    if (std::ranges::none_of(
-            launchers, [](const char* variable) { return std::getenv(variable) != nullptr; })) {
-        return std::make_unique<Collective>();
+// Slurm gives a rank even to a lone task, for which it may have set up no MPI.
+bool has_company() {
+    const auto value_of = [](const char* name) {
+        const char* value = std::getenv(name);
+        return std::string_view(value != nullptr ? value : "");
+    };
+    const std::array ranks{value_of("PMI_RANK"), value_of("PMIX_RANK"),
+                           value_of("OMPI_COMM_WORLD_RANK")};
+    if (std::ranges::all_of(ranks, &std::string_view::empty)) return false;
+    if (std::ranges::any_of(ranks, [](auto rank) { return !rank.empty() && rank != "0"; }))
+        return true;
+    for (const char* size : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+        if (!value_of(size).empty()) return value_of(size) != "1";
     }
+    return !value_of("PMIX_NAMESPACE").empty();
+}
+
+std::unique_ptr<Collective> join_job() {
+    if (!has_company()) return std::make_unique<Collective>();
     // A module of its own, because merely loading MPI's transports takes over signal handlers.
     const fs::path module = library_folder() / "libtomnn_mpi.so";
     if (!fs::exists(module)) {

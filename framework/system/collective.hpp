@@ -28,7 +28,9 @@ class Collective {
     virtual void abort(int /*exit_code*/) {}
 };
 
-/// MPI's world under mpirun or srun, and otherwise a group of one.
+/// MPI's world for one of several tasks under mpirun or srun, and otherwise a group of one.
 std::unique_ptr<Collective> join_job();
+/// Whether a launcher started this process as one of several.
+bool has_company();
 
 }  // namespace tomnn::host

@@ -20,9 +20,7 @@ namespace {
 
 constexpr std::string_view partial_suffix = ".tomnn-partial";
 
-fs::path prefix() {
-    return fs::canonical(boost::dll::program_location()).parent_path().parent_path();
-}
+fs::path prefix() { return boost::dll::program_location().parent_path().parent_path(); }
 
 [[noreturn]] void fail_to_write(const fs::path& file) {
     const std::string cause = std::strerror(errno);
@@ -51,8 +49,6 @@ void write_all(int descriptor, std::string_view bytes, const fs::path& shown) {
     }
 }
 
-std::map<fs::path, std::string> first_checksums;
-
 }  // namespace
 
 AtomicFile::AtomicFile(const fs::path& file)
@@ -69,10 +65,12 @@ AtomicFile::~AtomicFile() {
 
 void AtomicFile::write(std::string_view bytes) { write_all(descriptor_, bytes, file_); }
 
-void AtomicFile::commit() {
-    if (fsync(descriptor_) != 0 || rename(temporary_.c_str(), file_.c_str()) != 0)
+void AtomicFile::commit(Sync sync) {
+    if ((sync == Sync::now && fsync(descriptor_) != 0) ||
+        rename(temporary_.c_str(), file_.c_str()) != 0)
         fail_to_write(file_);
     close(std::exchange(descriptor_, -1));
+    if (sync == Sync::never) return;
     // The new name must reach the disk before an older checkpoint is removed. Some network file
     // systems cannot sync a folder, which is no reason to fail.
     if (const int folder = open(file_.parent_path().c_str(), O_RDONLY | O_CLOEXEC); folder >= 0) {
@@ -96,10 +94,10 @@ void GrowingFile::sync() {
     if (fdatasync(descriptor_) != 0) fail_to_write(file_);
 }
 
-void write_file(const fs::path& file, std::string_view bytes) {
+void write_file(const fs::path& file, std::string_view bytes, Sync sync) {
     AtomicFile target(file);
     target.write(bytes);
-    target.commit();
+    target.commit(sync);
 }
 
 void remove_partial_files(const fs::path& folder) {
@@ -131,7 +129,8 @@ MappedFile::~MappedFile() {
 FolderLock::FolderLock(const fs::path& folder) {
     std::error_code error;
     fs::create_directories(folder, error);
-    descriptor_ = open((folder / ".tomnn.lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    descriptor_ =
+        open((folder / ".tomnn.lock").c_str(), O_RDWR | O_CREAT, 0666);  // workers hold it too
     if (descriptor_ < 0) {
         throw InputError(fmt::format("cannot write to {}: {}; choose another folder with --out",
                                      folder.string(),
@@ -162,13 +161,18 @@ std::string checksum_now(const fs::path& file) {
     return fmt::format("{:016x}", hash_of(MappedFile(file).bytes()));
 }
 
+std::map<std::string, std::string>& first_checksums() {
+    static std::map<std::string, std::string> checksums;
+    return checksums;
+}
+
 const std::string& checksum_of(const fs::path& file) {
-    if (!first_checksums.contains(file)) first_checksums.emplace(file, checksum_now(file));
-    return first_checksums.at(file);
+    if (!first_checksums().contains(file)) first_checksums().emplace(file, checksum_now(file));
+    return first_checksums().at(file);
 }
 
 bool changed_since_first_checksum(const fs::path& file) {
-    return first_checksums.contains(file) && first_checksums.at(file) != checksum_now(file);
+    return first_checksums().contains(file) && first_checksums().at(file) != checksum_now(file);
 }
 
 std::string file_name_for(std::string_view text, std::size_t max_length) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -16,6 +18,9 @@ class DamagedFile : public InputError {
     using InputError::InputError;
 };
 
+/// A file that can be made again need not wait for the disk.
+enum class Sync : std::uint8_t { now, never };
+
 /// A file that appears whole or not at all: it is written under a temporary name, synced and
 /// renamed. Failures throw, and leave any earlier version as it was.
 class AtomicFile {
@@ -26,14 +31,14 @@ class AtomicFile {
     AtomicFile& operator=(const AtomicFile&) = delete;
 
     void write(std::string_view bytes);
-    void commit();
+    void commit(Sync sync = Sync::now);
 
   private:
     fs::path file_, temporary_;
     int descriptor_ = -1;
 };
 
-void write_file(const fs::path& file, std::string_view bytes);
+void write_file(const fs::path& file, std::string_view bytes, Sync sync = Sync::now);
 
 /// A file that is written where it stands, so that a reader who has it open can follow it.
 class GrowingFile {
@@ -87,8 +92,10 @@ class FolderLock {
 std::uint64_t hash_of(std::string_view bytes);
 /// XXH3 of a file in hexadecimal; empty if there is none.
 std::string checksum_now(const fs::path& file);
-/// The same, worked out once. A forked worker has its parent's.
+/// The same, worked out once.
 const std::string& checksum_of(const fs::path& file);
+/// All that checksum_of() has worked out, by path.
+std::map<std::string, std::string>& first_checksums();
 bool changed_since_first_checksum(const fs::path& file);
 
 /// `text` as one harmless part of a path. Text that had to change gets a hash, to stay distinct.

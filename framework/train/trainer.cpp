@@ -9,7 +9,7 @@
 
 #include "eval/predictor.hpp"
 #include "store/curve.hpp"
-#include "system/process.hpp"
+#include "system/signals.hpp"
 #include "tomnn/questions.hpp"
 #include "train/diverged.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <ATen/ATen.h>
 
+#include <algorithm>
 #include <cmath>
 #include <csignal>
 #include <cstdlib>
@@ -17,10 +18,14 @@ using namespace tomnn;
 class FaultyModel : public nn::Model {
   public:
     static Options options() {
+        const Options shared = nn::shape_options();
         return {Option::text("fault", "none", ""), Option::integer("at_step", 1, ""),
-                Option::integer("width", 1, "Unused; its default is not that of llama.")};
+                Option::integer("width", 1, "Unused; its default is not that of llama."),
+                *std::ranges::find(shared, "initialization", &Option::name)};
     }
     static ModelCost cost(const ModelSetup& setup) {
+        if (setup.settings.text("fault") == "crashes_in_cost") std::raise(SIGSEGV);
+        if (setup.settings.text("fault") == "exits_in_cost") std::exit(0);
         const std::int64_t words = setup.vocabulary_size;
         const bool miscounts = setup.settings.text("fault") == "miscounts";
         return {.parameters = words * words + (miscounts ? 0 : words),

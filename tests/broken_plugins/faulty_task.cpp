@@ -1,6 +1,8 @@
 // A task that is sound but for the fault that its option names.
 
 #include <atomic>
+#include <cstdlib>
+#include <fstream>
 
 #include "tomnn/plugin.hpp"
 
@@ -11,11 +13,19 @@ using namespace tomnn;
 class FaultyTask : public Task {
   public:
     static Options options() { return {Option::text("fault", "none", "")}; }
-    explicit FaultyTask(const TaskSetup& setup) : fault_(setup.settings.text("fault")) {}
+    explicit FaultyTask(const TaskSetup& setup)
+        : fault_(setup.settings.text("fault")), seed_(setup.seed) {
+        if (const char* log = std::getenv("SET_UP_LOG")) std::ofstream(log, std::ios::app) << '.';
+        if (fault_ == "crashes_in_set_up") std::abort();
+        if (fault_ == "exits_in_set_up") std::exit(0);
+        if (fault_ == "throws_in_set_up") throw std::runtime_error("out of cheese");
+        if (fault_ == "crashes_at_exit") std::atexit(std::abort);
+    }
 
     std::vector<Split> splits() const override {
         return {{"train", Role::train, 50},
-                {fault_ == "escapes" ? "../test" : "test", Role::test, 50}};
+                {fault_ == "escapes" ? "../test" : "test", Role::test,
+                 fault_ == "sized_by_seed" ? Random(seed_).below(40) + 10 : 50}};
     }
     Lexicon lexicon() const override { return {{"a", "b", "c"}}; }
 
@@ -28,6 +38,7 @@ class FaultyTask : public Task {
 
   private:
     std::string fault_;
+    std::uint64_t seed_;
     mutable std::atomic<std::int64_t> calls_ = 0;
 };
 

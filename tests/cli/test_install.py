@@ -41,7 +41,7 @@ def test_the_installed_program_needs_no_checkout_and_runs_a_starter_manifest(pre
 def test_a_new_plugin_builds_and_passes_as_its_readme_says(prefix, tmp_path, kind):
     tomnn("new", kind, "fresh", program=[prefix / "bin/tomnn"], cwd=tmp_path)
     project = tmp_path / "fresh"
-    assert len((project / "fresh.cpp").read_text().splitlines()) < 60
+    assert len((project / "fresh.cpp").read_text().splitlines()) <= (50 if kind == "model" else 60)
     commands = [
         line.strip()
         for line in (project / "README.md").read_text().splitlines()
@@ -62,6 +62,9 @@ def test_a_new_plugin_builds_and_passes_as_its_readme_says(prefix, tmp_path, kin
 
 def test_the_guide_shows_the_code_that_is_built():
     guide = (ROOT / "docs/plugins.md").read_text()
+    llama = (ROOT / "plugins/models/llama/llama.cpp").read_text()
+    block = llama[llama.index("struct Block") : llama.index("\nclass Llama")]
+    assert block in (ROOT / "docs/models.md").read_text()
     for kind in ("task", "model", "evaluator"):
         assert (ROOT / f"share/templates/{kind}/my_{kind}.cpp").read_text() in guide
 

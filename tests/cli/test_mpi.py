@@ -67,8 +67,8 @@ def test_losing_a_rank_ends_the_job_and_another_count_resumes(tmp_path, number):
     job = start("run", file, "--out", tmp_path / "two", **ranks(2))
     wait_until(lambda: checkpoints(tmp_path / "two" / RUN), job)
     os.kill(rank_processes(job.pid)[1], number)
-    job.communicate(timeout=60)
-    assert job.returncode == 143 if number == signal.SIGTERM else job.returncode != 0
+    said = job.communicate(timeout=60)[1]
+    assert job.returncode == 143 if number == signal.SIGTERM else job.returncode != 0, said
     assert "resuming" in tomnn("run", file, "--out", tmp_path / "two").stderr
     assert weight_gap(tmp_path / "one" / RUN, tmp_path / "two" / RUN) < 1e-4
 

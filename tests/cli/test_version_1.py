@@ -13,6 +13,7 @@ from harness import (
     checkpoints,
     compare,
     plan,
+    predictions,
     refusal,
     results,
     sets,
@@ -45,6 +46,17 @@ def test_a_finished_run_opens_whole(tmp_path):
     tomnn("export", out / RUN, "--out", tmp_path / "exported")
     tomnn("evaluate", out / RUN, "--out", tmp_path / "again")
     assert accuracy(tmp_path / "again", "test_k2") == accuracy(out, "test_k2")
+
+
+@pytest.mark.parametrize("model", ["llama", "canon", "gpt2"])
+def test_its_models_give_the_predictions_that_they_gave(tmp_path, model):
+    stored = V1.with_name("v1_models") / model
+    tomnn("evaluate", stored, "--out", tmp_path)
+    then, now = predictions(stored, "test_k2"), predictions(tmp_path / RUN, "test_k2")
+    assert len({question["prediction"] for question in then}) > 2
+    for old, new in zip(then, now, strict=True):
+        assert (new["id"], new["prediction"]) == (old["id"], old["prediction"])
+        assert new["probabilities"] == pytest.approx(old["probabilities"], rel=1e-4)
 
 
 def test_a_half_finished_run_resumes_to_where_version_1_ended(tmp_path):

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <cmath>
 #include <set>
@@ -6,6 +7,7 @@
 #include "data/packing.hpp"
 #include "report/table.hpp"
 #include "support.hpp"
+#include "system/limits.hpp"
 
 BOOST_AUTO_TEST_SUITE(host_side)
 using namespace tomnn;
@@ -22,6 +24,31 @@ std::string tokens_in(const host::Vocabulary& vocabulary, std::string_view text)
 }
 
 }  // namespace
+
+BOOST_AUTO_TEST_CASE(the_tightest_control_group_of_either_version_counts) {
+    const auto limits = [](const std::string& groups,
+                           const std::map<std::string, std::string>& files) {
+        const auto root =
+            std::filesystem::temp_directory_path() / fmt::format("tomnn-groups-{}", getpid());
+        host::write_file(root / "proc/self/cgroup", groups);
+        for (const auto& [name, text] : files)
+            host::write_file(root / "sys/fs/cgroup" / name, text);
+        const host::GroupLimits found = host::group_limits(root);
+        std::filesystem::remove_all(root);
+        return fmt::format("{} {}", found.cores, found.bytes);
+    };
+    BOOST_TEST(limits("0::/a/b\n", {{"a/cpu.max", "150000 100000\n"},
+                                    {"a/b/cpu.max", "max 100000\n"},
+                                    {"a/memory.max", "max\n"},
+                                    {"a/b/memory.max", "4096\n"}}) == "1.5 4096");
+    const std::string old = "5:memory:/docker/x\n3:cpu,cpuacct:/docker/x\n0::/\n";
+    BOOST_TEST(limits(old, {{"cpu,cpuacct/cpu.cfs_quota_us", "300000\n"},
+                            {"cpu,cpuacct/cpu.cfs_period_us", "100000\n"},
+                            {"memory/memory.limit_in_bytes", "9223372036854771712\n"},
+                            {"memory/docker/x/memory.limit_in_bytes", "8192\n"}}) == "3 8192");
+    BOOST_TEST(limits(old, {{"cpu,cpuacct/cpu.cfs_quota_us", "-1\n"},
+                            {"cpu,cpuacct/cpu.cfs_period_us", "100000\n"}}) == "inf inf");
+}
 
 BOOST_AUTO_TEST_CASE(the_longest_token_that_ends_on_a_boundary_wins) {
     const Lexicon lexicon{{"ice box", "ice", "Zoë"}, {"left the room.", "left", ", and"}};

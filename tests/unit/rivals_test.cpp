@@ -51,13 +51,13 @@ std::map<std::string, double> scores_on_deep_k4(const std::string& rule) {
     RivalAsModel model(rule);
     const host::RunFolder folder{std::filesystem::temp_directory_path() /
                                  fmt::format("tomnn-rivals-{}", getpid())};
-    const host::Json results =
+    const host::Results results =
         host::score(spec, data, {{data.named("deep_k4", "")}}, model,
                     {host::vocabulary_of(spec, data), {}, {}, ""}, folder, {});
     std::filesystem::remove_all(folder.path);
     std::map<std::string, double> scores;
-    for (const host::Json& row : results["metrics"]) {
-        scores[row[2].get<std::string>() + " " + row[3].get<std::string>()] = row[4];
+    for (const auto& [evaluator, metric] : results.metrics) {
+        scores[metric.slice + " " + metric.name] = metric.estimate.value;
     }
     return scores;
 }

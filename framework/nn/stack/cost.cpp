@@ -5,6 +5,7 @@
 #include <ATen/ATen.h>
 #include <ATen/record_function.h>
 #include <c10/core/CPUAllocator.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <map>
@@ -57,7 +58,12 @@ class SketchAllocator : public c10::Allocator {
         if (bytes < large) return std::memset(::operator new(bytes, alignment), 0, bytes);
         void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        if (pages == MAP_FAILED) throw std::bad_alloc();
+        if (pages == MAP_FAILED) {
+            throw InputError(fmt::format(
+                "the model will not fit in memory: there is no room for a tensor of {:.1f} GiB, "
+                "even an empty one; lower model.width or model.feed_forward, or raise 'ulimit -v'",
+                static_cast<double>(bytes) / (1 << 30)));
+        }
         return pages;
     }
 

@@ -1,0 +1,43 @@
+#include "check/contract.hpp"
+
+#include "data/data.hpp"
+#include "manifest/parcel.hpp"
+#include "system/blame.hpp"
+
+namespace tomnn::host {
+namespace {
+
+std::vector<Clause> contract_of(const Component& subject) {
+    // Options that do not fit are the user's mistake, not a broken promise, so they come out here.
+    if (subject.plugin->kind == "task") {
+        const Data data(subject, 0);
+        return task_contract(subject);
+    }
+    if (subject.plugin->kind == "evaluator") return evaluator_contract(subject);
+    blaming(subject.plugin->label, "counting its parameters",
+            [&] { subject.plugin->factories->model_cost({subject.settings, 32, 64, 0}); });
+    return model_contract(subject);
+}
+
+}  // namespace
+
+void check_contract(const Component& subject, const Verdict& verdict) {
+    const std::vector<Clause> clauses = contract_of(subject);
+    std::vector<Json> items;
+    items.reserve(clauses.size());
+    for (std::size_t clause = 0; clause < clauses.size(); ++clause)
+        items.push_back({{"subject", parcel_of(subject)}, {"clause", clause}});
+    each_apart("check", items, [&](std::size_t clause, const Answer& answer) {
+        verdict(clauses[clause].promise, answer.failure);
+    });
+}
+
+int serve_check(const Json& request, const Send& send) {
+    return answer_each(request, send, [](const Json& item) {
+        const Component subject = component_in(item.at("subject"));
+        contract_of(subject).at(item.at("clause")).check();
+        return true;
+    });
+}
+
+}  // namespace tomnn::host

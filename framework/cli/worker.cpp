@@ -1,0 +1,26 @@
+#include <charconv>
+
+#include "check/contract.hpp"
+#include "cli/command.hpp"
+#include "model/hardware.hpp"
+#include "run/survey.hpp"
+#include "run/sweep.hpp"
+
+namespace tomnn::cli {
+
+int work(const std::vector<std::string>& words) {
+    const std::map<std::string, host::Service> services{{"check", host::serve_check},
+                                                        {"gpu", host::serve_gpu_memory},
+                                                        {"load", host::serve_loading},
+                                                        {"run", host::serve_run},
+                                                        {"survey", host::serve_survey}};
+    int descriptor = -1;
+    if (words.size() == 2)
+        std::from_chars(words[1].data(), words[1].data() + words[1].size(), descriptor);
+    if (descriptor < 0 || !services.contains(words[0])) {
+        throw InputError("'worker' is for tomnn's own use; see 'tomnn --help'");
+    }
+    return host::serve(services.at(words[0]), descriptor);
+}
+
+}  // namespace tomnn::cli

@@ -1,0 +1,136 @@
+#include "run/session.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "model/hardware.hpp"
+#include "run/memory.hpp"
+#include "store/repair.hpp"
+#include "system/limits.hpp"
+#include "system/signals.hpp"
+
+namespace tomnn::host {
+
+Session::Session(Sweep sweep, Schedule schedule, Collective& ranks, const Tell& warn)
+    : sweep_(std::move(sweep)), schedule_(schedule), ranks_(ranks) {
+    kernels_in_use();  // a bad TOMNN_KERNELS is bad input too
+    // Ranks that train together have no worker between them and a crash.
+    surveys_ = survey(sweep_.runs, schedule.together ? Depth::seeds : Depth::settings);
+    std::set<std::string> warnings;
+    for (std::size_t run = 0; run < surveys_.size(); ++run) {
+        for (const auto& [key, warning] : sweep_.runs[run].left_out) warnings.insert(warning);
+        if (const auto& plan = surveys_[run].plan) {
+            check(sweep_.runs[run], *plan, [&](const std::string& text) { warnings.insert(text); });
+        }
+    }
+    if (leads()) std::ranges::for_each(warnings, warn);
+}
+
+void Session::check(const RunSpec& spec, const Plan& plan, const Tell& warn) const {
+    if (std::ranges::count(plan.splits, Role::train, &Split::role) == 0) {
+        spec.task.settings.reject("plugin",
+                                  "has no training split as it is set up; give it one, or "
+                                  "score a trained run on it with 'tomnn evaluate'");
+    }
+    const bool gpu = uses_gpu(spec.train);
+    const int at_once =
+        std::min(schedule_.jobs * ranks_.local_size(),
+                 schedule_.together ? ranks_.local_size() : static_cast<int>(sweep_.runs.size()));
+    if (const auto problem =
+            memory_problem(spec, plan, at_once, schedule_.together ? ranks_.size() : 1)) {
+        // A GPU fails cleanly when it is full, so there the estimate need not be trusted.
+        if (!gpu) throw InputError(*problem);
+        warn(*problem);
+    }
+}
+
+void Session::take_folder(const fs::path& out, const Tell& say, const Tell& warn) {
+    out_ = out;
+    if (!leads()) return;
+    std::vector<Identity> identities;
+    std::ranges::transform(sweep_.runs, std::back_inserter(identities), identity_of);
+    for (const RunFolder& folder : folder_.emplace(out).admit(sweep_, identities, say)) {
+        const Survey& found = surveys_[agenda_.size()];
+        if (folder.finished() && found.plan) {
+            std::ranges::for_each(reopen_if_damaged(folder, found.plan->side_checksums), warn);
+        }
+        agenda_.push_back({folder.name(), folder.finished(), found.failure});
+    }
+}
+
+Job Session::job_at(std::size_t index) const {
+    return {&sweep_.runs[index], {out_ / "runs" / agenda_[index].name}};
+}
+
+Outcome Session::execute(const std::function<SweepListener(std::size_t)>& listen, const Tell& say) {
+    std::string shared = dump(agenda_);
+    ranks_.broadcast(shared, 0);
+    Json::parse(shared).get_to(agenda_);
+    std::vector<Job> mine;
+    int waiting = 0;
+    for (std::size_t index = 0; index < agenda_.size(); ++index) {
+        if (agenda_[index].finished || !agenda_[index].failure.empty()) continue;
+        if (waiting++ % ranks_.size() == ranks_.rank() || schedule_.together)
+            mine.push_back(job_at(index));
+    }
+    if (const auto skipped = std::ranges::count(agenda_, true, &Place::finished);
+        leads() && skipped > 0) {
+        say(fmt::format("Skipping {} of {} runs, which are finished.", skipped, agenda_.size()));
+    }
+
+    const SweepListener outer = listen(mine.size());
+    for (std::size_t index = 0; leads() && index < agenda_.size(); ++index) {
+        const Place& place = agenda_[index];
+        if (!place.finished && !place.failure.empty()) fail(job_at(index), place.failure, outer);
+    }
+    int workers_signal = 0;
+    SweepListener listener = outer;
+    listener.interrupted = [&](const Job& job, int signal) {
+        workers_signal = signal;
+        outer.interrupted(job, signal);
+    };
+    catch_stop_signals();
+    work_on(mine, listener);
+    ranks_.wait();
+    return outcome(workers_signal);
+}
+
+void Session::work_on(const std::vector<Job>& jobs, const SweepListener& listener) const {
+    // Shared out by the jobs asked for, so that a resumed sweep has the threads that it began with.
+    const int sharers = std::min(schedule_.jobs, static_cast<int>(sweep_.runs.size()));
+    const int threads =
+        schedule_.threads > 0 ? schedule_.threads : default_threads(ranks_.local_size(), sharers);
+    if (schedule_.together) return run_together(jobs, threads, ranks_, listener);
+    const int workers = std::clamp(static_cast<int>(jobs.size()), 1, schedule_.jobs);
+    run_apart(jobs, {workers, threads, ranks_.local_rank() * schedule_.jobs}, listener);
+}
+
+/// The first of the stop signals that is any rank's `own`, or 0. Every rank must call it.
+int Session::signal_on_any_rank(int own) const {
+    for (const int signal : stop_signals) {
+        double ranks_with_it = own == signal ? 1 : 0;
+        ranks_.sum(std::span(&ranks_with_it, 1));
+        if (ranks_with_it > 0) return signal;
+    }
+    return 0;
+}
+
+Outcome Session::outcome(int workers_signal) const {
+    const int to_command = signal_on_any_rank(stop_signal());
+    const int to_worker = signal_on_any_rank(workers_signal);
+    Outcome outcome{.runs = agenda_.size(),
+                    .signal = to_command != 0 ? to_command : to_worker,
+                    .whole_command = to_command != 0};
+    for (std::size_t index = 0; index < agenda_.size(); ++index) {
+        const RunFolder folder = job_at(index).folder;
+        if (folder.finished()) continue;
+        ++outcome.unfinished;
+        if (outcome.signal == 0 || fs::exists(folder.failure()))
+            outcome.failed.push_back(folder.name());
+    }
+    return outcome;
+}
+
+}  // namespace tomnn::host

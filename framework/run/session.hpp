@@ -1,0 +1,63 @@
+#pragma once
+
+// A sweep from its manifest to its last run, on one rank or several.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "run/survey.hpp"
+#include "run/sweep.hpp"
+#include "store/admission.hpp"
+
+namespace tomnn::host {
+
+struct Schedule {
+    int jobs = 1;           ///< runs at once, on each rank
+    int threads = 0;        ///< of each run; 0 for its share of the cores
+    bool together = false;  ///< all ranks train each run, and do not share out the runs
+};
+
+/// How a session left its runs.
+struct Outcome {
+    std::size_t runs = 0, unfinished = 0;
+    std::vector<std::string> failed = {};
+    int signal = 0;              ///< that stopped anything
+    bool whole_command = false;  ///< it came to the command, and not to a worker alone
+};
+
+/// Every rank takes the three steps, in this order, and none goes on unless all can.
+class Session {
+  public:
+    /// Checks every run. It writes nothing.
+    Session(Sweep sweep, Schedule schedule, Collective& ranks, const Tell& warn);
+    /// Rank 0 locks the folder and gives each run its place.
+    void take_folder(const fs::path& out, const Tell& say, const Tell& warn);
+    /// Does the runs that are not finished. `listen` is given the number that this rank has.
+    Outcome execute(const std::function<SweepListener(std::size_t)>& listen, const Tell& say);
+
+  private:
+    struct Place {
+        std::string name;
+        bool finished = false;
+        std::string failure;  ///< that the check found
+        NLOHMANN_DEFINE_TYPE_INTRUSIVE(Place, name, finished, failure)
+    };
+
+    bool leads() const { return ranks_.rank() == 0; }
+    Job job_at(std::size_t index) const;
+    void check(const RunSpec& spec, const Plan& plan, const Tell& warn) const;
+    void work_on(const std::vector<Job>& jobs, const SweepListener& listener) const;
+    int signal_on_any_rank(int own) const;
+    Outcome outcome(int workers_signal) const;
+
+    Sweep sweep_;
+    Schedule schedule_;
+    Collective& ranks_;
+    std::vector<Survey> surveys_;
+    fs::path out_;
+    std::optional<OutputFolder> folder_;
+    std::vector<Place> agenda_;
+};
+
+}  // namespace tomnn::host

@@ -1,0 +1,147 @@
+#include "run/survey.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <memory>
+#include <tuple>
+
+#include "data/screening.hpp"
+#include "manifest/parcel.hpp"
+
+namespace tomnn {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Split, name, role, examples, questions_per_example, cluster_tag)
+
+namespace host {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelSize, vocabulary, positions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, splits, size, side_checksums, parameters, steps, tokens,
+                                   flops, weight_bytes, activation_bytes, remarks)
+
+namespace {
+
+Json message_of(const Survey& survey) {
+    const Plan plan = survey.plan.value_or(Plan());
+    return {{"plan", plan}, {"facts", json_of(plan.facts)}, {"warnings", survey.warnings}};
+}
+
+Survey survey_in(const Json& message) {
+    Plan plan = message.at("plan");
+    for (const auto& [name, value] : message.at("facts").items()) {
+        plan.facts.insert(plan.facts.end(),
+                          {name, value.is_string() ? Scalar(value.get<std::string>())
+                                                   : Scalar(value.get<std::int64_t>())});
+    }
+    return {std::move(plan), message.at("warnings")};
+}
+
+/// The same for runs whose data differs in the seed at most.
+std::string data_key(const RunSpec& spec) {
+    return fmt::format("{}{}", signature_of(spec.task), spec.vocabulary.phrases);
+}
+
+/// A task that is set up, with all that has been worked out on it.
+class Ground {
+  public:
+    explicit Ground(const RunSpec& spec) : spec_(spec) {}
+
+    const Data& data() const { return data_; }
+
+    Survey look_at(const RunSpec& spec, Depth depth) {
+        Survey survey{planner_.plan(spec)};
+        if (depth != Depth::screening) return survey;
+        const std::pair key(steering_remark(spec), spec.evaluation.splits);
+        if (!warnings_.contains(key)) {
+            const Coverage coverage = coverage_of(data_, vocabulary_);
+            auto warnings =
+                training_warnings(spec, data_, Contest(vocabulary_, coverage.unoffered));
+            std::ranges::move(test_warnings(data_, vocabulary_, coverage),
+                              std::back_inserter(warnings));
+            warnings_[key] = std::move(warnings);
+        }
+        survey.warnings = warnings_.at(key);
+        return survey;
+    }
+
+  private:
+    RunSpec spec_;  // a task may keep a reference to its settings
+    Data data_{spec_};
+    Vocabulary vocabulary_ = vocabulary_of(spec_, data_);
+    Planner planner_{data_, vocabulary_};
+    std::map<std::pair<std::string, std::vector<std::string>>, std::vector<std::string>> warnings_;
+};
+
+/// It keeps one task at a time, so it should be shown the runs in the order of their data.
+class Surveyor {
+  public:
+    Survey look_at(const RunSpec& spec, Depth depth) {
+        const std::string key = data_key(spec);
+        if (key != key_) ground_.reset();
+        if (!ground_ || (spec.seed() != seed_ && !ground_->data().from_outside())) set_up(spec);
+        key_ = key;
+        seed_ = spec.seed();
+        Survey survey = ground_->look_at(spec, depth);
+        if (survey.plan) survey.plan->facts = facts_;
+        return survey;
+    }
+
+  private:
+    void set_up(const RunSpec& spec) {
+        auto next = std::make_unique<Ground>(spec);
+        facts_ = next->data().facts();
+        if (ground_ && Json(next->data().splits()) == Json(ground_->data().splits())) return;
+        ground_ = std::move(next);
+    }
+
+    std::string key_;
+    std::uint64_t seed_ = 0;
+    Tags facts_;
+    std::unique_ptr<Ground> ground_;
+};
+
+}  // namespace
+
+std::vector<Survey> survey(const std::vector<RunSpec>& runs, Depth depth) {
+    if (runs.size() == 1) return {Surveyor().look_at(runs[0], depth)};
+
+    std::map<Description, std::size_t> firsts;
+    std::map<std::string, std::size_t> tasks;  // numbered as they come
+    std::vector<std::size_t> stand_ins;
+    std::vector<std::tuple<std::size_t, std::uint64_t, std::size_t>> order;  // task, seed, run
+    for (std::size_t run = 0; run < runs.size(); ++run) {
+        Description setting = describe(runs[run]);
+        if (depth == Depth::settings) setting.erase("seed");
+        stand_ins.push_back(firsts.emplace(std::move(setting), run).first->second);
+        if (stand_ins[run] != run) continue;
+        order.emplace_back(tasks.emplace(data_key(runs[run]), tasks.size()).first->second,
+                           runs[run].seed(), run);
+    }
+    std::ranges::sort(order);
+    std::vector<Json> items;
+    items.reserve(order.size());
+    for (const auto& [task, seed, run] : order)
+        items.push_back({{"spec", parcel_of(runs[run])}, {"depth", depth}});
+
+    std::vector<Survey> surveys(runs.size());
+    each_apart("survey", items, [&](std::size_t item, const Answer& answer) {
+        if (answer.bad_input) throw InputError(answer.failure);
+        surveys[std::get<2>(order[item])] =
+            answer.failure.empty() ? survey_in(answer.value) : Survey{.failure = answer.failure};
+    });
+    for (std::size_t run = 0; run < runs.size(); ++run) {
+        if (stand_ins[run] != run) surveys[run].plan = surveys[stand_ins[run]].plan;
+    }
+    return surveys;
+}
+
+int serve_survey(const Json& request, const Send& send) {
+    Surveyor surveyor;
+    return answer_each(request, send, [&](const Json& item) {
+        return message_of(surveyor.look_at(spec_in(item.at("spec")), item.at("depth")));
+    });
+}
+
+}  // namespace host
+}  // namespace tomnn

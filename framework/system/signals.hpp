@@ -1,0 +1,30 @@
+#pragma once
+
+#include <array>
+#include <csignal>
+
+namespace tomnn::host {
+
+/// Thrown once work has been saved after a stop signal.
+struct Interrupted {};
+
+inline constexpr std::array stop_signals{SIGHUP, SIGINT, SIGTERM};
+
+/// From now on these only set what stop_signal() returns. Under nohup, SIGHUP stays ignored.
+void catch_stop_signals();
+int stop_signal();
+
+/// While it lives there is nothing to save, so a stop signal ends the process there and then, with
+/// 128 plus its number. No plugin has to notice.
+class StopAtOnce {
+  public:
+    StopAtOnce();
+    ~StopAtOnce();
+    StopAtOnce(const StopAtOnce&) = delete;
+    StopAtOnce& operator=(const StopAtOnce&) = delete;
+};
+
+/// For a worker, whose parent tells the user: StopAtOnce prints nothing.
+void stop_silently();
+
+}  // namespace tomnn::host

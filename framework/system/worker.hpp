@@ -1,0 +1,62 @@
+#pragma once
+
+// Work in another process, so that its crash does not end this one. A worker is this program,
+// started afresh as `tomnn worker SERVICE`: threads, CUDA and MPI would not survive a fork.
+
+#include <sys/types.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "system/json.hpp"
+
+namespace tomnn::host {
+
+using Send = std::function<void(const Json& message)>;
+/// What a worker does with its request. It returns the exit code.
+using Service = int (*)(const Json& request, const Send& send);
+
+/// It starts with the checksums that its parent has taken, and dies with its parent.
+class Worker {
+  public:
+    Worker(const std::string& service, const Json& request);
+    ~Worker();
+    Worker(const Worker&) = delete;
+    Worker& operator=(const Worker&) = delete;
+
+    int descriptor() const { return descriptor_; }
+    /// Waits for output and passes on each whole message. False once the worker has ended.
+    bool receive(const Send& on_message);
+    void signal(int number) const;
+
+    /// After receive() has returned false: its exit code, or minus the signal that killed it.
+    int status() const { return status_; }
+    /// At the same time, for one that left its work undone: what ended it.
+    std::string cause_of_end() const;
+
+  private:
+    pid_t id_ = 0;
+    int descriptor_ = -1;
+    int status_ = 0;
+    std::string pending_, last_words_;
+};
+
+/// The worker's side, on the descriptor that its command line names.
+int serve(Service service, int descriptor);
+
+struct Answer {
+    Json value;
+    std::string failure = {};  ///< empty if there is a value
+    bool bad_input = false;    ///< the failure was an InputError
+};
+
+/// Has `service` answer each of `items`, which `hear` is told in order. One worker takes them all,
+/// until an item ends it; the next takes the rest.
+void each_apart(const std::string& service, const std::vector<Json>& items,
+                const std::function<void(std::size_t item, const Answer&)>& hear);
+/// The body of such a service.
+int answer_each(const Json& request, const Send& send,
+                const std::function<Json(const Json& item)>& answer);
+
+}  // namespace tomnn::host
