@@ -37,11 +37,16 @@ template <class Body>
 void each_group(const Gru& gru, Body body) {
     const Trees& trees = gru.trees;
     const Index groups =
-        lesser(trees.rows, round_up(divide_up(trees.rows, gru.width > 256 ? 48 : 12), 4));
+        lesser(trees.rows, round_up(divide_up(trees.rows, gru.width > 256 ? 48 : 6), 2));
     parallel(groups, [&](Index group) {
         [[maybe_unused]] const NoDenormals no_denormals;
         body(Levels(trees, trees.rows * group / groups, trees.rows * (group + 1) / groups));
     });
+}
+
+/// Going by depth jumps from row to row, so the processor cannot foresee the next token's parts.
+TOMNN_INLINE void ask_for(const float* first, Index parts, Index stride) {
+    for (Index part = 0; part < parts; ++part) __builtin_prefetch(first + part * stride, 0, 2);
 }
 
 void forward(const Gru& gru, const Levels& levels, const float* turned, const float* gates,
@@ -74,6 +79,7 @@ void forward(const Gru& gru, const Levels& levels, const float* turned, const fl
             each_vector(width, [&](Index at, Index count) {
                 const float* given = gates + token * 3 * width + at;
                 const float* own = recalled + line * width + at;
+                ask_for(given + 3 * width, 3, width);
                 const Vector reset = sigmoid(load(given, count) + load(own, count));
                 const Vector update = sigmoid(load(given + width, count) + load(own + part, count));
                 const Vector recall = load(own + 2 * part, count);
@@ -83,6 +89,7 @@ void forward(const Gru& gru, const Levels& levels, const float* turned, const fl
                 store(output + token * width + at, fresh + update * (state - fresh), count);
                 if (kept == nullptr) return;
                 float* to = kept + token * Gru::kept_parts * width + at;
+                ask_for(to + Gru::kept_parts * width, Gru::kept_parts, width);
                 store(to, state, count);
                 store(to + width, reset, count);
                 store(to + 2 * width, update, count);
@@ -112,6 +119,9 @@ void backward(const Gru& gru, const Levels& levels, const float* kept, const flo
             const Index token = tokens[line];
             each_vector(width, [&](Index at, Index count) {
                 const float* own = kept + token * Gru::kept_parts * width + at;
+                ask_for(own - Gru::kept_parts * width, Gru::kept_parts, width);
+                ask_for(to_gates + (token - 1) * 3 * width + at, 3, width);
+                ask_for(to_recalled + (token - 1) * 3 * width + at, 3, width);
                 const Vector reset = load(own + width, count);
                 const Vector update = load(own + 2 * width, count);
                 const Vector fresh = load(own + 3 * width, count);

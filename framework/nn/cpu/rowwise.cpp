@@ -167,10 +167,11 @@ void convolve_backward(const Convolution& given, const float* gradient, float* t
         [=, convolution = given](Index row, float* sums) {
             const Index* starts = convolution.trees.row_starts;
             for (Index token = starts[row]; token < starts[row + 1]; ++token) {
-                each_vector(width, [&](Index at, Index count) {
-                    const Vector incoming = load(gradient + token * width + at, count);
-                    store(to_input + token * width + at, incoming, count);
-                    each_tap(convolution, token, [&](Index tap, Index source) {
+                __builtin_memcpy(to_input + token * width, gradient + token * width,
+                                 width * sizeof(float));
+                each_tap(convolution, token, [&](Index tap, Index source) {
+                    each_vector(width, [&](Index at, Index count) {
+                        const Vector incoming = load(gradient + token * width + at, count);
                         add_to(to_input + source + at,
                                incoming * load(convolution.weight + tap + at, count), count);
                         add_to(sums + tap + at,
