@@ -20,7 +20,7 @@
 #include "run/plan.hpp"
 #include "system/blame.hpp"
 #include "system/json.hpp"
-#include "system/process.hpp"
+#include "system/limits.hpp"
 #include "tomnn/nn/kernels.hpp"
 #include "train/stepper.hpp"
 
@@ -88,13 +88,14 @@ Json rows_of(const host::LabelledBatch& packed) {
     return rows;
 }
 
-/// The plan's FLOPs for a step, less those that llama avoids: on repeated beginnings, and on the
-/// first projections, which it works out per word.
+/// The plan's FLOPs for a step, less those that a Stack avoids on repeated beginnings, and llama on
+/// its first projections, which are worked out per word.
 double executed_flops(const host::RunSpec& spec, const host::Plan& plan, const nn::Batch& batch) {
     const std::int64_t width = spec.model.settings.integer("width");
     const std::int64_t distinct = nn::DistinctTokens(batch, width).pick(batch.tokens).numel();
-    const auto first_projections = static_cast<double>(18 * width * width);  // forward and back
-    return static_cast<double>(distinct) * (plan.flops / plan.tokens - first_projections);
+    const std::int64_t per_word = spec.model.plugin->name == "llama" ? 18 * width * width : 0;
+    return static_cast<double>(distinct) *
+           (plan.flops / plan.tokens - static_cast<double>(per_word));
 }
 
 void serve_training(const host::Training& training, const host::Plan& plan,
@@ -161,7 +162,7 @@ void serve_evaluation(const host::Training& training, const std::string& rows_fi
 }
 
 void serve(const std::vector<std::string>& words) {
-    host::use_threads(host::cores_per_rank());
+    host::use_threads(host::default_threads());
     if (words.at(0) == "peak") return reply(peaks());
     const std::string& rows_file = words.at(2);
     const host::RunSpec spec =

@@ -1,53 +1,35 @@
-"""The peer of ./dev bench: Hugging Face's LLaMA in the best PyTorch loop that we could write.
+"""The peer of ./dev bench: a model in the best PyTorch loop that we could write.
 
-    peer.py train|evaluate MODEL_FOLDER ROWS_FILE eager|compile fp32|bf16
+    peer.py llama|hybrid train|evaluate MODEL_FOLDER ROWS_FILE FORM fp32|bf16
 
 It speaks the protocol of bench.cpp, from the same weights and on the same questions.
 """
 
+import importlib
 import json
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
-from transformers import LlamaForCausalLM
 
-Batch = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
+Batch = tuple[torch.Tensor, ...]  # what the model's logits take, then the answers
 EVALUATION_ROWS = 160  # few enough for the activations to stay in the cache
 
 
-def load_batches(file: Path) -> list[Batch]:
-    """Rows padded on the right, so that causal attention needs no mask, to one static length."""
-    batches: list[list[list[int]]] = json.loads(file.read_text())
-    length = max(len(row) for rows in batches for row in rows) - 1
-    return [
-        (
-            torch.tensor([row[:-1] + [0] * (length + 1 - len(row)) for row in rows]),
-            torch.tensor([len(row) - 2 for row in rows]),
-            torch.tensor([row[-1] for row in rows]),
-        )
-        for rows in batches
-    ]
-
-
-def make_step(work: str, folder: str, form: str, precision: str) -> Callable[[Batch], torch.Tensor]:
-    model = LlamaForCausalLM.from_pretrained(folder, attn_implementation="sdpa")
-    model.train(work == "train")
-
-    def losses(tokens: torch.Tensor, last: torch.Tensor, answers: torch.Tensor) -> torch.Tensor:
+def make_step(
+    work: str, parameters: list[torch.Tensor], logits: Any, form: str, precision: str
+) -> Callable[[Batch], torch.Tensor]:
+    def losses(*batch: torch.Tensor) -> torch.Tensor:
         with torch.autocast("cpu", torch.bfloat16, enabled=precision == "bf16"):
-            states = model.model(input_ids=tokens, use_cache=False).last_hidden_state
-            logits = model.lm_head(states[torch.arange(len(tokens)), last])
-        return torch.nn.functional.cross_entropy(logits.float(), answers, reduction="none")
+            scores = logits(*batch[:-1])
+        return torch.nn.functional.cross_entropy(scores.float(), batch[-1], reduction="none")
 
-    forward = torch.compile(losses, dynamic=False) if form == "compile" else losses
+    forward = losses if form == "eager" else torch.compile(losses, dynamic=False)
     groups = [
-        {
-            "params": [p for p in model.parameters() if (p.dim() > 1) == matrix],
-            "weight_decay": decay,
-        }
+        {"params": [p for p in parameters if (p.dim() > 1) == matrix], "weight_decay": decay}
         for matrix, decay in ((True, 0.01), (False, 0.0))
     ]
     optimizer = torch.optim.AdamW(groups, lr=1e-4, betas=(0.9, 0.98), fused=True)
@@ -55,7 +37,7 @@ def make_step(work: str, folder: str, form: str, precision: str) -> Callable[[Ba
     def train(batch: Batch) -> torch.Tensor:
         loss = forward(*batch).mean()
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0, foreach=True)
+        torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
         optimizer.step()
         optimizer.zero_grad(set_to_none=True)
         return loss.detach()
@@ -69,9 +51,10 @@ def make_step(work: str, folder: str, form: str, precision: str) -> Callable[[Ba
 
 
 def main() -> None:
-    work, folder, rows_file, form, precision = sys.argv[1:]
-    batches = load_batches(Path(rows_file))
-    step = make_step(work, folder, form, precision)
+    name, work, folder, rows_file, form, precision = sys.argv[1:]
+    model = importlib.import_module(f"peer_{name}")
+    batches = model.batches(json.loads(Path(rows_file).read_text()))
+    step = make_step(work, *model.load(Path(folder), form), form, precision)
     check = [float(step(batch)) for batch in batches[: 3 if work == "train" else 1]]
     print(json.dumps({"check": check}), flush=True)
     for line in sys.stdin:

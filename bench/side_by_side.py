@@ -28,6 +28,7 @@ PEER_ENVIRONMENT = {
     "MALLOC_MMAP_MAX_": "0",
     "MALLOC_TRIM_THRESHOLD_": str(2**36),
     "HF_HUB_OFFLINE": "1",
+    "PYTHONDONTWRITEBYTECODE": "1",
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
 }
 
@@ -38,6 +39,8 @@ class Case:
     work: str
     settings: list[str]
     precision: str  # of tomnn's matrix products, where the processor has it
+    peer: str = "llama"
+    forms: tuple[str, ...] = ("eager", "compile")
 
 
 WIDE = [
@@ -59,6 +62,19 @@ CASES = {
         "train",
         ["task.questions_per_scene=1", "model.initialization=normal", *WIDE],
         "bf16",
+    ),
+    "hybrid": Case(
+        "Training, GRU, attention and GRU",
+        "train",
+        [
+            "model.plugin=stack",
+            'model.mixers=["gru", "attention", "gru"]',
+            "model.layers=3",
+            "model.position_scheme=none",
+        ],
+        "fp32",
+        "hybrid",
+        ("eager", "compile", "unrolled"),
     ),
     "evaluation": Case(
         "Evaluation, 40 questions per scene",
@@ -138,7 +154,10 @@ def race(build: Path, case: Case, peaks: dict[str, float], rounds: int, scratch:
     settings = COMMON + case.settings
     untrained = ["train.steps=0", "evaluation.questions=1", "train.validation_questions=1"]
     tomnn(build, "run", QUICKSTART, "--out", scratch / "run", settings=settings + untrained)
-    tomnn(build, "export", scratch / "run/runs/seed-0", "--out", scratch / "model")
+    model = scratch / "run/runs/seed-0"
+    if case.peer == "llama":
+        tomnn(build, "export", model, "--out", scratch / "model")
+        model = scratch / "model"
     rows = scratch / "rows.json"
     ours = Contender(
         "tomnn", [build / "bin" / "tomnn_bench", case.work, QUICKSTART, rows, *settings], {}
@@ -147,12 +166,13 @@ def race(build: Path, case: Case, peaks: dict[str, float], rounds: int, scratch:
     peers: list[Contender] = []
     peer_memory = []
     for precision in peaks:
-        for form in ("eager", "compile"):
+        for form in case.forms:
             command = [
                 sys.executable,
                 str(HERE / "peer.py"),
+                case.peer,
                 case.work,
-                str(scratch / "model"),
+                str(model),
                 str(rows),
                 form,
                 precision,

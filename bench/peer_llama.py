@@ -1,0 +1,30 @@
+"""Hugging Face's LLaMA for peer.py, with a row for each question."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from torch import Tensor, arange, tensor
+from transformers import LlamaForCausalLM
+
+
+def batches(steps: list[list[list[int]]]) -> list[tuple[Tensor, ...]]:
+    """Rows padded on the right, so that causal attention needs no mask, to one static length."""
+    length = max(len(row) for rows in steps for row in rows) - 1
+    return [
+        (
+            tensor([row[:-1] + [0] * (length + 1 - len(row)) for row in rows]),
+            tensor([len(row) - 2 for row in rows]),
+            tensor([row[-1] for row in rows]),
+        )
+        for rows in steps
+    ]
+
+
+def load(folder: Path, _form: str) -> tuple[list[Tensor], Callable[..., Tensor]]:
+    model = LlamaForCausalLM.from_pretrained(folder, attn_implementation="sdpa")
+
+    def logits(tokens: Tensor, last: Tensor) -> Tensor:
+        states = model.model(input_ids=tokens, use_cache=False).last_hidden_state
+        return model.lm_head(states[arange(len(tokens)), last])
+
+    return list(model.parameters()), logits
