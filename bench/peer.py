@@ -11,7 +11,6 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import torch
 
@@ -20,7 +19,11 @@ EVALUATION_ROWS = 160  # few enough for the activations to stay in the cache
 
 
 def make_step(
-    work: str, parameters: list[torch.Tensor], logits: Any, form: str, precision: str
+    work: str,
+    parameters: list[torch.Tensor],
+    logits: Callable[..., torch.Tensor],
+    form: str,
+    precision: str,
 ) -> Callable[[Batch], torch.Tensor]:
     def losses(*batch: torch.Tensor) -> torch.Tensor:
         with torch.autocast("cpu", torch.bfloat16, enabled=precision == "bf16"):
@@ -54,7 +57,8 @@ def main() -> None:
     name, work, folder, rows_file, form, precision = sys.argv[1:]
     model = importlib.import_module(f"peer_{name}")
     batches = model.batches(json.loads(Path(rows_file).read_text()))
-    step = make_step(work, *model.load(Path(folder), form), form, precision)
+    parameters, logits = model.load(Path(folder), form)
+    step = make_step(work, parameters, logits, form, precision)
     check = [float(step(batch)) for batch in batches[: 3 if work == "train" else 1]]
     print(json.dumps({"check": check}), flush=True)
     for line in sys.stdin:
