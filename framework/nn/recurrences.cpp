@@ -1,6 +1,7 @@
 #include "tomnn/nn/recurrences.hpp"
 
 #include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
 
 #include "nn/fused.hpp"
 #include "nn/reference.hpp"
