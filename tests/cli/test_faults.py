@@ -70,6 +70,17 @@ def freeze_inside_a_checkpoint_write(process, out):
         time.sleep(0.0002)
 
 
+def wait_for_a_worker(process, out):
+    """Workers start well after the folder is locked, and a kill before then hits no training."""
+
+    def written():
+        return {file: file.stat().st_mtime_ns for file in out.glob("runs/*/metrics.jsonl")}
+
+    before = written()
+    while process.poll() is None and written() == before:
+        time.sleep(0.001)
+
+
 def test_fifty_kills_change_no_byte(tmp_path):
     text = TINY.replace("steps = 20", "steps = 60\ncheckpoint_every = 3\nvalidate_every = 25")
     file = manifest(tmp_path, text + '[[sweep]]\n"model.plugin" = ["llama", "lstm"]\n')
@@ -79,9 +90,11 @@ def test_fifty_kills_change_no_byte(tmp_path):
     while kills < 50:
         out = tmp_path / f"out{(rounds := rounds + 1)}"
         while True:
-            (out / ".tomnn.lock").unlink(missing_ok=True)  # so that it shows when work begins
+            (out / ".tomnn.lock").unlink(missing_ok=True)  # so that it shows when set-up begins
             process = start("run", file, "--out", out, "--jobs=2", process_group=0)
             wait_until((out / ".tomnn.lock").exists, process)
+            if kills % 5:  # the others hit the set-up of the folder, or the report
+                wait_for_a_worker(process, out)
             time.sleep(chance.uniform(0, 0.03 * 1.3 ** (kills % 10)))
             if kills % 3 == 0:
                 freeze_inside_a_checkpoint_write(process, out)
