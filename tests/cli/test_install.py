@@ -41,7 +41,7 @@ def test_the_installed_program_needs_no_checkout_and_runs_a_starter_manifest(pre
 def test_a_new_plugin_builds_and_passes_as_its_readme_says(prefix, tmp_path, kind):
     tomnn("new", kind, "fresh", program=[prefix / "bin/tomnn"], cwd=tmp_path)
     project = tmp_path / "fresh"
-    assert len((project / "fresh.cpp").read_text().splitlines()) <= (50 if kind == "model" else 60)
+    assert len((project / "fresh.cpp").read_text().splitlines()) <= (50 if kind == "model" else 59)
     commands = [
         line.strip()
         for line in (project / "README.md").read_text().splitlines()
