@@ -7,21 +7,26 @@
 namespace tomnn::host {
 namespace {
 
-std::vector<Clause> contract_of(const Component& subject) {
-    // Options that do not fit are the user's mistake, not a broken promise, so they come out here.
+/// Options that do not fit are the user's mistake, not a broken promise, so they come out here.
+void require_fitting_options(const Component& subject) {
     if (subject.plugin->kind == "task") {
         const Data data(subject, 0);
-        return task_contract(subject);
+    } else if (subject.plugin->kind == "model") {
+        blaming(subject.plugin->label, "counting its parameters",
+                [&] { subject.plugin->factories->model_cost({subject.settings, 32, 64, 0}); });
     }
+}
+
+std::vector<Clause> contract_of(const Component& subject) {
+    if (subject.plugin->kind == "task") return task_contract(subject);
     if (subject.plugin->kind == "evaluator") return evaluator_contract(subject);
-    blaming(subject.plugin->label, "counting its parameters",
-            [&] { subject.plugin->factories->model_cost({subject.settings, 32, 64, 0}); });
     return model_contract(subject);
 }
 
 }  // namespace
 
 void check_contract(const Component& subject, const Verdict& verdict) {
+    require_fitting_options(subject);
     const std::vector<Clause> clauses = contract_of(subject);
     std::vector<Json> items;
     items.reserve(clauses.size());
