@@ -177,3 +177,10 @@ def wait_until(condition, process):
         assert process.poll() is None, process.communicate()
         assert time.monotonic() < deadline
         time.sleep(0.001)
+
+
+def worker_of(process):
+    """The process number of its only worker, once it has one."""
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+    wait_until(children.read_text, process)
+    return int(children.read_text())

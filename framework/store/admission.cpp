@@ -255,7 +255,7 @@ class Admission {
         // Until a run begins it has nothing to lose, and from then on its provenance has a copy.
         const Sync sync = old != nullptr ? Sync::now : Sync::never;
         write_file(folder.resolved(), resolved_toml(spec), sync);
-        write_file(folder.identity(), dump(json_of(now), 2) + "\n", sync);
+        write_json(folder.identity(), json_of(now), 2, sync);
     }
 
     fs::path path_;

@@ -1,7 +1,5 @@
 #include "system/json.hpp"
 
-#include "system/files.hpp"
-
 namespace tomnn::host {
 
 std::string dump(const Json& json, int indent) {
@@ -33,8 +31,8 @@ Json read_json_or_empty(const std::filesystem::path& file) {
     return json.is_object() ? json : Json::object();
 }
 
-void write_json(const std::filesystem::path& file, const Json& json, int indent) {
-    write_file(file, dump(json, indent) + "\n");
+void write_json(const std::filesystem::path& file, const Json& json, int indent, Sync sync) {
+    write_file(file, dump(json, indent) + "\n", sync);
 }
 
 }  // namespace tomnn::host

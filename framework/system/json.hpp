@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
+#include "system/files.hpp"
 #include "tomnn/options.hpp"
 #include "tomnn/task.hpp"
 
@@ -20,6 +21,7 @@ Json json_of(const Tags& tags);
 Json read_json(const std::filesystem::path& file);
 /// The same, with an empty object for a file that is missing or damaged.
 Json read_json_or_empty(const std::filesystem::path& file);
-void write_json(const std::filesystem::path& file, const Json& json, int indent = 2);
+void write_json(const std::filesystem::path& file, const Json& json, int indent = 2,
+                Sync sync = Sync::now);
 
 }  // namespace tomnn::host

@@ -24,6 +24,7 @@ from harness import (
     start,
     tomnn,
     wait_until,
+    worker_of,
 )
 
 LONG = TINY.replace("steps = 20", "steps = 600\ncheckpoint_every = 7\nvalidate_every = 45")
@@ -288,8 +289,7 @@ def test_a_signal_to_one_worker_gets_one_true_message(undisturbed, tmp_path):
     file, expected = undisturbed
     process = start("run", file, "--out", tmp_path)
     wait_until(lambda: checkpoints(tmp_path / RUN), process)
-    worker = subprocess.check_output(["pgrep", "--parent", str(process.pid)])
-    os.kill(int(worker), signal.SIGTERM)
+    os.kill(worker_of(process), signal.SIGTERM)
     said = process.communicate()[1]
     assert "interrupted and saved" in said
     assert "failed" not in said

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -20,6 +19,7 @@ from harness import (
     start,
     tomnn,
     wait_until,
+    worker_of,
 )
 
 FAULTY = f"""
@@ -28,13 +28,6 @@ task.plugin = "faulty_task"
 model.plugin = "faulty_model"
 train.steps = 5
 """
-
-
-def worker_of(process):
-    found = subprocess.run(
-        ["pgrep", "--parent", str(process.pid)], capture_output=True, check=False
-    )
-    return int(found.stdout or 0)
 
 
 def test_a_run_has_a_program_of_its_own_and_not_a_copy_of_its_parent(tmp_path):
@@ -50,7 +43,6 @@ def test_a_run_has_a_program_of_its_own_and_not_a_copy_of_its_parent(tmp_path):
 
 def test_a_signal_to_a_worker_that_is_still_loading_is_an_interruption(tmp_path):
     process = start("run", manifest(tmp_path), "--out", tmp_path, *sets("train.steps=1000000"))
-    wait_until(lambda: worker_of(process), process)
     os.kill(worker_of(process), signal.SIGTERM)
     assert "interrupted" in process.communicate(timeout=60)[1]
     assert process.returncode == 128 + signal.SIGTERM
