@@ -9,6 +9,7 @@ dependencies:
   - cmake=4.4
   - ninja=1.13
   - mold=2.40
+  - ccache=4 # the wheel shares the objects that need no LibTorch
   - libtorch=2.14.*=cpu_mkl*
   - libboost-devel=1.91
   - tomlplusplus=3.3
@@ -21,6 +22,8 @@ dependencies:
   - clang-tools=22.1
   - clang-22=22.1 # for the built-in headers that clang-tidy needs
   - python=3.11
+  - pip=26
+  - wheel=0.48
   - pytest=9.1
   - ruff=0.16
   - mypy=2.3

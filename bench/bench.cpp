@@ -1,10 +1,11 @@
-// tomnn's side of ./dev bench. side_by_side.py starts it, and asks for one timing at a time:
+// tomnn's side of ./dev bench and of `tomnn selftest`:
 //
 //     tomnn_bench peak
 //     tomnn_bench train|evaluate MANIFEST ROWS_FILE [KEY=VALUE]...
+//     tomnn_bench compare MANIFEST [KEY=VALUE]... with [KEY=VALUE]...
 //
-// It writes its questions to ROWS_FILE as token ids for the peer. Then each number N on its input
-// is answered by a line of JSON on N steps.
+// In the second form it writes its questions to ROWS_FILE as token ids for the peer. Then each
+// number N on its input is answered by a line of JSON on N steps.
 
 #include <ATen/ops/linear.h>
 #include <ATen/ops/randn.h>
@@ -13,11 +14,11 @@
 #include <chrono>
 #include <iostream>
 
+#include "compare.hpp"
 #include "eval/predictor.hpp"
-#include "manifest/resolve.hpp"
 #include "model/hardware.hpp"
 #include "nn/cpu/table.hpp"
-#include "run/plan.hpp"
+#include "rig.hpp"
 #include "system/blame.hpp"
 #include "system/json.hpp"
 #include "system/limits.hpp"
@@ -73,15 +74,17 @@ Json peaks() {
 
 /// Each question of the batch as a row of its own, which ends in the answer.
 Json rows_of(const host::LabelledBatch& packed) {
-    const auto at = [](const at::Tensor& tensor, std::int64_t index) {
-        return tensor.const_data_ptr<std::int64_t>()[index];
+    const auto values = [](const at::Tensor& tensor) {
+        const at::Tensor here = tensor.cpu();
+        return at::IntArrayRef(here.const_data_ptr<std::int64_t>(), here.numel()).vec();
     };
+    const auto targets = values(packed.targets), readouts = values(packed.batch.readouts);
+    const auto previous = values(packed.batch.previous), tokens = values(packed.batch.tokens);
     Json rows = Json::array();
     for (std::int64_t readout = 0; readout < packed.targets.numel(); ++readout) {
-        std::vector ids{at(packed.targets, readout)};
-        for (auto token = at(packed.batch.readouts, readout); token >= 0;
-             token = at(packed.batch.previous, token)) {
-            ids.push_back(at(packed.batch.tokens, token));
+        std::vector ids{targets[readout]};
+        for (auto token = readouts[readout]; token >= 0; token = previous[token]) {
+            ids.push_back(tokens[token]);
         }
         rows.push_back(std::vector(ids.rbegin(), ids.rend()));
     }
@@ -112,10 +115,17 @@ void serve_training(const host::Training& training, const host::Plan& plan,
     std::int64_t step = 0;
     Json losses = Json::array();
     for (; step < 3; ++step) losses.push_back(stepper.take(step).loss.item<double>());
-    reply({{"check", losses}, {"flops", flops}});
+    reply({{"check", losses},
+           {"flops", flops},
+           {"precision", stepper.used_bf16() ? "bf16" : "fp32"}});
     for (std::int64_t count = 0; std::cin >> count; step += count) {
-        reply({{"seconds",
-                seconds_each(count, [&](std::int64_t offset) { stepper.take(step + offset); })},
+        reply({{"seconds", seconds_each(count,
+                                        [&](std::int64_t offset) {
+                                            const host::StepResult result =
+                                                stepper.take(step + offset);
+                                            if (offset + 1 == count)
+                                                result.gradient_norm.item();  // waits for a GPU
+                                        })},
                {"data_seconds", seconds_each(count, [&](std::int64_t offset) {
                     stepper.batches(step + offset);
                 })}});
@@ -162,19 +172,19 @@ void serve_evaluation(const host::Training& training, const std::string& rows_fi
 }
 
 void serve(const std::vector<std::string>& words) {
+    host::open_cuda_library();
     host::use_threads(host::default_threads());
     if (words.at(0) == "peak") return reply(peaks());
+    const std::string& manifest = words.at(1);
+    if (words[0] == "compare") {
+        const auto with = std::ranges::find(words, "with");
+        return reply(bench::compare_steps(manifest, {words.begin() + 2, with},
+                                          {with == words.end() ? with : with + 1, words.end()}));
+    }
     const std::string& rows_file = words.at(2);
-    const host::RunSpec spec =
-        host::resolve(host::load_manifest(words[1], {words.begin() + 3, words.end()})).runs.at(0);
-    const host::Data data(spec);
-    const host::Vocabulary vocabulary = vocabulary_of(spec, data);
-    const host::Plan plan = make_plan(spec, data, vocabulary);
-    const host::Network network(spec, plan.size, at::kCPU);
-    host::Collective alone;
-    const host::Training training{spec, data, vocabulary, network, alone, plan.steps};
-    if (words[0] == "train") return serve_training(training, plan, rows_file);
-    serve_evaluation(training, rows_file);
+    const bench::Rig rig(manifest, {words.begin() + 3, words.end()});
+    if (words[0] == "train") return serve_training(rig.training, rig.plan, rows_file);
+    serve_evaluation(rig.training, rows_file);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 """The peer of ./dev bench: a model in the best PyTorch loop that we could write.
 
-    peer.py llama|hybrid train|evaluate MODEL_FOLDER ROWS_FILE FORM fp32|bf16
+    peer.py llama|hybrid train|evaluate MODEL_FOLDER ROWS_FILE FORM fp32|bf16 cpu|cuda
 
 It speaks the protocol of bench.cpp, from the same weights and on the same questions.
 """
@@ -26,7 +26,7 @@ def make_step(
     precision: str,
 ) -> Callable[[Batch], torch.Tensor]:
     def losses(*batch: torch.Tensor) -> torch.Tensor:
-        with torch.autocast("cpu", torch.bfloat16, enabled=precision == "bf16"):
+        with torch.autocast(batch[0].device.type, torch.bfloat16, enabled=precision == "bf16"):
             scores = logits(*batch[:-1])
         return torch.nn.functional.cross_entropy(scores.float(), batch[-1], reduction="none")
 
@@ -54,10 +54,13 @@ def make_step(
 
 
 def main() -> None:
-    name, work, folder, rows_file, form, precision = sys.argv[1:]
+    name, work, folder, rows_file, form, precision, device = sys.argv[1:]
     model = importlib.import_module(f"peer_{name}")
-    batches = model.batches(json.loads(Path(rows_file).read_text()))
-    parameters, logits = model.load(Path(folder), form)
+    batches = [
+        tuple(column.to(device) for column in batch)
+        for batch in model.batches(json.loads(Path(rows_file).read_text()))
+    ]
+    parameters, logits = model.load(Path(folder), form, device)
     step = make_step(work, parameters, logits, form, precision)
     check = [float(step(batch)) for batch in batches[: 3 if work == "train" else 1]]
     print(json.dumps({"check": check}), flush=True)
@@ -66,6 +69,8 @@ def main() -> None:
         start = time.perf_counter()
         for number in range(count):
             step(batches[number % len(batches)])
+        if device == "cuda":
+            torch.cuda.synchronize()
         print(json.dumps({"seconds": (time.perf_counter() - start) / count}), flush=True)
 
 

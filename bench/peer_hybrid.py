@@ -28,7 +28,7 @@ def batches(steps: list[list[list[int]]]) -> list[tuple[Tensor, ...]]:
     return made
 
 
-def load(folder: Path, form: str) -> tuple[list[Tensor], Callable[..., Tensor]]:
+def load(folder: Path, form: str, _device: str) -> tuple[list[Tensor], Callable[..., Tensor]]:
     stored = load_file(folder / "model.safetensors")
     weights = {name: torch.nn.Parameter(values) for name, values in stored.items()}
     width = weights["embedding"].shape[1]

@@ -20,11 +20,11 @@ def batches(steps: list[list[list[int]]]) -> list[tuple[Tensor, ...]]:
     ]
 
 
-def load(folder: Path, _form: str) -> tuple[list[Tensor], Callable[..., Tensor]]:
-    model = LlamaForCausalLM.from_pretrained(folder, attn_implementation="sdpa")
+def load(folder: Path, _form: str, device: str) -> tuple[list[Tensor], Callable[..., Tensor]]:
+    model = LlamaForCausalLM.from_pretrained(folder, attn_implementation="sdpa").to(device)
 
     def logits(tokens: Tensor, last: Tensor) -> Tensor:
         states = model.model(input_ids=tokens, use_cache=False).last_hidden_state
-        return model.lm_head(states[arange(len(tokens)), last])
+        return model.lm_head(states[arange(len(tokens), device=device), last])
 
     return list(model.parameters()), logits

@@ -3,34 +3,14 @@
 import argparse
 import json
 import os
-import re
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-HERE = Path(__file__).resolve().parent
-QUICKSTART = HERE.parent / "experiments" / "quickstart.toml"
-# The peer's loop has these built in.
-COMMON = [
-    "train.learning_rate=1e-4",
-    "train.warmup_steps=0",
-    "train.decay_to=1",
-    "train.batch_size=128",
-]
-# tomnn keeps freed memory for the next step, so the peer gets the same advantage.
-PEER_ENVIRONMENT = {
-    "MALLOC_MMAP_MAX_": "0",
-    "MALLOC_TRIM_THRESHOLD_": str(2**36),
-    "HF_HUB_OFFLINE": "1",
-    "PYTHONDONTWRITEBYTECODE": "1",
-    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
-}
+from contest import QUICKSTART, WIDE, Contender, Contest, tomnn
 
 
 @dataclass
@@ -43,13 +23,6 @@ class Case:
     forms: tuple[str, ...] = ("eager", "compile")
 
 
-WIDE = [
-    "train.batch_size=64",
-    "model.width=512",
-    "model.layers=12",
-    "model.heads=8",
-    "model.feed_forward=1408",
-]
 CASES = {
     "one": Case(
         "Training, one question per scene", "train", ["task.questions_per_scene=1"], "fp32"
@@ -85,109 +58,19 @@ CASES = {
 }
 
 
-class Contender:
-    """A process that times N steps whenever it is sent N."""
-
-    def __init__(
-        self, name: str, command: Sequence[str | Path], environment: dict[str, str]
-    ) -> None:
-        self.name = name
-        self.process = subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env=os.environ | environment,
-        )
-        self.greeting = self.read()
-        self.steps = 1
-        self.rounds: list[dict[str, float]] = []
-        self.time()
-        self.steps = max(1, round(0.1 / self.rounds[-1]["seconds"]))
-        self.time()
-        self.trial = self.rounds[-1]["seconds"]
-        self.steps = max(1, round(1 / self.trial))
-        self.rounds = []
-
-    def read(self) -> dict[str, Any]:
-        assert self.process.stdout
-        line = self.process.stdout.readline()
-        if not line:
-            sys.exit(f"{self.name} ended early; its message is above")
-        reply: dict[str, Any] = json.loads(line)
-        return reply
-
-    def time(self) -> None:
-        time.sleep(0.25)  # until the threads of the one before have stopped spinning
-        print(self.steps, file=self.process.stdin, flush=True)
-        self.rounds.append(self.read())
-
-    def median(self, key: str = "seconds") -> float:
-        return statistics.median(entry[key] for entry in self.rounds)
-
-    def summary(self) -> str:
-        times = [1000 * entry["seconds"] for entry in self.rounds]
-        return f"{statistics.median(times):.2f} ({min(times):.2f} to {max(times):.2f})"
-
-    def finish(self) -> float:
-        """Returns its peak resident memory in MiB."""
-        peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())
-        assert peak
-        self.process.communicate()
-        return int(peak[1]) / 1024
-
-
-def tomnn(build: Path, *words: str | Path, settings: Sequence[str] = ()) -> tuple[float, float]:
-    """Returns the seconds and the peak MiB of one command."""
-    command = [build / "bin" / "tomnn", *words, *(f"--set={setting}" for setting in settings)]
-    start = time.perf_counter()
-    with tempfile.TemporaryFile("w+") as log:
-        process = subprocess.Popen(command, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status != 0:
-            log.seek(0)
-            sys.exit(log.read())
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
-
-
 def race(build: Path, case: Case, peaks: dict[str, float], rounds: int, scratch: Path) -> str:
-    settings = COMMON + case.settings
-    untrained = ["train.steps=0", "evaluation.questions=1", "train.validation_questions=1"]
-    tomnn(build, "run", QUICKSTART, "--out", scratch / "run", settings=settings + untrained)
-    model = scratch / "run/runs/seed-0"
-    if case.peer == "llama":
-        tomnn(build, "export", model, "--out", scratch / "model")
-        model = scratch / "model"
-    rows = scratch / "rows.json"
-    ours = Contender(
-        "tomnn", [build / "bin" / "tomnn_bench", case.work, QUICKSTART, rows, *settings], {}
-    )
+    contest = Contest(build, scratch, case.work, case.settings, case.peer)
+    ours = contest.ours()
 
     peers: list[Contender] = []
     peer_memory = []
     for precision in peaks:
         for form in case.forms:
-            command = [
-                sys.executable,
-                str(HERE / "peer.py"),
-                case.peer,
-                case.work,
-                str(model),
-                str(rows),
-                form,
-                precision,
-            ]
-            peers.append(Contender(f"{form} {precision}", command, PEER_ENVIRONMENT))
+            peers.append(contest.peer(form, precision, ours))
             print(
                 f"{case.title}: peer, {peers[-1].name}: {1000 * peers[-1].trial:.1f} ms",
                 file=sys.stderr,
             )
-            allowed = 1e-4 if "bf16" not in (precision, case.precision) else 3e-2
-            for mine, theirs in zip(
-                ours.greeting["check"], peers[-1].greeting["check"], strict=True
-            ):
-                if abs(mine - theirs) > allowed:
-                    sys.exit(f"the two sides compute different losses: {mine} and {theirs}")
             peers.sort(key=lambda peer: peer.trial)
             if len(peers) > 2:  # a short trial can misjudge two that are close
                 peer_memory.append(peers.pop().finish())
@@ -211,7 +94,7 @@ def race(build: Path, case: Case, peaks: dict[str, float], rounds: int, scratch:
 
 def measure_peaks(build: Path) -> dict[str, float]:
     output = subprocess.run(
-        [build / "bin" / "tomnn_bench", "peak"], capture_output=True, check=True
+        [build / "libexec" / "tomnn_bench", "peak"], capture_output=True, check=True
     ).stdout
     peaks: dict[str, float] = {}
     for name, by_width in json.loads(output).items():

@@ -9,12 +9,9 @@ dependencies:
   - cmake=4.4
   - ninja=1.13
   - mold=2.40
+  - ccache=4
   - libtorch=2.10.*=cuda129_mkl*
   - cuda-version=12.9
-  - cuda-nvcc
-  - cuda-cudart-dev
-  - cuda-libraries-dev
-  - cuda-nvtx-dev
   - libboost-devel=1.91
   - tomlplusplus=3.3
   - fmt=12

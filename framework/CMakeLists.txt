@@ -12,16 +12,19 @@ sources_in(sources sdk)
 add_library(tomnn_sdk SHARED ${sources})
 target_include_directories(tomnn_sdk PUBLIC ${public_headers})
 target_link_libraries(tomnn_sdk PRIVATE
-  Boost::headers fmt::fmt ICU::i18n ICU::uc nlohmann_json::nlohmann_json ${XXHASH_LIBRARY})
+  Boost::headers fmt::fmt ICU::i18n ICU::uc nlohmann_json::nlohmann_json xxhash)
 add_library(tomnn::sdk ALIAS tomnn_sdk)
 
 # LibTorch's headers are slow, so they are compiled once for every target that uses them.
 add_library(tomnn_torch_headers OBJECT nn/precompiled.cpp)
 target_link_libraries(tomnn_torch_headers PUBLIC torch OpenMP::OpenMP_CXX fmt::fmt)
+target_include_directories(tomnn_torch_headers SYSTEM BEFORE PRIVATE ${TORCH_INCLUDE_DIRS})
 target_precompile_headers(tomnn_torch_headers PRIVATE
   <ATen/ATen.h> <torch/nn/module.h> <torch/csrc/autograd/custom_function.h>)
 function(tomnn_use_torch target)
   target_link_libraries(${target} PRIVATE torch OpenMP::OpenMP_CXX fmt::fmt)
+  # First, since the folder of another library may hold another LibTorch.
+  target_include_directories(${target} SYSTEM BEFORE PRIVATE ${TORCH_INCLUDE_DIRS})
   target_precompile_headers(${target} REUSE_FROM tomnn_torch_headers)
   set_target_properties(${target} PROPERTIES DEFINE_SYMBOL "")
 endfunction()
@@ -53,21 +56,22 @@ endif()
 set_target_properties(tomnn_sdk tomnn_nn PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})
 
 add_custom_target(tomnn_version
-  COMMAND ${CMAKE_COMMAND} -DVERSION=${PROJECT_VERSION} "-DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/version.cpp"
+  COMMAND ${CMAKE_COMMAND} -DVERSION=${PROJECT_VERSION} -DLIBTORCH=${TORCH_RELEASE}
+          "-DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/version.cpp"
           -P "${CMAKE_CURRENT_SOURCE_DIR}/system/version.cmake"
   BYPRODUCTS version.cpp COMMENT "Checking the commit" VERBATIM)
 
-# The folders that know only LibTorch's version number. MPI is a module of its own.
+# The folders that know only LibTorch's release number. MPI is a module of its own.
 sources_in(sources system loader manifest data store)
 list(REMOVE_ITEM sources system/mpi.cpp)
 add_library(tomnn_host STATIC ${sources} "${CMAKE_CURRENT_BINARY_DIR}/version.cpp")
 add_dependencies(tomnn_host tomnn_version)
 target_include_directories(tomnn_host PUBLIC .)
-target_include_directories(tomnn_host SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE} ${TORCH_INCLUDE_DIRS})
+target_include_directories(tomnn_host SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE})
 target_compile_definitions(tomnn_host PRIVATE BOOST_DLL_USE_STD_FS)
 target_link_libraries(tomnn_host
   PUBLIC tomnn_sdk fmt::fmt nlohmann_json::nlohmann_json
-  PRIVATE Boost::headers ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
+  PRIVATE Boost::headers xxhash ${CMAKE_DL_LIBS})
 
 if(MPI_CXX_FOUND)
   add_library(tomnn_mpi MODULE system/mpi.cpp)
@@ -81,16 +85,20 @@ add_library(tomnn_engine STATIC ${sources})
 target_link_libraries(tomnn_engine PUBLIC tomnn_host PRIVATE tomnn_nn Boost::headers)
 tomnn_use_torch(tomnn_engine)
 
+sources_in(sources outside)
+add_library(tomnn_outside STATIC ${sources})
+target_link_libraries(tomnn_outside PUBLIC tomnn_engine PRIVATE Boost::headers)
+
 sources_in(sources report)
 add_library(tomnn_report STATIC ${sources})
 target_link_libraries(tomnn_report PUBLIC tomnn_host PRIVATE Boost::headers)
 
 sources_in(sources cli)
 add_executable(tomnn ${sources})
-target_link_libraries(tomnn PRIVATE tomnn_engine tomnn_report Boost::program_options)
+target_link_libraries(tomnn PRIVATE tomnn_outside tomnn_report Boost::program_options)
 
 # Most of the time of a build goes on parsing the same headers, so files are compiled in batches.
-set_target_properties(tomnn_sdk tomnn_nn tomnn_host tomnn_engine tomnn_report tomnn
+set_target_properties(tomnn_sdk tomnn_nn tomnn_host tomnn_engine tomnn_outside tomnn_report tomnn
   PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
 set_source_files_properties(manifest/toml_layer.cpp "${CMAKE_CURRENT_BINARY_DIR}/version.cpp"
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

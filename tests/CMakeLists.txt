@@ -10,6 +10,7 @@ function(add_unit_tests name)
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
   add_dependencies(tests ${name})
   add_test(NAME ${name} COMMAND ${name} --report_level=short)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=)
 endfunction()
 
 set(file_readers babi choices json_text readers records table)
@@ -18,15 +19,20 @@ add_unit_tests(unit_tests
   unit/corpus_test.cpp unit/evaluators_test.cpp unit/graphs_test.cpp unit/host_test.cpp
   unit/rivals_test.cpp unit/sally_anne_test.cpp unit/sdk_test.cpp fuzz/targets.cpp ${file_readers}
   ../plugins/tasks/sally_anne/graphs.cpp)
-target_link_libraries(unit_tests PRIVATE tomnn_engine tomnn_report ${XXHASH_LIBRARY})
+target_link_libraries(unit_tests PRIVATE tomnn_outside tomnn_report xxhash)
 target_compile_definitions(unit_tests PRIVATE FUZZ_CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus")
 add_unit_tests(libtorch_tests unit/kernels_test.cpp unit/models_test.cpp unit/recurrences_test.cpp
-  unit/stack_test.cpp unit/training_test.cpp)
+  unit/gpu_path_test.cpp unit/stack_test.cpp unit/training_test.cpp ../bench/compare.cpp)
 target_link_libraries(libtorch_tests PRIVATE tomnn_engine tomnn_nn)
 set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_library(fuzz_entry OBJECT fuzz/entry.cpp) # so that the linters see it
 add_dependencies(tests fuzz_entry)
+
+add_library(mock_driver SHARED mock_driver.cpp)
+set_target_properties(mock_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/mock_driver")
+add_dependencies(tests mock_driver)
 
 set(broken "${CMAKE_CURRENT_BINARY_DIR}/broken_plugins")
 foreach(fault no_entry_point other_api newer_api other_abi other_libtorch crashes_on_load throws_on_load)
@@ -77,8 +83,15 @@ foreach(suite IN LISTS suites)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
     "TOMNN_BUILD=${PROJECT_BINARY_DIR};CXX=${CMAKE_CXX_COMPILER};PYTHONDONTWRITEBYTECODE=1")
 endforeach()
-add_test(NAME parity COMMAND sh -c [[
-  test -n "$TOMNN_PARITY" || { echo "skipped: ./dev parity creates their environment"; exit 77; }
-  exec "$TOMNN_PARITY/bin/python" -m pytest "$0"]] "${CMAKE_CURRENT_SOURCE_DIR}/parity")
-set_tests_properties(parity PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT
-  "TOMNN_BUILD=${PROJECT_BINARY_DIR};HF_HUB_OFFLINE=1;PYTHONDONTWRITEBYTECODE=1")
+file(GLOB suites CONFIGURE_DEPENDS parity/test_*.py)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite STEM name)
+  add_test(NAME ${name} COMMAND sh -c [[
+    test -n "$TOMNN_PARITY" || { echo "skipped: ./dev parity creates their environment"; exit 77; }
+    exec "$TOMNN_PARITY/bin/python" -m pytest "$0"]] "${suite}")
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS parity ENVIRONMENT
+    "TOMNN_BUILD=${PROJECT_BINARY_DIR};HF_HUB_OFFLINE=1;CUDA_VISIBLE_DEVICES=;PYTHONDONTWRITEBYTECODE=1")
+endforeach()
+
+# The longest go first, so that no core waits for one at the end.
+set_tests_properties(test_faults test_quickstart test_scores test_install test_parity PROPERTIES COST 1000)

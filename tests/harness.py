@@ -50,14 +50,17 @@ def sets(*assignments):
 
 
 def start(*words, env=None, program=(TOMNN,), one_thread=True, **options):
-    """Runs with nothing in the environment, on one thread so that suites can share the cores."""
+    """Runs with nothing in the environment, on one thread so that suites can share the cores.
+
+    It sees no GPU, on which sums come in no fixed order.
+    """
     threads = ["--threads=1"] if words and words[0] in ("run", "evaluate") else []
     if not one_thread or any(str(word).startswith("--threads") for word in words):
         threads = []
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
     return subprocess.Popen(
         [*program, *words, *threads],
-        env={"OMP_NUM_THREADS": "1"} | (env or {}),
+        env={"OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""} | (env or {}),
         text=True,
         **options,
     )

@@ -7,7 +7,6 @@
 #include "cli/command.hpp"
 #include "manifest/resolve.hpp"
 #include "report/table.hpp"
-#include "store/relocation.hpp"
 #include "system/json.hpp"
 
 namespace tomnn::cli {
@@ -90,8 +89,7 @@ void print_text(const std::vector<host::SplitAudit>& audits) {
 }
 
 int audit(const Arguments& arguments) {
-    const host::Sweep sweep =
-        host::resolve(host::open_manifest(arguments.text("MANIFEST"), arguments.list("set")));
+    const host::Sweep sweep = host::resolve(manifest_of(arguments));
     const auto audits =
         host::audit(sweep.runs[0], arguments.integer("examples", 100000, 0, INT64_MAX));
     (arguments.has("json") ? print_json : print_text)(audits);

@@ -8,6 +8,8 @@
 #include <charconv>
 #include <sstream>
 
+#include "cli/terminal.hpp"
+#include "store/relocation.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/text.hpp"
 
@@ -60,6 +62,18 @@ std::string Arguments::choice(const std::string& name,
     if (std::ranges::count(allowed, given) > 0) return given;
     throw InputError(
         fmt::format("--{} {}: it is one of {}", name, given, fmt::join(allowed, ", ")));
+}
+
+host::Manifest manifest_of(const Arguments& arguments) {
+    namespace fs = std::filesystem;
+    fs::path file = arguments.text("MANIFEST");
+    const fs::path built_in = host::share_folder() / "experiments" / file;
+    std::error_code error;
+    if (!fs::exists(fs::symlink_status(file, error)) && fs::is_regular_file(built_in, error)) {
+        say(fmt::format("There is no {} here, so this is {}", file.string(), built_in.string()));
+        file = built_in;
+    }
+    return host::open_manifest(file, arguments.list("set"));
 }
 
 int dispatch(const Command& command, const std::vector<std::string>& words) {

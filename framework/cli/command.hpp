@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "manifest/manifest.hpp"
+
 namespace tomnn::cli {
 
 /// What the user gave, by flag or operand name.
@@ -53,6 +55,9 @@ inline const Parameter run_operand{"RUN", "", "", Count::required};
 inline const Parameter set_flag{
     "set", "KEY=VALUE", "override a key; the value is TOML, or a bare word for text", Count::any};
 
+/// From those two. A file that is not there may be one of the built-in experiments.
+host::Manifest manifest_of(const Arguments& arguments);
+
 /// `tomnn worker SERVICE DESCRIPTOR`: see system/worker.hpp.
 int work(const std::vector<std::string>& words);
 
@@ -69,5 +74,7 @@ Command report_command();
 Command run_command();
 Command sample_command();
 Command schema_command();
+Command score_command();
+Command selftest_command();
 
 }  // namespace tomnn::cli

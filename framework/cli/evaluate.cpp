@@ -24,7 +24,8 @@ int evaluate(const Arguments& arguments) {
     const auto threads =
         static_cast<int>(arguments.integer("threads", host::default_threads(), 1, 1024));
     trained.require_weights();
-    host::uses_gpu(spec.train);
+    host::gpus_for(spec.train);
+    if (const auto warning = host::unused_gpu_warning(spec.train)) warn(*warning);
     host::Identity identity = identity_of(spec);
     identity.add_training(trained.read_identity(), spec.model.plugin->test_time_options);
     identity.weights = host::checksum_now(trained.weights());
@@ -40,7 +41,7 @@ int evaluate(const Arguments& arguments) {
     };
     host::catch_stop_signals();
     const host::RunFolder target =
-        host::evaluate_run(trained, spec, admit, {threads}, warnings_only());
+        host::evaluate_run(trained, spec, admit, {threads}, {.note = say, .warn = warn});
 
     report::write_report(report::load_runs({out}), out);
     print_summary(render(report::run_table(report::load_runs({target.path})[0]), "text"));

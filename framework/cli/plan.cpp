@@ -8,14 +8,13 @@
 #include "run/memory.hpp"
 #include "run/survey.hpp"
 #include "store/folder.hpp"
-#include "store/relocation.hpp"
 
 namespace tomnn::cli {
 namespace {
 
 using host::Json;
 
-Json plan_json(const std::string& name, const host::Plan& plan) {
+Json plan_json(const std::string& name, const host::Plan& plan, double memory) {
     Json splits = Json::object();
     for (const Split& split : plan.splits) splits[split.name] = split.questions();
     return {{"name", name},
@@ -26,7 +25,7 @@ Json plan_json(const std::string& name, const host::Plan& plan) {
             {"steps", plan.steps},
             {"tokens", plan.tokens},
             {"flops", plan.flops},
-            {"memory_bytes", plan.weight_bytes + plan.activation_bytes}};
+            {"memory_bytes", memory}};
 }
 
 void print_table(const Json& runs) {
@@ -67,8 +66,7 @@ void print_table(const Json& runs) {
 }
 
 int plan(const Arguments& arguments) {
-    const host::Sweep sweep =
-        host::resolve(host::open_manifest(arguments.text("MANIFEST"), arguments.list("set")));
+    const host::Sweep sweep = host::resolve(manifest_of(arguments));
     Json runs = Json::array();
     ProgressBoard board;  // which says each warning once
     const std::vector<host::Survey> surveys = survey(sweep.runs, host::Depth::screening);
@@ -81,12 +79,14 @@ int plan(const Arguments& arguments) {
             continue;
         }
         std::vector<std::string> warnings;
-        if (const auto problem = host::memory_problem(spec, *made, 1, 1))
+        const auto gpus = host::gpus_in_use(spec.train);
+        if (const auto problem = host::memory_problem(spec, *made, gpus, 1, 1))
             warnings.push_back(*problem);
         for (const auto& [key, warning] : spec.left_out) warnings.push_back(warning);
         std::ranges::copy(made->remarks, std::back_inserter(warnings));
         std::ranges::copy(surveys[run].warnings, std::back_inserter(warnings));
-        runs.push_back(plan_json(name, *made));
+        runs.push_back(plan_json(name, *made,
+                                 memory_needed(spec, *made, gpus.empty() ? nullptr : gpus.data())));
         runs.back()["warnings"] = warnings;
         for (const std::string& warning : warnings) board.listener_for(name).warn(warning);
     }

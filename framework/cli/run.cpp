@@ -2,13 +2,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
 #include "report/page.hpp"
 #include "report/summary.hpp"
 #include "run/session.hpp"
-#include "store/relocation.hpp"
+#include "tomnn/text.hpp"
 
 namespace tomnn::cli {
 namespace {
@@ -23,15 +24,30 @@ fs::path output_path(const Arguments& arguments, const host::RunSpec& spec) {
            (host::file_name_for(spec.top.name) + (changes.empty() ? "" : "_" + changes));
 }
 
+void read_part(const std::string& text, host::Schedule& schedule) {
+    const auto read = [](std::string_view digits, std::size_t& number) {
+        const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
+        return error == std::errc() && end == digits.end();
+    };
+    const std::vector<std::string_view> numbers = split_text(text, '/');
+    if (numbers.size() == 2 && read(numbers[0], schedule.part) &&
+        read(numbers[1], schedule.parts) && schedule.part < schedule.parts) {
+        return;
+    }
+    throw InputError(
+        fmt::format("--part {}: write I/N, with I from 0 to N - 1, as in --part 0/4", text));
+}
+
 host::Schedule schedule_of(const Arguments& arguments, std::size_t runs, int ranks) {
     const std::string mode = arguments.choice("mpi", {"auto", "data", "runs"});
-    const host::Schedule schedule{static_cast<int>(arguments.integer("jobs", 1, 1, 4096)),
-                                  static_cast<int>(arguments.integer("threads", 0, 1, 1024)),
-                                  ranks > 1 && (mode == "data" || (mode == "auto" && runs == 1))};
+    host::Schedule schedule{static_cast<int>(arguments.integer("jobs", 1, 1, 4096)),
+                            static_cast<int>(arguments.integer("threads", 0, 1, 1024)),
+                            ranks > 1 && (mode == "data" || (mode == "auto" && runs == 1))};
     if (schedule.together && schedule.jobs > 1) {
         throw InputError(
             "--jobs: ranks that train one model together cannot also run several; add --mpi runs");
     }
+    if (arguments.has("part")) read_part(arguments.text("part"), schedule);
     return schedule;
 }
 
@@ -53,14 +69,21 @@ host::SweepListener narrator(ProgressBoard& board, std::size_t jobs) {
 }
 
 /// Returns the exit code.
-int conclude(const host::Outcome& outcome, const fs::path& out) {
+int conclude(const host::Session& session, const host::Outcome& outcome, const fs::path& out) {
     if (!outcome.whole_command || outcome.unfinished == 0) {
-        const std::vector<report::Run> runs = report::load_runs({out});
-        report::write_report(runs, out);
-        if (std::ranges::any_of(runs, &report::Run::finished)) {
-            print_summary(render(report::default_table(runs), "text"));
+        const std::size_t pending = session.conclude([&] {
+            const std::vector<report::Run> runs = report::load_runs({out});
+            report::write_report(runs, out);
+            if (std::ranges::any_of(runs, &report::Run::finished)) {
+                print_summary(render(report::default_table(runs), "text"));
+            }
+            say("Report: " + (out / "report.html").string());
+        });
+        if (pending > 0) {
+            say(fmt::format(
+                "Other parts have {} runs to go. The last to finish writes the report in {}.",
+                pending, out.string()));
         }
-        say("Report: " + (out / "report.html").string());
         if (!outcome.failed.empty()) {
             print_error(fmt::format("{} of {} runs failed: {}", outcome.failed.size(), outcome.runs,
                                     fmt::join(outcome.failed, ", ")));
@@ -104,8 +127,7 @@ int run(const Arguments& arguments) {
     fs::path out;
     std::unique_ptr<host::Session> session;
     const auto prepare = [&] {
-        host::Sweep sweep =
-            host::resolve(host::open_manifest(arguments.text("MANIFEST"), arguments.list("set")));
+        host::Sweep sweep = host::resolve(manifest_of(arguments));
         const host::Schedule schedule = schedule_of(arguments, sweep.runs.size(), ranks->size());
         out = output_path(arguments, sweep.runs[0]);
         session = std::make_unique<host::Session>(std::move(sweep), schedule, *ranks, warn);
@@ -116,7 +138,7 @@ int run(const Arguments& arguments) {
         ProgressBoard board;
         const host::Outcome outcome =
             session->execute([&](std::size_t jobs) { return narrator(board, jobs); }, say);
-        return ranks->rank() == 0 ? conclude(outcome, out) : 0;
+        return ranks->rank() == 0 ? conclude(*session, outcome, out) : 0;
     } catch (...) {
         const int code = report_current_error();
         ranks->abort(code);  // the others may be waiting for this rank
@@ -135,6 +157,8 @@ Command run_command() {
          {"out", "DIR", "the output folder (default: results/<name>, with any --set in its name)"},
          {"jobs", "N", "runs at once, which share out the cores (default: 1)"},
          {"threads", "N", "threads of each run (default: its share of the cores)"},
+         {"part", "I/N",
+          "do every Nth run, from the Ith, counting from 0; all parts share the folder"},
          {"mpi", "MODE",
           "under mpirun: 'data' trains each run on all ranks, 'runs' shares out the runs, and "
           "'auto' is data for a single run"}},

@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "cli/command.hpp"
 #include "data/data.hpp"
+#include "manifest/outside_model.hpp"
 #include "manifest/resolve.hpp"
-#include "store/relocation.hpp"
 #include "system/json.hpp"
 #include "tomnn/questions.hpp"
 
@@ -43,8 +45,12 @@ std::string for_people(const Split& split, std::int64_t index, const Example& ex
 }
 
 int sample(const Arguments& arguments) {
+    const host::Manifest manifest = manifest_of(arguments);
+    const auto has_model = [](const auto& keys) { return keys.contains("model.plugin"); };
     const host::Sweep sweep =
-        host::resolve(host::open_manifest(arguments.text("MANIFEST"), arguments.list("set")));
+        has_model(manifest.keys) || std::ranges::any_of(manifest.sweep, has_model)
+            ? host::resolve(manifest)
+            : host::resolve(manifest, host::OutsideModel{""}.component());
     const host::Data data(sweep.runs[0]);
     const Split split = data.named(arguments.text("split"), "--split");
     const bool json = arguments.has("json");

@@ -2,7 +2,6 @@
 
 #include "check/contract.hpp"
 #include "cli/command.hpp"
-#include "model/hardware.hpp"
 #include "run/survey.hpp"
 #include "run/sweep.hpp"
 
@@ -10,7 +9,6 @@ namespace tomnn::cli {
 
 int work(const std::vector<std::string>& words) {
     const std::map<std::string, host::Service> services{{"check", host::serve_check},
-                                                        {"gpu", host::serve_gpu_memory},
                                                         {"load", host::serve_loading},
                                                         {"run", host::serve_run},
                                                         {"survey", host::serve_survey}};

@@ -21,6 +21,7 @@ Contest::Contest(const Vocabulary& vocabulary, const std::vector<std::int64_t>& 
 }
 
 std::vector<std::string_view> Contest::spoilers(const Question& question) const {
+    if (vocabulary_ == nullptr) return {};
     const std::int64_t answer = vocabulary_->id(question.answer);
     std::vector<std::string_view> found;
     for (const std::string& choice : question.choices) {
@@ -33,7 +34,7 @@ std::vector<std::string_view> Contest::spoilers(const Question& question) const 
 
 Example Contest::pose(const Data& data, const Split& split, std::int64_t index,
                       Example example) const {
-    if (!data.open_ended(split, index)) return example;
+    if (vocabulary_ == nullptr || !data.open_ended(split, index)) return example;
     for (Question& question : example.questions) {
         const std::int64_t answer = vocabulary_->id(question.answer);
         const auto spoiler = [&](const std::string& choice) {

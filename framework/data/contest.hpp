@@ -13,6 +13,8 @@ namespace tomnn::host {
 
 class Contest {
   public:
+    /// For a model that can name any choice.
+    Contest() = default;
     /// `vocabulary` must outlive it. For `unoffered`, see Coverage.
     explicit Contest(const Vocabulary& vocabulary, const std::vector<std::int64_t>& unoffered = {});
 
@@ -28,7 +30,7 @@ class Contest {
     Example pose(const Data& data, const Split& split, std::int64_t index, Example example) const;
 
   private:
-    const Vocabulary* vocabulary_;
+    const Vocabulary* vocabulary_ = nullptr;
     std::vector<bool> unoffered_;
 };
 

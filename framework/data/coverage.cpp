@@ -71,6 +71,7 @@ void UnseenWords::collect(std::string_view text, std::vector<std::string_view>& 
 }
 
 void UnseenWords::add(const Example& example) {
+    if (vocabulary_ == nullptr) return;
     std::vector<std::string_view> in_context;
     collect(example.context, in_context);
     for (const Question& question : example.questions) {

@@ -26,6 +26,8 @@ std::string commonest_words(const WordCounts& counts);
 
 class UnseenWords {
   public:
+    /// For a model to which no word is new.
+    UnseenWords() = default;
     UnseenWords(const Vocabulary& vocabulary, const std::vector<std::int64_t>& untrained);
 
     void add(const Example& example);
@@ -37,7 +39,7 @@ class UnseenWords {
   private:
     void collect(std::string_view text, std::vector<std::string_view>& words);
 
-    const Vocabulary* vocabulary_;
+    const Vocabulary* vocabulary_ = nullptr;
     std::vector<bool> untrained_;
     std::vector<std::int64_t> ids_;
     WordCounts counts_;

@@ -29,6 +29,24 @@ class Winner {
     std::int64_t index_ = -1;
 };
 
+enum DigestColumn : std::uint8_t {
+    log_total_column,
+    best_token_column,
+    best_count_column,
+    choice_columns
+};
+
+/// All that a prediction takes from each row of logits, so that no more leaves a GPU. A token's id
+/// is exact in a float, since a vocabulary has at most 2^22.
+Tensor digest_of(const Tensor& logits, const Tensor& choices) {
+    const auto [best, token] = logits.max(1, true);
+    return at::cat({logits.logsumexp(1, true), token.to(at::kFloat),
+                    logits.eq(best).sum(1, true, at::kFloat),
+                    logits.gather(1, choices.to(logits.device()))},
+                   1)
+        .cpu();
+}
+
 }  // namespace
 
 NetworkPredictor::NetworkPredictor(const Network& network, const Vocabulary& vocabulary,
@@ -66,33 +84,33 @@ void NetworkPredictor::each_batch(
     network.model().train();
 }
 
-Prediction NetworkPredictor::prediction_for(const Question& question, std::span<const float> logits,
-                                            float log_total) const {
+Prediction NetworkPredictor::prediction_for(const Question& question, const std::int64_t* ids,
+                                            const float* digest) const {
+    const float log_total = digest[log_total_column];
+    const float* logits = digest + choice_columns;
     Prediction prediction;
     prediction.probabilities.reserve(question.choices.size());
     Winner among_choices;
     const std::int64_t answer = vocabulary_->id(question.answer);
     bool fair = true;
     std::vector<bool> offered(vocabulary_->size());
-    for (auto choice = question.choices.begin(); choice != question.choices.end(); ++choice) {
-        const std::int64_t id = vocabulary_->id(*choice);
+    for (std::int64_t choice = 0; choice < std::ssize(question.choices); ++choice) {
+        const std::int64_t id = ids[choice];
         fair = fair && !contest_.spoils(id, answer);
         // A choice that is listed twice does not tie with itself.
         const bool scored = id != Vocabulary::unknown && !offered[id];
         offered[id] = true;
         prediction.probabilities.push_back(
-            scored ? std::exp(static_cast<double>(logits[id]) - log_total) : 0);
-        if (scored) among_choices.offer(choice - question.choices.begin(), logits[id]);
+            scored ? std::exp(static_cast<double>(logits[choice]) - log_total) : 0);
+        if (scored) among_choices.offer(choice, logits[choice]);
     }
     if (!std::isfinite(log_total)) return prediction;
     // A question without an answer is not being scored.
     if (among_choices.index() >= 0 && (fair || question.answer.empty())) {
         prediction.choice = question.choices[among_choices.index()];
     }
-
-    Winner among_all;
-    for (std::int64_t id = 0; id < std::ssize(logits); ++id) among_all.offer(id, logits[id]);
-    if (const std::int64_t id = among_all.index(); id >= 0) {
+    if (digest[best_count_column] == 1) {
+        const auto id = static_cast<std::int64_t>(digest[best_token_column]);
         prediction.token = id < vocabulary_->size() ? vocabulary_->tokens()[id] : "<unused>";
     }
     return prediction;
@@ -101,22 +119,36 @@ Prediction NetworkPredictor::prediction_for(const Question& question, std::span<
 std::vector<Prediction> NetworkPredictor::predict(std::span<const Example> examples) {
     std::vector<Prediction> predictions;
     each_batch(*network_, examples, [&](std::span<const Example> part, const nn::Batch& batch) {
-        const Tensor logits = network_->logits(batch).cpu().contiguous();
-        const Tensor log_totals = logits.logsumexp(1);
+        const Tensor logits = network_->logits(batch);
         std::vector<const Question*> questions;
+        std::int64_t most = 0;
         for (const Example& example : part) {
-            for (const Question& question : example.questions) questions.push_back(&question);
+            for (const Question& question : example.questions) {
+                questions.push_back(&question);
+                most = std::max(most, std::ssize(question.choices));
+            }
         }
+        const auto each_row = [&](const auto& body) {
+            at::parallel_for(0, std::ssize(questions), 64,
+                             [&](std::int64_t begin, std::int64_t end) {
+                                 for (std::int64_t row = begin; row < end; ++row)
+                                     body(row, *questions[row]);
+                             });
+        };
+        const Tensor choices = at::zeros({std::ssize(questions), most}, at::kLong);
+        auto* ids = choices.mutable_data_ptr<std::int64_t>();
+        each_row([&](std::int64_t row, const Question& question) {
+            std::ranges::transform(
+                question.choices, ids + row * most,
+                [&](const std::string& choice) { return vocabulary_->id(choice); });
+        });
+        const Tensor digest = digest_of(logits, choices);
+        const float* numbers = digest.const_data_ptr<float>();
         const std::size_t first = predictions.size();
         predictions.resize(first + questions.size());
-        const std::int64_t width = logits.size(1);
-        const float* scores = logits.const_data_ptr<float>();
-        const float* totals = log_totals.const_data_ptr<float>();
-        at::parallel_for(0, std::ssize(questions), 64, [&](std::int64_t begin, std::int64_t end) {
-            for (std::int64_t row = begin; row < end; ++row) {
-                predictions[first + row] = prediction_for(
-                    *questions[row], std::span(scores + row * width, width), totals[row]);
-            }
+        each_row([&](std::int64_t row, const Question& question) {
+            predictions[first + row] =
+                prediction_for(question, ids + row * most, numbers + row * (choice_columns + most));
         });
     });
     return predictions;

@@ -23,8 +23,8 @@ class NetworkPredictor : public Predictor, public Inspector {
   private:
     void each_batch(const Network& network, std::span<const Example> examples,
                     const std::function<void(std::span<const Example>, const nn::Batch&)>& use);
-    Prediction prediction_for(const Question& question, std::span<const float> logits,
-                              float log_total) const;
+    Prediction prediction_for(const Question& question, const std::int64_t* ids,
+                              const float* digest) const;
 
     const Network* network_;
     const Vocabulary* vocabulary_;

@@ -59,13 +59,14 @@ void append_prediction(std::string& line, std::int64_t index, const Observation&
 class Scoring : public Evaluation {
   public:
     Scoring(const RunSpec& spec, const Data& data, const Scope& scope, Predictor& predictor,
-            const StoredVocabulary& words, const RunFolder& folder, const Listener& listener)
+            const StoredVocabulary* words, const RunFolder& folder, const Listener& listener)
         : spec_(spec),
           data_(data),
           scope_(scope),
           predictor_(predictor),
           words_(words),
-          contest_(words.vocabulary, words.coverage.unoffered),
+          contest_(words != nullptr ? Contest(words->vocabulary, words->coverage.unoffered)
+                                    : Contest()),
           folder_(folder),
           listener_(listener) {
         for (const Component& part : spec.evaluators) {
@@ -97,7 +98,9 @@ class Scoring : public Evaluation {
 
     Results run() {
         for (const Split& split : scope_.splits) {
-            UnseenWords unseen(words_.vocabulary, words_.coverage.untrained);
+            UnseenWords unseen = words_ != nullptr
+                                     ? UnseenWords(words_->vocabulary, words_->coverage.untrained)
+                                     : UnseenWords();
             ChoiceFaults faults(contest_);
             answer(split, unseen, faults);
             std::vector<std::string> remarks = faults.summaries();
@@ -193,7 +196,7 @@ class Scoring : public Evaluation {
     const Data& data_;
     const Scope& scope_;
     Predictor& predictor_;
-    const StoredVocabulary& words_;
+    const StoredVocabulary* words_;
     Contest contest_;
     const RunFolder& folder_;
     const Listener& listener_;
@@ -213,7 +216,7 @@ void show(Evaluator& evaluator, const Observation& observation, const Guesses& g
 }
 
 Results score(const RunSpec& spec, const Data& data, const Scope& scope, Predictor& predictor,
-              const StoredVocabulary& words, const RunFolder& folder, const Listener& listener) {
+              const StoredVocabulary* words, const RunFolder& folder, const Listener& listener) {
     return Scoring(spec, data, scope, predictor, words, folder, listener).run();
 }
 

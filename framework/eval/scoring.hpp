@@ -6,9 +6,10 @@
 namespace tomnn::host {
 
 /// Answers the questions of `scope`, saves the predictions and runs the evaluators. What the
-/// results say of the training is left to the caller.
+/// results say of the training is left to the caller. `words` is null for a model that reads any
+/// text.
 Results score(const RunSpec& spec, const Data& data, const Scope& scope, Predictor& predictor,
-              const StoredVocabulary& words, const RunFolder& folder, const Listener& listener);
+              const StoredVocabulary* words, const RunFolder& folder, const Listener& listener);
 
 /// Tells an evaluator all that it can hear about one question.
 void show(Evaluator& evaluator, const Observation& observation, const Guesses& guesses,

@@ -3,7 +3,6 @@
 #include <elf.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <torch/version.h>
 
 #include <algorithm>
 #include <array>
@@ -13,6 +12,7 @@
 #include <set>
 
 #include "system/blame.hpp"
+#include "system/version.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::host {
@@ -43,10 +43,9 @@ const Handshake& shake_hands(const fs::path& file) {
     try {
         library.load(file, dll::load_mode::rtld_now | dll::load_mode::rtld_local);
     } catch (const std::system_error& error) {
-        refuse(file,
-               fmt::format(
-                   "cannot be loaded; rebuild it against this tomnn and its LibTorch {}.{}. {}",
-                   TORCH_VERSION_MAJOR, TORCH_VERSION_MINOR, error.what()));
+        refuse(file, fmt::format(
+                         "cannot be loaded; rebuild it against this tomnn and its LibTorch {}. {}",
+                         libtorch_release(), error.what()));
     }
     if (!library.has("tomnn_plugin")) {
         refuse(file,
@@ -67,12 +66,13 @@ const Handshake& shake_hands(const fs::path& file) {
                                  "-D_GLIBCXX_USE_CXX11_ABI={}",
                                  cxx_abi));
     }
-    if (offer->libtorch_major != 0 && (offer->libtorch_major != TORCH_VERSION_MAJOR ||
-                                       offer->libtorch_minor != TORCH_VERSION_MINOR)) {
-        refuse(file, fmt::format("was built with LibTorch {}.{}, and this host has {}.{}; rebuild "
-                                 "it against this tomnn",
-                                 offer->libtorch_major, offer->libtorch_minor, TORCH_VERSION_MAJOR,
-                                 TORCH_VERSION_MINOR));
+    const std::string libtorch = fmt::format("{}.{}", offer->libtorch_major, offer->libtorch_minor);
+    if (offer->libtorch_major != 0 && libtorch != libtorch_release()) {
+        refuse(
+            file,
+            fmt::format(
+                "was built with LibTorch {}, and this host has {}; rebuild it against this tomnn",
+                libtorch, libtorch_release()));
     }
     return *offer;
 }

@@ -107,13 +107,18 @@ const Fields<TrainOptions>& train_fields() {
         {&T::device, Option::text("device", "auto", "auto takes a GPU if there is one.")
                          .one_of({"auto", "cpu", "cuda"})},
         {&T::precision,
-         Option::text("precision", "auto",
-                      "Of matrix products in training. auto is bf16 on a GPU, and on a CPU that "
-                      "has it for layers of width 128 or more. A run records what it used.")
+         Option::text(
+             "precision", "auto",
+             "Of matrix products in training. auto is bf16 on a GPU that has it, and on a CPU that "
+             "has it for layers of width 128 or more. A run records what it used.")
              .one_of({"auto", "fp32", "bf16"})},
         {&T::activation_checkpointing,
          Option::flag("activation_checkpointing", false,
                       "Recompute each layer in the backward pass, to save memory.")},
+        {&T::deterministic,
+         Option::flag(
+             "deterministic", false,
+             "Make a GPU give the same bytes each time, as a CPU does, at some cost in speed.")},
     };
     return fields;
 }

@@ -32,7 +32,7 @@ struct TrainOptions : HostTable {
     double beta1 = 0, beta2 = 0, epsilon = 0, clip_norm = 0, stop_at_accuracy = 0;
     std::int64_t validate_every = 0, validation_questions = 0, log_every = 0, checkpoint_every = 0;
     std::string loss, device, precision;
-    bool shuffle_labels = false, activation_checkpointing = false;
+    bool shuffle_labels = false, activation_checkpointing = false, deterministic = false;
 };
 
 struct EvaluationOptions : HostTable {

@@ -18,10 +18,14 @@ constexpr std::size_t max_extends = 32;
 
 class Stack {
   public:
-    explicit Stack(const fs::path& file) { manifest_.file = file; }
+    explicit Stack(const fs::path& file) {
+        const bool piped = file == "-";
+        manifest_.file = piped ? "stdin" : file;
+        add_text(read_text(piped ? "/dev/stdin" : file, max_manifest_bytes), manifest_.file);
+    }
 
-    void add_file(const fs::path& file) {
-        Layer layer = parse_layer(read_text(file, max_manifest_bytes), file.string());
+    void add_text(const std::string& text, const fs::path& file) {
+        Layer layer = parse_layer(text, file.string());
         chain_.push_back(file);
         if (auto base = layer.keys.extract("extends")) extend(base.mapped(), file);
         chain_.pop_back();
@@ -82,7 +86,7 @@ class Stack {
             throw InputError(fmt::format("{}: extends goes deeper than the limit of {} files",
                                          entry.origin, max_extends));
         }
-        add_file(base);
+        add_text(read_text(base, max_manifest_bytes), base);
     }
 
     void add(Layer layer, const fs::path& folder) {
@@ -127,7 +131,6 @@ std::optional<Value> parse_value(const std::string& toml) {
 
 Manifest load_manifest(const fs::path& file, const std::vector<std::string>& overrides) {
     Stack stack(file);
-    stack.add_file(file);
     for (const std::string& assignment : overrides) stack.add_override(assignment);
     return stack.take();
 }

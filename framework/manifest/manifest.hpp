@@ -47,7 +47,8 @@ struct Manifest {
 /// A value of a Description, read back.
 std::optional<Value> parse_value(const std::string& toml);
 
-/// The file, over those that it extends, under each KEY=VALUE of `overrides`.
+/// The file, over those that it extends, under each KEY=VALUE of `overrides`. The file "-" is
+/// the standard input, and its paths start from the current folder.
 Manifest load_manifest(const std::filesystem::path& file,
                        const std::vector<std::string>& overrides);
 

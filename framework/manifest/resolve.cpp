@@ -7,6 +7,7 @@
 #include <set>
 
 #include "manifest/host_options.hpp"
+#include "manifest/outside_model.hpp"
 #include "manifest/values.hpp"
 
 namespace tomnn::host {
@@ -29,7 +30,8 @@ class Resolver {
         return component("task", "task");
     }
 
-    RunSpec without_task() {
+    /// `model` is null for the manifest's own.
+    RunSpec without_task(const Component* model = nullptr) {
         choose_steps_or_epochs();
         RunSpec spec;
         for (const auto& [name, options] : host_tables()) {
@@ -40,12 +42,12 @@ class Resolver {
             spec.adopt(table);
         }
         folders_ = plugin_folders(spec.top.plugin_path);
-        spec.model = component("model", "model");
+        spec.model = model != nullptr ? *model : component("model", "model");
         return spec;
     }
 
-    RunSpec run() {
-        RunSpec spec = without_task();
+    RunSpec run(const Component* model) {
+        RunSpec spec = without_task(model);
         spec.task = component("task", "task");
         if (!has_table("evaluators.0")) {
             keys_["evaluators.0.plugin"] = {"accuracy", "text", file_, {}};
@@ -205,9 +207,7 @@ class Resolver {
     std::vector<std::string> known_{"extends"};
 };
 
-}  // namespace
-
-Sweep resolve(const Manifest& manifest) {
+Sweep resolve_with(const Manifest& manifest, const Component* model) {
     Sweep sweep;
     std::set<std::string> swept;
     std::vector<const Axis*> axes;
@@ -257,7 +257,7 @@ Sweep resolve(const Manifest& manifest) {
         }
         RunSpec spec =
             Resolver(std::move(keys), std::move(replaced), manifest.file.string(), swept_plugins)
-                .run();
+                .run(model);
         for (const std::string& key : swept) spec.left_out.erase(key);  // an axis needs some value
         if (distinct.insert(hash_of(fmt::format("{}", fingerprint(spec)))).second) {
             sweep.runs.push_back(std::move(spec));
@@ -275,6 +275,25 @@ Sweep resolve(const Manifest& manifest) {
         }
     }
     return sweep;
+}
+
+}  // namespace
+
+Sweep resolve(const Manifest& manifest) { return resolve_with(manifest, nullptr); }
+
+Sweep resolve(Manifest manifest, const Component& model) {
+    for (const auto& [key, entry] : manifest.keys) {
+        if (!is_for_own_models(key) || !entry.origin.starts_with("--set ")) continue;
+        throw InputError(fmt::format("{}: {} has no effect on an outside model; leave it out",
+                                     entry.origin, key));
+    }
+    const auto passed_over = [](const auto& item) { return is_for_own_models(item.first); };
+    std::erase_if(manifest.keys, passed_over);
+    for (Axis& axis : manifest.sweep) {
+        std::erase_if(axis, passed_over);
+        axis.erase("train.device");  // the model is started once
+    }
+    return resolve_with(manifest, &model);
 }
 
 RunSpec resolve_model(const Manifest& manifest) {

@@ -16,6 +16,9 @@ struct Sweep {
 
 /// Loads the plugins and checks every key of every run against their declarations.
 Sweep resolve(const Manifest& manifest);
+/// The same for an outside `model`. What the manifest says of a model and its training is passed
+/// over.
+Sweep resolve(Manifest manifest, const Component& model);
 
 /// The host's tables and the model. The task and the evaluators are left empty.
 RunSpec resolve_model(const Manifest& manifest);

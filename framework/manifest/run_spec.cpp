@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "manifest/outside_model.hpp"
+
 namespace tomnn::host {
 namespace {
 
@@ -69,8 +71,11 @@ std::string signature_of(const Component& component) {
 std::string resolved_toml(const RunSpec& spec) {
     std::string text =
         "# Every option of this run, defaults included. 'tomnn run' takes it as it is.\n";
+    if (is_outside(spec))
+        text = "# Every option of this run but its model, which is in run.json.\n";
     each_table(spec, [&](const std::string& table, const Settings& settings, const Options& options,
                          const Plugin* plugin) {
+        if (is_outside(spec) && is_for_own_models(table)) return;
         if (!table.empty()) {
             text += table.starts_with("evaluators.") ? "\n[[evaluators]]\n"
                                                      : fmt::format("\n[{}]\n", table);

@@ -3,19 +3,24 @@
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <c10/core/CPUAllocator.h>
-#include <c10/core/CachingDeviceAllocator.h>
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <malloc.h>
 #include <torch/version.h>
 
 #include <cstdlib>
-#include <limits>
 #include <memory>
 
+#include "system/files.hpp"
+#include "system/gpus.hpp"
 #include "tomnn/nn/kernels.hpp"
 
 namespace tomnn::host {
 namespace {
+
+/// Why LibTorch does not use a GPU that the driver lists.
+std::string obstacle =
+    "LibTorch's CUDA does not start on it; the driver may be too old for this PyTorch";
 
 /// Aligns by hand. posix_memalign cuts a sliver off each block, and the slivers keep freed blocks
 /// from joining, so that the heap creeps up while batches vary in size.
@@ -54,39 +59,38 @@ void use_threads(int threads) {
     c10::SetCPUAllocator(&allocator);
 }
 
-double gpu_memory() {
-    static const double bytes = [] {
-        if (!at::detail::getCUDAHooks().isBuilt()) return 0.0;
-        // A GPU whose size is not to be had is still a GPU: the run will say what is wrong with it.
-        double size = std::numeric_limits<double>::infinity();
-        each_apart("gpu", {Json(0)}, [&](std::size_t /*item*/, const Answer& answer) {
-            if (answer.failure.empty()) size = answer.value;
-        });
-        return size;
-    }();
-    return bytes;
+void open_cuda_library() {
+    if (!has_gpu_driver()) return;
+    Dl_info place{};
+    dladdr(reinterpret_cast<const void*>(&at::get_parallel_info), &place);
+    const fs::path library = fs::path(place.dli_fname).replace_filename("libtorch_cuda.so");
+    if (!fs::exists(library)) {
+        obstacle =
+            "this tomnn is built on a LibTorch for CPUs; install its wheel, or build it on "
+            "a CUDA LibTorch";
+    } else if (dlopen(library.c_str(), RTLD_LAZY | RTLD_GLOBAL) == nullptr) {
+        obstacle = fmt::format("LibTorch's CUDA library does not load ({})", dlerror());
+    }
 }
 
-int serve_gpu_memory(const Json& request, const Send& send) {
-    return answer_each(request, send, [](const Json& gpu) -> std::size_t {
-        if (at::getNumGPUs() == 0) return 0;
-        at::globalContext().lazyInitDevice(at::kCUDA);
-        return c10::getDeviceAllocator(at::kCUDA)
-            ->getMemoryInfo(gpu.get<c10::DeviceIndex>())
-            .second;
-    });
-}
+int usable_gpus() { return gpus().empty() ? 0 : static_cast<int>(at::getNumGPUs()); }
 
-bool uses_gpu(const TrainOptions& train) {
-    if (train.device == "cpu") return false;
-    if (gpu_memory() == 0 && train.device == "cuda") {
+int gpus_for(const TrainOptions& train) {
+    if (train.device == "cpu") return 0;
+    if (usable_gpus() == 0 && train.device == "cuda") {
         train.given.reject(
             "device",
-            at::detail::getCUDAHooks().isBuilt()
-                ? "needs a GPU, and CUDA finds none; use \"auto\" or \"cpu\""
-                : "needs a CUDA LibTorch; build with TOMNN_CUDA=1, or use \"auto\" or \"cpu\"");
+            fmt::format("needs a GPU, and {}. Or use \"auto\" or \"cpu\"",
+                        gpus().empty() ? "CUDA's driver is missing or finds none" : obstacle));
     }
-    return gpu_memory() > 0;
+    return usable_gpus();
+}
+
+std::optional<std::string> unused_gpu_warning(const TrainOptions& train) {
+    if (train.device != "auto" || gpus().empty() || usable_gpus() > 0) return std::nullopt;
+    return fmt::format(
+        "this machine's {} is not used: {}. With train.device = \"cpu\" this is not said",
+        gpus()[0].name, obstacle);
 }
 
 std::string libtorch_version() { return TORCH_VERSION; }

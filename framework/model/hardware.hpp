@@ -1,21 +1,26 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "manifest/host_options.hpp"
-#include "system/worker.hpp"
 
 namespace tomnn::host {
 
 /// Sets this process's threads, and keeps freed memory for the next step.
 void use_threads(int threads);
 
-/// Of the first GPU; 0 without one. A worker asks, so that this process takes none of it.
-double gpu_memory();
-/// That worker: the service "gpu".
-int serve_gpu_memory(const Json& request, const Send& send);
-/// Whether the run will use a GPU. Asking for one where there is none is an InputError.
-bool uses_gpu(const TrainOptions& train);
+/// Opens LibTorch's CUDA library on a machine that has a driver, and spares the others the time.
+/// It must come before any other use of LibTorch, which looks for CUDA only once.
+void open_cuda_library();
+
+/// Those that LibTorch can use.
+int usable_gpus();
+/// How many GPUs such runs are spread over; 0 for the CPU. Asking for one where there is none is
+/// an InputError.
+int gpus_for(const TrainOptions& train);
+/// What to tell the user if "auto" takes the CPU on a machine that has a GPU.
+std::optional<std::string> unused_gpu_warning(const TrainOptions& train);
 
 std::string libtorch_version();
 std::string kernels_in_use();

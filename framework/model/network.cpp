@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <torch/nn/modules/rnn.h>
 
 #include <set>
 
@@ -80,10 +81,11 @@ std::vector<std::pair<std::string, Tensor>> Network::trainable() const {
     return parameters;
 }
 
-c10::Device device_for(const TrainOptions& train, int slot) {
-    const int gpus = train.device == "cpu" ? 0 : static_cast<int>(at::getNumGPUs());
-    if (gpus == 0) return at::kCPU;
-    return {at::kCUDA, static_cast<c10::DeviceIndex>(slot % gpus)};
+bool Network::has_library_rnn() const {
+    return std::ranges::any_of(model_->modules(), [](const auto& module) {
+        return module->template as<torch::nn::LSTM>() || module->template as<torch::nn::GRU>() ||
+               module->template as<torch::nn::RNN>();
+    });
 }
 
 }  // namespace tomnn::host

@@ -36,6 +36,8 @@ class Network {
     /// Parameters and buffers. A tied weight is there once.
     NamedTensors state() const;
     std::vector<std::pair<std::string, Tensor>> trainable() const;
+    /// Whether it holds one of LibTorch's recurrent modules, which on a GPU are cuDNN's.
+    bool has_library_rnn() const;
 
   private:
     const Plugin* plugin_;
@@ -44,8 +46,5 @@ class Network {
     std::shared_ptr<nn::Model> model_;
     std::vector<std::string> remarks_;
 };
-
-/// What `train.device` asks for. Processes on one machine take different GPUs by `slot`.
-c10::Device device_for(const TrainOptions& train, int slot);
 
 }  // namespace tomnn::host

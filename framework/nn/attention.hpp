@@ -1,13 +1,26 @@
 #pragma once
 
+#include <memory>
+#include <optional>
+
 #include "tomnn/nn/kernels.hpp"
 
 namespace tomnn::nn {
+
+/// What the plain attention works out from a batch.
+struct Grid {
+    Tensor tokens;  ///< Batch::grid(), flat; undefined where no row is short
+    Tensor angles;  ///< [rows, length, 2, head width]
+    Tensor bias;    ///< to add to the scores; undefined where causality is all the mask
+    std::optional<at::ScalarType> type;  ///< of the bias; none until the grid is made
+};
 
 /// How attention tells positions apart. Either may be undefined.
 struct Placing {
     Tensor rotary = {};  ///< see rotary_table()
     Tensor slopes = {};  ///< [heads]: what a score loses for each token of distance
+    /// Layers that see one batch with the same heads can share this, and so make it once.
+    std::shared_ptr<Grid> grid = std::make_shared<Grid>();
 };
 
 /// ALiBi's slopes (Press and others 2022): 2^(-8h / heads) for h from 1.

@@ -32,10 +32,16 @@ namespace {
 std::vector<const Table*> supported() {
     std::vector<const Table*> tables;
 #ifdef __x86_64__
-    const bool has_avx512 = __builtin_cpu_supports("x86-64-v4");
+    // The features of x86-64-v3 and v4 one by one, since GCC 11 has no names for the levels.
+    const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                          __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+    const bool has_avx512 =
+        has_avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512vl");
     if (has_avx512 && __builtin_cpu_supports("avx512bf16")) tables.push_back(&avx512_bf16::table());
     if (has_avx512) tables.push_back(&avx512::table());
-    if (__builtin_cpu_supports("x86-64-v3")) tables.push_back(&avx2::table());
+    if (has_avx2) tables.push_back(&avx2::table());
 #endif
     tables.push_back(&portable::table());
     if (mkl_is_faster()) tables.insert(tables.begin(), &with_mkl(*tables.front()));

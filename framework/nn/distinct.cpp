@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "nn/precision.hpp"
 #include "tomnn/nn/kernels.hpp"
 
 namespace tomnn::nn {
@@ -11,7 +12,7 @@ namespace tomnn::nn {
 DistinctTokens::DistinctTokens(const Batch& batch, std::int64_t model_width) {
     TORCH_CHECK(batch.tokens.dim() == 1, "DistinctTokens: the model must derive from PackedRows");
     // At width 64 the trie costs as much as it saves.
-    if (model_width < 128 || !batch.tokens.is_cpu()) return;
+    if (model_width < 128 || !batch.tokens.is_cpu() || takes_gpu_path(at::kCPU)) return;
     const std::int64_t tokens = batch.tokens.numel();
     const auto* ids = batch.tokens.const_data_ptr<std::int64_t>();
     const auto* previous = batch.previous.const_data_ptr<std::int64_t>();

@@ -41,7 +41,7 @@ void multiply_by_mkl(const Product& product) {
 bool mkl_is_faster() {
 #ifdef __x86_64__
     __builtin_cpu_init();
-    return __builtin_cpu_is("intel") && __builtin_cpu_supports("x86-64-v3") && at::hasMKL();
+    return __builtin_cpu_is("intel") && __builtin_cpu_supports("avx2") && at::hasMKL();
 #else
     return false;
 #endif

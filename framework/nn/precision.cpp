@@ -7,24 +7,39 @@ namespace {
 
 thread_local Precision precision_in_use = Precision::fp32;
 thread_local std::uint64_t bf16_products = 0;
+bool rehearsing = false;
 
 }  // namespace
 
+bool takes_gpu_path(c10::Device device) {
+    return device.is_cuda() || (rehearsing && device.is_cpu());
+}
+
+GpuRehearsal::GpuRehearsal() : kernels_(cpu::exchange(nullptr)) { rehearsing = true; }
+
+GpuRehearsal::~GpuRehearsal() {
+    rehearsing = false;
+    cpu::exchange(kernels_);
+}
+
 PrecisionScope::PrecisionScope(Precision precision, c10::Device device)
     : outer_(precision_in_use),
-      outer_autocast_(at::autocast::is_autocast_enabled(at::kCUDA)),
+      type_(device.is_cuda() ? at::kCUDA : at::kCPU),
+      outer_autocast_(at::autocast::is_autocast_enabled(type_)),
       products_before_(bf16_products) {
     precision_in_use = precision;
-    if (!device.is_cuda()) return;
-    at::autocast::set_autocast_enabled(at::kCUDA, precision != Precision::fp32);
-    at::autocast::set_autocast_dtype(at::kCUDA, at::kBFloat16);
+    if (!takes_gpu_path(device)) return;
+    at::autocast::set_autocast_enabled(type_, precision != Precision::fp32);
+    at::autocast::set_autocast_dtype(type_, at::kBFloat16);
+    // The uses of a weight would share one copy in bf16, and sum their gradients in that. A copy
+    // made inside checkpointed() would take no gradient at all.
+    at::autocast::set_autocast_cache_enabled(false);
     if (precision != Precision::fp32) note_bf16();
 }
 
 PrecisionScope::~PrecisionScope() {
     precision_in_use = outer_;
-    at::autocast::set_autocast_enabled(at::kCUDA, outer_autocast_);
-    at::autocast::clear_cache();  // it holds copies of weights that are about to change
+    at::autocast::set_autocast_enabled(type_, outer_autocast_);
 }
 
 Precision PrecisionScope::current() { return precision_in_use; }

@@ -4,12 +4,29 @@
 
 #include <cstdint>
 
+#include "nn/cpu/table.hpp"
+
 namespace tomnn::nn {
 
 enum class Precision : std::uint8_t {
     fp32,
     bf16,       // matrix products; everything else stays fp32
     automatic,  // bf16 where the hardware has it and the product is large enough to gain
+};
+
+/// Whether work on `device` is plain LibTorch, with bf16 by autocast.
+bool takes_gpu_path(c10::Device device);
+
+/// While it lives the CPU takes that path too, so that the path can be checked without a GPU.
+class GpuRehearsal {
+  public:
+    GpuRehearsal();
+    ~GpuRehearsal();
+    GpuRehearsal(const GpuRehearsal&) = delete;
+    GpuRehearsal& operator=(const GpuRehearsal&) = delete;
+
+  private:
+    const cpu::Table* kernels_;
 };
 
 /// Sets the precision of the forward passes on this thread. Each backward pass follows its own
@@ -29,6 +46,7 @@ class PrecisionScope {
 
   private:
     Precision outer_;
+    c10::DeviceType type_;
     bool outer_autocast_;
     std::uint64_t products_before_;
 };

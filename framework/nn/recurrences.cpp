@@ -117,11 +117,14 @@ Tensor recur(const Tensor& input, at::IntArrayRef state_shape, const Batch& batc
     const Tensor ranks = order.argsort();
     const Tensor parents =
         ranks.index_select(0, batch.previous.flatten().index_select(0, order).clamp_min(0));
-    const Tensors inputs = input.index_select(0, order).split_with_sizes(sizes);
+    // A state in bf16 would gather a rounding error at every token.
+    const Tensor exact =
+        at::isReducedFloatingType(input.scalar_type()) ? input.to(at::kFloat) : input;
+    const Tensors inputs = exact.index_select(0, order).split_with_sizes(sizes);
 
     std::vector<std::int64_t> shape{sizes[0]};
     shape.insert(shape.end(), state_shape.begin(), state_shape.end());
-    Tensor state = input.new_zeros(shape);
+    Tensor state = exact.new_zeros(shape);
     Tensors outputs{cell(inputs[0], state)};
     std::int64_t start = 0;  // of the level before
     for (std::size_t level = 1; level < sizes.size(); start += sizes[level++ - 1]) {

@@ -4,26 +4,41 @@
 
 #include <limits>
 
-#include "nn/cpu/table.hpp"
+#include "nn/fused.hpp"
 #include "tomnn/nn/recurrences.hpp"
 
 namespace tomnn::nn::reference {
 namespace {
 
-Tensor rotate(const Tensor& x,
-              const Tensor& angles) {  // [tokens, heads, width], [tokens, 2, width]
-    const auto halves = x.chunk(2, -1);
-    const Tensor swapped = at::cat({halves[1], halves[0]}, -1);
-    return (x * angles.narrow(1, 0, 1) + swapped * angles.narrow(1, 1, 1)).to(x.scalar_type());
+/// [rows, length, heads, width], by Grid::angles.
+Tensor rotate(const Tensor& x, const Tensor& angles) {
+    return at::addcmul(x * angles.narrow(2, 0, 1), x.roll(x.size(3) / 2, 3), angles.narrow(2, 1, 1))
+        .to(x.scalar_type());
 }
 
-/// [rows, heads, length, length], to add to the scores.
-Tensor distance_penalty(const Batch& batch, const Tensor& slopes) {
-    const Tensor places = batch.positions.flatten()
-                              .index_select(0, batch.grid().flatten())
-                              .view({batch.rows, 1, 1, batch.length});
-    return ((places - places.transpose(2, 3)) * slopes.view({-1, 1, 1}))
-        .masked_fill(batch.mask().logical_not(), -std::numeric_limits<float>::infinity());
+Grid grid_for(const Batch& batch, const Placing& placing, at::ScalarType type) {
+    const bool full = batch.tokens.numel() == batch.rows * batch.length;
+    Grid grid{
+        .tokens = full ? Tensor() : batch.grid().flatten(), .angles = {}, .bias = {}, .type = type};
+    const Tensor flat = batch.positions.flatten();
+    const Tensor places = full ? flat : flat.index_select(0, grid.tokens);
+    if (placing.rotary.defined()) {
+        grid.angles =
+            placing.rotary.index_select(0, places).view({batch.rows, batch.length, 2, -1});
+    }
+    // A bias rules out flash attention, so only trees and slopes get one.
+    if (!batch.branched && !placing.slopes.defined()) return grid;
+    // With rows of another stride, a GPU's kernel would pad a copy for each layer.
+    const std::int64_t stride = (batch.length + 15) / 16 * 16;
+    const std::int64_t heads = placing.slopes.defined() ? placing.slopes.numel() : 1;
+    grid.bias = at::zeros({batch.rows, heads, batch.length, stride}, flat.options().dtype(type))
+                    .narrow(3, 0, batch.length);
+    if (placing.slopes.defined()) {
+        const Tensor row = places.view({batch.rows, 1, 1, batch.length});
+        grid.bias.copy_((row - row.transpose(2, 3)) * placing.slopes.view({-1, 1, 1}));
+    }
+    grid.bias.masked_fill_(batch.mask().logical_not(), -std::numeric_limits<float>::infinity());
+    return grid;
 }
 
 }  // namespace
@@ -46,7 +61,16 @@ Tensor swiglu(const Tensor& gate_and_up) {
 Tensor gelu(const Tensor& x) { return at::gelu(x, "tanh"); }
 
 Tensor gather(const Tensor& table, const Tensor& indices) {
-    return table.index_select(0, indices.flatten());
+    const Tensor flat = indices.flatten();
+    if (!at::isReducedFloatingType(table.scalar_type())) return table.index_select(0, flat);
+    // A common word has thousands of gradients, and bf16 would drop all but the first few hundred.
+    return record(
+        table.detach().index_select(0, flat), {table}, 0,
+        [flat, shape = table.sizes().vec()](const Tensor& gradient, const Tensors& /*saved*/) {
+            return Tensors{at::zeros(shape, gradient.options().dtype(at::kFloat))
+                               .index_add_(0, flat, gradient.to(at::kFloat))
+                               .to(gradient.scalar_type())};
+        });
 }
 
 Tensor short_convolution(const Tensor& x, const Tensor& weight, const Batch& batch) {
@@ -55,38 +79,35 @@ Tensor short_convolution(const Tensor& x, const Tensor& weight, const Batch& bat
     Tensor shifted = x;
     Tensor sum = x + x * weight[0];
     for (std::int64_t tap = 1; tap < weight.size(0); ++tap) {
-        shifted = shifted.index_select(0, previous.clamp_min(0)) * exists;
+        shifted = reference::gather(shifted, previous.clamp_min(0)) * exists;
         sum = sum + shifted * weight[tap];
     }
     return sum;
 }
 
 Tensor attention(const Tensor& qkv, const Batch& batch, Heads heads, const Placing& placing) {
-    auto parts = qkv.unflatten(1, {-1, heads.width})
-                     .split_with_sizes({heads.count, heads.kv_count, heads.kv_count}, 1);
-    if (placing.rotary.defined()) {
-        const Tensor angles = placing.rotary.index_select(0, batch.positions.flatten());
-        parts[0] = rotate(parts[0], angles);
-        parts[1] = rotate(parts[1], angles);
-    }
-    const Tensor grid = batch.grid().flatten();
-    for (Tensor& part : parts) {  // to [rows, heads, length, width]
-        const std::int64_t group = heads.count / part.size(1);
-        part = part.index_select(0, grid).unflatten(0, {batch.rows, batch.length}).transpose(1, 2);
-        if (group > 1) part = part.unsqueeze(2).expand({-1, -1, group, -1, -1}).flatten(1, 2);
-    }
-    // An explicit mask rules out flash attention, so only trees get one.
-    std::optional<Tensor> mask;
-    if (placing.slopes.defined()) {
-        mask = distance_penalty(batch, placing.slopes).to(parts[0].scalar_type());
-    } else if (batch.branched) {
-        mask = batch.mask();
-    }
+    Grid& grid = *placing.grid;
+    if (grid.type != qkv.scalar_type()) grid = grid_for(batch, placing, qkv.scalar_type());
+    const bool padded = grid.tokens.defined();
+    auto parts = (padded ? qkv.index_select(0, grid.tokens) : qkv)
+                     .reshape({batch.rows, batch.length, -1, heads.width})
+                     .split_with_sizes({heads.count + heads.kv_count, heads.kv_count}, 2);
+    if (grid.angles.defined()) parts[0] = rotate(parts[0], grid.angles);
+    // Each is [rows, heads, length, width].
+    const auto asked = parts[0].transpose(1, 2).split_with_sizes({heads.count, heads.kv_count}, 1);
+    const auto for_each_head = [group = heads.count / heads.kv_count](const Tensor& part) {
+        return group == 1 ? part : part.unsqueeze(2).expand({-1, -1, group, -1, -1}).flatten(1, 2);
+    };
+    // The values are copied, or the backward pass would keep the unrotated projections with them.
+    const Tensor values = grid.angles.defined() ? parts[1].contiguous() : parts[1];
     const Tensor mixed =
-        at::scaled_dot_product_attention(parts[0], parts[1], parts[2], mask, 0.0, !mask);
-    return mixed.transpose(1, 2)
-        .reshape({batch.rows * batch.length, -1})
-        .index_select(0, batch.slots.flatten());
+        at::scaled_dot_product_attention(
+            asked[0], for_each_head(asked[1]), for_each_head(values.transpose(1, 2)),
+            grid.bias.defined() ? std::optional(grid.bias) : std::nullopt, 0.0,
+            !grid.bias.defined())
+            .transpose(1, 2)
+            .reshape({batch.rows * batch.length, -1});
+    return padded ? mixed.index_select(0, batch.slots.flatten()) : mixed;
 }
 
 Tensor attention_at_readouts(const Tensor& queries, const Tensor& keys_and_values,
@@ -110,6 +131,7 @@ Tensor scan(const Tensor& decay, const Tensor& input, const Batch& batch) {
 }
 
 Tensor gru(const Tensor& gates, const Tensor& weight, const Tensor& bias, const Batch& batch) {
+    const c10::impl::ExcludeDispatchKeyGuard in_fp32(c10::autocast_dispatch_keyset);
     return recur(gates.to(weight.scalar_type()), {weight.size(1)}, batch,
                  [&](const Tensor& x, Tensor& state) {
                      const auto given = x.chunk(3, 1);
@@ -141,8 +163,7 @@ Tensor delta_rule(const Tensor& input, std::int64_t heads, double strongest, con
         return (x * (x.square().sum(-1, true) + cpu::DeltaRule::length_epsilon).rsqrt())
             .unsqueeze(3);
     };
-    const Tensor exact = input.to(at::promote_types(input.scalar_type(), at::kFloat));
-    return recur(exact, {heads, width, width}, batch, [&](const Tensor& x, Tensor& memory) {
+    return recur(input, {heads, width, width}, batch, [&](const Tensor& x, Tensor& memory) {
         const auto part =
             x.narrow(1, 0, 4 * heads * width).unflatten(1, {4, heads, width}).unbind(1);
         const auto gates = x.narrow(1, 4 * heads * width, 2 * heads)

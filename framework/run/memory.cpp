@@ -2,31 +2,58 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "model/hardware.hpp"
 #include "system/limits.hpp"
 
 namespace tomnn::host {
+namespace {
 
-std::optional<std::string> memory_problem(const RunSpec& spec, const Plan& plan, int jobs,
-                                          int ranks) {
-    const bool gpu = spec.train.device != "cpu" && gpu_memory() > 0;
-    const double available = gpu ? gpu_memory() : usable_memory();
-    const double activations =
-        plan.activation_bytes / ranks / (gpu && spec.train.precision != "fp32" ? 2 : 1);
-    const double needed = (plan.weight_bytes + activations) * (gpu ? 1 : jobs);
+constexpr double gib = 1 << 30;
+
+// A plan counts what the fused kernels keep. The plain operations of a GPU keep this many times as
+// much, as tests/unit/gpu_path_test.cpp measures.
+constexpr double plain_fp32 = 1.3, plain_bf16 = 0.78;
+constexpr double cuda_context = 0.6 * gib;
+
+}  // namespace
+
+double memory_needed(const RunSpec& spec, const Plan& plan, const Gpu* gpu, int ranks) {
+    if (gpu == nullptr)
+        return plan.weight_bytes + (plan.activation_bytes + plan.logit_bytes) / ranks;
+    const bool bf16 = gpu->has_bf16() && spec.train.precision != "fp32";
+    const double copies_in_bf16 = bf16 ? 2 * static_cast<double>(plan.parameters) : 0;
+    return plan.weight_bytes + copies_in_bf16 +
+           ((bf16 ? plain_bf16 : plain_fp32) * plan.activation_bytes + plan.logit_bytes) / ranks;
+}
+
+std::span<const Gpu> gpus_in_use(const TrainOptions& train) {
+    if (train.device == "cpu" || usable_gpus() == 0) return {};
+    return gpus();
+}
+
+std::optional<std::string> memory_problem(const RunSpec& spec, const Plan& plan,
+                                          std::span<const Gpu> devices, int jobs, int ranks) {
+    const Gpu* gpu =
+        devices.empty() ? nullptr : &*std::ranges::min_element(devices, {}, &Gpu::bytes);
+    const double available = gpu != nullptr ? gpu->bytes : usable_memory();
+    const double one = memory_needed(spec, plan, gpu, ranks) + (gpu != nullptr ? cuda_context : 0);
+    const int count = std::max(1, static_cast<int>(devices.size()));
+    const int sharers = (jobs + count - 1) / count;
+    const double needed = one * sharers;
     if (needed <= available) return std::nullopt;
     const bool too_large = plan.weight_bytes > available;
     const char* remedy = "raise train.accumulation, or set train.activation_checkpointing = true";
-    if (plan.weight_bytes + activations <= available) remedy = "run fewer at once";
+    if (one <= available) remedy = "run fewer at once";
     if (too_large) remedy = "make the model smaller, or use a larger machine";
     const Settings::Entry& blamed = too_large ? spec.model.settings.entries().at("plugin")
                                               : spec.train.given.entries().at("batch_size");
-    constexpr double gib = 1 << 30;
     return fmt::format(
         "{}: training will not fit in memory: with {} parameters it needs about {:.1f} GiB, and "
         "this {} has {:.1f}; {}",
-        blamed.origin, plan.parameters, needed / gib, gpu ? "GPU" : "machine", available / gib,
-        remedy);
+        blamed.origin, plan.parameters, needed / gib, gpu != nullptr ? "GPU" : "machine",
+        available / gib, remedy);
 }
 
 }  // namespace tomnn::host

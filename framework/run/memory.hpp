@@ -1,15 +1,24 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "run/plan.hpp"
+#include "system/gpus.hpp"
 
 namespace tomnn::host {
 
-/// What to tell the user if `jobs` such runs at once, each over `ranks`, exceed the memory of the
-/// device that they will use.
-std::optional<std::string> memory_problem(const RunSpec& spec, const Plan& plan, int jobs,
-                                          int ranks);
+/// What the tensors of one rank take, when `ranks` train the run together on `gpu`, or on a CPU if
+/// that is null.
+double memory_needed(const RunSpec& spec, const Plan& plan, const Gpu* gpu, int ranks = 1);
+
+/// The GPUs that runs with these options are spread over.
+std::span<const Gpu> gpus_in_use(const TrainOptions& train);
+
+/// What to tell the user if `jobs` such runs at once, each over `ranks`, exceed the memory of
+/// `devices`, or of the machine if there are none.
+std::optional<std::string> memory_problem(const RunSpec& spec, const Plan& plan,
+                                          std::span<const Gpu> devices, int jobs, int ranks);
 
 }  // namespace tomnn::host

@@ -103,12 +103,12 @@ void Planner::add_training(Plan& plan, const RunSpec& spec, const ModelCost& cos
     plan.flops = (recomputed ? 4 : 3) *
                  (tokens * cost.flops_per_token + readouts * cost.flops_per_readout) *
                  static_cast<double>(plan.steps);
-    const double floats =
-        tokens * (recomputed ? cost.checkpointed_floats_per_token : cost.saved_floats_per_token) +
-        readouts * 3 * static_cast<double>(plan.size.vocabulary);
-    if (plan.steps > 0) {
-        plan.activation_bytes = 4 * floats / static_cast<double>(spec.train.accumulation);
-    }
+    if (plan.steps == 0) return;
+    const double bytes = 4 / static_cast<double>(spec.train.accumulation);
+    plan.activation_bytes =
+        bytes * tokens *
+        (recomputed ? cost.checkpointed_floats_per_token : cost.saved_floats_per_token);
+    plan.logit_bytes = bytes * readouts * 3 * static_cast<double>(plan.size.vocabulary);
 }
 
 Plan Planner::plan(const RunSpec& spec) {

@@ -22,6 +22,7 @@ struct Plan {
     double flops = 0;                       ///< forward and backward, over all training
     double weight_bytes = 0;                ///< with gradients and AdamW's moments
     double activation_bytes = 0;            ///< of one micro-batch, on a single rank
+    double logit_bytes = 0;                 ///< likewise; they are fp32 at any precision
     std::vector<std::string> remarks = {};  ///< of the model, on options that it cannot honour
 };
 

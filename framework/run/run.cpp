@@ -7,6 +7,7 @@
 #include "data/screening.hpp"
 #include "eval/predictor.hpp"
 #include "eval/scoring.hpp"
+#include "model/device.hpp"
 #include "model/hardware.hpp"
 #include "model/tensor_file.hpp"
 #include "model/trained.hpp"
@@ -14,6 +15,7 @@
 #include "store/curve.hpp"
 #include "store/provenance.hpp"
 #include "store/repair.hpp"
+#include "system/gpus.hpp"
 #include "system/signals.hpp"
 #include "train/trainer.hpp"
 
@@ -30,28 +32,13 @@ struct Examination {
     TrainingFigures figures;
 };
 
-/// The checksums that an earlier scoring recorded.
-std::map<std::string, std::string> files_before(const RunFolder& folder) {
-    return Results::read(folder.old_results()).value_or(Results()).files;
-}
-
-/// Removes what an earlier scoring wrote and this one did not, such as a dropped evaluator's files.
-void remove_outdated(const RunFolder& folder, const Results& results) {
-    for (const auto& [name, checksum] : files_before(folder)) {
-        const bool scorings = name.starts_with("evaluators/") || name.starts_with("predictions/");
-        if (scorings && name.find("..") == std::string::npos && !results.files.contains(name)) {
-            fs::remove(folder.path / name);
-        }
-    }
-}
-
 void score_and_finish(const Examination& exam, const RunFolder& folder, Provenance& provenance,
                       const Listener& listener) {
     const auto& [spec, data, scope, words, network, figures] = exam;
     NetworkPredictor predictor(network, words.vocabulary, spec.evaluation.batch_size,
                                words.coverage.unoffered,
                                [&] { return Network(spec, words.size, network.device()); });
-    Results results = score(spec, data, scope, predictor, words, folder, listener);
+    Results results = score(spec, data, scope, predictor, &words, folder, listener);
     if (const auto warning = precision_warning(spec.train, figures.precision)) {
         results.warnings.push_back(*warning);
     }
@@ -61,11 +48,7 @@ void score_and_finish(const Examination& exam, const RunFolder& folder, Provenan
     for (const fs::path& file : {folder.vocabulary(), folder.curve(), folder.events()}) {
         if (fs::exists(file)) results.record_file(folder, file);
     }
-    remove_outdated(folder, results);
-    provenance.stage_ended("evaluation");
-    provenance.finish(figures.precision);
-    results.save(folder.results());
-    fs::remove(folder.old_results());
+    finish_scoring(folder, results, provenance);
 }
 
 /// The vocabulary of a run that has begun, if it is as it was written.
@@ -104,7 +87,9 @@ StoredVocabulary words_for(const RunSpec& spec, const Data& data, const RunFolde
 
 /// For a run that has only to be scored: loads its weights, and makes its curve whole.
 void take_up(const RunFolder& folder, const Network& network, const Listener& listener) {
-    listener.note("it is trained and has no results.json, so it is only scored");
+    listener.note(
+        fmt::format("it is trained and has no results.json, so it is only scored, on {} in fp32",
+                    name_of(network.device())));
     load_weights(folder.weights(), network.state(), listener);
     const auto checkpoint = final_checkpoint(folder);
     const std::string lines = checkpoint ? checkpoint->curve : stored_curve(folder, INT64_MAX);
@@ -126,7 +111,9 @@ std::vector<std::string> remarks_on_options(const Plan& plan, const Network& net
 }
 
 Machinery machinery_of(Resources resources, int ranks, c10::Device device) {
-    return {resources.threads, ranks, device.str(), libtorch_version(), kernels_in_use()};
+    return {resources.threads, ranks,
+            device.str(),      libtorch_version(),
+            kernels_in_use(),  device.is_cuda() ? gpus().at(device.index()).name : ""};
 }
 
 TrainingFigures figures_of(const TrainingState& state) {
@@ -183,6 +170,7 @@ void complete_run(RunSpec spec, const RunFolder& folder, Resources resources, Co
     if (!provenance) return;
     nothing_to_save.emplace();
     provenance->stage_ended("training");
+    provenance->add("training_peak_bytes", peak_memory(device));
     score_and_finish({spec, data, scope, words, network, *figures}, folder, *provenance, listener);
 }
 
@@ -203,6 +191,7 @@ RunFolder evaluate_run(const RunFolder& trained, const RunSpec& spec,
     for (const std::string& warning : scope.warnings) listener.warn(warning);
 
     const RunFolder target = admit();
+    listener.note(fmt::format("scoring on {} in fp32", name_of(model.network.device())));
     remove_partial_files(target.path);
     Provenance provenance(spec, target, machinery_of(resources, 1, model.network.device()));
     write_file(target.curve(), stored_curve(trained, INT64_MAX));

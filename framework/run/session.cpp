@@ -34,12 +34,12 @@ void Session::check(const RunSpec& spec, const Plan& plan, const Tell& warn) con
                                   "has no training split as it is set up; give it one, or "
                                   "score a trained run on it with 'tomnn evaluate'");
     }
-    const bool gpu = uses_gpu(spec.train);
-    const int at_once =
-        std::min(schedule_.jobs * ranks_.local_size(),
-                 schedule_.together ? ranks_.local_size() : static_cast<int>(sweep_.runs.size()));
-    if (const auto problem =
-            memory_problem(spec, plan, at_once, schedule_.together ? ranks_.size() : 1)) {
+    const bool gpu = gpus_for(spec.train) > 0;
+    if (const auto warning = unused_gpu_warning(spec.train)) warn(*warning);
+    const int at_once = std::min(schedule_.jobs * ranks_.local_size(),
+                                 schedule_.together ? ranks_.local_size() : own_runs());
+    if (const auto problem = memory_problem(spec, plan, gpus_in_use(spec.train), at_once,
+                                            schedule_.together ? ranks_.size() : 1)) {
         // A GPU fails cleanly when it is full, so there the estimate need not be trusted.
         if (!gpu) throw InputError(*problem);
         warn(*problem);
@@ -51,13 +51,36 @@ void Session::take_folder(const fs::path& out, const Tell& say, const Tell& warn
     if (!leads()) return;
     std::vector<Identity> identities;
     std::ranges::transform(sweep_.runs, std::back_inserter(identities), identity_of);
-    for (const RunFolder& folder : folder_.emplace(out).admit(sweep_, identities, say)) {
+    const OutputFolder& whole = folder_.emplace(out, Purpose::training, schedule_.parts > 0);
+    const FolderLock::Turn turn(whole.lock());
+    for (const RunFolder& folder : whole.admit(sweep_, identities, say)) {
         const Survey& found = surveys_[agenda_.size()];
-        if (folder.finished() && found.plan) {
+        const bool own = schedule_.includes(agenda_.size());
+        if (own) whole.lock().claim(folder.name());
+        if (own && folder.finished() && found.plan) {
             std::ranges::for_each(reopen_if_damaged(folder, found.plan->side_checksums), warn);
         }
-        agenda_.push_back({folder.name(), folder.finished(), found.failure});
+        agenda_.push_back({folder.name(), own && folder.finished(), own ? found.failure : ""});
     }
+}
+
+int Session::own_runs() const {
+    int count = 0;
+    for (std::size_t run = 0; run < sweep_.runs.size(); ++run)
+        count += schedule_.includes(run) ? 1 : 0;
+    return count;
+}
+
+std::size_t Session::conclude(const std::function<void()>& report) const {
+    if (!folder_) return 0;
+    const FolderLock::Turn turn(folder_->lock());
+    std::size_t pending = 0;
+    for (std::size_t index = 0; index < agenda_.size(); ++index) {
+        const RunFolder run = job_at(index).folder;
+        pending += schedule_.includes(index) || run.finished() || fs::exists(run.failure()) ? 0 : 1;
+    }
+    if (pending == 0) report();
+    return pending;
 }
 
 Job Session::job_at(std::size_t index) const {
@@ -71,13 +94,15 @@ Outcome Session::execute(const std::function<SweepListener(std::size_t)>& listen
     std::vector<Job> mine;
     int waiting = 0;
     for (std::size_t index = 0; index < agenda_.size(); ++index) {
-        if (agenda_[index].finished || !agenda_[index].failure.empty()) continue;
+        if (!schedule_.includes(index) || agenda_[index].finished ||
+            !agenda_[index].failure.empty())
+            continue;
         if (waiting++ % ranks_.size() == ranks_.rank() || schedule_.together)
             mine.push_back(job_at(index));
     }
     if (const auto skipped = std::ranges::count(agenda_, true, &Place::finished);
         leads() && skipped > 0) {
-        say(fmt::format("Skipping {} of {} runs, which are finished.", skipped, agenda_.size()));
+        say(fmt::format("Skipping {} of {} runs, which are finished.", skipped, own_runs()));
     }
 
     const SweepListener outer = listen(mine.size());
@@ -99,7 +124,7 @@ Outcome Session::execute(const std::function<SweepListener(std::size_t)>& listen
 
 void Session::work_on(const std::vector<Job>& jobs, const SweepListener& listener) const {
     // Shared out by the jobs asked for, so that a resumed sweep has the threads that it began with.
-    const int sharers = std::min(schedule_.jobs, static_cast<int>(sweep_.runs.size()));
+    const int sharers = std::clamp(own_runs(), 1, schedule_.jobs);
     const int threads =
         schedule_.threads > 0 ? schedule_.threads : default_threads(ranks_.local_size(), sharers);
     if (schedule_.together) return run_together(jobs, threads, ranks_, listener);
@@ -120,12 +145,12 @@ int Session::signal_on_any_rank(int own) const {
 Outcome Session::outcome(int workers_signal) const {
     const int to_command = signal_on_any_rank(stop_signal());
     const int to_worker = signal_on_any_rank(workers_signal);
-    Outcome outcome{.runs = agenda_.size(),
+    Outcome outcome{.runs = static_cast<std::size_t>(own_runs()),
                     .signal = to_command != 0 ? to_command : to_worker,
                     .whole_command = to_command != 0};
     for (std::size_t index = 0; index < agenda_.size(); ++index) {
         const RunFolder folder = job_at(index).folder;
-        if (folder.finished()) continue;
+        if (!schedule_.includes(index) || folder.finished()) continue;
         ++outcome.unfinished;
         if (outcome.signal == 0 || fs::exists(folder.failure()))
             outcome.failed.push_back(folder.name());

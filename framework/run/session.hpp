@@ -13,12 +13,15 @@
 namespace tomnn::host {
 
 struct Schedule {
-    int jobs = 1;           ///< runs at once, on each rank
-    int threads = 0;        ///< of each run; 0 for its share of the cores
-    bool together = false;  ///< all ranks train each run, and do not share out the runs
+    int jobs = 1;                     ///< runs at once, on each rank
+    int threads = 0;                  ///< of each run; 0 for its share of the cores
+    bool together = false;            ///< all ranks train each run, and do not share out the runs
+    std::size_t part = 0, parts = 0;  ///< of --part; 0 parts without it
+
+    bool includes(std::size_t run) const { return parts == 0 || run % parts == part; }
 };
 
-/// How a session left its runs.
+/// How a session left the runs of its part.
 struct Outcome {
     std::size_t runs = 0, unfinished = 0;
     std::vector<std::string> failed = {};
@@ -26,7 +29,7 @@ struct Outcome {
     bool whole_command = false;  ///< it came to the command, and not to a worker alone
 };
 
-/// Every rank takes the three steps, in this order, and none goes on unless all can.
+/// Every rank takes the first three steps, in this order, and none goes on unless all can.
 class Session {
   public:
     /// Checks every run. It writes nothing.
@@ -35,6 +38,9 @@ class Session {
     void take_folder(const fs::path& out, const Tell& say, const Tell& warn);
     /// Does the runs that are not finished. `listen` is given the number that this rank has.
     Outcome execute(const std::function<SweepListener(std::size_t)>& listen, const Tell& say);
+    /// On rank 0: has `report` write what covers all runs, unless other parts have yet to end some.
+    /// Returns the number of those.
+    std::size_t conclude(const std::function<void()>& report) const;
 
   private:
     struct Place {
@@ -45,6 +51,7 @@ class Session {
     };
 
     bool leads() const { return ranks_.rank() == 0; }
+    int own_runs() const;
     Job job_at(std::size_t index) const;
     void check(const RunSpec& spec, const Plan& plan, const Tell& warn) const;
     void work_on(const std::vector<Job>& jobs, const SweepListener& listener) const;

@@ -18,7 +18,7 @@ namespace host {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelSize, vocabulary, positions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, splits, size, side_checksums, parameters, steps, tokens,
-                                   flops, weight_bytes, activation_bytes, remarks)
+                                   flops, weight_bytes, activation_bytes, logit_bytes, remarks)
 
 namespace {
 

@@ -16,6 +16,7 @@ using KeyList = std::vector<std::string>;
 
 std::string name_of(Purpose purpose) {
     if (purpose == Purpose::training) return "run";
+    if (purpose == Purpose::scoring) return "score";
     return purpose == Purpose::evaluation ? "evaluate" : "report";
 }
 
@@ -40,7 +41,28 @@ fs::path claimable(const fs::path& folder, Purpose purpose) {
                             folder.string(), name));
         }
     }
+    if (purpose == Purpose::scoring && fs::exists(answers_file(folder), error)) {
+        throw InputError(fmt::format(
+            "{} belongs to no runs here, and is left alone; choose another folder with --out",
+            answers_file(folder).string()));
+    }
     return folder;
+}
+
+Holder holder_for(Purpose purpose, bool as_part) {
+    if (purpose != Purpose::training) return Holder::process;
+    return as_part ? Holder::part : Holder::family;
+}
+
+/// A stranger's folder is refused before it gets a lock file. But another part may be half-way
+/// through making this one, and then it can only be judged in turn.
+fs::path lockable(const fs::path& folder, Purpose purpose, bool as_part) {
+    try {
+        return claimable(folder, purpose);
+    } catch (const InputError&) {
+        if (!as_part || !fs::exists(FolderLock::file_in(folder))) throw;
+        return folder;
+    }
 }
 
 /// The keys of both that differ, but for the seed.
@@ -114,7 +136,7 @@ class Admission {
         for (const Identity& now : identities_) {
             const Resident* old = resident_for(now);
             if (old != nullptr && old->folder.finished() && is_rescored(*old, now) &&
-                !can_be_scored(old->folder)) {
+                purpose_ != Purpose::scoring && !can_be_scored(old->folder)) {
                 refuse(fmt::format("the evaluators differ, and {} has no weights left to score",
                                    old->folder.name()));
             }
@@ -180,6 +202,7 @@ class Admission {
     }
 
     bool may_change(const std::string& key, const Resident& old) const {
+        if (purpose_ == Purpose::scoring) return key.starts_with("evaluat");
         return purpose_ == Purpose::training &&
                (key.starts_with("evaluators") ||
                 (key.starts_with("evaluation.") && !old.folder.finished()));
@@ -269,8 +292,14 @@ class Admission {
 
 }  // namespace
 
-OutputFolder::OutputFolder(const fs::path& path, Purpose purpose)
-    : path_(claimable(path, purpose)), purpose_(purpose), lock_(path) {}
+OutputFolder::OutputFolder(const fs::path& path, Purpose purpose, bool as_part)
+    : path_(lockable(path, purpose, as_part)),
+      purpose_(purpose),
+      lock_(path, holder_for(purpose, as_part)) {
+    if (!as_part) return;
+    const FolderLock::Turn turn(lock_);
+    claimable(path, purpose);
+}
 
 std::vector<RunFolder> OutputFolder::admit(const Sweep& sweep,
                                            const std::vector<Identity>& identities,

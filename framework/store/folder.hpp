@@ -56,6 +56,8 @@ struct Index {
     std::vector<std::string> runs;   ///< in the order in which they were added
 };
 inline fs::path index_file(const fs::path& folder) { return folder / "tomnn.json"; }
+/// Of `tomnn score`: the replies of its model.
+inline fs::path answers_file(const fs::path& folder) { return folder / "answers.jsonl"; }
 /// Checked as read_identity() is.
 Index read_index(const fs::path& folder);
 void write_index(const fs::path& folder, const Index& index);

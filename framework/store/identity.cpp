@@ -4,6 +4,7 @@
 
 #include "manifest/host_options.hpp"
 #include "manifest/manifest.hpp"
+#include "manifest/outside_model.hpp"
 #include "store/folder.hpp"
 
 namespace tomnn::host {
@@ -50,6 +51,10 @@ void Identity::add_training(const Identity& trained, const std::vector<std::stri
             if (may_differ) (this->*part)[std::string(trained_prefix) + key] = value;
         }
     }
+}
+
+bool Identity::has_outside_model() const {
+    return unquoted(value_or_nothing(fingerprint, "model.plugin")) == outside_plugin;
 }
 
 std::string Identity::plugins() const {

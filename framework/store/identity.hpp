@@ -27,6 +27,8 @@ struct Identity {
     /// Makes this the identity of an evaluation of the run `trained`, whose model has the options
     /// `test_time`.
     void add_training(const Identity& trained, const std::vector<std::string>& test_time = {});
+    /// Whether it is of `tomnn score`.
+    bool has_outside_model() const;
     /// The plugins that it uses, as one text: identities that share it complete others alike.
     std::string plugins() const;
     /// The checksum of each data file of `key`, by its path.

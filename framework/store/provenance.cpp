@@ -22,6 +22,7 @@ Provenance::Provenance(const RunSpec& spec, RunFolder folder, const Machinery& m
     for (const Component& evaluator : spec.evaluators) parts.push_back(&evaluator);
     for (const Component* part : parts) {
         const Plugin& plugin = *part->plugin;
+        if (plugin.file.empty()) continue;  // an outside model
         plugins.push_back({{"name", plugin.name},
                            {"kind", plugin.kind},
                            {"api", fmt::format("{}.{}", api_major, plugin.api_minor)},
@@ -40,6 +41,7 @@ Provenance::Provenance(const RunSpec& spec, RunFolder folder, const Machinery& m
                {"device", machinery.device},
                {"kernels", machinery.kernels},
                {"started", now()}};
+    if (!machinery.gpu.empty()) record_["gpu"] = machinery.gpu;
     record_["ways"] = ways_from(folder_);
     record_["identity"] = json_of(folder_.read_identity());  // in case run.json is lost
     // A damaged record of an earlier attempt is no reason not to train.

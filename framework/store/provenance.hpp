@@ -11,6 +11,7 @@ namespace tomnn::host {
 struct Machinery {
     int threads, ranks;
     std::string device, libtorch, kernels;
+    std::string gpu = {};  ///< its name
 };
 
 /// provenance.json, the one file of a run that holds clock times. Each attempt adds itself.
@@ -18,6 +19,7 @@ class Provenance {
   public:
     Provenance(const RunSpec& spec, RunFolder folder, const Machinery& machinery);
 
+    void add(const std::string& key, const Json& value) { record_[key] = value; }
     /// Records the seconds since the last stage ended.
     void stage_ended(const std::string& stage);
     /// `precision` is that of the training; empty if it is not known.

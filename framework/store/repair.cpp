@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "manifest/outside_model.hpp"
 #include "manifest/resolve.hpp"
 #include "store/training_record.hpp"
 #include "tomnn/safetensors.hpp"
@@ -83,9 +84,12 @@ std::optional<Index> index_or_salvage(const fs::path& folder) {
         const Json identity = read_json_or_empty(run.identity());
         if (!identity.contains("fingerprint") && !fs::exists(run.resolved())) continue;
         index.runs.push_back(run.name());
+        const bool scored =
+            dump(identity.value("fingerprint", Json())).find(outside_plugin) != std::string::npos;
+        if (scored) index.command = "score";
         if (identity.contains("weights") ||
             (run.finished() && !fs::exists(run.vocabulary()) && !can_be_scored(run))) {
-            index.command = "evaluate";
+            if (!scored) index.command = "evaluate";
         }
     }
     std::ranges::sort(index.runs);
@@ -155,6 +159,23 @@ bool can_be_scored(const RunFolder& run) {
 }
 
 void set_results_aside(const RunFolder& run) { fs::rename(run.results(), run.old_results()); }
+
+std::map<std::string, std::string> files_before(const RunFolder& run) {
+    return Results::read(run.old_results()).value_or(Results()).files;
+}
+
+void finish_scoring(const RunFolder& run, const Results& results, Provenance& provenance) {
+    for (const auto& [name, checksum] : files_before(run)) {
+        const bool scorings = name.starts_with("evaluators/") || name.starts_with("predictions/");
+        if (scorings && name.find("..") == std::string::npos && !results.files.contains(name)) {
+            fs::remove(run.path / name);
+        }
+    }
+    provenance.stage_ended("evaluation");
+    provenance.finish(results.training.value_or(TrainingFigures()).precision);
+    results.save(run.results());
+    fs::remove(run.old_results());
+}
 
 std::vector<std::string> reopen_if_damaged(const RunFolder& run,
                                            const std::vector<std::string>& side_checksums) {

@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "store/folder.hpp"
+#include "store/provenance.hpp"
+#include "store/results.hpp"
 
 namespace tomnn::host {
 
@@ -27,6 +28,11 @@ bool can_be_scored(const RunFolder& run);
 
 /// The run is no longer finished, and its results are kept until it is again.
 void set_results_aside(const RunFolder& run);
+/// The checksums that those results recorded.
+std::map<std::string, std::string> files_before(const RunFolder& run);
+/// Makes the run finished. What an earlier scoring wrote and this one did not is removed, such as a
+/// dropped evaluator's files.
+void finish_scoring(const RunFolder& run, const Results& results, Provenance& provenance);
 
 /// Looks a finished run over. If anything can be rebuilt, or its tags come from files that no
 /// longer have `side_checksums`, it is made unfinished, so that running it does that. Returns a

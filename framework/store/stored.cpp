@@ -12,6 +12,11 @@ namespace tomnn::host {
 namespace {
 
 Manifest stored_manifest(const RunFolder& run, const std::vector<std::string>& overrides) {
+    if (run.read_identity().has_outside_model()) {
+        throw InputError(run.path.string() +
+                         " holds the scores of an outside model, and no weights; use 'tomnn score' "
+                         "for other questions");
+    }
     if (!resolved_is_whole(run, run.read_identity())) {
         throw DamagedFile(fmt::format("{} is missing, damaged or edited{}", run.resolved().string(),
                                       rebuild_advice));

@@ -33,8 +33,8 @@ std::unique_ptr<Collective> join_job() {
     const fs::path module = library_folder() / "libtomnn_mpi.so";
     if (!fs::exists(module)) {
         throw InputError(
-            "this tomnn was built without MPI; start it without mpirun, or build it where CMake "
-            "finds MPI");
+            "this tomnn was built without MPI; share out a sweep with --part instead, or build it "
+            "where CMake finds MPI");
     }
     namespace dll = boost::dll;
     static const auto* library =

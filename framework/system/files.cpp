@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -10,7 +9,7 @@
 #include <boost/dll/runtime_symbol_info.hpp>
 #include <cstring>
 #include <map>
-#include <thread>
+#include <utility>
 
 #include "tomnn/error.hpp"
 #include "tomnn/text.hpp"
@@ -125,33 +124,6 @@ MappedFile::MappedFile(const fs::path& file) {
 MappedFile::~MappedFile() {
     if (address_ != nullptr) munmap(address_, size_);
 }
-
-FolderLock::FolderLock(const fs::path& folder) {
-    std::error_code error;
-    fs::create_directories(folder, error);
-    descriptor_ =
-        open((folder / ".tomnn.lock").c_str(), O_RDWR | O_CREAT, 0666);  // workers hold it too
-    if (descriptor_ < 0) {
-        throw InputError(fmt::format("cannot write to {}: {}; choose another folder with --out",
-                                     folder.string(),
-                                     error ? error.message() : std::strerror(errno)));
-    }
-    // The workers of a host that was just killed take a moment to go. A file system without
-    // locks gives another error, and is used unlocked.
-    for (int tries = 0; flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-         ++tries) {
-        if (tries == 25) {
-            close(descriptor_);
-            throw InputError(
-                fmt::format("{} is locked: another tomnn is using it; wait for that one, or "
-                            "choose another folder with --out",
-                            folder.string()));
-        }
-        std::this_thread::sleep_for(std::chrono::milliseconds(20));
-    }
-}
-
-FolderLock::~FolderLock() { close(descriptor_); }
 
 std::uint64_t hash_of(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 

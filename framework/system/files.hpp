@@ -77,18 +77,6 @@ class MappedFile {
     std::size_t size_ = 0;
 };
 
-/// The kernel drops it when its last holder ends, so a dead process never blocks a folder.
-class FolderLock {
-  public:
-    explicit FolderLock(const fs::path& folder);
-    ~FolderLock();
-    FolderLock(const FolderLock&) = delete;
-    FolderLock& operator=(const FolderLock&) = delete;
-
-  private:
-    int descriptor_;
-};
-
 std::uint64_t hash_of(std::string_view bytes);
 /// XXH3 of a file in hexadecimal; empty if there is none.
 std::string checksum_now(const fs::path& file);

@@ -2,10 +2,16 @@
 
 #include <ATen/ATen.h>
 
+#include "system/gpus.hpp"
+
 namespace tomnn::host {
 namespace {
 
-nn::Precision precision_named(const std::string& name) {
+nn::Precision precision_for(const std::string& name, const Network& network) {
+    const c10::Device device = network.device();
+    if (device.is_cuda() && !gpus().at(device.index()).has_bf16()) return nn::Precision::fp32;
+    // Under autocast cuDNN runs these in fp16, whose small gradients vanish without loss scaling.
+    if (nn::takes_gpu_path(device) && network.has_library_rnn()) return nn::Precision::fp32;
     if (name == "auto") return nn::Precision::automatic;
     return name == "bf16" ? nn::Precision::bf16 : nn::Precision::fp32;
 }
@@ -28,7 +34,7 @@ Stepper::Stepper(const Training& training)
       noise_(training.spec.seed_for("noise")),
       shuffle_labels_(training.spec.train.shuffle_labels),
       every_token_(training.spec.train.loss == "all"),
-      precision_(precision_named(training.spec.train.precision)),
+      precision_(precision_for(training.spec.train.precision, training.network)),
       batcher_(training.network.batcher(training.vocabulary, every_token_)),
       optimizer_(training.network.trainable(), training.spec.train) {}
 

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "eval/predictor.hpp"
+#include "model/device.hpp"
 #include "store/curve.hpp"
 #include "system/signals.hpp"
 #include "tomnn/questions.hpp"
@@ -40,8 +41,14 @@ class Trainer {
 
     TrainingState run() {
         resume();
-        if (state_.done) save();  // the last attempt may have ended half-way through doing so
+        if (state_.done) {  // the last attempt may have ended half-way through saving
+            listener_.note(
+                fmt::format("scoring on {} in fp32", name_of(training_.network.device())));
+            save();
+        }
         if (training_.steps == 0 && !state_.done) {
+            listener_.note(
+                fmt::format("untrained, on {} in fp32", name_of(training_.network.device())));
             validate();
             state_.done = true;
             save();
@@ -75,9 +82,9 @@ class Trainer {
         state_.precision = changed ? "fp32 and bf16" : used;
         if (const auto warning = precision_warning(options_, state_.precision)) {
             listener_.warn(*warning);
-        } else if (state_.precision != "fp32") {
-            listener_.note("training in " + state_.precision);
         }
+        listener_.note(
+            fmt::format("training on {} in {}", name_of(training_.network.device()), used));
     }
 
     static bool due(std::int64_t every, std::int64_t step) {
@@ -232,7 +239,8 @@ std::optional<std::string> precision_warning(const TrainOptions& train, const st
     if (train.precision != "bf16" || used.empty() || used == "bf16") return std::nullopt;
     return fmt::format(
         "train.precision is \"bf16\", but training used {}: on a CPU, bf16 needs a processor with "
-        "AVX512-BF16 and a model built on nn::linear",
+        "AVX512-BF16 and a model built on nn::linear; on a GPU, compute capability 8 and a model "
+        "without LibTorch's recurrent modules",
         used);
 }
 

@@ -185,3 +185,14 @@ def test_the_manifest_reference_is_what_the_declarations_say():
     for name in ["manifest", "vocabulary", "train", "evaluation", *plugins]:
         for line in tomnn("plugins", name, "--format=markdown").stdout.splitlines()[2:]:
             assert line in reference, name
+
+
+def test_a_manifest_can_be_piped_or_named_from_the_built_in_ones(tmp_path):
+    manifest(tmp_path, name="quickstart.toml")
+    piped = manifest(tmp_path, 'extends = "quickstart.toml"\ntrain.steps = 7', "away/piped.toml")
+    with piped.open() as text:
+        assert plan("-", stdin=text, cwd=tmp_path)[0]["steps"] == 7
+    assert plan("quickstart.toml", cwd=tmp_path)[0]["steps"] == 20
+    built_in = tomnn("plan", "quickstart.toml", cwd=tmp_path / "away")
+    assert "There is no quickstart.toml here" in built_in.stderr
+    assert " 2500 " in built_in.stdout

@@ -2,6 +2,7 @@
 
 #include "data/packing.hpp"
 #include "manifest/manifest.hpp"
+#include "outside/protocol.hpp"
 #include "tasks/file/choices.hpp"
 #include "tasks/file/readers.hpp"
 #include "tomnn/error.hpp"
@@ -60,6 +61,14 @@ void records(std::string_view bytes) {
     if (format == "babi") data_file::read_babi(text, "f");
 }
 
+void reply(std::string_view bytes) {
+    const Question question{"", "a", {"a", "b", "a"}};
+    const Prediction prediction = host::prediction_in(host::parse_reply(bytes), "q", question);
+    expect(prediction.choice.empty() || prediction.choice == "a" || prediction.choice == "b");
+    expect(prediction.probabilities.size() == 3);
+    for (const double share : prediction.probabilities) expect(share >= 0 && share < 1.001);
+}
+
 void safetensors(std::string_view bytes) {
     bool verified = false;
     parse_foreign_safetensors(bytes, "f", verified);
@@ -94,9 +103,16 @@ void tokenizer(std::string_view bytes) {
 
 const std::map<std::string, void (*)(std::string_view)>& targets() {
     static const std::map<std::string, void (*)(std::string_view)> all{
-        {"encoding", encoding},         {"manifest", manifest},       {"csv", csv},
-        {"headless_csv", headless_csv}, {"choices", choices},         {"trace", trace},
-        {"records", records},           {"safetensors", safetensors}, {"tokenizer", tokenizer}};
+        {"encoding", encoding},
+        {"manifest", manifest},
+        {"csv", csv},
+        {"headless_csv", headless_csv},
+        {"choices", choices},
+        {"trace", trace},
+        {"records", records},
+        {"safetensors", safetensors},
+        {"tokenizer", tokenizer},
+        {"reply", reply}};
     return all;
 }
 

@@ -52,8 +52,7 @@ std::map<std::string, double> scores_on_deep_k4(const std::string& rule) {
     const host::RunFolder folder{std::filesystem::temp_directory_path() /
                                  fmt::format("tomnn-rivals-{}", getpid())};
     const host::Results results =
-        host::score(spec, data, {{data.named("deep_k4", "")}}, model,
-                    {host::vocabulary_of(spec, data), {}, {}, ""}, folder, {});
+        host::score(spec, data, {{data.named("deep_k4", "")}}, model, nullptr, folder, {});
     std::filesystem::remove_all(folder.path);
     std::map<std::string, double> scores;
     for (const auto& [evaluator, metric] : results.metrics) {

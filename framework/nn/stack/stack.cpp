@@ -72,7 +72,12 @@ Tensor Stack::Body::run(const Batch& batch, bool training, std::vector<Tensor>* 
         distinct.places.defined() ? gather(distinct.places, batch.readouts) : batch.readouts;
     const Pass pass(std::make_shared<Pass::Context>(
         batch, distinct, rate,
-        [this, length = batch.length](Heads heads) { return placing(heads, length); }));
+        [this, length = batch.length,
+         made = std::map<std::pair<std::int64_t, std::int64_t>, Placing>()](Heads heads) mutable {
+            const std::pair key(heads.count, heads.width);
+            if (!made.contains(key)) made[key] = placing(heads, length);
+            return made.at(key);
+        }));
 
     States x = pass.dropout(embed(batch, distinct));
     const std::int64_t depth = design.loops * std::ssize(blocks);

@@ -1,0 +1,143 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <boost/program_options/parsers.hpp>
+#include <boost/token_functions.hpp>
+#include <set>
+
+#include "cli/command.hpp"
+#include "cli/terminal.hpp"
+#include "outside/examination.hpp"
+#include "outside/prompt.hpp"
+#include "report/page.hpp"
+#include "report/summary.hpp"
+#include "store/folder.hpp"
+#include "tomnn/text.hpp"
+
+namespace tomnn::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A folder of weights is known by what it holds, since it can be written again.
+std::string source_of_hugging_face(const std::string& name) {
+    std::error_code error;
+    if (!fs::is_directory(name, error)) return name;
+    std::set<std::string> checksums;
+    for (const auto& entry : fs::directory_iterator(name)) {
+        checksums.insert(entry.path().filename().string() + host::checksum_now(entry.path()));
+    }
+    return fmt::format("a folder with checksum {:016x}", host::hash_of(host::dump(checksums)));
+}
+
+std::vector<std::string> files_named_in(const std::string& command) {
+    std::vector<std::string> words;
+    try {
+        words = boost::program_options::split_unix(command);
+    } catch (const boost::escaped_list_error&) {
+        return {};  // only the shell reads it
+    }
+    std::error_code error;
+    std::erase_if(words,
+                  [&](const std::string& word) { return !fs::is_regular_file(word, error); });
+    return words;
+}
+
+host::Candidate candidate_of(const Arguments& arguments) {
+    const bool hf = arguments.has("hf");
+    if (hf == arguments.has("command") || trim(arguments.text(hf ? "hf" : "command")).empty()) {
+        throw InputError("name one model to score, with --command CMD or with --hf NAME_OR_FOLDER");
+    }
+    if (arguments.has("chat") && !hf) throw InputError("--chat is for a model given with --hf");
+    host::Candidate candidate{
+        {hf ? source_of_hugging_face(arguments.text("hf")) : arguments.text("command"), "",
+         arguments.integer("shots", 0, 0, 1000), arguments.has("chat")},
+        {.patience =
+             arguments.integer("timeout", hf || arguments.has("socket") ? 0 : 60, 0, 1 << 30)},
+        arguments.integer("batch", 32, 1, 1 << 20)};
+    if (hf || arguments.has("template") || candidate.model.shots > 0) {
+        candidate.model.prompt_template =
+            arguments.text("template", std::string(host::plain_template));
+        host::check_template(candidate.model.prompt_template);
+    }
+    if (hf) {
+        candidate.peer.command = host::python_command("scorers/hugging_face.py");
+        candidate.peer.command.push_back("--model=" + arguments.text("hf"));
+        if (candidate.model.chat) candidate.peer.command.emplace_back("--chat");
+    } else if (arguments.has("socket")) {
+        candidate.peer.socket = static_cast<int>(arguments.integer("socket", 0, 3, 1 << 30));
+    } else {
+        candidate.peer.command = {"/bin/sh", "-c", candidate.model.source};
+        candidate.files = files_named_in(candidate.model.source);
+    }
+    return candidate;
+}
+
+/// A command is shown without its folders.
+std::string label_of(const Arguments& arguments) {
+    const std::string text = single_spaced(
+        decode_text(arguments.text("hf", arguments.text("command")), "the model's name"));
+    if (arguments.has("hf") || arguments.has("socket")) return text;
+    std::vector<std::string_view> words = split_text(text, ' ');
+    for (std::string_view& word : words) word.remove_prefix(word.rfind('/', word.size() - 2) + 1);
+    return fmt::format("{:.60}", fmt::to_string(fmt::join(words, " ")));
+}
+
+int score(const Arguments& arguments) {
+    outlive_readers();
+    host::Candidate candidate = candidate_of(arguments);
+    host::Sweep sweep = host::resolve(manifest_of(arguments), candidate.model.component());
+    if (arguments.has("hf"))
+        candidate.peer.command.push_back("--device=" + sweep.runs[0].train.device);
+
+    // Tables tell experiments apart by their names, so the model's takes the manifest's place.
+    const std::string label = label_of(arguments);
+    std::vector<std::string> changes = arguments.list("set");
+    for (const char* flag : {"shots", "template", "chat"}) {
+        if (arguments.has(flag))
+            changes.push_back(fmt::format("{}={}", flag, arguments.text(flag)));
+    }
+    const std::string variation = host::overrides_name(changes);
+    const fs::path out = arguments.text(
+        "out",
+        fmt::format("results/{}_{}{}", host::file_name_for(sweep.runs[0].top.name, 60),
+                    host::file_name_for(label, 40), variation.empty() ? "" : "_" + variation));
+    for (host::RunSpec& spec : sweep.runs) {
+        if (spec.top.given.entries().at("name").origin.starts_with("--set ")) continue;
+        spec.top.given.set("name", label, "the command line");
+    }
+
+    host::examine(candidate, sweep, out, {.note = say, .warn = warn}, [&] {
+        const std::vector<report::Run> runs = report::load_runs({out});
+        report::write_report(runs, out);
+        print_summary(render(report::default_table(runs), "text"));
+        say("Report: " + (out / "report.html").string());
+    });
+    return 0;
+}
+
+}  // namespace
+
+Command score_command() {
+    return {
+        "score",
+        "Put a manifest's questions to an outside model; run it again to resume",
+        {manifest_operand,
+         {"command", "CMD",
+          "a shell command that reads questions and writes answers, as lines of JSON"},
+         {"hf", "NAME_OR_FOLDER", "a causal language model of Hugging Face"},
+         set_flag,
+         {"out", "DIR", "the output folder (default: results/<name>_<model>)"},
+         {"template", "TEXT",
+          "of the prompt, with {context}, {prompt} and {choices} (default: '{context} {prompt}')"},
+         {"shots", "N", "solved examples from the training split, before each question"},
+         {"chat", "", "put the prompt into the model's chat template"},
+         {"batch", "N", "questions before each empty line (default: 32)"},
+         {"timeout", "SECONDS", "to wait for an answer; 0 for ever (default: 60, and 0 with --hf)"},
+         {"socket", "NUMBER",
+          "speak on this open descriptor, to a model that --command only names"}},
+        score};
+}
+
+}  // namespace tomnn::cli

@@ -1,0 +1,52 @@
+#include "model/device.hpp"
+
+#include <ATen/Context.h>
+#include <ATen/Parallel.h>
+#include <c10/core/CachingDeviceAllocator.h>
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <cstdlib>
+
+#include "model/hardware.hpp"
+#include "system/gpus.hpp"
+
+namespace tomnn::host {
+
+c10::Device device_for(const TrainOptions& train, int slot) {
+    at::Context& context = at::globalContext();
+    if (train.deterministic) {
+        setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", /*overwrite=*/0);
+        context.setDeterministicFillUninitializedMemory(false);
+    }
+    context.setDeterministicAlgorithms(train.deterministic, /*warn_only=*/false);
+    // cuDNN's attention builds a plan for each new shape, and batches differ in theirs.
+    const char* cudnn = std::getenv("TOMNN_CUDNN_ATTENTION");
+    context.setSDPUseCuDNN(cudnn != nullptr && std::string_view(cudnn) == "1");
+    context.setAllowTF32CuDNN(false);  // or its recurrences and convolutions would not be fp32
+
+    const int count = gpus_for(train);
+    if (count == 0) return at::kCPU;
+    return {at::kCUDA, static_cast<c10::DeviceIndex>(slot % count)};
+}
+
+std::string name_of(c10::Device device) {
+    if (device.is_cuda()) {
+        return fmt::format("{} ({})", device.str(), gpus().at(device.index()).name);
+    }
+    const int threads = at::get_num_threads();
+    return fmt::format("the CPU ({} kernels, {} thread{})", kernels_in_use(), threads,
+                       threads == 1 ? "" : "s");
+}
+
+double peak_memory(c10::Device device) {
+    if (device.is_cuda()) {
+        const auto stats = c10::getDeviceAllocator(at::kCUDA)->getDeviceStats(device.index());
+        return static_cast<double>(stats.allocated_bytes[0].peak);
+    }
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return 1024 * static_cast<double>(usage.ru_maxrss);
+}
+
+}  // namespace tomnn::host

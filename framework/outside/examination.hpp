@@ -1,0 +1,27 @@
+#pragma once
+
+// `tomnn score`: every run of a manifest, answered by one outside model.
+
+#include <string>
+#include <vector>
+
+#include "manifest/outside_model.hpp"
+#include "manifest/resolve.hpp"
+#include "outside/channel.hpp"
+#include "system/listener.hpp"
+
+namespace tomnn::host {
+
+struct Candidate {
+    OutsideModel model;
+    Peer peer;
+    std::int64_t batch_size;
+    std::vector<std::string> files = {};  ///< that its answers may depend on
+};
+
+/// Fills the output folder `out`, but for its report. Finished runs are scored again, from the
+/// cache. The folder stays locked until `conclude` has returned.
+void examine(const Candidate& candidate, const Sweep& sweep, const fs::path& out,
+             const Listener& listener, const std::function<void()>& conclude);
+
+}  // namespace tomnn::host

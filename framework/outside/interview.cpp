@@ -1,0 +1,134 @@
+#include "outside/interview.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "outside/protocol.hpp"
+#include "system/signals.hpp"
+#include "tomnn/questions.hpp"
+
+namespace tomnn::host {
+
+Interview::Interview(Peer peer, std::int64_t batch_size, const fs::path& cache, Listener listener)
+    : peer_(std::move(peer)),
+      batch_size_(batch_size),
+      cache_(cache),
+      listener_(std::move(listener)) {}
+
+std::vector<Prediction> Interview::ask(std::span<const Example> examples,
+                                       const Prompter& prompter) {
+    if (stop_signal() != 0) throw Interrupted();
+    std::vector<Asked> all;
+    for (const Example& example : examples) {
+        for (const Question& question : example.questions) {
+            const std::string id = question_id(example, question);
+            const std::string text = prompter.text(example.context, question);
+            all.push_back({id, request_line(id, example.context, question, text), &question});
+        }
+    }
+    std::vector<const Asked*> open;
+    std::set<std::string_view> lines;
+    for (const Asked& asked : all) {
+        if (cache_.find(asked.line) == nullptr && lines.insert(asked.line).second)
+            open.push_back(&asked);
+    }
+    try {
+        for (std::size_t first = 0; first < open.size(); first += batch_size_) {
+            put(std::span(open).subspan(first, std::min(batch_size_, open.size() - first)));
+        }
+    } catch (const InputError& error) {
+        throw InputError(fmt::format(
+            "the model {}.\nIts answers so far are kept, and the same command goes on from them",
+            error.what()));
+    }
+    all_answers_ += std::ssize(all);
+    std::vector<Prediction> predictions;
+    predictions.reserve(all.size());
+    try {
+        for (const Asked& asked : all) {
+            predictions.push_back(
+                prediction_in(parse_reply(*cache_.find(asked.line)), asked.id, *asked.question));
+        }
+    } catch (const InputError& error) {
+        throw DamagedFile(fmt::format(
+            "answers.jsonl was edited, and now says that the model {}. Remove that line",
+            error.what()));
+    }
+    return predictions;
+}
+
+void Interview::put(std::span<const Asked* const> batch) {
+    if (!channel_) {
+        channel_.emplace(peer_, [this] {
+            if (peer_.patience == 0) return;
+            listener_.note(
+                fmt::format("still waiting for the model, for up to {} s; has it stalled, or not "
+                            "flushed its output?",
+                            peer_.patience));
+        });
+    }
+    for (const Asked* asked : batch) channel_->send(asked->line + "\n");
+    channel_->send("\n");
+    for (auto next = batch.begin(); next != batch.end();) {
+        const Asked& asked = **next;
+        const std::string line = channel_->receive(asked.id);
+        const Json reply = parse_reply(line);
+        if (reply.contains("about") && !reply.contains("id")) {
+            hear_about(reply["about"]);
+            continue;
+        }
+        prediction_in(reply, asked.id, *asked.question);
+        cache_.add(asked.line, line.substr(line.find('{')));  // without a byte-order mark
+        ++next;
+        ++new_answers_;
+        if (const auto now = std::chrono::steady_clock::now();
+            now - last_told_ > std::chrono::seconds(10)) {
+            last_told_ = now;
+            cache_.sync();
+            listener_.note(fmt::format("{} questions answered", new_answers_));
+        }
+    }
+}
+
+void Interview::hear_about(const Json& said) {
+    Json now = Json::object();
+    for (const auto& [key, value] : said.items()) {
+        if (value.is_primitive()) now[key] = value;
+    }
+    const Json before = about().value("revision", Json());
+    if (!before.is_null() && before != now.value("revision", Json())) {
+        throw InputError(
+            fmt::format("is now of revision {}, and gave the answers in this folder as {}; choose "
+                        "another --out",
+                        dump(now.value("revision", Json())), dump(before)));
+    }
+    cache_.add("about", dump(now));
+}
+
+Json Interview::about() const {
+    const std::string* said = cache_.find("about");
+    return said != nullptr ? parse_reply(*said) : Json::object();
+}
+
+std::vector<std::string> Interview::changed_since_cached(const std::vector<std::string>& files) {
+    std::vector<std::string> changed;
+    for (const std::string& file : files) {
+        const std::string now = dump({{"file", file}, {"checksum", checksum_now(file)}});
+        const std::string* before = cache_.find(file);
+        if (before == nullptr) cache_.add(file, now);
+        if (before != nullptr && *before != now) changed.push_back(file);
+    }
+    return changed;
+}
+
+void Interview::finish() {
+    cache_.sync();
+    if (const auto failure = channel_ ? channel_->close() : std::nullopt) {
+        listener_.warn(fmt::format("the model {} after its last answer", *failure));
+    }
+    listener_.note(fmt::format("{} answers: {} new, and {} from the cache", all_answers_,
+                               new_answers_, all_answers_ - new_answers_));
+}
+
+}  // namespace tomnn::host

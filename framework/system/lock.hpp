@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+
+namespace tomnn::host {
+
+enum class Holder : std::uint8_t {
+    process,  ///< alone
+    family,   ///< alone, with its workers
+    part,     ///< with its workers, and beside the other parts of a sweep
+};
+
+/// The kernel drops it when its last holder ends, so a dead process never blocks a folder.
+class FolderLock {
+  public:
+    FolderLock(const std::filesystem::path& folder, Holder holder);
+    ~FolderLock();
+    FolderLock(const FolderLock&) = delete;
+    FolderLock& operator=(const FolderLock&) = delete;
+
+    static std::filesystem::path file_in(const std::filesystem::path& folder) {
+        return folder / ".tomnn.lock";
+    }
+
+    /// Keeps other parts from the run `name`. An InputError if one of them has it.
+    void claim(std::string_view name) const;
+
+    /// While one lives, no other part writes or reads the files that all share. It waits for them.
+    class Turn {
+      public:
+        explicit Turn(const FolderLock& lock);
+        ~Turn();
+        Turn(const Turn&) = delete;
+        Turn& operator=(const Turn&) = delete;
+
+      private:
+        const FolderLock& lock_;
+    };
+
+  private:
+    /// Returns an error number, or 0.
+    int lock_bytes(short type, std::int64_t start, std::int64_t length) const;
+
+    std::filesystem::path folder_;
+    Holder holder_;
+    int descriptor_ = -1;
+};
+
+}  // namespace tomnn::host

@@ -1,0 +1,3 @@
+from tomnn.launcher import main
+
+main()

@@ -1,0 +1,94 @@
+"""The program's commands. A manifest is a file or a dict, and `set` holds overrides by key."""
+
+from __future__ import annotations
+
+import socket
+from typing import TYPE_CHECKING
+
+from tomnn.errors import InputError
+from tomnn.frames import pandas
+from tomnn.function import Function, identity, serve
+from tomnn.manifest import FilePath, Manifest, Settings, arguments
+from tomnn.output import Output, load, records_in
+from tomnn.process import call
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def concluded(printed: tuple[str, list[str]], out: FilePath | None, progress: bool) -> Output:
+    table, said = printed
+    if progress:
+        print(table, end="")
+    report = [line for line in said if line.startswith("Report: ")][-1]
+    return load(out or report.removeprefix("Report: ").removesuffix("report.html"))
+
+
+def run(
+    manifest: Manifest,
+    set: Settings | None = None,
+    out: FilePath | None = None,
+    *,
+    jobs: int | None = None,
+    threads: int | None = None,
+    progress: bool = True,
+) -> Output:
+    """Trains and evaluates every run of a manifest. Ctrl-C saves, and the same call resumes."""
+    words, text = arguments(manifest, set, out=out, jobs=jobs, threads=threads)
+    return concluded(call(["run", *words], text, progress=progress), out, progress)
+
+
+def sample(
+    manifest: Manifest, split: str, count: int | None = None, *, set: Settings | None = None
+) -> DataFrame:
+    """The questions of a split: all, or those that evaluation.questions = count scores."""
+    words, text = arguments(manifest, set, split=split, count=count, json=True)
+    return pandas().DataFrame(records_in(call(["sample", *words], text)[0]))
+
+
+def score(
+    manifest: Manifest,
+    function: Function | None = None,
+    set: Settings | None = None,
+    out: FilePath | None = None,
+    *,
+    command: str | None = None,
+    hf: FilePath | None = None,
+    name: str | None = None,
+    template: str | None = None,
+    shots: int | None = None,
+    chat: bool = False,
+    batch: int | None = None,
+    timeout: int | None = None,
+    progress: bool = True,
+) -> Output:
+    """Puts a manifest's questions to a function, a shell command or a Hugging Face model.
+
+    The function takes a list of questions and returns a reply for each. Answers are cached in the
+    output folder, under `name` or else the function's name and code. Neither shows what the
+    function reads, such as weights: when those change, give another `name` or `out`.
+    """
+    if [function, command, hf].count(None) != 2:
+        raise InputError("give one model to score: a function, command=... or hf=...")
+    flags = {"template": template, "shots": shots, "chat": chat, "batch": batch, "timeout": timeout}
+    if function is None:
+        named = {"name": name} if name else {}
+        words, text = arguments(
+            manifest, {**named, **(set or {})}, out=out, command=command, hf=hf, **flags
+        )
+        return concluded(call(["score", *words], text, progress=progress), out, progress)
+
+    ours, theirs = socket.socketpair()
+
+    def answer() -> None:
+        theirs.close()  # the program has its own
+        serve(function, ours)
+
+    with ours, theirs:
+        model = name or identity(function)
+        end = theirs.fileno()
+        words, text = arguments(manifest, set, out=out, command=model, socket=end, **flags)
+        printed = call(
+            ["score", *words], text, progress=progress, descriptors=[end], meanwhile=answer
+        )
+    return concluded(printed, out, progress)

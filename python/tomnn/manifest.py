@@ -1,0 +1,43 @@
+"""Python's values as the program's arguments."""
+
+import json
+import os
+from collections.abc import Mapping
+
+FilePath = str | os.PathLike[str]
+Settings = Mapping[str, object]
+Manifest = FilePath | Settings
+
+
+def toml(value: object, key: str) -> str:
+    if hasattr(value, "tolist"):  # of NumPy, pandas or PyTorch
+        value = value.tolist()
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if isinstance(value, bool | str):
+        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    if isinstance(value, int | float):
+        return repr(value)
+    if isinstance(value, Mapping):
+        return f"{{{', '.join(assignments(value, key + '.'))}}}"
+    if isinstance(value, list | tuple | range):
+        return f"[{', '.join(toml(item, key) for item in value)}]"
+    raise TypeError(f"{key} is {value!r}; a manifest holds text, numbers, lists and dicts")
+
+
+def assignments(table: Settings, above: str = "") -> list[str]:
+    return [f"{toml(key, above)} = {toml(value, f'{above}{key}')}" for key, value in table.items()]
+
+
+def arguments(
+    manifest: Manifest, changes: Settings | None, **flags: object
+) -> tuple[list[str], str]:
+    """The words after the command, and its standard input. A flag that is None is left out."""
+    words = [f"--set={key}={toml(value, key)}" for key, value in (changes or {}).items()]
+    for name, value in flags.items():
+        if value is not None and value is not False:
+            text = os.fspath(value) if isinstance(value, os.PathLike) else value
+            words.append(f"--{name}" if value is True else f"--{name}={text}")
+    if isinstance(manifest, Mapping):
+        return [*words, "-"], "\n".join(assignments({"name": "experiment", **manifest}))
+    return [*words, "--", os.fspath(manifest)], ""

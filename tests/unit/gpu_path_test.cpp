@@ -1,0 +1,185 @@
+// The operations and the autocast that a GPU takes, rehearsed on the CPU.
+
+#include <ATen/ATen.h>
+#include <ATen/record_function.h>
+#include <c10/core/CPUAllocator.h>
+
+#include <map>
+#include <mutex>
+
+#include "../../bench/compare.hpp"
+#include "../../bench/rig.hpp"
+#include "kernel_support.hpp"
+#include "run/memory.hpp"
+#include "tomnn/nn/recurrences.hpp"
+
+BOOST_AUTO_TEST_SUITE(gpu_path)
+using namespace tomnn;
+using nn::Tensor;
+
+namespace {
+
+std::string quickstart_file() { return host::share_folder() / "experiments" / "quickstart.toml"; }
+
+/// While it lives it allocates, and notes the most that was held.
+class Scales : public c10::Allocator {
+  public:
+    Scales() {
+        books().held = books().most = 0;
+        c10::SetCPUAllocator(this);
+    }
+    ~Scales() override { c10::SetCPUAllocator(before_); }
+    Scales(const Scales&) = delete;
+    Scales& operator=(const Scales&) = delete;
+
+    c10::DataPtr allocate(std::size_t bytes) override {
+        void* data = ::operator new(bytes, alignment);
+        const std::scoped_lock lock(books().mutex);
+        books().held += books().sizes[data] = bytes;
+        books().most = std::max(books().most, books().held);
+        return {data, data, release, at::kCPU};
+    }
+    c10::DeleterFnPtr raw_deleter() const override { return release; }
+    void copy_data(void* to, const void* from, std::size_t bytes) const override {
+        default_copy_data(to, from, bytes);
+    }
+    static double peak() { return static_cast<double>(books().most); }
+
+  private:
+    struct Books {
+        std::mutex mutex;
+        std::map<void*, std::size_t> sizes;
+        std::size_t held = 0, most = 0;
+    };
+    static constexpr std::align_val_t alignment{64};
+    static Books& books() {
+        static auto* one = new Books;  // tensors may outlive everything
+        return *one;
+    }
+    static void release(void* data) {
+        const std::scoped_lock lock(books().mutex);
+        books().held -= std::min(books().held, books().sizes[data]);
+        ::operator delete(data, alignment);
+    }
+
+    c10::Allocator* before_ = c10::GetCPUAllocator();
+};
+
+/// How often a forward pass calls each operator.
+std::map<std::string, int> calls_in_a_pass(const support::Overrides& overrides) {
+    static std::map<std::string, int> calls;
+    const bench::Rig rig(quickstart_file(), overrides);
+    const host::LabelledBatch packed = host::Stepper(rig.training).batches(0).at(0);
+    const nn::GpuRehearsal rehearsal;
+    const at::CallbackHandle handle = at::addThreadLocalCallback(at::RecordFunctionCallback(
+        [](const at::RecordFunction& call) -> std::unique_ptr<at::ObserverContext> {
+            ++calls[call.name()];
+            return nullptr;
+        }));
+    rig.network.logits(packed.batch);
+    at::removeCallback(handle);
+    return std::exchange(calls, {});
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_CASE(a_common_word_gets_all_of_its_gradient_in_bf16) {
+    const Tensor table = at::zeros({2, 3}, at::kBFloat16).requires_grad_();
+    nn::gather(table, at::ones({4096}, at::kLong)).sum().backward();
+    BOOST_TEST(table.grad()[1].eq(4096).all().item<bool>());
+    BOOST_TEST(table.grad()[0].eq(0).all().item<bool>());
+
+    const host::Json gaps = bench::compare_steps(
+        quickstart_file(),
+        {"model.width=16", "model.feed_forward=16", "model.heads=1", "model.initialization=normal",
+         "train.loss=all", "train.batch_size=512", "task.questions_per_scene=1",
+         "train.precision=fp32"},
+        {"train.precision=bf16"});
+    BOOST_TEST(gaps["precision"] == "bf16");
+    BOOST_TEST(gaps["worst_gradient"].get<double>() < 0.02, gaps.dump());
+}
+
+BOOST_AUTO_TEST_CASE(a_weight_used_in_a_checkpoint_and_after_it_gets_both_gradients) {
+    const nn::GpuRehearsal rehearsal;
+    const auto gradient = [](bool checkpoint) {
+        at::manual_seed(1);
+        const Tensor weight = at::randn({8, 8}).requires_grad_();
+        nn::Batch batch;
+        batch.checkpoint = checkpoint;
+        const auto layer = [&](const Tensor& x) { return nn::linear(x, weight); };
+        const Tensor output = [&] {
+            const nn::PrecisionScope scope(nn::Precision::bf16, at::kCPU);
+            return layer(nn::checkpointed(batch, at::randn({4, 8}).requires_grad_(), layer));
+        }();
+        BOOST_TEST(output.scalar_type() == at::kBFloat16);
+        output.sum().backward();
+        return weight.grad();
+    };
+    BOOST_TEST(at::allclose(gradient(true), gradient(false), 1e-5, 1e-5));
+}
+
+BOOST_AUTO_TEST_CASE(libtorchs_recurrent_modules_and_our_recurrent_states_stay_in_fp32) {
+    const support::Overrides lstm{"model.plugin=lstm", "train.batch_size=4",
+                                  "train.precision=bf16"};
+    const host::Json gaps = bench::compare_steps(quickstart_file(), lstm, {});
+    BOOST_TEST(gaps["precision"] == "fp32");
+    BOOST_TEST(gaps["gradient"].get<double>() < 1e-6);
+
+    const nn::Batch batch = kernel_support::random_batch(host::Layout::trees, false);
+    const Tensor input = at::rand({batch.tokens.numel(), 4}).to(at::kBFloat16);
+    BOOST_TEST(at::allclose(nn::scan(input, input, batch).to(at::kFloat),
+                            nn::scan(input.to(at::kFloat), input.to(at::kFloat), batch), 1e-5));
+}
+
+BOOST_AUTO_TEST_CASE(the_mask_is_made_once_for_all_layers) {
+    const auto two = calls_in_a_pass({"model.layers=2"});
+    const auto six = calls_in_a_pass({"model.layers=6"});
+    BOOST_TEST(six.at("aten::scaled_dot_product_attention") == 6);
+    for (const char* name : {"aten::minimum", "aten::logical_not"})
+        BOOST_TEST(six.at(name) == two.at(name), name);
+}
+
+BOOST_AUTO_TEST_CASE(cudnn_is_kept_from_attention_and_from_tf32_and_bytes_can_be_made_to_repeat) {
+    for (const bool deterministic : {true, false}) {
+        host::device_for(
+            support::quickstart({deterministic ? "train.deterministic=true" : "seed=0"}).train, 0);
+        BOOST_TEST(at::globalContext().deterministicAlgorithms() == deterministic);
+        BOOST_TEST(!at::globalContext().userEnabledCuDNNSDP());
+        BOOST_TEST(!at::globalContext().allowTF32CuDNN());
+    }
+}
+
+// The model has the paper's proportions.
+BOOST_AUTO_TEST_CASE(the_plan_is_a_little_above_what_the_plain_operations_hold) {
+    const host::Gpu gpu{"", 9, 0};
+    for (const std::string precision : {"fp32", "bf16"}) {
+        for (const std::string model : {"llama", "gpt2"}) {
+            const Scales scales;
+            const bench::Rig rig(
+                quickstart_file(),
+                {"model.plugin=" + model, "model.width=64", "model.heads=1",
+                 "model.feed_forward=176", "model.layers=24", "model.initialization=normal",
+                 "vocabulary.phrases=false", "task.questions_per_scene=1", "train.batch_size=8",
+                 "train.precision=" + precision});
+            const nn::GpuRehearsal rehearsal;
+            host::Stepper(rig.training).take(0);
+            const double ratio = Scales::peak() / host::memory_needed(rig.spec, rig.plan, &gpu);
+            BOOST_TEST((ratio > 0.7 && ratio < 1), model << " " << precision << ": " << ratio);
+        }
+    }
+}
+
+BOOST_AUTO_TEST_CASE(jobs_that_share_a_gpu_all_count_and_an_old_one_needs_room_for_fp32) {
+    const host::RunSpec spec = support::quickstart();
+    host::Plan plan;
+    plan.activation_bytes = 10e9;
+    const std::vector<host::Gpu> two(2, {"", 8, 12e9});
+    BOOST_TEST(!memory_problem(spec, plan, two, 2, 1).has_value());
+    BOOST_TEST(
+        support::has(memory_problem(spec, plan, two, 3, 1).value_or(""), "run fewer at once"));
+    const std::vector<host::Gpu> old(1, {"", 7, 12e9});
+    BOOST_TEST(
+        support::has(memory_problem(spec, plan, old, 1, 1).value_or(""), "train.accumulation"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()

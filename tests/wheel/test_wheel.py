@@ -1,0 +1,101 @@
+"""What a user does with the wheel."""
+
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+from conftest import PACKAGES, WHEEL
+from harness import ROOT, RUN, accuracy, manifest, predictions, results
+
+
+def test_the_wheel_is_small_and_its_node_has_no_checkout(node, tmp_path):
+    assert WHEEL.stat().st_size < 40e6
+    assert node.run("ls", "-A", ROOT, cwd=tmp_path) == ""
+
+
+def test_the_quickstart_runs_from_the_shell_on_pips_libtorch(node, tmp_path):
+    printed = node.run("tomnn", "run", "quickstart.toml", cwd=tmp_path)
+    assert "training on the CPU" in printed
+    assert accuracy(tmp_path / "results/quickstart", "test_k1") >= 0.99
+    record = json.loads((tmp_path / "results/quickstart" / RUN / "provenance.json").read_text())
+    assert list(PACKAGES.glob(f"torch-{record['libtorch']}*.dist-info"))
+
+
+def test_the_example_goes_from_a_sweep_of_the_quickstart_to_a_figure(node, tmp_path):
+    example = node.site / "tomnn/share/tomnn/experiments/sweep_to_figure.py"
+    node.run("python", example, cwd=tmp_path, env={"MPLCONFIGDIR": str(PACKAGES / ".matplotlib")})
+    assert (tmp_path / "accuracy.png").read_bytes().startswith(b"\x89PNG")
+    assert (
+        len(results(tmp_path / "results/figure", split="test_k3", slice="all", metric="accuracy"))
+        == 6
+    )
+    assert example.read_text() in (ROOT / "docs/python.md").read_text()
+
+
+@pytest.mark.parametrize("kind", ["task", "model", "evaluator"])
+def test_a_plugin_builds_with_the_systems_compiler_as_its_readme_says(node, tmp_path, kind):
+    node.run("tomnn", "new", kind, "fresh", cwd=tmp_path)
+    readme = (tmp_path / "fresh/README.md").read_text()
+    commands = "\n".join(re.findall(r"^    (.*)", readme, re.MULTILINE))
+    printed = node.run("bash", "-ec", commands, cwd=tmp_path / "fresh")
+    assert "100% tests passed" in printed
+    assert "best shortcut" in printed
+
+
+def test_another_pytorch_or_none_is_a_clear_message(node, tmp_path):
+    manifest(tmp_path, "", "other/torch/__init__.py")
+    manifest(tmp_path, "__version__ = '2.4.1+cu121'", "other/torch/version.py")
+    env = {"PYTHONPATH": str(tmp_path / "other")}
+    for words, code in (
+        (["tomnn", "--version"], 2),
+        (["python", "-c", "import tomnn; tomnn.run('quickstart.toml')"], 1),
+    ):
+        printed = node.run(*words, cwd=tmp_path, env=env, code=code)
+        assert re.search(r"built for PyTorch 2\.\d+, and .* is PyTorch 2\.4\.1\+cu121", printed)
+    bare = ["python", "-S", "-m", "tomnn", "--version"]
+    assert "has none" in node.run(*bare, cwd=tmp_path, env={"PYTHONPATH": str(node.site)}, code=2)
+
+
+def test_cuda_is_loaded_where_there_is_a_driver_and_only_there(node, tmp_path):
+    source = ROOT / "tests/mock_driver.cpp"
+    compiler = shutil.which("c++", path="/usr/bin")
+    subprocess.run(
+        [compiler, "-shared", "-fPIC", source, "-o", tmp_path / "libcuda.so.1"], check=True
+    )
+    command = ["tomnn", "run", manifest(tmp_path)]
+    assert "libtorch_cuda" not in node.run(*command, cwd=tmp_path, env={"LD_DEBUG": "files"})
+    printed = node.run(*command, "--out=mock", cwd=tmp_path, env={"LD_LIBRARY_PATH": str(tmp_path)})
+    assert "Mock GPU is not used: LibTorch's CUDA does not start on it" in printed
+
+
+def test_a_scored_program_gets_the_users_own_library_path(node, tmp_path):
+    command = ["tomnn", "score", manifest(tmp_path), "--command", 'echo "[$LD_LIBRARY_PATH]"']
+    printed = node.run(*command, cwd=tmp_path, env={"LD_LIBRARY_PATH": "/opt/mine"}, code=2)
+    assert "[/opt/mine]" in printed
+
+
+def test_hf_uses_the_wheels_python(node, tmp_path):
+    script = """
+import subprocess, tomnn
+tomnn.run("tiny.toml", out="own")
+subprocess.run(["tomnn", "export", "own/runs/seed-0", "--out", "model"], check=True)
+tomnn.score("tiny.toml", hf="model", out="scored")
+"""
+    manifest(tmp_path)
+    node.run("python", "-c", script, cwd=tmp_path)
+    own, scored = (predictions(tmp_path / out / RUN, "test_k2") for out in ("own", "scored"))
+    assert [line["prediction"] for line in own] == [line["prediction"] for line in scored]
+
+
+def test_selftest_goes_through_its_four_checks_without_a_gpu(node, tmp_path):
+    node.run("tomnn", "selftest", "--small", cwd=tmp_path)
+    figures = json.loads((tmp_path / "selftest.json").read_text())
+    assert figures["device"] == "cpu"
+    counts = [len(figures[check]) for check in ("agreement", "accumulation", "resume", "speed")]
+    assert counts == [11, 1, 2, 1]
+    assert figures["agreement"]["llama in bf16 against the CPU's kernels"]["gradient"] > 1e-4
+    assert "another --out" in node.run(
+        "tomnn", "selftest", "--out", manifest(tmp_path), cwd=tmp_path, code=2
+    )
