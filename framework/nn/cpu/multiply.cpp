@@ -51,8 +51,7 @@ struct Bf16 {
         const auto both =
             __builtin_bit_cast(Halves, _mm512_cvtne2ps_pbh(second, load(from, count)));
 #define TOMNN_PAIRED(lane) (lane), (lane) + 16
-        return __builtin_bit_cast(
-            Vector, __builtin_shufflevector(both, both, TOMNN_EACH_LANE(TOMNN_PAIRED)));
+        return __builtin_bit_cast(Vector, TOMNN_SHUFFLE(Halves, both, both, TOMNN_PAIRED));
     }
 };
 #endif

@@ -19,6 +19,15 @@ inline constexpr int lanes = 4;
 #define TOMNN_EACH_LANE(f) f(0), f(1), f(2), f(3)
 #endif
 
+// Lane i takes lane source(i) of `first` and `second` laid end to end. GCC 11 lacks Clang's form.
+#ifdef __clang__
+#define TOMNN_SHUFFLE(Indices, first, second, source) \
+    __builtin_shufflevector(first, second, TOMNN_EACH_LANE(source))
+#else
+#define TOMNN_SHUFFLE(Indices, first, second, source) \
+    __builtin_shuffle(first, second, Indices{TOMNN_EACH_LANE(source)})
+#endif
+
 #define TOMNN_INLINE [[gnu::always_inline]] inline
 #define TOMNN_UNROLL _Pragma("GCC unroll 16")
 
@@ -77,7 +86,7 @@ void parallel(Index count, const Body& body) {
 template <int Distance>
 TOMNN_INLINE Vector swap_lanes(Vector value) {
 #define TOMNN_SWAPPED(lane) ((lane) ^ Distance)
-    return __builtin_shufflevector(value, value, TOMNN_EACH_LANE(TOMNN_SWAPPED));
+    return TOMNN_SHUFFLE(Integers, value, value, TOMNN_SWAPPED);
 }
 
 template <int Distance = lanes / 2>
@@ -100,8 +109,8 @@ TOMNN_INLINE void transpose(Vector (&rows)[lanes]) {
         for (Index row = 0; row < lanes / 2; ++row) {
             const Vector upper = rows[row];
             const Vector lower = rows[row + lanes / 2];
-            next[2 * row] = __builtin_shufflevector(upper, lower, TOMNN_EACH_LANE(TOMNN_LOW));
-            next[2 * row + 1] = __builtin_shufflevector(upper, lower, TOMNN_EACH_LANE(TOMNN_HIGH));
+            next[2 * row] = TOMNN_SHUFFLE(Integers, upper, lower, TOMNN_LOW);
+            next[2 * row + 1] = TOMNN_SHUFFLE(Integers, upper, lower, TOMNN_HIGH);
         }
         TOMNN_UNROLL
         for (int row = 0; row < lanes; ++row) rows[row] = next[row];
