@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import random
@@ -71,6 +72,15 @@ def freeze_inside_a_checkpoint_write(process, out):
         time.sleep(0.0002)
 
 
+def kill_and_wait_for_its_workers(process):
+    """A worker that was frozen while it loaded must be woken, to find that its parent has gone."""
+    process.kill()
+    process.wait()
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGCONT)
+    process.communicate(timeout=120)
+
+
 def wait_for_a_worker(process, out):
     """Workers start well after the folder is locked, and a kill before then hits no training."""
 
@@ -99,8 +109,7 @@ def test_fifty_kills_change_no_byte(tmp_path):
             time.sleep(chance.uniform(0, 0.03 * 1.3 ** (kills % 10)))
             if kills % 3 == 0:
                 freeze_inside_a_checkpoint_write(process, out)
-            process.kill()
-            process.communicate()  # ends once the workers have gone too
+            kill_and_wait_for_its_workers(process)
             if process.returncode == 0:
                 break
             assert process.returncode == -signal.SIGKILL
@@ -111,6 +120,14 @@ def test_fifty_kills_change_no_byte(tmp_path):
                 break
         assert differing(out, tmp_path / "expected") == []
     assert torn > 0
+
+
+def test_a_worker_whose_parent_dies_while_it_loads_does_no_work(tmp_path):
+    process = start("run", manifest(tmp_path, LONG), "--out", tmp_path / "out", process_group=0)
+    wait_until((tmp_path / "out" / RUN / "run.json").exists, process)
+    worker_of(process)
+    kill_and_wait_for_its_workers(process)
+    assert not (tmp_path / "out" / RUN / "results.json").exists()
 
 
 def test_a_plugins_dropout_and_buffers_resume_exactly(tmp_path):
