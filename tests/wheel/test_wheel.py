@@ -44,6 +44,24 @@ def test_a_plugin_builds_with_the_systems_compiler_as_its_readme_says(node, tmp_
     assert "best shortcut" in printed
 
 
+@pytest.mark.parametrize("variable", ["tomnn_ROOT", "CMAKE_PREFIX_PATH"])
+@pytest.mark.parametrize("given", ["as a flag", "in the environment"])
+def test_a_project_of_ones_own_finds_the_wheel_and_its_pytorch(node, tmp_path, variable, given):
+    project = """
+cmake_minimum_required(VERSION 3.25)
+project(mine NONE)
+find_package(tomnn 1 REQUIRED)
+get_target_property(libraries tomnn::nn INTERFACE_LINK_LIBRARIES)
+message("${libraries}")
+"""
+    manifest(tmp_path, project, "CMakeLists.txt")
+    setting = f"{variable}={node.site / 'tomnn'}"
+    words = ["cmake", f"-D{setting}"] if given == "as a flag" else ["env", setting, "cmake"]
+    not_activated = {"PATH": f"{PACKAGES}/cmake/data/bin:/usr/bin:/bin"}
+    printed = node.run(*words, "-S.", "-Bbuild", cwd=tmp_path, env=not_activated)
+    assert f"{PACKAGES}/torch/lib/libtorch_cpu.so" in printed
+
+
 def test_another_pytorch_or_none_is_a_clear_message(node, tmp_path):
     manifest(tmp_path, "", "other/torch/__init__.py")
     manifest(tmp_path, "__version__ = '2.4.1+cu121'", "other/torch/version.py")
