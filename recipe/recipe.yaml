@@ -1,7 +1,7 @@
 # Build it with ./dev conda.
 package:
   name: tomnn
-  version: 1.3.0
+  version: 1.4.0
 
 source:
   path: ..

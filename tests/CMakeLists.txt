@@ -22,7 +22,8 @@ add_unit_tests(unit_tests
 target_link_libraries(unit_tests PRIVATE tomnn_outside tomnn_report xxhash)
 target_compile_definitions(unit_tests PRIVATE FUZZ_CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus")
 add_unit_tests(libtorch_tests unit/kernels_test.cpp unit/models_test.cpp unit/recurrences_test.cpp
-  unit/gpu_path_test.cpp unit/stack_test.cpp unit/training_test.cpp ../bench/compare.cpp)
+  unit/gpu_path_test.cpp unit/stack_test.cpp unit/training_test.cpp unit/writing_test.cpp
+  ../bench/compare.cpp)
 target_link_libraries(libtorch_tests PRIVATE tomnn_engine tomnn_nn)
 set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

@@ -1,8 +1,10 @@
 """What the tests through the real program share."""
 
+import contextlib
 import csv
 import json
 import os
+import signal
 import struct
 import subprocess
 import time
@@ -180,6 +182,15 @@ def wait_until(condition, process):
         assert process.poll() is None, process.communicate()
         assert time.monotonic() < deadline
         time.sleep(0.001)
+
+
+def kill_and_wait_for_its_workers(process):
+    """A worker that was frozen while it loaded must be woken, to find that its parent has gone."""
+    process.kill()
+    process.wait()
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGCONT)
+    process.communicate(timeout=120)
 
 
 def worker_of(process):

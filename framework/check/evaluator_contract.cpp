@@ -7,6 +7,7 @@
 #include "check/contract.hpp"
 #include "eval/scoring.hpp"
 #include "system/blame.hpp"
+#include "tomnn/inside.hpp"
 
 namespace tomnn::host {
 namespace {
@@ -43,7 +44,7 @@ class Parity : public Task, public Pairs, public ProbeLabels {
 };
 
 /// Shows an evaluator a small task, with a model that guesses or one that gives only NaN.
-class Rehearsal : public Evaluation, public Predictor, public Inspector {
+class Rehearsal : public Evaluation, public Predictor, public Inspector, public Inside {
   public:
     explicit Rehearsal(bool broken_model) : broken_model_(broken_model) {}
 
@@ -57,7 +58,11 @@ class Rehearsal : public Evaluation, public Predictor, public Inspector {
                       std::to_string(index % 6)},
                      {{"any", {}}}, {{"by_threes", index % 3 == 0 ? "even" : "odd"}});
             }
-            return evaluator->finish(*this);
+            std::vector<Metric> metrics = evaluator->finish(*this);
+            Explanation explanation;
+            if (const auto* able = dynamic_cast<const Explains*>(evaluator.get()))
+                able->explain(metrics, splits_, explanation);
+            return metrics;
         });
     }
 
@@ -99,6 +104,27 @@ class Rehearsal : public Evaluation, public Predictor, public Inspector {
             }
         }
         return states;
+    }
+
+    bool is_open() const override { return true; }
+
+    /// Of one layer with one head, on two tokens.
+    Recording record(const Example& example, std::size_t question) override {
+        const float half = broken_model_ ? std::nanf("") : 0.5F;
+        return {{std::to_string(example.context.size()), example.questions.at(question).prompt},
+                {{{std::string(residual_tap), 0}, {2, 1}, {half, half}},
+                 {{std::string(attention_tap), 0}, {1, 2, 2}, {1, 0, half, half}},
+                 {{std::string(heads_tap), 0}, {2, 1, 1}, {half, half}},
+                 {{std::string(residual_tap), 1}, {2, 1}, {half, half}}}};
+    }
+
+    std::vector<Prediction> predict_with(std::span<const Trial> trials) override {
+        std::vector<Example> examples;
+        for (const Trial& trial : trials) {
+            examples.push_back({trial.example->context + std::string(trial.edits.size(), ' '),
+                                {trial.example->questions.at(trial.question)}});
+        }
+        return predict(examples);
     }
 
     bool saved = false;

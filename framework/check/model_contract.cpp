@@ -4,6 +4,7 @@
 
 #include "check/contract.hpp"
 #include "model/tensor_file.hpp"
+#include "nn/stack/cache.hpp"
 
 namespace tomnn::host {
 namespace {
@@ -179,6 +180,36 @@ void saves_and_loads(const Component& plugin) {
             "a loaded copy answers differently: register every tensor as a parameter or a buffer");
 }
 
+void caches_faithfully(const Component& plugin) {
+    const Subject subject(plugin);
+    nn::Stack* stack = subject.network.stack();
+    if (stack == nullptr) return;
+    const at::NoGradGuard no_gradient;
+    std::vector<Example> examples = random_examples();
+    const nn::Batch prompts = subject.pack(examples).batch;
+    nn::Cache cache(prompts);
+    const auto cached = [&](const nn::Batch& batch) {
+        const nn::Interception interception(*stack, cache);
+        return subject.network.logits(batch);
+    };
+    Tensor logits = cached(prompts);
+    Random random(3);
+    for (int step = 0; step < 6 && cache.is_complete(); ++step) {
+        require(at::allclose(logits, subject.logits(examples), 1e-3, 1e-3),
+                "it writes other answers with the cache than without: cross between tokens only "
+                "through nn::Pass");
+        std::vector<std::int64_t> tokens;
+        for (Example& example : examples) {
+            for (Question& question : example.questions) {
+                const std::string word = random_text(random, 1);
+                question.prompt += " " + word;
+                subject.vocabulary.encode(word, tokens);
+            }
+        }
+        logits = cached(cache.next(at::tensor(tokens)));
+    }
+}
+
 }  // namespace
 
 std::vector<Clause> model_contract(const Component& plugin) {
@@ -190,6 +221,7 @@ std::vector<Clause> model_contract(const Component& plugin) {
             {"accumulation changes no gradient", [&] { gradients_add_up(plugin); }},
             {"checkpointing changes no gradient, in training too",
              [&] { checkpoints_faithfully(plugin); }},
+            {"the cache changes no logit", [&] { caches_faithfully(plugin); }},
             {"it survives saving and loading", [&] { saves_and_loads(plugin); }}};
 }
 

@@ -87,7 +87,7 @@ void answers_among_choices(const Data& /*data*/, std::span<const Vocabulary> /*v
                            const Place& place, const Example& example) {
     for (const Question& question : example.questions) {
         const std::set distinct(question.choices.begin(), question.choices.end());
-        require(distinct.contains(question.answer),
+        require(distinct.empty() || distinct.contains(question.answer),
                 fmt::format("the answer '{}' in {} is not among its choices", question.answer,
                             name_of(place)));
         require(distinct.size() == question.choices.size(),
@@ -101,13 +101,14 @@ void lexicon_covers(const Data& data, std::span<const Vocabulary> vocabularies, 
         std::vector<std::int64_t> ids;
         std::vector<std::string_view> unknown;
         vocabulary.encode(example.context, ids, &unknown);
+        const std::vector<std::string> scratchpads = data.scratchpads(*place.first, place.second);
+        for (const std::string& text : scratchpads) vocabulary.encode(text, ids, &unknown);
         for (const Question& question : example.questions) {
             vocabulary.encode(question.prompt, ids, &unknown);
             if (data.from_outside() && place.first->role != Role::train) continue;
-            std::ranges::copy_if(question.choices, std::back_inserter(unknown),
-                                 [&](const std::string& choice) {
-                                     return vocabulary.id(choice) == Vocabulary::unknown;
-                                 });
+            vocabulary.encode(question.answer, ids, &unknown);
+            for (const std::string& choice : question.choices)
+                vocabulary.encode(choice, ids, &unknown);
         }
         if (!unknown.empty()) {
             require(false, fmt::format("'{}' in {} is not a word of its lexicon", unknown[0],

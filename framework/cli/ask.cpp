@@ -10,9 +10,9 @@ namespace tomnn::cli {
 namespace {
 
 int ask(const Arguments& arguments) {
-    const host::RunFolder run{arguments.text("RUN")};
+    const host::SavedModel saved = saved_model(arguments.text("RUN"), arguments);
     const host::Reply reply =
-        host::ask(run, host::stored_model_spec(run), arguments.text("context"),
+        host::ask(saved, host::stored_model_spec(saved.run), arguments.text("context"),
                   arguments.text("prompt"), arguments.list("choice"), warnings_only());
     if (!reply.unseen.empty()) warn(reply.unseen);
     if (arguments.has("json")) {
@@ -20,12 +20,16 @@ int ask(const Arguments& arguments) {
         for (const auto& [token, probability] : reply.ranking) {
             ranking.push_back({{"token", token}, {"probability", probability}});
         }
-        fmt::print("{}\n", host::dump({{"answer", reply.decided ? host::Json(reply.ranking[0].first)
-                                                                : host::Json()},
-                                       {"tokens", reply.tokens},
-                                       {"ranking", ranking}}));
+        host::Json json{{"answer", nullptr}, {"tokens", reply.tokens}, {"ranking", ranking}};
+        if (reply.decided) json["answer"] = reply.writes ? reply.written : reply.ranking[0].first;
+        if (reply.writes) json["scratchpad"] = reply.scratchpad;
+        fmt::print("{}\n", host::dump(json));
         return 0;
     }
+    if (!reply.scratchpad.empty())
+        fmt::print("scratchpad: {}\n", report::printable(reply.scratchpad));
+    if (reply.writes && reply.ranking.empty() && reply.decided)
+        fmt::print("{}\n", report::printable(reply.written));
     if (!reply.decided) warn("the model has no best answer: a tie, or a NaN");
     for (std::size_t rank = 0;
          rank < std::min<std::size_t>(reply.ranking.size(), arguments.has("choice") ? SIZE_MAX : 5);
@@ -42,9 +46,11 @@ Command ask_command() {
     return {"ask",
             "Put one question to a trained run; the likeliest answers come first",
             {run_operand,
+             step_flag,
              {"context", "TEXT", "the story", Count::required},
              {"prompt", "TEXT", "the question", Count::required},
-             {"choice", "WORD", "rank only these (default: the whole vocabulary)", Count::any},
+             {"choice", "TEXT",
+              "rank these (default: the whole vocabulary, or what the model writes)", Count::any},
              {"json", "", "print the token ids and every probability as JSON"}},
             ask};
 }

@@ -76,6 +76,12 @@ host::Manifest manifest_of(const Arguments& arguments) {
     return host::open_manifest(file, arguments.list("set"));
 }
 
+host::SavedModel saved_model(const std::filesystem::path& run, const Arguments& arguments) {
+    return host::SavedModel(run, arguments.has("step")
+                                     ? std::optional(arguments.integer("step", 0, 0, 1000000000))
+                                     : std::nullopt);
+}
+
 int dispatch(const Command& command, const std::vector<std::string>& words) {
     po::options_description flags(100);
     po::options_description operands;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "manifest/manifest.hpp"
+#include "store/saved_model.hpp"
 
 namespace tomnn::cli {
 
@@ -58,6 +59,12 @@ inline const Parameter set_flag{
 /// From those two. A file that is not there may be one of the built-in experiments.
 host::Manifest manifest_of(const Arguments& arguments);
 
+inline const Parameter step_flag{
+    "step", "N",
+    "take the checkpoint of that step, not the final weights; RUN may also be its file"};
+/// That of `run`, at step_flag.
+host::SavedModel saved_model(const std::filesystem::path& run, const Arguments& arguments);
+
 /// `tomnn worker SERVICE DESCRIPTOR`: see system/worker.hpp.
 int work(const std::vector<std::string>& words);
 
@@ -76,5 +83,6 @@ Command sample_command();
 Command schema_command();
 Command score_command();
 Command selftest_command();
+Command status_command();
 
 }  // namespace tomnn::cli

@@ -6,6 +6,7 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
+#include "report/selection.hpp"
 #include "report/summary.hpp"
 #include "tomnn/text.hpp"
 
@@ -39,7 +40,7 @@ int compare(const Arguments& arguments) {
                                   arguments.has("metric") ? "" : "accuracy",
                                   arguments.text("slice")};
     const std::vector<std::string> paths = arguments.list("DIR");
-    const std::vector<report::Run> runs = report::load_runs({paths.begin(), paths.end()});
+    std::vector<report::Run> runs = report::load_runs({paths.begin(), paths.end()});
     for (const report::Run& run : runs) {
         if (!run.finished) {
             warn(fmt::format("{} is left out: it {}", run.folder.path.string(),
@@ -47,7 +48,17 @@ int compare(const Arguments& arguments) {
         }
     }
     check_measured(runs, measure);
+    if (arguments.has("best")) {
+        const std::string key = arguments.text("best");
+        runs = best_on_validation(runs, key);
+        if (key.starts_with("task."))
+            warn(fmt::format(
+                "--best {}: each value of a task's key may have other validation questions", key));
+    }
     const std::vector<report::Group> groups = group_runs(runs);
+    const auto shown = [&](const report::Table& table) {
+        return render(format == "latex" ? for_paper(table, groups) : table, format);
+    };
     const bool tidy = format == "csv";
     if (arguments.has("paired")) {
         if (!report::can_pair(measure)) {
@@ -61,18 +72,17 @@ int compare(const Arguments& arguments) {
                 "--paired: no two of these runs answered the same questions; they need the same "
                 "task settings and seed");
         }
-        fmt::print("{}", render(paired, format));
+        fmt::print("{}", shown(paired));
         return 0;
     }
-    fmt::print("{}", render(tidy ? tidy_table(groups, measure) : comparison_table(groups, measure),
-                            format));
+    fmt::print("{}", shown(tidy ? tidy_table(groups, measure) : comparison_table(groups, measure)));
     std::set<std::string> labels;
     for (const report::Group& group : groups) labels.insert(group.label);
     if (!tidy && !arguments.has("metric") && report::can_pair(measure) &&
         (labels.size() == 2 || runs.size() == 2)) {
         if (const report::Table paired = paired_table(groups, measure, false);
             !paired.rows.empty()) {
-            fmt::print("\n{}", render(paired, format));
+            fmt::print("\n{}", shown(paired));
         }
     }
     return 0;
@@ -88,6 +98,7 @@ Command compare_command() {
              {"metric", "NAME", "another metric of results.csv than accuracy"},
              {"slice", "NAME",
               "another slice than the headline, which is all, or worst_share where a split has it"},
+             {"best", "KEY", "keep only the value of that key which is best on validation"},
              {"paired", "",
               "print only differences from the first setting on the same questions; with two "
               "settings they follow the table anyway"}},

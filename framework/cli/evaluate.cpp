@@ -3,11 +3,12 @@
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
 #include "model/hardware.hpp"
+#include "report/finding.hpp"
 #include "report/page.hpp"
-#include "report/summary.hpp"
 #include "run/run.hpp"
 #include "store/admission.hpp"
 #include "store/stored.hpp"
+#include "system/blame.hpp"
 #include "system/limits.hpp"
 #include "system/signals.hpp"
 
@@ -16,45 +17,105 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// One model to score, checked.
+struct Entrant {
+    Entrant(host::SavedModel given, const std::vector<std::string>& overrides)
+        : saved(std::move(given)),
+          spec(host::stored_spec(saved.run, overrides)),
+          identity(identity_of(spec)) {
+        host::gpus_for(spec.train);
+        identity.add_training(saved.run.read_identity(), spec.model.plugin->test_time_options,
+                              saved.step);
+        identity.weights = host::checksum_now(saved.file);
+    }
+
+    host::SavedModel saved;
+    host::RunSpec spec;
+    host::Identity identity;
+};
+
+std::vector<Entrant> entrants_of_sweep(const fs::path& folder, const Arguments& arguments) {
+    std::vector<Entrant> entrants;
+    std::vector<std::string> reasons;
+    for (const host::RunFolder& run : host::runs_in(folder)) {
+        std::optional<host::SavedModel> saved;
+        try {
+            saved = saved_model(run.path, arguments);
+        } catch (const InputError& error) {
+            reasons.emplace_back(error.what());
+            continue;
+        }
+        entrants.emplace_back(std::move(*saved), arguments.list("set"));
+    }
+    if (entrants.empty())
+        throw InputError(reasons.empty() ? folder.string() + " has no runs" : reasons[0]);
+    for (const std::string& reason : reasons) warn("a run is left out: " + reason);
+    return entrants;
+}
+
+/// The hash tells apart evaluations of a data file before and after an edit.
+std::string default_name(const Entrant& first, std::vector<std::string> changes) {
+    if (first.saved.step) changes.push_back(fmt::format("step={}", *first.saved.step));
+    const std::string name = host::overrides_name(changes);
+    return fmt::format("{}-{:04x}", name.empty() ? "again" : name,
+                       host::hash_of(host::dump(first.identity.fingerprint)) >> 48);
+}
+
 int evaluate(const Arguments& arguments) {
     outlive_readers();
-    const host::RunFolder trained{arguments.text("RUN")};
-    const host::Sweep sweep{{}, {host::stored_spec(trained, arguments.list("set"))}};
-    const host::RunSpec& spec = sweep.runs[0];
+    const fs::path given = arguments.text("RUN");
+    const bool whole = fs::exists(host::index_file(given));
     const auto threads =
         static_cast<int>(arguments.integer("threads", host::default_threads(), 1, 1024));
-    trained.require_weights();
-    host::gpus_for(spec.train);
-    if (const auto warning = host::unused_gpu_warning(spec.train)) warn(*warning);
-    host::Identity identity = identity_of(spec);
-    identity.add_training(trained.read_identity(), spec.model.plugin->test_time_options);
-    identity.weights = host::checksum_now(trained.weights());
+    const std::vector<Entrant> entrants =
+        whole ? entrants_of_sweep(given, arguments)
+              : std::vector{Entrant(saved_model(given, arguments), arguments.list("set"))};
+    if (const auto warning = host::unused_gpu_warning(entrants[0].spec.train)) warn(*warning);
+    const std::vector<std::string> swept =
+        whole ? host::read_index(given).swept : std::vector<std::string>();
+    const fs::path out =
+        arguments.text("out", ((whole ? given : entrants[0].saved.run.path) / "evaluations" /
+                               default_name(entrants[0], arguments.list("set")))
+                                  .string());
 
-    // The hash tells apart evaluations of a data file before and after an edit.
-    const std::string changes = host::overrides_name(arguments.list("set"));
-    const std::string name = fmt::format("{}-{:04x}", changes.empty() ? "again" : changes,
-                                         host::hash_of(host::dump(identity.fingerprint)) >> 48);
-    const fs::path out = arguments.text("out", (trained.path / "evaluations" / name).string());
     std::optional<host::OutputFolder> folder;
-    const auto admit = [&] {
-        return folder.emplace(out, host::Purpose::evaluation).admit(sweep, {identity}, say)[0];
-    };
+    std::vector<fs::path> scored;
+    ProgressBoard board;  // which says each warning once
+    int code = 0;
     host::catch_stop_signals();
-    const host::RunFolder target =
-        host::evaluate_run(trained, spec, admit, {threads}, {.note = say, .warn = warn});
+    for (const Entrant& entrant : entrants) {
+        const auto admit = [&] {
+            if (!folder) folder.emplace(out, host::Purpose::evaluation);
+            return folder->admit({swept, {entrant.spec}}, {entrant.identity}, say)[0];
+        };
+        const std::string name = entrant.saved.run.name();
+        try {
+            scored.push_back(host::evaluate_run(entrant.saved, entrant.spec, admit, {threads},
+                                                whole ? board.listener_for(name)
+                                                      : host::Listener{.note = say, .warn = warn})
+                                 .path);
+        } catch (const std::exception& error) {
+            if (entrants.size() == 1) throw;
+            print_error(fmt::format("{}: {}", name, host::current_message()));
+            code = std::max(code, dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 1);
+        }
+    }
+    if (scored.empty()) return code;
 
+    const host::FolderLock::Turn turn(folder->lock());
     report::write_report(report::load_runs({out}), out);
-    print_summary(render(report::run_table(report::load_runs({target.path})[0]), "text"));
+    print_summary(report::summary_text(report::load_runs(scored)));
     say("Report: " + (out / "report.html").string());
-    return 0;
+    return code;
 }
 
 }  // namespace
 
 Command evaluate_command() {
     return {"evaluate",
-            "Score a trained run on other orders, evaluators or task settings",
+            "Score a trained run, or a whole sweep, on other orders, evaluators or task settings",
             {run_operand,
+             step_flag,
              set_flag,
              {"out", "DIR", "the output folder (default: one in RUN/evaluations)"},
              {"threads", "N", "default: all cores"}},

@@ -10,10 +10,10 @@ namespace tomnn::cli {
 Command export_command() {
     return {"export",
             "Write a trained run as a Hugging Face folder",
-            {run_operand, {"out", "DIR", "where to write it", Count::required}},
+            {run_operand, step_flag, {"out", "DIR", "where to write it", Count::required}},
             [](const Arguments& arguments) {
-                const host::RunFolder run{arguments.text("RUN")};
-                host::export_run(run, host::stored_model_spec(run), arguments.text("out"),
+                const host::SavedModel saved = saved_model(arguments.text("RUN"), arguments);
+                host::export_run(saved, host::stored_model_spec(saved.run), arguments.text("out"),
                                  warnings_only());
                 fmt::print("{}\n", arguments.text("out"));
                 return 0;

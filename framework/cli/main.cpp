@@ -30,11 +30,11 @@ std::string overview(const std::vector<Command>& commands) {
 }
 
 int execute(std::vector<std::string> words) {
-    const std::vector commands{run_command(),     plan_command(),    sample_command(),
-                               plugins_command(), ask_command(),     evaluate_command(),
-                               score_command(),   compare_command(), report_command(),
-                               export_command(),  audit_command(),   check_command(),
-                               new_command(),     schema_command(),  selftest_command()};
+    const std::vector commands{
+        run_command(),     status_command(), plan_command(),     sample_command(),
+        plugins_command(), ask_command(),    evaluate_command(), score_command(),
+        compare_command(), report_command(), export_command(),   audit_command(),
+        check_command(),   new_command(),    schema_command(),   selftest_command()};
     if (words.empty()) throw InputError("a command is missing\n" + overview(commands));
     const std::string name = words[0];
     if (name == "worker") return work({words.begin() + 1, words.end()});

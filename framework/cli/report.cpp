@@ -11,8 +11,11 @@ namespace {
 namespace fs = std::filesystem;
 
 void write(const std::vector<fs::path>& sources, const fs::path& target, host::Purpose purpose) {
-    const std::vector<report::Run> runs = report::load_runs(sources);
+    std::vector<report::Run> runs = report::load_runs(sources);  // bad input makes no folder
     const host::OutputFolder folder(target, purpose);
+    const host::FolderLock::Turn turn(folder.lock());
+    if (purpose == host::Purpose::own_report)
+        runs = report::load_runs(sources);                                  // more may have ended
     if (purpose == host::Purpose::joint_report) folder.admit({}, {}, say);  // marks it as tomnn's
     report::write_report(runs, target);
     fmt::print("{}\n", (target / "report.html").string());
@@ -37,7 +40,7 @@ int rebuild(const Arguments& arguments) {
 
 Command report_command() {
     return {"report",
-            "Rebuild report.html, its figures and results.csv",
+            "Rebuild report.html, its figures and the CSV files, also of a live sweep",
             {{"DIR", "", "", Count::some},
              {"out", "DIR", "write one report of them all there, instead of one in each"}},
             rebuild};

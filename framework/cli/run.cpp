@@ -6,8 +6,8 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
+#include "report/finding.hpp"
 #include "report/page.hpp"
-#include "report/summary.hpp"
 #include "run/session.hpp"
 #include "tomnn/text.hpp"
 
@@ -74,9 +74,7 @@ int conclude(const host::Session& session, const host::Outcome& outcome, const f
         const std::size_t pending = session.conclude([&] {
             const std::vector<report::Run> runs = report::load_runs({out});
             report::write_report(runs, out);
-            if (std::ranges::any_of(runs, &report::Run::finished)) {
-                print_summary(render(report::default_table(runs), "text"));
-            }
+            print_summary(report::summary_text(runs));
             say("Report: " + (out / "report.html").string());
         });
         if (pending > 0) {

@@ -20,7 +20,8 @@ host::Json by_rule(const RuleAnswers& answers) {
 }
 
 std::string json_line(const Split& split, std::int64_t index, const Example& example,
-                      const Question& question, const RuleAnswers& rivals) {
+                      const Question& question, const RuleAnswers& rivals,
+                      const std::string& scratchpad) {
     host::Json line{{"split", split.name},
                     {"index", index},
                     {"id", question_id(example, question)},
@@ -31,17 +32,21 @@ std::string json_line(const Split& split, std::int64_t index, const Example& exa
                     {"tags", host::json_of(question.tags)},
                     {"baselines", by_rule(question.baselines)}};
     if (!rivals.empty()) line["rivals"] = by_rule(rivals);
+    if (!scratchpad.empty()) line["scratchpad"] = scratchpad;
     return host::dump(line);
 }
 
 std::string for_people(const Split& split, std::int64_t index, const Example& example,
-                       const Question& question) {
+                       const Question& question, const std::string& scratchpad) {
     std::string heading = fmt::format("{} {}", split.name, index);
     for (const auto& [name, value] : question.tags) {
         heading += fmt::format(", {} {}", name, to_string(value));
     }
-    return fmt::format("# {}\n{}\n{}\n-> {}  (of {})\n", heading, example.context, question.prompt,
-                       question.answer, fmt::join(question.choices, ", "));
+    return fmt::format(
+        "# {}\n{}\n{}\n{}-> {}{}\n", heading, example.context, question.prompt,
+        scratchpad.empty() ? "" : "scratchpad: " + scratchpad + "\n", question.answer,
+        question.choices.empty() ? ""
+                                 : fmt::format("  (of {})", fmt::join(question.choices, ", ")));
 }
 
 int sample(const Arguments& arguments) {
@@ -63,11 +68,15 @@ int sample(const Arguments& arguments) {
         split, glance ? wanted : host::examples_for(split, wanted),
         [&](std::int64_t index, const Example& example) {
             const std::vector<RuleAnswers> rivals = data.rivals(split, index);
+            std::vector<std::string> scratchpads = data.scratchpads(split, index);
+            scratchpads.resize(example.questions.size());
             for (std::int64_t number = 0; number < of_each; ++number) {
                 const std::int64_t place = index * split.questions_per_example + number;
                 const Question& question = example.questions[number];
-                fmt::print("{}\n", json ? json_line(split, place, example, question, rivals[number])
-                                        : for_people(split, place, example, question));
+                fmt::print("{}\n",
+                           json ? json_line(split, place, example, question, rivals[number],
+                                            scratchpads[number])
+                                : for_people(split, place, example, question, scratchpads[number]));
             }
         });
     return 0;

@@ -10,8 +10,8 @@
 #include "cli/terminal.hpp"
 #include "outside/examination.hpp"
 #include "outside/prompt.hpp"
+#include "report/finding.hpp"
 #include "report/page.hpp"
-#include "report/summary.hpp"
 #include "store/folder.hpp"
 #include "tomnn/text.hpp"
 
@@ -111,7 +111,7 @@ int score(const Arguments& arguments) {
     host::examine(candidate, sweep, out, {.note = say, .warn = warn}, [&] {
         const std::vector<report::Run> runs = report::load_runs({out});
         report::write_report(runs, out);
-        print_summary(render(report::default_table(runs), "text"));
+        print_summary(report::summary_text(runs));
         say("Report: " + (out / "report.html").string());
     });
     return 0;

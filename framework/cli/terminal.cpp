@@ -33,13 +33,6 @@ void say_marked(std::string_view mark, int colour, const std::string& message) {
     say(message);
 }
 
-std::string duration(double seconds) {
-    const auto whole = std::lround(seconds);
-    if (whole >= 3600) return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
-    return whole >= 60 ? fmt::format("{}m{:02}s", whole / 60, whole % 60)
-                       : fmt::format("{}s", whole);
-}
-
 std::string figures_of(const host::Progress& progress) {
     const std::string validation =
         progress.validation_accuracy < 0
@@ -52,6 +45,13 @@ std::string figures_of(const host::Progress& progress) {
 }
 
 }  // namespace
+
+std::string duration(double seconds) {
+    const auto whole = std::lround(seconds);
+    if (whole >= 3600) return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
+    return whole >= 60 ? fmt::format("{}m{:02}s", whole / 60, whole % 60)
+                       : fmt::format("{}s", whole);
+}
 
 void say(const std::string& line) {
     std::string plain = line;  // it may quote the user's files

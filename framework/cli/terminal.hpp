@@ -17,6 +17,9 @@ void print_error(const std::string& message);
 /// Prints the exception in flight, and returns the exit code for it.
 int report_current_error();
 
+/// "1h05m", "2m30s" or "9s".
+std::string duration(double seconds);
+
 host::Listener warnings_only();
 
 /// From now on a reader who goes away, such as `head`, does not end the process.

@@ -9,7 +9,8 @@ namespace tomnn::host {
 namespace {
 
 bool answer_is_outside(const Question& question) {
-    return std::ranges::find(question.choices, question.answer) == question.choices.end();
+    return !question.choices.empty() &&
+           std::ranges::find(question.choices, question.answer) == question.choices.end();
 }
 
 }  // namespace
@@ -20,25 +21,46 @@ Contest::Contest(const Vocabulary& vocabulary, const std::vector<std::int64_t>& 
     for (const std::int64_t id : unoffered) unoffered_.at(id) = true;
 }
 
+std::int64_t Contest::id_of(std::string_view choice) const {
+    if (!vocabulary_->sequences()) return vocabulary_->id(choice);
+    std::vector<std::int64_t> ids;
+    vocabulary_->encode(choice, ids);
+    if (ids.empty()) return Vocabulary::unknown;
+    return std::ranges::max(ids, {}, [&](std::int64_t id) {
+        return std::pair<bool, bool>(id == Vocabulary::unknown, unoffered_[id]);
+    });
+}
+
 std::vector<std::string_view> Contest::spoilers(const Question& question) const {
     if (vocabulary_ == nullptr) return {};
-    const std::int64_t answer = vocabulary_->id(question.answer);
+    const std::int64_t answer = id_of(question.answer);
     std::vector<std::string_view> found;
     for (const std::string& choice : question.choices) {
-        if (spoils(vocabulary_->id(choice), answer)) found.push_back(choice);
+        if (spoils(id_of(choice), answer)) found.push_back(choice);
     }
     std::ranges::sort(found);
     found.erase(std::ranges::unique(found).begin(), found.end());
     return found;
 }
 
+void Contest::require_answerable(const Split& split, const Example& example) const {
+    if (vocabulary_ == nullptr || vocabulary_->sequences()) return;
+    for (const Question& question : example.questions) {
+        if (!question.choices.empty()) continue;
+        throw InputError(fmt::format(
+            "split {} has a question without choices, so the model must write its answer; "
+            "train it with vocabulary.answers = \"sequence\"",
+            split.name));
+    }
+}
+
 Example Contest::pose(const Data& data, const Split& split, std::int64_t index,
                       Example example) const {
     if (vocabulary_ == nullptr || !data.open_ended(split, index)) return example;
     for (Question& question : example.questions) {
-        const std::int64_t answer = vocabulary_->id(question.answer);
+        const std::int64_t answer = id_of(question.answer);
         const auto spoiler = [&](const std::string& choice) {
-            return spoils(vocabulary_->id(choice), answer);
+            return spoils(id_of(choice), answer);
         };
         if (answer != Vocabulary::unknown &&
             std::ssize(question.choices) - std::ranges::count_if(question.choices, spoiler) >= 2) {

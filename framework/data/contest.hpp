@@ -18,12 +18,16 @@ class Contest {
     /// `vocabulary` must outlive it. For `unoffered`, see Coverage.
     explicit Contest(const Vocabulary& vocabulary, const std::vector<std::int64_t>& unoffered = {});
 
+    /// The id that stands for a choice: of a sequence, that of its least known token.
+    std::int64_t id_of(std::string_view choice) const;
     /// Whether the choice with this id cannot compete with the answer: it is no token, or training
     /// never met it and did meet the answer. Such a question is never scored as right.
     bool spoils(std::int64_t choice, std::int64_t answer) const {
         return choice == Vocabulary::unknown || (unoffered_[choice] && !unoffered_[answer]);
     }
     std::vector<std::string_view> spoilers(const Question& question) const;
+    /// Refuses a question without choices, unless the model writes its answers.
+    void require_answerable(const Split& split, const Example& example) const;
 
     /// Example `index` as it is put to the model: an open-ended question loses the choices that
     /// would spoil it, as long as its answer and one more are left.

@@ -25,12 +25,16 @@ Coverage coverage_of(const Data& data, const Vocabulary& vocabulary) {
         Example example = data.bare_example(*split, order(rank));
         ids.clear();
         vocabulary.encode(example.context, ids);
+        for (const std::string& text : data.scratchpads(*split, order(rank)))
+            vocabulary.encode(text, ids);
         for (Question& question : example.questions) {
             vocabulary.encode(question.prompt, ids);
-            ids.push_back(vocabulary.id(question.answer));
+            vocabulary.encode_answer(question.answer, ids);
             if (question.choices == last_choices) continue;
             last_choices = std::move(question.choices);
-            for (const std::string& choice : last_choices) mark(offered, vocabulary.id(choice));
+            std::vector<std::int64_t> named;
+            for (const std::string& choice : last_choices) vocabulary.encode_answer(choice, named);
+            for (const std::int64_t id : named) mark(offered, id);
         }
         for (const std::int64_t id : ids) mark(shown, id);
     }
@@ -40,6 +44,16 @@ Coverage coverage_of(const Data& data, const Vocabulary& vocabulary) {
         if (!shown[id] && !offered[id]) coverage.unoffered.push_back(id);
     }
     return coverage;
+}
+
+Coverage Coverage::after(const Coverage& earlier, std::int64_t its_tokens) const {
+    Coverage both = *this;
+    for (const auto list : {&Coverage::untrained, &Coverage::unoffered}) {
+        std::erase_if(both.*list, [&](std::int64_t id) {
+            return id < its_tokens && !std::ranges::binary_search(earlier.*list, id);
+        });
+    }
+    return both;
 }
 
 std::string commonest_words(const WordCounts& counts) {
@@ -78,7 +92,10 @@ void UnseenWords::add(const Example& example) {
         std::vector<std::string_view> words = in_context;
         collect(question.prompt, words);
         const std::int64_t answer = vocabulary_->id(question.answer);
-        if (!question.answer.empty() && (answer == Vocabulary::unknown || untrained_[answer])) {
+        if (vocabulary_->sequences()) {
+            collect(question.answer, words);
+        } else if (!question.answer.empty() &&
+                   (answer == Vocabulary::unknown || untrained_[answer])) {
             words.push_back(question.answer);
         }
         std::ranges::sort(words);

@@ -15,6 +15,9 @@ namespace tomnn::host {
 struct Coverage {
     std::vector<std::int64_t> untrained;  ///< in no text and no answer
     std::vector<std::int64_t> unoffered;  ///< and not even among any choices
+
+    /// Less what an earlier training used of the first `its_tokens`.
+    Coverage after(const Coverage& earlier, std::int64_t its_tokens) const;
 };
 
 /// A generated split of over 100,000 examples is sampled until 4,096 in a row bring no new token.

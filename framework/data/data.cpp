@@ -50,18 +50,21 @@ std::vector<Rules> one_for_each_question(std::vector<Rules> rules, const Split& 
 
 }  // namespace
 
-Data::Data(const Component& task, std::uint64_t seed, std::int64_t data_version)
+Data::Data(const Component& task, std::uint64_t seed, std::int64_t data_version, bool sequences)
     : plugin_(task.plugin),
       task_(blaming(label(), "setting up",
                     [&] {
                         return plugin_->factories->task(
-                            {task.settings, seed, share_folder(), data_version});
+                            {task.settings, seed, share_folder(), data_version, sequences});
                     })),
       bare_(dynamic_cast<const BareExamples*>(task_.get())),
       guessing_(dynamic_cast<const Guessing*>(task_.get())),
       rivals_(dynamic_cast<const Rivals*>(task_.get())),
       outside_(dynamic_cast<const OutsideData*>(task_.get())),
-      splits_(blaming(label(), "listing its splits", [&] { return checked_splits(*task_); })) {}
+      scratchpads_(dynamic_cast<const Scratchpads*>(task_.get())),
+      splits_(blaming(label(), "listing its splits", [&] { return checked_splits(*task_); })) {
+    if (scratchpads_ != nullptr && !scratchpads_->has_scratchpads()) scratchpads_ = nullptr;
+}
 
 const Split* Data::find(Role role) const {
     const auto found = std::ranges::find(splits_, role, &Split::role);
@@ -109,12 +112,10 @@ Example Data::checked(Example example, const Split& split, std::int64_t index) {
             fmt::format("example {} of {} has {} questions, but the split declares {}", index,
                         split.name, example.questions.size(), split.questions_per_example));
     }
-    if (std::ranges::any_of(example.questions, [](const Question& question) {
-            return question.choices.empty() || question.answer.empty();
-        })) {
+    if (std::ranges::any_of(example.questions,
+                            [](const Question& question) { return question.answer.empty(); })) {
         throw std::runtime_error(
-            fmt::format("example {} of {} has a question without choices or without an answer",
-                        index, split.name));
+            fmt::format("example {} of {} has a question without an answer", index, split.name));
     }
     return example;
 }
@@ -135,6 +136,25 @@ std::vector<RuleAnswers> Data::rivals(const Split& split, std::int64_t index) co
     if (rivals_ == nullptr) return std::vector<RuleAnswers>(split.questions_per_example);
     return blaming(label(), "applying its rival rules",
                    [&] { return one_for_each_question(rivals_->rivals(split, index), split); });
+}
+
+std::vector<std::string> Data::scratchpads(const Split& split, std::int64_t index) const {
+    if (scratchpads_ == nullptr) return {};
+    return blaming(label(), "writing a scratchpad", [&] {
+        return one_for_each_question(scratchpads_->scratchpads(split, index), split);
+    });
+}
+
+SplitNote Data::note(const Split& split) const {
+    const auto* able = dynamic_cast<const SplitNotes*>(task_.get());
+    if (able == nullptr) return {};
+    return blaming(label(), "describing a split", [&] { return able->note(split); });
+}
+
+std::map<std::string, std::string> Data::captions() const {
+    const auto* able = dynamic_cast<const SplitNotes*>(task_.get());
+    if (able == nullptr) return {};
+    return blaming(label(), "writing captions", [&] { return able->captions(); });
 }
 
 bool Data::open_ended(const Split& split, std::int64_t index) const {
@@ -177,6 +197,11 @@ std::int64_t examples_for(const Split& split, std::int64_t questions) {
 std::int64_t questions_of_each(const Split& split, std::int64_t questions) {
     return questions == 0 ? split.questions_per_example
                           : std::min(questions, split.questions_per_example);
+}
+
+Random training_order(const RunSpec& spec, std::int64_t earlier_steps) {
+    const Random order(spec.seed_for("order"));
+    return earlier_steps == 0 ? order : order.stream("after").stream(earlier_steps);
 }
 
 std::int64_t training_index(const Split& split, const Random& order, std::int64_t slot) {

@@ -15,10 +15,10 @@ namespace tomnn::host {
 /// A task, with every call into it checked and its failures blamed on its plugin.
 class Data {
   public:
-    Data(const Component& task, std::uint64_t seed,
-         std::int64_t data_version = newest_data_version);
+    Data(const Component& task, std::uint64_t seed, std::int64_t data_version = newest_data_version,
+         bool sequences = false);
     explicit Data(const RunSpec& spec)
-        : Data(spec.task, spec.seed_for("data"), spec.data_version) {}
+        : Data(spec.task, spec.seed_for("data"), spec.data_version, spec.vocabulary.sequences()) {}
 
     const Task& task() const { return *task_; }
     const std::string& label() const { return plugin_->label; }
@@ -41,6 +41,11 @@ class Data {
     /// One for each question of the example.
     std::vector<Guesses> guesses(const Split& split, std::int64_t index) const;
     std::vector<RuleAnswers> rivals(const Split& split, std::int64_t index) const;
+    bool has_scratchpads() const { return scratchpads_ != nullptr; }
+    /// One for each question of the example, or none at all.
+    std::vector<std::string> scratchpads(const Split& split, std::int64_t index) const;
+    SplitNote note(const Split& split) const;
+    std::map<std::string, std::string> captions() const;
     bool from_outside() const { return outside_ != nullptr; }
     bool open_ended(const Split& split, std::int64_t index) const;
     std::vector<std::string> side_checksums() const;
@@ -63,6 +68,7 @@ class Data {
     const Guessing* guessing_;
     const Rivals* rivals_;
     const OutsideData* outside_;
+    const Scratchpads* scratchpads_;
     std::vector<Split> splits_;
 };
 
@@ -71,6 +77,8 @@ std::int64_t examples_for(const Split& split, std::int64_t questions);
 /// How many questions of each of those examples to take: all, unless `questions` is fewer.
 std::int64_t questions_of_each(const Split& split, std::int64_t questions);
 
+/// Training that goes on from `earlier_steps` does not repeat their order.
+Random training_order(const RunSpec& spec, std::int64_t earlier_steps);
 /// The example that stands at `slot` in the endless stream of shuffled epochs.
 std::int64_t training_index(const Split& split, const Random& order, std::int64_t slot);
 

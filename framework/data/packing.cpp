@@ -16,55 +16,107 @@ void Rows::clear() {
     branched = false;
 }
 
-void Packer::add(std::string_view context, std::span<const Question> questions, Rows& rows) {
-    if (questions.empty()) return;
-    tokenize(context, questions);
-    order_.resize(questions.size());
-    std::iota(order_.begin(), order_.end(), 0);
-    if (layout_ != Layout::trees) {
-        for (const std::size_t& question : order_) add_row({&question, 1}, rows);
-        return;
-    }
-    // In sorted order, each prompt shares all that it can with the one before it.
-    std::ranges::sort(order_, [&](std::size_t left, std::size_t right) {
-        return std::ranges::lexicographical_compare(prompt(left), prompt(right));
-    });
-    add_row(order_, rows);
+void Packer::clear() {
+    context_.clear();
+    paths_.clear();
+    path_starts_.assign(1, 0);
+    target_starts_.assign(1, 0);
 }
 
-void Packer::tokenize(std::string_view context, std::span<const Question> questions) {
-    context_.clear();
-    prompts_.clear();
-    answers_.clear();
-    prompt_starts_.assign(1, 0);
+void Packer::end_path(std::size_t targets) {
+    path_starts_.push_back(paths_.size());
+    target_starts_.push_back(target_starts_.back() + targets);
+}
+
+Packer::Ids Packer::path(std::size_t number) const {
+    return Ids(paths_).subspan(path_starts_[number],
+                               path_starts_[number + 1] - path_starts_[number]);
+}
+
+template <class Finish>
+void Packer::tokenize(std::string_view context, std::span<const Question> questions,
+                      const Finish& finish) {
+    clear();
     const bool separable = vocabulary_->encode(context, context_);
     if (!separable) context_.clear();
-    for (const Question& question : questions) {
+    for (std::size_t number = 0; number < questions.size(); ++number) {
+        const Question& question = questions[number];
         if (separable) {
-            vocabulary_->encode(question.prompt, prompts_);
+            vocabulary_->encode(question.prompt, paths_);
         } else {
-            vocabulary_->encode(fmt::format("{} {}", context, question.prompt), prompts_);
+            vocabulary_->encode(fmt::format("{} {}", context, question.prompt), paths_);
         }
-        const std::size_t length = context_.size() + prompts_.size() - prompt_starts_.back();
-        if (length == 0) {
+        const std::size_t asked = paths_.size();
+        if (context_.size() + asked == path_starts_.back()) {
             throw InputError("a question has no text: its context and its prompt are both empty");
         }
+        finish(number);
+        const std::size_t length =
+            context_.size() + std::max(asked + 1, paths_.size()) - 1 - path_starts_.back();
         if (length > max_input_tokens) {
             throw InputError(fmt::format(
                 "the question \"{:.60}\" has {} tokens with its context, more than the limit of {}",
                 question.prompt, length, max_input_tokens));
         }
-        prompt_starts_.push_back(prompts_.size());
-        answers_.push_back(vocabulary_->id(question.answer));
+        end_path(paths_.size() - asked);
     }
 }
 
-Packer::Ids Packer::prompt(std::size_t question) const {
-    return Ids(prompts_).subspan(prompt_starts_[question],
-                                 prompt_starts_[question + 1] - prompt_starts_[question]);
+void Packer::add(std::string_view context, std::span<const Question> questions, Rows& rows) {
+    tokenize(context, questions, [&](std::size_t number) {
+        paths_.push_back(vocabulary_->id(questions[number].answer));
+    });
+    add_rows(rows);
 }
 
-void Packer::add_row(std::span<const std::size_t> questions, Rows& rows) {
+void Packer::add_answered(std::string_view context, std::span<const Question> questions,
+                          std::span<const std::string> scratchpads, Rows& rows) {
+    tokenize(context, questions, [&](std::size_t number) {
+        if (vocabulary_->answers() == Answers::scratchpad) {
+            if (!scratchpads.empty()) vocabulary_->encode(scratchpads[number], paths_);
+            paths_.push_back(vocabulary_->answer_mark());
+        }
+        vocabulary_->encode_answer(questions[number].answer, paths_);
+        if (vocabulary_->sequences()) paths_.push_back(vocabulary_->end_mark());
+    });
+    add_rows(rows);
+}
+
+void Packer::add(const Tree& tree, Rows& rows) {
+    clear();
+    context_ = tree.context;
+    for (const Branch& branch : tree.branches) {
+        paths_.insert(paths_.end(), branch.ids.begin(), branch.ids.end());
+        end_path(branch.targets);
+    }
+    add_rows(rows);
+}
+
+Tree Packer::tree_of(std::string_view context, std::span<const Question> questions) {
+    tokenize(context, questions, [](std::size_t /*number*/) {});
+    Tree tree{context_};
+    for (std::size_t number = 0; number < questions.size(); ++number) {
+        tree.branches.push_back({{path(number).begin(), path(number).end()}});
+    }
+    return tree;
+}
+
+void Packer::add_rows(Rows& rows) {
+    order_.resize(path_starts_.size() - 1);
+    if (order_.empty()) return;
+    std::iota(order_.begin(), order_.end(), 0);
+    if (layout_ != Layout::trees) {
+        for (const std::size_t& number : order_) add_row({&number, 1}, rows);
+        return;
+    }
+    // In sorted order, each path shares all that it can with the one before it.
+    std::ranges::sort(order_, [&](std::size_t left, std::size_t right) {
+        return std::ranges::lexicographical_compare(input(left), input(right));
+    });
+    add_row(order_, rows);
+}
+
+void Packer::add_row(std::span<const std::size_t> paths, Rows& rows) {
     const std::int64_t start = std::ssize(rows.tokens);
     const std::int64_t shared = std::ssize(context_);
     rows.tokens.insert(rows.tokens.end(), context_.begin(), context_.end());
@@ -73,34 +125,38 @@ void Packer::add_row(std::span<const std::size_t> questions, Rows& rows) {
     std::iota(rows.previous.begin() + start, rows.previous.end(), start - 1);
     if (shared > 0) rows.previous[start] = -1;
 
-    const auto tip = [&] {
-        if (!path_.empty()) return path_.back();
+    const auto token_before = [&](std::size_t depth) {
+        if (depth > 0) return trail_[depth - 1];
         return shared > 0 ? start + shared - 1 : -1;
     };
     const auto back_up_to = [&](std::size_t depth) {
-        for (; path_.size() > depth; path_.pop_back()) {
-            rows.ends[path_.back()] = std::ssize(rows.tokens);
+        for (; trail_.size() > depth; trail_.pop_back()) {
+            rows.ends[trail_.back()] = std::ssize(rows.tokens);
         }
     };
     const std::size_t first_readout = rows.readouts.size();
-    const std::size_t first_question = std::ranges::min(questions);
-    rows.readouts.resize(first_readout + questions.size());
+    const std::size_t first_path = std::ranges::min(paths);
+    const std::size_t first_target = target_starts_[first_path];
+    rows.readouts.resize(first_readout + target_starts_[first_path + paths.size()] - first_target);
     rows.targets.resize(rows.readouts.size());
     Ids before;
-    for (const std::size_t question : questions) {
-        const Ids ids = prompt(question);
+    for (const std::size_t number : paths) {
+        const Ids ids = input(number);
         const std::size_t common = std::ranges::mismatch(before, ids).in1 - before.begin();
         rows.branched = rows.branched || common < before.size();
         back_up_to(common);
         for (const std::int64_t id : ids.subspan(common)) {
-            rows.previous.push_back(tip());
-            rows.positions.push_back(shared + std::ssize(path_));
+            rows.previous.push_back(token_before(trail_.size()));
+            rows.positions.push_back(shared + std::ssize(trail_));
             rows.ends.push_back(0);
-            path_.push_back(std::ssize(rows.tokens));
+            trail_.push_back(std::ssize(rows.tokens));
             rows.tokens.push_back(id);
         }
-        rows.readouts[first_readout + question - first_question] = tip();
-        rows.targets[first_readout + question - first_question] = answers_[question];
+        for (std::size_t target = target_starts_[number + 1], depth = ids.size();
+             target-- > target_starts_[number]; --depth) {
+            rows.readouts[first_readout + target - first_target] = token_before(depth);
+            rows.targets[first_readout + target - first_target] = path(number)[depth];
+        }
         before = ids;
     }
     back_up_to(0);
@@ -108,8 +164,9 @@ void Packer::add_row(std::span<const std::size_t> questions, Rows& rows) {
     std::fill_n(rows.ends.begin() + start, shared, end);
 
     if (layout_ == Layout::every_token) {
-        rows.targets.insert(rows.targets.end() - 1, rows.tokens.begin() + start + 1,
-                            rows.tokens.end());
+        rows.targets.resize(first_readout);
+        rows.targets.insert(rows.targets.end(), rows.tokens.begin() + start + 1, rows.tokens.end());
+        rows.targets.push_back(path(first_path).back());
         rows.readouts.resize(rows.targets.size());
         std::iota(rows.readouts.end() - (end - start), rows.readouts.end(), start);
     }

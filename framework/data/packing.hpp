@@ -27,25 +27,52 @@ enum class Layout : std::uint8_t {
     every_token,  ///< chains with a read-out at each token
 };
 
+/// What follows a context. The last `targets` of its ids are predicted, each from those before it.
+struct Branch {
+    std::vector<std::int64_t> ids;
+    std::size_t targets = 0;
+};
+
+struct Tree {
+    std::vector<std::int64_t> context;
+    std::vector<Branch> branches = {};
+};
+
 /// Turns text into rows. It keeps its buffers from one example to the next.
 class Packer {
   public:
     Packer(const Vocabulary& vocabulary, Layout layout)
         : vocabulary_(&vocabulary), layout_(layout) {}
 
-    /// Appends the questions to `rows`, their read-outs in the same order.
+    /// Appends the questions to `rows`, with one read-out after each, in the same order.
     void add(std::string_view context, std::span<const Question> questions, Rows& rows);
+    /// The same with all that a model should write after each, and a read-out before each token of
+    /// that. There is a scratchpad for each question, or none.
+    void add_answered(std::string_view context, std::span<const Question> questions,
+                      std::span<const std::string> scratchpads, Rows& rows);
+    /// Each branch must have a target.
+    void add(const Tree& tree, Rows& rows);
+    /// A branch for each prompt, with no targets.
+    Tree tree_of(std::string_view context, std::span<const Question> questions);
 
   private:
     using Ids = std::span<const std::int64_t>;
-    void tokenize(std::string_view context, std::span<const Question> questions);
-    Ids prompt(std::size_t question) const;
-    void add_row(std::span<const std::size_t> questions, Rows& rows);
+    void clear();
+    /// `finish` appends to paths_ what follows the prompt of that question.
+    template <class Finish>
+    void tokenize(std::string_view context, std::span<const Question> questions,
+                  const Finish& finish);
+    void end_path(std::size_t targets);
+    Ids path(std::size_t number) const;
+    /// Without its last token, which is only predicted.
+    Ids input(std::size_t number) const { return path(number).first(path(number).size() - 1); }
+    void add_rows(Rows& rows);
+    void add_row(std::span<const std::size_t> paths, Rows& rows);
 
     const Vocabulary* vocabulary_;
     Layout layout_;
-    std::vector<std::int64_t> context_, prompts_, answers_, path_;
-    std::vector<std::size_t> prompt_starts_, order_;
+    std::vector<std::int64_t> context_, paths_, trail_;
+    std::vector<std::size_t> path_starts_, target_starts_, order_;
 };
 
 }  // namespace tomnn::host

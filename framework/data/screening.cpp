@@ -5,6 +5,7 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include "data/setup.hpp"
+#include "system/blame.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::host {
@@ -84,6 +85,43 @@ std::vector<std::string> training_warnings(const RunSpec& spec, const Data& data
                 examples * split.questions_per_example, other->name,
                 other->role == Role::train ? "so they are not held out" : steering_remark(spec)));
         }
+    }
+    return warnings;
+}
+
+std::vector<std::string> overlap_warnings(const RunSpec& spec, const Data& data,
+                                          const Data& earlier, const std::string& name) {
+    const Split& training = *earlier.find(Role::train);
+    const auto* holds_out =
+        data.label() == earlier.label() ? dynamic_cast<const HoldsOut*>(&data.task()) : nullptr;
+    boost::unordered_flat_set<std::uint64_t> keys;
+    if (holds_out == nullptr) {
+        earlier.each_bare_example(training, screened_examples(earlier, training),
+                                  [&](std::int64_t /*index*/, const Example& example) {
+                                      each_question_key(
+                                          example, [&](std::uint64_t key) { keys.insert(key); });
+                                  });
+    }
+    const auto trained_part = [&](const Split& split) -> std::string {
+        if (holds_out != nullptr) {
+            return blaming(data.label(), "comparing with its training",
+                           [&] { return holds_out->trained_part(split, earlier.task()); });
+        }
+        std::int64_t shared = 0;
+        data.each_bare_example(
+            split, screened_examples(data, split),
+            [&](std::int64_t /*index*/, const Example& example) {
+                each_question_key(example, [&](std::uint64_t key) { shared += keys.count(key); });
+            });
+        return shared == 0 ? "" : fmt::format("{} of its questions", shared);
+    };
+    std::vector<std::string> warnings;
+    for (const Split& split : evaluated_splits(spec, data)) {
+        const std::string part = split.role == Role::test ? trained_part(split) : "";
+        if (part.empty()) continue;
+        warnings.push_back(fmt::format(
+            "{}: it is not held out, since the weights come from {}, which was trained on {}",
+            split.name, name, part));
     }
     return warnings;
 }

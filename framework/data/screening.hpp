@@ -20,6 +20,10 @@ std::string training_digest(const Data& data);
 std::vector<std::string> training_warnings(const RunSpec& spec, const Data& data,
                                            const Contest& contest);
 
+/// Test questions, or more that `data` holds out, which the run `name` was trained on.
+std::vector<std::string> overlap_warnings(const RunSpec& spec, const Data& data,
+                                          const Data& earlier, const std::string& name);
+
 /// What scoring will say of the test splits, from a sample of each.
 std::vector<std::string> test_warnings(const Data& data, const Vocabulary& vocabulary,
                                        const Coverage& coverage);

@@ -5,8 +5,10 @@
 namespace tomnn::host {
 
 Vocabulary vocabulary_of(const RunSpec& spec, const Data& data) {
+    const Answers plain = spec.vocabulary.sequences() ? Answers::sequence : Answers::token;
     return {data.lexicon(), spec.vocabulary.phrases,
-            spec.data_version == 1 ? WordBreaks::ascii : WordBreaks::unicode};
+            spec.data_version == 1 ? WordBreaks::ascii : WordBreaks::unicode,
+            data.has_scratchpads() ? Answers::scratchpad : plain};
 }
 
 ModelSetup model_setup(const RunSpec& spec, ModelSize size) {

@@ -96,16 +96,23 @@ std::vector<std::string> tokens_of(const Lexicon& lexicon, bool phrases, WordBre
 
 }  // namespace
 
-Vocabulary::Vocabulary(const Lexicon& lexicon, bool phrases, WordBreaks breaks)
-    : Vocabulary(tokens_of(lexicon, phrases, breaks), breaks) {}
+Vocabulary::Vocabulary(const Lexicon& lexicon, bool phrases, WordBreaks breaks, Answers answers)
+    : Vocabulary(tokens_of(lexicon, phrases, breaks), breaks, answers) {}
 
-Vocabulary::Vocabulary(std::vector<std::string> tokens, WordBreaks breaks)
-    : tokens_(std::move(tokens)), breaks_(breaks) {
+Vocabulary::Vocabulary(std::vector<std::string> tokens, WordBreaks breaks, Answers answers)
+    : tokens_(std::move(tokens)), breaks_(breaks), answers_(answers) {
+    const auto mark = [&](const char* name) {
+        const std::int64_t id = std::ranges::find(tokens_, name) - tokens_.begin();
+        if (id == size()) tokens_.emplace_back(name);
+        return id;
+    };
+    if (sequences()) end_mark_ = mark("<end>");
+    if (answers == Answers::scratchpad) answer_mark_ = mark("<answer>");
     const std::size_t buckets = std::bit_ceil(4 * tokens_.size() + 2);
     shift_ = 64 - std::countr_zero(buckets);
     starts_.resize(buckets + 1);
     for (std::int64_t id = 0; id < size(); ++id) {
-        if (tokens_[id].empty()) continue;
+        if (tokens_[id].empty() || id == end_mark_ || id == answer_mark_) continue;
         candidates_.push_back(
             {first_word(tokens_[id], breaks).hash, id, ends_in_word(tokens_[id], breaks)});
         ++starts_[(candidates_.back().first_word >> shift_) + 1];
@@ -114,6 +121,14 @@ Vocabulary::Vocabulary(std::vector<std::string> tokens, WordBreaks breaks)
     std::ranges::stable_sort(candidates_, {}, [&](const Candidate& candidate) {
         return std::pair(candidate.first_word, -std::ssize(tokens_[candidate.id]));
     });
+}
+
+Vocabulary Vocabulary::after(const Vocabulary& earlier) const {
+    const std::set<std::string_view> known(earlier.tokens_.begin(), earlier.tokens_.end());
+    std::vector<std::string> all = earlier.tokens_;
+    std::ranges::copy_if(tokens_, std::back_inserter(all),
+                         [&](const std::string& token) { return !known.contains(token); });
+    return {std::move(all), breaks_, answers_};
 }
 
 inline Vocabulary::Match Vocabulary::match(std::string_view text, bool& complete) const {
@@ -154,6 +169,24 @@ std::int64_t Vocabulary::id(std::string_view text) const {
     bool complete = true;
     const Match found = match(text, complete);
     return found.length == text.size() ? found.id : unknown;
+}
+
+void Vocabulary::encode_answer(std::string_view answer, std::vector<std::int64_t>& ids) const {
+    if (sequences()) {
+        encode(answer, ids);
+    } else {
+        ids.push_back(id(answer));
+    }
+}
+
+std::string Vocabulary::decode(std::span<const std::int64_t> ids) const {
+    std::string text;
+    for (const std::int64_t id : ids) {
+        const std::string& token = id < size() ? tokens_[id] : "<unused>";
+        if (!text.empty() && token.find_first_of(".,;:!?)") != 0) text += ' ';
+        text += token;
+    }
+    return text;
 }
 
 }  // namespace tomnn::host

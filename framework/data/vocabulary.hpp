@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,13 @@
 
 namespace tomnn::host {
 
+/// What a model writes after a question.
+enum class Answers : std::uint8_t {
+    token,
+    sequence,    ///< the answer's tokens, and the end mark
+    scratchpad,  ///< a scratchpad and the answer mark, then the same
+};
+
 /// Text is words and single punctuation marks (see split_words). At each, the longest token that
 /// ends on a boundary is taken, and a space in a token matches any run of white space.
 class Vocabulary {
@@ -18,8 +26,18 @@ class Vocabulary {
     static constexpr std::int64_t unknown = 1;
 
     /// The tokens of a stored run, in the order of their ids.
-    Vocabulary(std::vector<std::string> tokens, WordBreaks breaks);
-    Vocabulary(const Lexicon& lexicon, bool phrases, WordBreaks breaks = WordBreaks::unicode);
+    Vocabulary(std::vector<std::string> tokens, WordBreaks breaks,
+               Answers answers = Answers::token);
+    Vocabulary(const Lexicon& lexicon, bool phrases, WordBreaks breaks = WordBreaks::unicode,
+               Answers answers = Answers::token);
+    /// With the tokens of `earlier` first, at the ids that they have there.
+    Vocabulary after(const Vocabulary& earlier) const;
+
+    Answers answers() const { return answers_; }
+    bool sequences() const { return answers_ != Answers::token; }
+    /// No text gives these two. Each is -1 where it is not used.
+    std::int64_t end_mark() const { return end_mark_; }
+    std::int64_t answer_mark() const { return answer_mark_; }
 
     WordBreaks breaks() const { return breaks_; }
     const std::vector<std::string>& tokens() const { return tokens_; }
@@ -31,6 +49,10 @@ class Vocabulary {
                 std::vector<std::string_view>* unknown_words = nullptr) const;
     /// The id of `text` if it is exactly one token, and otherwise `unknown`.
     std::int64_t id(std::string_view text) const;
+    /// Appends what stands for `answer`: its id() or, for sequences, the ids of its text.
+    void encode_answer(std::string_view answer, std::vector<std::int64_t>& ids) const;
+    /// Text that gives these ids, with no space before a mark that closes.
+    std::string decode(std::span<const std::int64_t> ids) const;
 
   private:
     struct Candidate {
@@ -46,6 +68,8 @@ class Vocabulary {
 
     std::vector<std::string> tokens_;
     WordBreaks breaks_;
+    Answers answers_;
+    std::int64_t end_mark_ = -1, answer_mark_ = -1;
     // A hash table by first word: bucket b is candidates_[starts_[b]] onwards, longest first.
     std::vector<Candidate> candidates_;
     std::vector<std::uint32_t> starts_;

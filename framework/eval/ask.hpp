@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "store/folder.hpp"
+#include "store/saved_model.hpp"
 #include "system/listener.hpp"
 
 namespace tomnn::host {
@@ -13,9 +13,11 @@ struct Reply {
     bool decided;                                         ///< no tie and no NaN
     std::vector<std::int64_t> tokens = {};                ///< as the model read them
     std::string unseen = {};                              ///< see UnseenWords::summary
+    bool writes = false;  ///< its answers are sequences, and these two are what it wrote
+    std::string scratchpad = {}, written = {};
 };
-/// Ranks `choices`, or the whole vocabulary if there are none.
-Reply ask(const RunFolder& run, const RunSpec& spec, const std::string& context,
+/// Ranks `choices`. Without any, a model of single tokens ranks the whole vocabulary.
+Reply ask(const SavedModel& saved, const RunSpec& spec, const std::string& context,
           const std::string& prompt, std::vector<std::string> choices, const Listener& listener);
 
 }  // namespace tomnn::host

@@ -4,30 +4,14 @@
 #include <ATen/Parallel.h>
 
 #include <cmath>
+#include <numeric>
 
+#include "eval/taps.hpp"
+#include "eval/winner.hpp"
 #include "system/blame.hpp"
 
 namespace tomnn::host {
 namespace {
-
-/// Finds the one largest score. A tie for it, or any NaN, leaves no winner.
-class Winner {
-  public:
-    void offer(std::int64_t index, float score) {
-        if (score > best_) {
-            best_ = score;
-            index_ = index;
-        } else if (!(score < best_)) {
-            index_ = -1;
-            if (std::isnan(score)) best_ = score;
-        }
-    }
-    std::int64_t index() const { return index_; }
-
-  private:
-    float best_ = -std::numeric_limits<float>::infinity();
-    std::int64_t index_ = -1;
-};
 
 enum DigestColumn : std::uint8_t {
     log_total_column,
@@ -57,12 +41,12 @@ NetworkPredictor::NetworkPredictor(const Network& network, const Vocabulary& voc
       vocabulary_(&vocabulary),
       contest_(vocabulary, unoffered),
       batch_size_(batch_size),
+      room_(network.positions()),
       batcher_(network.batcher(vocabulary)),
       make_untrained_(std::move(make_untrained)) {}
 
-void NetworkPredictor::each_batch(
-    const Network& network, std::span<const Example> examples,
-    const std::function<void(std::span<const Example>, const nn::Batch&)>& use) {
+void NetworkPredictor::each_batch(const Network& network, std::span<const Example> examples,
+                                  const std::function<void(std::span<const Example>)>& use) const {
     const at::NoGradGuard no_gradient;
     network.model().eval();
     while (!examples.empty()) {
@@ -71,17 +55,20 @@ void NetworkPredictor::each_batch(
         while (count < examples.size() && questions < batch_size_) {
             questions += std::ssize(examples[count++].questions);
         }
-        const LabelledBatch packed =
-            batcher_.make(static_cast<std::int64_t>(count),
-                          [&](std::int64_t begin, std::int64_t end, Packer& packer, Rows& rows) {
-                              for (const Example& example : examples.subspan(begin, end - begin)) {
-                                  packer.add(example.context, example.questions, rows);
-                              }
-                          });
-        if (questions > 0) use(examples.first(count), packed.batch);
+        if (questions > 0) use(examples.first(count));
         examples = examples.subspan(count);
     }
     network.model().train();
+}
+
+nn::Batch NetworkPredictor::pack(std::span<const Example> examples) {
+    return batcher_
+        .make(std::ssize(examples),
+              [&](std::int64_t begin, std::int64_t end, Packer& packer, Rows& rows) {
+                  for (const Example& example : examples.subspan(begin, end - begin))
+                      packer.add(example.context, example.questions, rows);
+              })
+        .batch;
 }
 
 Prediction NetworkPredictor::prediction_for(const Question& question, const std::int64_t* ids,
@@ -116,41 +103,98 @@ Prediction NetworkPredictor::prediction_for(const Question& question, const std:
     return prediction;
 }
 
-std::vector<Prediction> NetworkPredictor::predict(std::span<const Example> examples) {
-    std::vector<Prediction> predictions;
-    each_batch(*network_, examples, [&](std::span<const Example> part, const nn::Batch& batch) {
-        const Tensor logits = network_->logits(batch);
-        std::vector<const Question*> questions;
-        std::int64_t most = 0;
-        for (const Example& example : part) {
-            for (const Question& question : example.questions) {
-                questions.push_back(&question);
-                most = std::max(most, std::ssize(question.choices));
-            }
+Answered NetworkPredictor::answer_in_tokens(std::span<const Example> examples,
+                                            const Forward& forward) {
+    std::vector<std::size_t> owners(forward ? examples.size() : 0);
+    std::iota(owners.begin(), owners.end(), 0);
+    const Tensor logits =
+        forward ? forward(pack(examples), owners) : network_->logits(pack(examples));
+    std::vector<const Question*> questions;
+    std::int64_t most = 0;
+    for (const Example& example : examples) {
+        for (const Question& question : example.questions) {
+            questions.push_back(&question);
+            most = std::max(most, std::ssize(question.choices));
         }
-        const auto each_row = [&](const auto& body) {
-            at::parallel_for(0, std::ssize(questions), 64,
-                             [&](std::int64_t begin, std::int64_t end) {
-                                 for (std::int64_t row = begin; row < end; ++row)
-                                     body(row, *questions[row]);
-                             });
-        };
-        const Tensor choices = at::zeros({std::ssize(questions), most}, at::kLong);
-        auto* ids = choices.mutable_data_ptr<std::int64_t>();
-        each_row([&](std::int64_t row, const Question& question) {
-            std::ranges::transform(
-                question.choices, ids + row * most,
-                [&](const std::string& choice) { return vocabulary_->id(choice); });
+    }
+    const auto each_row = [&](const auto& body) {
+        at::parallel_for(0, std::ssize(questions), 64, [&](std::int64_t begin, std::int64_t end) {
+            for (std::int64_t row = begin; row < end; ++row) body(row, *questions[row]);
         });
-        const Tensor digest = digest_of(logits, choices);
-        const float* numbers = digest.const_data_ptr<float>();
-        const std::size_t first = predictions.size();
-        predictions.resize(first + questions.size());
-        each_row([&](std::int64_t row, const Question& question) {
-            predictions[first + row] =
-                prediction_for(question, ids + row * most, numbers + row * (choice_columns + most));
-        });
+    };
+    const Tensor choices = at::zeros({std::ssize(questions), most}, at::kLong);
+    auto* ids = choices.mutable_data_ptr<std::int64_t>();
+    each_row([&](std::int64_t row, const Question& question) {
+        std::ranges::transform(question.choices, ids + row * most,
+                               [&](const std::string& choice) { return vocabulary_->id(choice); });
     });
+    const Tensor digest = digest_of(logits, choices);
+    const float* numbers = digest.const_data_ptr<float>();
+    std::vector<Prediction> predictions(questions.size());
+    each_row([&](std::int64_t row, const Question& question) {
+        predictions[row] =
+            prediction_for(question, ids + row * most, numbers + row * (choice_columns + most));
+    });
+    return {std::move(predictions)};
+}
+
+Answered NetworkPredictor::answer(std::span<const Example> examples, const Forward& forward) {
+    Answered all;
+    each_batch(*network_, examples, [&](std::span<const Example> part) {
+        Answered more;
+        if (vocabulary_->sequences()) {
+            Decoder decoder(*network_, *vocabulary_, batch_size_, forward);
+            more = answer_in_sequences(decoder, *vocabulary_, contest_, room_, part);
+        } else {
+            more = answer_in_tokens(part, forward);
+        }
+        std::ranges::move(more.predictions, std::back_inserter(all.predictions));
+        std::ranges::move(more.writings, std::back_inserter(all.writings));
+    });
+    return all;
+}
+
+nn::Stack& NetworkPredictor::open_model() const {
+    if (!is_open())
+        throw std::logic_error("the model cannot be looked into; ask Inside::is_open() first");
+    return *network_->stack();
+}
+
+Recording NetworkPredictor::record(const Example& example, std::size_t question) {
+    const Example one{example.context, {example.questions.at(question)}};
+    Recording recording;
+    each_batch(*network_, {&one, 1}, [&](std::span<const Example> part) {
+        const nn::Batch batch = pack(part);
+        Recorder recorder;
+        const nn::Interception interception(open_model(), recorder);
+        network_->logits(batch);
+        recording.activations = std::move(recorder.activations);
+    });
+    std::vector<std::int64_t> ids;
+    vocabulary_->encode(one.context + " " + one.questions[0].prompt, ids);
+    for (const std::int64_t id : ids) recording.tokens.push_back(vocabulary_->tokens()[id]);
+    return recording;
+}
+
+std::vector<Prediction> NetworkPredictor::predict_with(std::span<const Trial> trials) {
+    std::vector<Prediction> predictions;
+    while (!trials.empty()) {
+        const auto part = trials.first(std::min(std::ssize(trials), batch_size_));
+        trials = trials.subspan(part.size());
+        std::vector<Example> examples;
+        for (const Trial& trial : part)
+            examples.push_back(
+                {trial.example->context, {trial.example->questions.at(trial.question)}});
+        Answered answered =
+            answer(examples, [&](const nn::Batch& batch, std::span<const std::size_t> owners) {
+                Editor editor(batch, part, owners);
+                const nn::Interception interception(open_model(), editor);
+                Tensor logits = network_->logits(batch);
+                editor.require_all_made();
+                return logits;
+            });
+        std::ranges::move(answered.predictions, std::back_inserter(predictions));
+    }
     return predictions;
 }
 
@@ -159,7 +203,8 @@ HiddenStates NetworkPredictor::hidden_states(std::span<const Example> examples, 
     if (untrained && !untrained_) untrained_ = make_untrained_();
     const Network& network = untrained && untrained_ ? *untrained_ : *network_;
     HiddenStates states;
-    each_batch(network, examples, [&](std::span<const Example> /*part*/, const nn::Batch& batch) {
+    each_batch(network, examples, [&](std::span<const Example> part) {
+        const nn::Batch batch = pack(part);
         blaming(network.label(), "showing its states", [&] {
             const std::vector<Tensor> layers =
                 dynamic_cast<nn::ShowsStates&>(network.model()).hidden_states(batch);

@@ -37,6 +37,7 @@ class Sieve {
           data_(data),
           training_(training),
           vocabulary_(words.vocabulary),
+          order_(training_order(spec, words.earlier_steps)),
           contest_(words.vocabulary, words.coverage.unoffered),
           scope_(scope) {}
 
@@ -155,10 +156,9 @@ class Sieve {
             const std::int64_t asked = figures->steps * spec_.train.batch_size;
             count = std::min(count, asked / split.questions_per_example + 1);
         }
-        const Random order(spec_.seed_for("order"));
         for (std::int64_t slot = 0; slot < count; ++slot) {
             const Example example = training_->bare_example(
-                split, count < split.examples ? training_index(split, order, slot) : slot);
+                split, count < split.examples ? training_index(split, order_, slot) : slot);
             const auto story = stories_.find(story_key(example));
             if (story == stories_.end()) continue;
             story->second = true;
@@ -217,6 +217,7 @@ class Sieve {
     const Data& data_;
     const Data* training_;
     const Vocabulary& vocabulary_;
+    Random order_;
     Contest contest_;
     Scope& scope_;
     std::map<std::string, std::vector<Sampled>> samples_;
@@ -229,7 +230,8 @@ struct OwnTask {
     Data data;
 
     OwnTask(const RunFolder& run, const RunSpec& spec, std::int64_t data_version)
-        : component(stored_task(run)), data(component, spec.seed_for("data"), data_version) {}
+        : component(stored_task(run)),
+          data(component, spec.seed_for("data"), data_version, spec.vocabulary.sequences()) {}
 };
 
 std::unique_ptr<OwnTask> own_task(const RunFolder& run, const RunSpec& spec,

@@ -11,6 +11,10 @@ namespace tomnn::host {
 Results score(const RunSpec& spec, const Data& data, const Scope& scope, Predictor& predictor,
               const StoredVocabulary* words, const RunFolder& folder, const Listener& listener);
 
+/// The evaluators' metrics alone, on the sample of `evaluation.history_questions`.
+std::vector<Finding> measure(const RunSpec& spec, const Data& data, const Scope& scope,
+                             Predictor& predictor, const StoredVocabulary& words);
+
 /// Tells an evaluator all that it can hear about one question.
 void show(Evaluator& evaluator, const Observation& observation, const Guesses& guesses,
           const RuleAnswers& rivals);

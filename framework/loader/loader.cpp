@@ -78,7 +78,7 @@ const Handshake& shake_hands(const fs::path& file) {
 }
 
 /// How much of Factories a plugin has, by its minor version. A new member needs a new entry.
-constexpr std::array<std::size_t, api_minor + 1> factory_bytes{48, 48, 56};
+constexpr std::array<std::size_t, api_minor + 1> factory_bytes{48, 48, 56, 56};
 static_assert(factory_bytes.back() == sizeof(Factories));
 
 std::shared_ptr<const Factories> factories_of(const Handshake& offer) {

@@ -35,6 +35,9 @@ const Fields<TopOptions>& top_fields() {
          Option::paths(
              "plugin_path",
              "Folders with plugins, searched with TOMNN_PLUGIN_PATH and the built-in one.")},
+        {&T::stage,
+         Option::integer("stage", 0, "Set by [[stages]]: the run's place among them, from 1.")
+             .range(0, 1e4)},
     };
     return fields;
 }
@@ -48,6 +51,9 @@ const Fields<VocabularyOptions>& vocabulary_fields() {
         {&T::size,
          Option::integer("size", 0, "Fill the vocabulary up to this size with unused tokens.")
              .range(0, 1 << 22)},
+        {&T::answers,
+         Option::text("answers", "token", "An answer is one token, or its tokens and an end mark.")
+             .one_of({"token", "sequence"})},
     };
     return fields;
 }
@@ -104,6 +110,14 @@ const Fields<TrainOptions>& train_fields() {
          Option::integer("checkpoint_every", 500,
                          "Steps between checkpoints; 0 for only on a signal and at the end.")
              .range(0, 1e9)},
+        {&T::keep_every,
+         Option::integer("keep_every", 0,
+                         "Steps between checkpoints that are kept for good; 0 for none.")
+             .range(0, 1e9)},
+        {&T::start_from,
+         Option::path(
+             "start_from",
+             "A run's folder, or a checkpoint in it, whose weights training starts from.")},
         {&T::device, Option::text("device", "auto", "auto takes a GPU if there is one.")
                          .one_of({"auto", "cpu", "cuda"})},
         {&T::precision,
@@ -140,6 +154,15 @@ const Fields<EvaluationOptions>& evaluation_fields() {
          Option::number("mastery", 0.99,
                         "A run below this validation accuracy is marked, and averaged apart.")
              .range(0, 1)},
+        {&T::every,
+         Option::integer("every", 0,
+                         "Steps between evaluations during training, for history.csv; 0 for none.")
+             .range(0, 1e9)},
+        {&T::history_questions,
+         Option::integer(
+             "history_questions", 512,
+             "Those take at most this many of the questions; 0 for as many as at the end.")
+             .range(0, 1e15)},
     };
     return fields;
 }

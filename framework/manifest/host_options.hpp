@@ -17,13 +17,16 @@ struct HostTable {
 
 struct TopOptions : HostTable {
     std::string name;
-    std::int64_t seed = 0;
+    std::int64_t seed = 0, stage = 0;
     std::vector<std::string> plugin_path;
 };
 
 struct VocabularyOptions : HostTable {
     bool phrases = false;
     std::int64_t size = 0;
+    std::string answers;
+
+    bool sequences() const { return answers == "sequence"; }
 };
 
 struct TrainOptions : HostTable {
@@ -31,13 +34,14 @@ struct TrainOptions : HostTable {
     double epochs = 0, learning_rate = 0, decay_to = 0, weight_decay = 0;
     double beta1 = 0, beta2 = 0, epsilon = 0, clip_norm = 0, stop_at_accuracy = 0;
     std::int64_t validate_every = 0, validation_questions = 0, log_every = 0, checkpoint_every = 0;
-    std::string loss, device, precision;
+    std::int64_t keep_every = 0;
+    std::string loss, device, precision, start_from;
     bool shuffle_labels = false, activation_checkpointing = false, deterministic = false;
 };
 
 struct EvaluationOptions : HostTable {
     std::vector<std::string> splits;
-    std::int64_t questions = 0, batch_size = 0;
+    std::int64_t questions = 0, batch_size = 0, every = 0, history_questions = 0;
     double mastery = 0;
 };
 

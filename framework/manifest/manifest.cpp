@@ -95,25 +95,36 @@ class Stack {
             entry.folder = folder;
             entry.layer = layers_;
         };
-        if (layer.replaces_evaluators) {
-            std::erase_if(manifest_.keys,
-                          [](const auto& item) { return item.first.starts_with("evaluators."); });
+        for (Overrides& stage : manifest_.stages) {  // a later value holds in every stage
+            layer.make_room_in(stage.keys);
+            stage.replaces_evaluators = stage.replaces_evaluators && !layer.replaces_evaluators;
         }
-        for (auto& [key, entry] : layer.keys) {
-            place(entry);
+        for (const auto& [key, entry] : layer.keys) {
             if (const auto old = manifest_.keys.find(key);
-                old != manifest_.keys.end() && key.ends_with(".plugin")) {
+                old != manifest_.keys.end() && key.ends_with(".plugin") &&
+                !(layer.replaces_evaluators && key.starts_with("evaluators."))) {
                 manifest_.replaced_plugins.insert(*old);
             }
+        }
+        layer.make_room_in(manifest_.keys);
+        for (auto& [key, entry] : layer.keys) {
+            place(entry);
             for (Axis& axis : manifest_.sweep) {
                 axis.erase(key);  // a later, single value ends its sweep
             }
             manifest_.keys[key] = std::move(entry);
         }
-        if (!layer.sweep) return;
-        manifest_.sweep = std::move(*layer.sweep);
-        for (Axis& axis : manifest_.sweep) {
-            for (auto& [key, values] : axis) std::ranges::for_each(values, place);
+        if (layer.sweep) {
+            manifest_.sweep = std::move(*layer.sweep);
+            for (Axis& axis : manifest_.sweep) {
+                for (auto& [key, values] : axis) std::ranges::for_each(values, place);
+            }
+        }
+        if (!layer.stages) return;
+        ++layers_;
+        manifest_.stages = std::move(*layer.stages);
+        for (Overrides& stage : manifest_.stages) {
+            for (auto& [key, entry] : stage.keys) place(entry);
         }
     }
 
@@ -123,6 +134,13 @@ class Stack {
 };
 
 }  // namespace
+
+void Overrides::make_room_in(Keys& lower) const {
+    std::erase_if(lower, [&](const auto& item) {
+        return keys.contains(item.first) ||
+               (replaces_evaluators && item.first.starts_with("evaluators."));
+    });
+}
 
 std::optional<Value> parse_value(const std::string& toml) {
     const Layer layer = parse_layer("value = " + toml, "a stored setting", false);

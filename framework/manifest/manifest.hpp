@@ -26,11 +26,19 @@ using Keys = std::map<std::string, Entry>;
 /// Keys that move together, each with the same number of values.
 using Axis = std::map<std::string, std::vector<Entry>>;
 
-/// What one file or one --set says.
-struct Layer {
+/// Keys that go on top of others.
+struct Overrides {
     Keys keys;
-    std::optional<std::vector<Axis>> sweep;
     bool replaces_evaluators = false;
+
+    /// Takes out of `lower` what these replace.
+    void make_room_in(Keys& lower) const;
+};
+
+/// What one file or one --set says.
+struct Layer : Overrides {
+    std::optional<std::vector<Axis>> sweep;
+    std::optional<std::vector<Overrides>> stages;
 };
 
 /// `source` names the text in messages, followed by the line if `with_lines`.
@@ -40,6 +48,7 @@ struct Manifest {
     std::filesystem::path file;
     Keys keys;
     std::vector<Axis> sweep;
+    std::vector<Overrides> stages;
     /// Earlier values of task.plugin and model.plugin, which later layers replaced.
     std::multimap<std::string, Entry> replaced_plugins;
 };

@@ -8,6 +8,7 @@
 
 #include "manifest/host_options.hpp"
 #include "manifest/outside_model.hpp"
+#include "manifest/stages.hpp"
 #include "manifest/values.hpp"
 
 namespace tomnn::host {
@@ -213,13 +214,14 @@ Sweep resolve_with(const Manifest& manifest, const Component* model) {
     std::vector<const Axis*> axes;
     Axis swept_plugins;
     std::size_t count = 1;
+    const std::size_t stages = std::max<std::size_t>(1, manifest.stages.size());
     for (const Axis& axis : manifest.sweep) {
         for (const auto& [key, values] : axis) {
             if (!swept.insert(key).second) {
                 throw InputError(fmt::format("{}: {} is in two axes of the sweep; keep it in one",
                                              values[0].origin, key));
             }
-            if (key == "name" || key == "plugin_path") {
+            if (key == "name" || key == "plugin_path" || key == "stage") {
                 throw InputError(fmt::format("{}: {} cannot be swept; set it once, at the top",
                                              values[0].origin, key));
             }
@@ -235,13 +237,14 @@ Sweep resolve_with(const Manifest& manifest, const Component* model) {
         if (axis.empty()) continue;
         axes.push_back(&axis);
         count *= axis.begin()->second.size();
-        if (count > max_runs) {
+        if (count * stages > max_runs) {
             throw InputError(fmt::format(
                 "{}: the sweep has more than the limit of {} runs; divide it between manifests",
                 axis.begin()->second[0].origin, max_runs));
         }
     }
-    std::set<std::uint64_t> distinct;
+    check_stages(manifest, swept);
+    std::map<std::uint64_t, std::size_t> distinct;
     for (std::size_t number = 0; number < count; ++number) {
         Keys keys = manifest.keys;
         auto replaced = manifest.replaced_plugins;
@@ -255,14 +258,29 @@ Sweep resolve_with(const Manifest& manifest, const Component* model) {
                 keys[key] = values[number / stride % values.size()];
             }
         }
-        RunSpec spec =
-            Resolver(std::move(keys), std::move(replaced), manifest.file.string(), swept_plugins)
-                .run(model);
-        for (const std::string& key : swept) spec.left_out.erase(key);  // an axis needs some value
-        if (distinct.insert(hash_of(fmt::format("{}", fingerprint(spec)))).second) {
-            sweep.runs.push_back(std::move(spec));
+        std::optional<std::size_t> before;
+        for (std::size_t stage = 0; stage < stages; ++stage) {
+            auto its_replaced = replaced;
+            Keys its_keys =
+                manifest.stages.empty() ? keys : keys_of_stage(manifest, stage, keys, its_replaced);
+            RunSpec spec = Resolver(std::move(its_keys), std::move(its_replaced),
+                                    manifest.file.string(), swept_plugins)
+                               .run(model);
+            for (const std::string& key : swept)
+                spec.left_out.erase(key);  // an axis needs some value
+            if (before) {
+                require_same_model(spec, fingerprint(sweep.runs[*before]),
+                                   fmt::format("stage {}", stage));
+                spec.after = before;
+                spec.lineage = lineage_of(sweep.runs[*before]);
+            }
+            const auto [place, added] =
+                distinct.emplace(hash_of(fmt::format("{}", fingerprint(spec))), sweep.runs.size());
+            if (added) sweep.runs.push_back(std::move(spec));
+            before = place->second;
         }
     }
+    if (!manifest.stages.empty()) sweep.keys.emplace_back("stage");
     // A description knows an evaluator by its name, not its number.
     for (std::string& key : sweep.keys) {
         for (std::size_t number = 0; number < sweep.runs[0].evaluators.size(); ++number) {
@@ -287,6 +305,7 @@ Sweep resolve(Manifest manifest, const Component& model) {
         throw InputError(fmt::format("{}: {} has no effect on an outside model; leave it out",
                                      entry.origin, key));
     }
+    manifest.stages.clear();
     const auto passed_over = [](const auto& item) { return is_for_own_models(item.first); };
     std::erase_if(manifest.keys, passed_over);
     for (Axis& axis : manifest.sweep) {

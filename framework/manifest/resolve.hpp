@@ -8,7 +8,7 @@
 
 namespace tomnn::host {
 
-/// The runs of a manifest. A single run is a sweep of one.
+/// The runs of a manifest. A single run is a sweep of one, and each stage a run after its own.
 struct Sweep {
     std::vector<std::string> keys;  ///< those that are swept, other than seed
     std::vector<RunSpec> runs;

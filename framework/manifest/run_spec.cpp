@@ -27,10 +27,17 @@ void each_table(const RunSpec& spec, const Visit& visit) {
     }
 }
 
-Value checksums_of(Value paths) {
-    const auto replace = [](std::string& path) {
+/// The file that a path of `key` is known by. For a run, that is its weights.
+fs::path content_of(const std::string& key, const fs::path& path) {
+    std::error_code error;
+    return key == start_key && fs::is_directory(path, error) ? path / "model.safetensors" : path;
+}
+
+Value checksums_of(const std::string& key, Value paths) {
+    const auto replace = [&](std::string& path) {
         std::error_code error;
-        if (fs::is_regular_file(path, error)) path = std::string(checksum_mark) + checksum_of(path);
+        const fs::path file = content_of(key, path);
+        if (fs::is_regular_file(file, error)) path = std::string(checksum_mark) + checksum_of(file);
     };
     if (auto* one = std::get_if<std::string>(&paths)) replace(*one);
     if (auto* many = std::get_if<std::vector<std::string>>(&paths)) {
@@ -51,8 +58,8 @@ Description flatten(const RunSpec& spec, bool by_content) {
         }
         for (const Option& option : options) {
             const Value& value = settings.entries().at(option.name).value;
-            flat[key_in(table, option.name)] =
-                to_toml(by_content && option.is_path ? checksums_of(value) : value);
+            const std::string key = key_in(table, option.name);
+            flat[key] = to_toml(by_content && option.is_path ? checksums_of(key, value) : value);
         }
     });
     flat["evaluators"] = to_toml(evaluators);
@@ -60,6 +67,12 @@ Description flatten(const RunSpec& spec, bool by_content) {
 }
 
 }  // namespace
+
+void RunSpec::start_from(const std::string& path) {
+    Settings table = train.given;
+    table.set("start_from", path, top.given.entries().at("stage").origin);
+    adopt(table);
+}
 
 std::string signature_of(const Component& component) {
     std::string text = component.plugin->label;
@@ -97,6 +110,7 @@ Description fingerprint(const RunSpec& spec) {
     Description flat = flatten(spec, true);
     flat.erase("plugin_path");
     flat.erase("name");
+    if (spec.after) flat[start_key] = to_toml(spec.lineage);
     return flat;
 }
 
@@ -116,7 +130,7 @@ Description defaults_of(const RunSpec& spec) {
 }
 
 bool shapes_weights(const std::string& key) {
-    return key == "seed" || key.starts_with("vocabulary.") ||
+    return key == "seed" || key == "stage" || key.starts_with("vocabulary.") ||
            (key.starts_with("model.") && key != "model.plugin") ||
            (key.starts_with("train.") && key != "train.device");
 }
@@ -133,7 +147,8 @@ void require_unchanged_files(const RunSpec& spec) {
         for (const Option& option : options) {
             if (!option.is_path) continue;
             for (const std::string& file : texts_in(settings.entries().at(option.name).value)) {
-                if (!changed_since_first_checksum(file)) continue;
+                if (!changed_since_first_checksum(content_of(key_in(table, option.name), file)))
+                    continue;
                 throw InputError(
                     fmt::format("{} ({}.{}) has changed since this command started; restore it and "
                                 "run the same command again, or choose another --out",

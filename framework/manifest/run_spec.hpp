@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct Component {
 /// A text that is the same only for the same plugin with the same values.
 std::string signature_of(const Component& component);
 
+inline const std::string start_key = "train.start_from";
+
 /// Of new runs: see TaskSetup::data_version.
 inline constexpr std::int64_t newest_data_version = 2;
 
@@ -28,7 +31,13 @@ struct RunSpec : HostOptions {
     std::int64_t data_version = newest_data_version;
     /// By key, a warning on each option that the manifest sets for another model than this one.
     std::map<std::string, std::string> left_out;
+    /// Of a later stage: the place in the sweep of the run before it, and what stands for that in
+    /// the fingerprint.
+    std::optional<std::size_t> after;
+    std::string lineage;
 
+    /// Sets train.start_from.
+    void start_from(const std::string& path);
     std::uint64_t seed() const { return top.seed; }
     /// The seed of one purpose: "data", "weights", "order", ...
     std::uint64_t seed_for(std::string_view purpose) const {

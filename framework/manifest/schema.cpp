@@ -80,6 +80,10 @@ Json manifest_schema(const std::vector<const Plugin*>& plugins) {
         {"type", "array"},
         {"description", "Axes, which cross. The keys of one axis move together."},
         {"items", {{"type", "object"}, {"additionalProperties", values}}}};
+    properties["stages"] = {
+        {"type", "array"},
+        {"description", "Overrides of runs that each start from the weights of the one before."},
+        {"items", {{"type", "object"}}}};
     return schema;
 }
 

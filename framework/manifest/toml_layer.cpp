@@ -197,6 +197,22 @@ struct Flattener {
             });
         }
     }
+
+    void add_stages(const toml::node& node) {
+        const toml::array* stages = node.as_array();
+        if (stages == nullptr || !std::ranges::all_of(*stages, &toml::node::is_table)) {
+            source.fail(node.source().begin.line,
+                        "stages must be a list of tables; start each with [[stages]]");
+        }
+        layer.stages.emplace();
+        for (const toml::node& table : *stages) {
+            Flattener stage{source};
+            walk(*table.as_table(), "", [&](const std::string& key, const toml::node& leaf) {
+                return key == "evaluators" ? stage.add_evaluators(leaf) : stage.add(key, leaf);
+            });
+            layer.stages->push_back({std::move(stage.layer.keys), stage.layer.replaces_evaluators});
+        }
+    }
 };
 
 }  // namespace
@@ -213,8 +229,9 @@ Layer parse_layer(std::string_view toml, const std::string& source, bool with_li
     }
     flattener.walk(table, "", [&](const std::string& key, const toml::node& node) {
         if (key == "sweep") return flattener.add_sweep(node);
+        if (key == "stages") return flattener.add_stages(node);
         if (key == "evaluators") return flattener.add_evaluators(node);
-        if (key.starts_with("sweep.") || key == "evaluators.plugin") {
+        if (key.starts_with("sweep.") || key.starts_with("stages.") || key == "evaluators.plugin") {
             const std::string name = key.substr(0, key.find('.'));
             flattener.source.fail(
                 node.source().begin.line,

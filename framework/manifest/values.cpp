@@ -84,8 +84,9 @@ Value checked_value(const Option& option, const std::string& key, const Entry& e
             const std::filesystem::path path =
                 std::filesystem::weakly_canonical(entry.folder / item, error);
             item = error ? (entry.folder / item).string() : path.string();
-            // A stored run must still open after the folder of a plugin has gone.
-            if (key != "plugin_path" && !std::filesystem::exists(item, error)) {
+            // A stored run must still open after the folder of a plugin, or its start, has gone.
+            if (key != "plugin_path" && key != "train.start_from" &&
+                !std::filesystem::exists(item, error)) {
                 throw fail(
                     fmt::format("names {}, which does not exist; a relative path starts from {}",
                                 item, entry.folder.string()));

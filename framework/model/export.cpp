@@ -19,9 +19,11 @@ std::string token_pattern(const Vocabulary& vocabulary) {
                                       ? R"([^\x00-\x2f\x3a-\x40\x5b-\x5e\x60\x7b-\x7f])"
                                       : R"((?:[A-Za-z0-9_]|[^\x00-\x7f\p{P}]))";
     std::vector<std::string> phrases;
-    std::ranges::copy_if(
-        vocabulary.tokens(), std::back_inserter(phrases),
-        [&](const std::string& token) { return split_words(token, breaks).size() > 1; });
+    std::ranges::copy_if(vocabulary.tokens(), std::back_inserter(phrases),
+                         [&](const std::string& token) {
+                             return split_words(token, breaks).size() > 1 &&
+                                    vocabulary.tokens()[vocabulary.id(token)] == token;
+                         });
     std::ranges::stable_sort(phrases, std::greater(), &std::string::size);
     std::string pattern;
     for (const std::string& phrase : phrases) {
@@ -54,15 +56,15 @@ Json tokenizer_of(const Vocabulary& vocabulary) {
 
 }  // namespace
 
-void export_run(const RunFolder& run, const RunSpec& spec, const fs::path& target,
+void export_run(const SavedModel& saved, const RunSpec& spec, const fs::path& target,
                 const Listener& listener) {
-    const Trained trained(run, spec, at::kCPU, listener);
+    const Trained trained(saved, spec, at::kCPU, listener);
     const auto* exporter = dynamic_cast<const nn::HuggingFaceExport*>(&trained.network.model());
     if (exporter == nullptr) {
         throw InputError(
             fmt::format("the model '{}' has no Hugging Face counterpart, so it cannot be exported; "
                         "its weights are in {}",
-                        spec.model.plugin->name, run.weights().string()));
+                        spec.model.plugin->name, saved.file.string()));
     }
     // config.json is written first and marks the folder as an export, which may be written again.
     const fs::path config_file = target / "config.json";
@@ -80,13 +82,15 @@ void export_run(const RunFolder& run, const RunSpec& spec, const fs::path& targe
 
     const nn::HuggingFaceModel model =
         blaming(trained.network.label(), "exporting", [&] { return exporter->hugging_face(); });
-    Json config{{"tomnn_run", run.name()},  {"vocab_size", trained.words.size.vocabulary},
-                {"torch_dtype", "float32"}, {"pad_token_id", Vocabulary::padding},
-                {"bos_token_id", nullptr},  {"eos_token_id", nullptr}};
+    Json config{{"tomnn_run", saved.run.name()}, {"vocab_size", trained.words.size.vocabulary},
+                {"torch_dtype", "float32"},      {"pad_token_id", Vocabulary::padding},
+                {"bos_token_id", nullptr},       {"eos_token_id", nullptr}};
+    const Vocabulary& vocabulary = trained.words.vocabulary;
+    if (vocabulary.sequences()) config["eos_token_id"] = vocabulary.end_mark();
     for (const auto& [key, value] : model.config) config[key] = json_of(value);
     write_json(config_file, config);
     save_tensors(target / "model.safetensors", model.weights);
-    write_json(target / "tokenizer.json", tokenizer_of(trained.words.vocabulary));
+    write_json(target / "tokenizer.json", tokenizer_of(vocabulary));
     write_json(target / "tokenizer_config.json",
                {{"tokenizer_class", "PreTrainedTokenizerFast"},
                 {"unk_token", "<unk>"},

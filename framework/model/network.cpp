@@ -8,13 +8,15 @@
 #include <set>
 
 #include "system/blame.hpp"
-#include "tomnn/nn/stack.hpp"
 #include "tomnn/remarks.hpp"
 
 namespace tomnn::host {
 
 Network::Network(const Plugin& plugin, const ModelSetup& setup, c10::Device device)
-    : plugin_(&plugin), vocabulary_size_(setup.vocabulary_size), device_(device) {
+    : plugin_(&plugin),
+      vocabulary_size_(setup.vocabulary_size),
+      positions_(setup.positions),
+      device_(device) {
     at::manual_seed(setup.seed);
     blaming(label(), "building its model", [&] {
         model_ = plugin.factories->model(setup);
@@ -27,8 +29,7 @@ Network::Network(const Plugin& plugin, const ModelSetup& setup, c10::Device devi
     });
     const auto& given = setup.settings.entries();
     if (given.contains("initialization") &&
-        given.at("initialization").value == Value(std::string("local")) &&
-        dynamic_cast<const nn::Stack*>(model_.get()) == nullptr) {
+        given.at("initialization").value == Value(std::string("local")) && stack() == nullptr) {
         remark(setup.settings, "initialization",
                fmt::format("gives the weights of \"kaiming_uniform\" here, unless {} has a local "
                            "start of its own: it is not built on nn::Stack",

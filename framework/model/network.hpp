@@ -6,7 +6,7 @@
 
 #include "data/setup.hpp"
 #include "model/batching.hpp"
-#include "tomnn/nn/model.hpp"
+#include "tomnn/nn/stack.hpp"
 
 namespace tomnn::host {
 
@@ -23,6 +23,9 @@ class Network {
     nn::Model& model() const { return *model_; }
     const std::string& label() const { return plugin_->label; }
     c10::Device device() const { return device_; }
+    std::int64_t positions() const { return positions_; }
+    /// Null for a model that is none.
+    nn::Stack* stack() const { return dynamic_cast<nn::Stack*>(model_.get()); }
     /// For the rows that the model takes, with a read-out at each answer or at each token.
     Batcher batcher(const Vocabulary& vocabulary, bool every_token = false) const;
 
@@ -41,7 +44,7 @@ class Network {
 
   private:
     const Plugin* plugin_;
-    std::int64_t vocabulary_size_;
+    std::int64_t vocabulary_size_, positions_;
     c10::Device device_;
     std::shared_ptr<nn::Model> model_;
     std::vector<std::string> remarks_;

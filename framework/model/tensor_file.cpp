@@ -92,7 +92,11 @@ void load_weights(const fs::path& file, const NamedTensors& tensors, const Liste
             "{}{}. A copy saved by another program must leave out the metadata \"checksum\"",
             error.what(), rebuild_advice));
     }
-    fill_from(content, file, tensors);
+    NamedTensors as_stored;
+    for (const auto& [name, tensor] : tensors)
+        as_stored[content.tensors.contains(text_prefix + "state") ? weight_prefix + name : name] =
+            tensor;
+    fill_from(content, file, as_stored);
     if (verified) return;
     listener.warn(file.string() +
                   " has no checksum, so another program has saved it; it is loaded unchecked");

@@ -8,6 +8,9 @@
 
 namespace tomnn::host {
 
+/// Before the name of each of the model's tensors, in a checkpoint that training resumes from.
+inline const std::string weight_prefix = "weight.";
+
 using Texts = std::map<std::string, std::string>;
 
 /// As safetensors, with a checksum and the format version.
@@ -17,8 +20,8 @@ void save_tensors(const fs::path& file, const NamedTensors& tensors, const Texts
 /// shapes is an InputError, and then no tensor has changed.
 Texts load_tensors(const fs::path& file, const NamedTensors& tensors);
 
-/// The same for weights, which another program may have saved again: a file with no checksum is
-/// taken, with a note.
+/// The same for weights, a checkpoint's too, which another program may have saved again: a file
+/// with no checksum is taken, with a note.
 void load_weights(const fs::path& file, const NamedTensors& tensors, const Listener& listener);
 
 }  // namespace tomnn::host

@@ -4,10 +4,10 @@
 
 namespace tomnn::host {
 
-Trained::Trained(const RunFolder& folder, const RunSpec& spec, c10::Device device,
+Trained::Trained(const SavedModel& saved, const RunSpec& spec, c10::Device device,
                  const Listener& listener)
-    : words(StoredVocabulary::load(folder)), network(spec, words.size, device) {
-    load_weights(folder.weights(), network.state(), listener);
+    : words(StoredVocabulary::load(saved.run)), network(spec, words.size, device) {
+    load_weights(saved.file, network.state(), listener);
 }
 
 }  // namespace tomnn::host

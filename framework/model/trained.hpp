@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/network.hpp"
+#include "store/saved_model.hpp"
 #include "store/training_record.hpp"
 #include "system/listener.hpp"
 
@@ -8,7 +9,7 @@ namespace tomnn::host {
 
 /// A run's model, back from its folder.
 struct Trained {
-    Trained(const RunFolder& folder, const RunSpec& spec, c10::Device device,
+    Trained(const SavedModel& saved, const RunSpec& spec, c10::Device device,
             const Listener& listener);
 
     StoredVocabulary words;

@@ -2,10 +2,10 @@
 
 #include <ATen/ATen.h>
 
+#include <cmath>
 #include <limits>
 
 #include "nn/fused.hpp"
-#include "tomnn/nn/recurrences.hpp"
 
 namespace tomnn::nn::reference {
 namespace {
@@ -39,6 +39,10 @@ Grid grid_for(const Batch& batch, const Placing& placing, at::ScalarType type) {
     }
     grid.bias.masked_fill_(batch.mask().logical_not(), -std::numeric_limits<float>::infinity());
     return grid;
+}
+
+Tensor take(const Steps& steps, const Tensor& input, const Batch& batch) {
+    return recur(input, steps.state_shape, batch, steps.cell);
 }
 
 }  // namespace
@@ -123,47 +127,70 @@ Tensor attention_at_readouts(const Tensor& queries, const Tensor& keys_and_value
     return reference::attention(qkv, batch, heads, placing).index_select(0, batch.readouts);
 }
 
-Tensor scan(const Tensor& decay, const Tensor& input, const Batch& batch) {
-    return recur(at::stack({decay, input}, 1), {input.size(1)}, batch,
-                 [](const Tensor& x, Tensor& state) {
-                     return state = x.select(1, 0) * state + x.select(1, 1);
-                 });
+Projections::Projections(const Tensor& qkv, const Tensor& positions, Heads heads,
+                         const Placing& placing) {
+    auto parts = qkv.view({1, qkv.size(0), -1, heads.width})
+                     .split_with_sizes({heads.count + heads.kv_count, heads.kv_count}, 2);
+    if (placing.rotary.defined()) {
+        parts[0] = rotate(parts[0],
+                          placing.rotary.index_select(0, positions).view({1, qkv.size(0), 2, -1}));
+    }
+    queries = parts[0][0].narrow(1, 0, heads.count);
+    keys = parts[0][0].narrow(1, heads.count, heads.kv_count);
+    values = parts[1][0];
 }
 
-Tensor gru(const Tensor& gates, const Tensor& weight, const Tensor& bias, const Batch& batch) {
-    const c10::impl::ExcludeDispatchKeyGuard in_fp32(c10::autocast_dispatch_keyset);
-    return recur(gates.to(weight.scalar_type()), {weight.size(1)}, batch,
-                 [&](const Tensor& x, Tensor& state) {
-                     const auto given = x.chunk(3, 1);
-                     const auto recalled = at::linear(state, weight, bias).chunk(3, 1);
-                     const Tensor fresh =
-                         (given[2] + (given[0] + recalled[0]).sigmoid() * recalled[2]).tanh();
-                     return state = fresh + (given[1] + recalled[1]).sigmoid() * (state - fresh);
-                 });
+Tensor attention_weights(const Tensor& qkv, const Batch& batch, Heads heads,
+                         const Placing& placing) {
+    const Projections parts(qkv, batch.positions, heads, placing);
+    Tensor scores =
+        parts.queries.transpose(0, 1).matmul(
+            parts.keys.repeat_interleave(heads.count / heads.kv_count, 1).permute({1, 2, 0})) /
+        std::sqrt(heads.width);
+    if (placing.slopes.defined()) {
+        scores +=
+            (batch.positions - batch.positions.unsqueeze(1)) * placing.slopes.view({-1, 1, 1});
+    }
+    return scores
+        .masked_fill(batch.mask()[0].logical_not(), -std::numeric_limits<float>::infinity())
+        .softmax(2);
 }
 
-Tensor selective_scan(const Tensor& input, const Tensor& log_rates, const Tensor& skip,
-                      const Batch& batch) {
+Steps scan_steps(std::int64_t width) {
+    return {{width}, [](const Tensor& x, Tensor& state) {
+                return state = x.select(1, 0) * state + x.select(1, 1);
+            }};
+}
+
+Steps gru_steps(const Tensor& weight, const Tensor& bias) {
+    return {{weight.size(1)}, [=](const Tensor& x, Tensor& state) {
+                const auto given = x.chunk(3, 1);
+                const auto recalled = at::linear(state, weight, bias).chunk(3, 1);
+                const Tensor fresh =
+                    (given[2] + (given[0] + recalled[0]).sigmoid() * recalled[2]).tanh();
+                return state = fresh + (given[1] + recalled[1]).sigmoid() * (state - fresh);
+            }};
+}
+
+Steps selective_scan_steps(const Tensor& log_rates, const Tensor& skip) {
     const std::int64_t width = skip.numel();
     const std::int64_t size = log_rates.numel() / width;
     const Tensor rates = -log_rates.view({size, width}).exp();
-    return recur(
-        input.to(skip.scalar_type()), {size, width}, batch, [&](const Tensor& x, Tensor& state) {
-            const auto part = x.split_with_sizes({width, width, width, size, size}, 1);
-            const Tensor step = at::softplus(part[2]).unsqueeze(1);
-            state =
-                (step * rates).exp() * state + step * part[0].unsqueeze(1) * part[3].unsqueeze(2);
-            return ((state * part[4].unsqueeze(2)).sum(1) + skip * part[0]) * at::silu(part[1]);
-        });
+    return {{size, width}, [=](const Tensor& x, Tensor& state) {
+                const auto part = x.split_with_sizes({width, width, width, size, size}, 1);
+                const Tensor step = at::softplus(part[2]).unsqueeze(1);
+                state = (step * rates).exp() * state +
+                        step * part[0].unsqueeze(1) * part[3].unsqueeze(2);
+                return ((state * part[4].unsqueeze(2)).sum(1) + skip * part[0]) * at::silu(part[1]);
+            }};
 }
 
-Tensor delta_rule(const Tensor& input, std::int64_t heads, double strongest, const Batch& batch) {
-    const std::int64_t width = (input.size(1) / heads - 2) / 4;
+Steps delta_rule_steps(std::int64_t heads, std::int64_t width, double strongest) {
     const auto unit = [](const Tensor& x) {  // as a column
         return (x * (x.square().sum(-1, true) + cpu::DeltaRule::length_epsilon).rsqrt())
             .unsqueeze(3);
     };
-    return recur(input, {heads, width, width}, batch, [&](const Tensor& x, Tensor& memory) {
+    const auto cell = [=](const Tensor& x, Tensor& memory) {
         const auto part =
             x.narrow(1, 0, 4 * heads * width).unflatten(1, {4, heads, width}).unbind(1);
         const auto gates = x.narrow(1, 4 * heads * width, 2 * heads)
@@ -178,7 +205,26 @@ Tensor delta_rule(const Tensor& input, std::int64_t heads, double strongest, con
         const Tensor scale =
             (answer.square().mean(-1, true) + cpu::DeltaRule::output_epsilon).rsqrt();
         return (answer * scale * at::silu(part[3])).flatten(1);
-    });
+    };
+    return {{heads, width, width}, cell};
+}
+
+Tensor scan(const Tensor& decay, const Tensor& input, const Batch& batch) {
+    return take(scan_steps(input.size(1)), at::stack({decay, input}, 1), batch);
+}
+
+Tensor gru(const Tensor& gates, const Tensor& weight, const Tensor& bias, const Batch& batch) {
+    const c10::impl::ExcludeDispatchKeyGuard in_fp32(c10::autocast_dispatch_keyset);
+    return take(gru_steps(weight, bias), gates.to(weight.scalar_type()), batch);
+}
+
+Tensor selective_scan(const Tensor& input, const Tensor& log_rates, const Tensor& skip,
+                      const Batch& batch) {
+    return take(selective_scan_steps(log_rates, skip), input.to(skip.scalar_type()), batch);
+}
+
+Tensor delta_rule(const Tensor& input, std::int64_t heads, double strongest, const Batch& batch) {
+    return take(delta_rule_steps(heads, (input.size(1) / heads - 2) / 4, strongest), input, batch);
 }
 
 }  // namespace tomnn::nn::reference

@@ -4,6 +4,7 @@
 // the tests compare the fused kernels with.
 
 #include "nn/attention.hpp"
+#include "tomnn/nn/recurrences.hpp"
 
 namespace tomnn::nn::reference {
 
@@ -16,6 +17,26 @@ Tensor short_convolution(const Tensor& x, const Tensor& weight, const Batch& bat
 Tensor attention(const Tensor& qkv, const Batch& batch, Heads heads, const Placing& placing);
 Tensor attention_at_readouts(const Tensor& queries, const Tensor& keys_and_values,
                              const Batch& batch, Heads heads, const Placing& placing);
+
+/// The projections of one attention, each [tokens, heads, head width], the first two rotated.
+struct Projections {
+    Projections(const Tensor& qkv, const Tensor& positions, Heads heads, const Placing& placing);
+    Tensor queries, keys, values;
+};
+/// [heads, tokens, tokens], for a batch of one row.
+Tensor attention_weights(const Tensor& qkv, const Batch& batch, Heads heads,
+                         const Placing& placing);
+
+/// A recurrence as nn::recur takes it.
+struct Steps {
+    std::vector<std::int64_t> state_shape;
+    Cell cell;
+};
+/// Its input is [tokens, decay and input, width].
+Steps scan_steps(std::int64_t width);
+Steps gru_steps(const Tensor& weight, const Tensor& bias);
+Steps selective_scan_steps(const Tensor& log_rates, const Tensor& skip);
+Steps delta_rule_steps(std::int64_t heads, std::int64_t width, double strongest);
 
 Tensor scan(const Tensor& decay, const Tensor& input, const Batch& batch);
 Tensor gru(const Tensor& gates, const Tensor& weight, const Tensor& bias, const Batch& batch);

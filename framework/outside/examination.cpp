@@ -111,6 +111,7 @@ void examine(const Candidate& candidate, const Sweep& sweep, const fs::path& out
         score_one(sweep.runs[at], *paper, runs[at], interview, listener);
     }
     interview.finish();
+    const FolderLock::Turn turn(folder.lock());
     conclude();
 }
 

@@ -7,6 +7,8 @@
 #include <cmath>
 #include <set>
 
+#include "tomnn/text.hpp"
+
 namespace tomnn::host {
 namespace {
 
@@ -92,6 +94,16 @@ Prediction prediction_in(const Json& reply, const std::string& id, const Questio
             shown(reply["id"]), id));
     }
     const std::vector<std::string>& choices = question.choices;
+    if (choices.empty()) {
+        if (!reply.contains("answer") || !reply["answer"].is_string()) {
+            throw InputError(
+                fmt::format(R"(gave no text as the "answer" to {}, which has no choices)", id));
+        }
+        const std::string text = single_spaced(reply["answer"].get<std::string>());
+        const bool right = text == single_spaced(question.answer);
+        return {
+            {right ? 1.0 : 0.0}, right ? question.answer : text, right ? question.answer : text};
+    }
     Prediction prediction;
     const char* key = reply.contains("log_probabilities") ? "log_probabilities" : "probabilities";
     if (reply.contains(key)) {

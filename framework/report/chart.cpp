@@ -9,38 +9,18 @@
 #include <set>
 
 #include "report/summary.hpp"
-#include "tomnn/text.hpp"
 
 namespace tomnn::report {
 namespace {
 
-// Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
-constexpr std::array colours{"#D55E00", "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9"};
-constexpr const char* ink = "#222222";
-constexpr const char* shade = "#E2E2E2";
-constexpr double letter_width = 7.3;  // a generous mean, at the font size of 12
-
-const char* colour_of(int style) { return style < 0 ? ink : colours[style % colours.size()]; }
-double width_in_pixels(std::string_view text) {
-    return letter_width * static_cast<double>(width_of(text));
-}
-
-std::string text_at(double x, double y, std::string_view text, std::string_view anchor = "middle",
-                    std::string_view more = "") {
-    return fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}"{}>{}</text>)", x, y, anchor,
-                       more, escape_xml(text));
-}
-
-std::string line(double x1, double y1, double x2, double y2, std::string_view colour,
-                 std::string_view more = "") {
-    return fmt::format(R"(<path d="M{:.1f} {:.1f}L{:.1f} {:.1f}" stroke="{}"{}/>)", x1, y1, x2, y2,
-                       colour, more);
-}
+// The first six are Okabe and Ito's and the rest Tol's, which stay apart under colour blindness.
+constexpr std::array colours{"#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7",
+                             "#56B4E9", "#882255", "#999933", "#332288", "#888888"};
 
 std::string marker(double x, double y, int style, double radius) {
     constexpr std::array corners{12, 4, 3, 4, 3, 5};
     constexpr std::array turns{0.0, 0.125, 0.0, 0.0, 0.5, 0.0};
-    const std::size_t shape = style < 0 ? 3 : (style + style / colours.size()) % corners.size();
+    const std::size_t shape = style < 0 ? 3 : (style + style / 30) % corners.size();
     if (shape == 0) {
         return fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="{}" fill="{}"/>)", x, y, radius,
                            colour_of(style));
@@ -53,23 +33,6 @@ std::string marker(double x, double y, int style, double radius) {
                               y - 1.3 * radius * std::cos(angle));
     }
     return fmt::format(R"(<polygon points="{}" fill="{}"/>)", points, colour_of(style));
-}
-
-std::string shortened(const std::string& text, std::size_t letters) {
-    return width_of(text) <= letters ? text : fmt::format("{:.{}}…", text, letters - 1);
-}
-
-std::vector<std::string> wrapped(const std::string& text, std::size_t letters) {
-    std::vector<std::string> lines(1);
-    for (const std::string_view word : split_text(text, ' ')) {
-        if (!lines.back().empty() && width_of(lines.back()) + 1 + width_of(word) > letters) {
-            lines.emplace_back();
-        }
-        lines.back()
-            .append(lines.back().empty() ? "" : " ")
-            .append(shortened(std::string(word), letters));
-    }
-    return lines;
 }
 
 struct Scale {
@@ -90,8 +53,9 @@ struct Scale {
         std::vector<std::pair<double, std::string>> ticks;
         ticks.reserve(axis.categories.size());
         for (const std::string& name : axis.categories) {
-            ticks.emplace_back(ticks.size(), shortened(name, 12));
+            ticks.emplace_back(ticks.size(), shortened(name, 26));
         }
+        for (const double value : axis.marks) ticks.emplace_back(value, with_suffix(value));
         if (!ticks.empty()) return ticks;
         if (axis.logarithmic) {
             const double decades = std::log10(axis.high / axis.low);
@@ -120,7 +84,9 @@ struct Scale {
     }
 };
 
-std::string draw_series(const Series& series, const Scale& x, const Scale& y) {
+/// Intervals run along x if `sideways`.
+std::string draw_series(const Series& series, const Scale& x, const Scale& y,
+                        bool sideways = false) {
     std::vector<Point> points = series.points;
     std::erase_if(points, [](const Point& point) {
         return !std::isfinite(point.x) || !std::isfinite(point.y);
@@ -138,109 +104,132 @@ std::string draw_series(const Series& series, const Scale& x, const Scale& y) {
             series.mark == Mark::level ? R"( stroke-width="1.5")" : R"( stroke-dasharray="5 3")");
     }
     std::string svg;
+    if (series.mark == Mark::dashes) {
+        for (const Point& point : points)
+            svg += line(x(point.x) - 7, y(point.y), x(point.x) + 7, y(point.y), colour,
+                        R"( stroke-width="2")");
+        return svg;
+    }
+    if (series.mark == Mark::crosses) {
+        for (const Point& point : points)
+            svg += fmt::format(R"(<path d="M{:.1f} {:.1f}l6 6m0 -6l-6 6" stroke="{}"/>)",
+                               x(point.x) - 3, y(point.y) - 3, colour);
+        return svg;
+    }
     if (series.mark != Mark::points) {
-        svg =
-            fmt::format(R"(<polyline fill="none" stroke="{}" stroke-width="1.4" points=")", colour);
+        svg = fmt::format(R"(<polyline fill="none" stroke="{}" stroke-width="1.6"{} points=")",
+                          colour,
+                          series.mark == Mark::dashed_line ? R"( stroke-dasharray="2 3")" : "");
         for (const Point& point : points) {
             svg += fmt::format("{:.1f},{:.1f} ", x(point.x), y(point.y));
         }
         svg += "\"/>";
     }
-    if (series.mark == Mark::line && points.size() > 1) return svg;
+    if ((series.mark == Mark::line || series.mark == Mark::dashed_line) && points.size() > 1)
+        return svg;
     for (const Point& point : points) {
         if (std::isfinite(point.low) && std::isfinite(point.high)) {
-            svg += line(x(point.x), y(point.low), x(point.x), y(point.high), colour,
-                        R"( stroke-width="1.5")");
+            constexpr const char* stroke = R"( stroke-width="1.2")";
+            svg += sideways
+                       ? line(x(point.low), y(point.y), x(point.high), y(point.y), colour, stroke)
+                       : line(x(point.x), y(point.low), x(point.x), y(point.high), colour, stroke);
         }
-        svg += marker(x(point.x), y(point.y), series.style, points.size() > 30 ? 1.7 : 3.8);
+        svg += marker(x(point.x), y(point.y), series.style, points.size() > 20 ? 2.2 : 3.8);
     }
     return svg;
 }
 
-}  // namespace
-
-std::string Drawing::svg() const {
-    return fmt::format(
-        R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0:.0f} {1:.0f}" width="{0:.0f}" height="{1:.0f}" role="img" )"
-        R"(aria-label="{2}" font-family="Helvetica, Arial, sans-serif" font-size="12" fill="{3}">{4}</svg>)",
-        width, height, escape_xml(description), ink, content);
+double widest_label(const Scale& scale) {
+    double widest = 0;
+    for (const auto& tick : scale.ticks()) widest = std::max(widest, width_in_pixels(tick.second));
+    return widest;
 }
 
-Drawing draw(const Chart& chart) {
-    constexpr double width = 360;
-    std::string svg;
-    double top = 10;
-    for (const std::string& part : wrapped(chart.title, 44)) {
-        svg += text_at(width / 2, (top += 15) - 9, part, "middle", R"( font-weight="bold")");
-    }
-    const Scale x{chart.x, 52, width - 16};
-    const Scale y{chart.y, top + 190, top};
-    for (const auto& [value, label] : y.ticks()) {
-        svg += line(x.from, y(value), x.to, y(value), "#EDEDED") +
-               text_at(x.from - 6, y(value) + 4, label, "end");
-    }
-
+/// Returns the ticks and labels of x, and moves `bottom` to below them.
+std::string draw_x_axis(const Scale& x, double& bottom) {
     const auto ticks = x.ticks();
-    double widest = 0;
-    for (const auto& tick : ticks) widest = std::max(widest, width_in_pixels(tick.second));
+    const double widest = widest_label(x);
     const double room =
         (x.to - x.from) / static_cast<double>(std::max<std::size_t>(1, ticks.size()));
-    const bool upright = !chart.x.categories.empty() && widest > room;
-    const auto stride = static_cast<std::size_t>(std::ceil(15 / room));
-    for (std::size_t index = 0; index < ticks.size(); index += stride) {
-        const double place = x(ticks[index].first);
-        svg += line(place, y.from, place, y.from + 4, ink);
-        svg += upright ? text_at(-y.from - 7, place + 4, ticks[index].second, "end",
-                                 R"svg( transform="rotate(-90)")svg")
-                       : text_at(place, y.from + 17, ticks[index].second);
+    const bool upright = !x.axis.categories.empty() && widest > room;
+    std::string svg = line(x.from, bottom, x.to, bottom, ink);
+    double last = -1e9;
+    for (const auto& [value, label] : ticks) {
+        if (x(value) - last < (upright ? 15 : widest)) continue;
+        last = x(value);
+        svg += line(last, bottom, last, bottom + 4, ink);
+        svg +=
+            upright ? upright_text(last + 4, bottom + 7, label) : text_at(last, bottom + 17, label);
     }
-    for (const Series& series : chart.series) svg += draw_series(series, x, y);
-    const double bottom = y.from + (upright ? widest + 22 : 34);
-    svg += line(x.from, y.to, x.from, y.from, ink) + line(x.from, y.from, x.to, y.from, ink);
-    svg += text_at((x.from + x.to) / 2, bottom, shortened(chart.x.label, 40));
-    svg += text_at(-(y.from + y.to) / 2, 14, chart.y.label, "middle",
-                   R"svg( transform="rotate(-90)")svg");
-    return {width, bottom + 10, svg,
-            fmt::format("{}: {} against {}", chart.title, chart.y.label, chart.x.label)};
+    bottom += upright ? widest + 22 : 34;
+    return svg + text_at((x.from + x.to) / 2, bottom, shortened(x.axis.label, 30));
 }
 
-Drawing draw_graph(const Panel& panel) {
-    const auto count = static_cast<double>(panel.nodes.size());
-    const double size = count > 6 ? 124 : 92;
-    constexpr double node_radius = 8;
-    const auto place = [&](int node) {
-        const double angle = 2 * std::numbers::pi * node / count;
-        return Point{size / 2 + (size / 2 - 14) * std::sin(angle),
-                     size / 2 - (size / 2 - 14) * std::cos(angle)};
-    };
-    const char* colour = colours[panel.held_out ? 0 : 1];
-    std::string svg = panel.held_out
-                          ? fmt::format(R"(<rect width="{}" height="{}" rx="6" fill="{}"/>)", size,
-                                        size + 16, shade)
-                          : "";
-    for (const auto& [from, to] : panel.edges) {
-        const Point start = place(from);
-        const Point end = place(to);
-        const double length = std::hypot(end.x - start.x, end.y - start.y);
-        if (!(length > 0)) continue;
-        const Point along{(end.x - start.x) / length, (end.y - start.y) / length};
-        const Point tip{end.x - node_radius * along.x, end.y - node_radius * along.y};
-        const Point base{tip.x - 6 * along.x, tip.y - 6 * along.y};
-        svg += fmt::format(
-            R"(<path d="M{:.1f} {:.1f}L{:.1f} {:.1f}l{:.1f} {:.1f}L{:.1f} {:.1f}l{:.1f} {:.1f}L{:.1f} {:.1f}" stroke="{}"/>)",
-            start.x, start.y, base.x, base.y, 2 * along.y, -2 * along.x, tip.x, tip.y,
-            -6 * along.x - 2 * along.y, -6 * along.y + 2 * along.x, base.x, base.y, ink);
+}  // namespace
+
+const char* colour_of(int style) {
+    if (style < 0) return style == faint_style ? "#B0B0B0" : ink;
+    return colours[style % colours.size()];
+}
+
+void Chart::fit_values() {
+    const bool sideways = !y.categories.empty();
+    Axis& axis = sideways ? x : y;
+    axis.low = axis.high = 0;
+    for (const Series& one : series) {
+        for (const Point& point : one.points) {
+            for (const double value : {sideways ? point.x : point.y, point.low, point.high}) {
+                if (!std::isfinite(value)) continue;
+                axis.low = std::min(axis.low, 1.05 * value);
+                axis.high = std::max(axis.high, 1.05 * value);
+            }
+        }
     }
-    for (int node = 0; node < std::ssize(panel.nodes); ++node) {
-        svg += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="{}" fill="{}"/>)", place(node).x,
-                           place(node).y, node_radius, colour);
-        svg += text_at(place(node).x, place(node).y + 3.5, shortened(panel.nodes[node], 2),
-                       "middle", R"( fill="white" font-size="10")");
+    axis.high = std::max(axis.high, axis.low + 1e-3);
+}
+
+bool Chart::is_empty() const {
+    return std::ranges::none_of(series, [](const Series& one) {
+        return one.style >= 0 && std::ranges::any_of(one.points, [](const Point& point) {
+                   return std::isfinite(point.x + point.y);
+               });
+    });
+}
+
+Drawing draw(const Chart& chart, double width) {
+    double top = 10;
+    std::string svg = heading(chart.title, width, top);
+    const bool sideways = !chart.y.categories.empty();
+    const double row = std::clamp(6.0 * static_cast<double>(chart.series.size()), 26.0, 36.0);
+    const double height = sideways ? row * static_cast<double>(chart.y.categories.size())
+                                   : std::clamp(0.42 * width, 190.0, 320.0);
+    const Scale y =
+        sideways ? Scale{chart.y, top, top + height} : Scale{chart.y, top + height, top};
+    const Scale x{chart.x, widest_label(y) + (sideways ? 8 : 30), width - 22};
+    for (const auto& [value, label] : y.ticks()) {
+        const double place = y(sideways ? value + 0.5 : value);
+        svg += line(x.from, place, x.to, place, "#E6E6E6") +
+               text_at(x.from - 6, y(value) + 4, label, "end");
     }
-    const std::string title =
-        fmt::format("{} {}", shortened(panel.title, 6), panel.held_out ? "held out" : "training");
-    return {size, size + 16,
-            svg + text_at(size / 2, size + 10, title, "middle", R"( font-size="11")"), title};
+    for (const auto& [value, label] : x.ticks()) {
+        if (sideways)
+            svg += line(x(value), top, x(value), top + height, value == 0 ? "#999999" : "#F0F0F0");
+    }
+    std::string on_top;  // where lines meet, the one that is named first shows
+    for (const Series& series : chart.series) {
+        const std::string drawn = draw_series(series, x, y, sideways);
+        if (series.style < 0) svg += drawn;
+        if (series.style >= 0) on_top.insert(0, drawn);
+    }
+    svg += on_top;
+    double bottom = top + height;
+    svg += line(x.from, top, x.from, bottom, ink);
+    svg += draw_x_axis(x, bottom);
+    if (!sideways)
+        svg += upright_text(14, top + height / 2, shortened(chart.y.label, 28), "middle");
+    return {width, bottom + 10, svg,
+            fmt::format("{}{}{} against {}", chart.title, chart.title.empty() ? "" : ": ",
+                        chart.y.label, chart.x.label)};
 }
 
 std::vector<Drawing> draw_legend(const std::vector<Chart>& charts) {
@@ -250,11 +239,12 @@ std::vector<Drawing> draw_legend(const std::vector<Chart>& charts) {
     for (const Chart& chart : charts) {
         for (const Series& series : chart.series) {
             if (series.name.empty() || !named.insert(series.name).second) continue;
-            const bool wide = series.mark == Mark::line || series.mark == Mark::band;
+            const bool wide = series.mark == Mark::line || series.mark == Mark::dashed_line ||
+                              series.mark == Mark::band;
             const Series sample{
                 "", series.style, series.mark,
                 wide ? std::vector<Point>{{0, 0.5}, {1, 0.5}} : std::vector<Point>{{0.5, 0.5}}};
-            const std::string name = shortened(series.name, 36);
+            const std::string name = shortened(series.name, 90);
             entries.push_back(
                 {40 + width_in_pixels(name), 20,
                  draw_series(sample, {unit, 2, 24}, {unit, 16, 4}) + text_at(29, 14, name, "start"),
@@ -262,35 +252,6 @@ std::vector<Drawing> draw_legend(const std::vector<Chart>& charts) {
         }
     }
     return entries;
-}
-
-std::string compose(const std::string& title, const std::vector<Drawing>& legend,
-                    const std::vector<Drawing>& panels) {
-    double natural = 0;
-    for (const Drawing& panel : panels) natural += panel.width + 4;
-    const double width = std::clamp(natural, 372.0, panels.size() == 4 ? 736.0 : 1104.0);
-    std::string svg = R"(<rect width="100%" height="100%" fill="white"/>)";
-    double y = 6;
-    for (const std::string& part : wrapped(title, static_cast<std::size_t>(width / 9))) {
-        svg += text_at(8, y += 18, part, "start", R"( font-size="15" font-weight="bold")");
-    }
-    for (const auto* drawings : {&legend, &panels}) {
-        double x = 4;
-        double row_height = 0;
-        y += 6;
-        for (const Drawing& drawing : *drawings) {
-            if (x > 4 && x + drawing.width > width) {
-                x = 4;
-                y += std::exchange(row_height, 0) + 4;
-            }
-            svg += fmt::format(R"svg(<g transform="translate({:.0f} {:.0f})">{}</g>)svg", x, y,
-                               drawing.content);
-            x += drawing.width + 4;
-            row_height = std::max(row_height, drawing.height);
-        }
-        y += row_height;
-    }
-    return Drawing{width, y + 6, svg, title}.svg() + "\n";
 }
 
 }  // namespace tomnn::report

@@ -1,17 +1,28 @@
 #pragma once
 
-// Draws figures as SVG. What they show is figures.hpp's business.
+// Draws charts as SVG. What they show is figures.hpp's business.
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <string>
 #include <vector>
 
-#include "tomnn/task_abilities.hpp"
+#include "report/svg.hpp"
 
 namespace tomnn::report {
 
-enum class Mark : std::uint8_t { points, line, line_and_points, level, dashed_level, band };
+enum class Mark : std::uint8_t {
+    points,
+    dashes,
+    crosses,
+    line,
+    dashed_line,
+    line_and_points,
+    level,
+    dashed_level,
+    band
+};
 
 struct Point {
     double x, y;
@@ -20,7 +31,7 @@ struct Point {
 };
 
 /// Each style has a colour and a shape of its own, so that neither has to be told apart.
-inline constexpr int neutral_style = -1;
+inline constexpr int neutral_style = -1, faint_style = -2;
 
 struct Series {
     std::string name;  ///< empty to stay out of the legend
@@ -35,30 +46,36 @@ struct Axis {
     double low = 0, high = 1;
     bool logarithmic = false;
     std::vector<std::string> categories = {};  ///< at 0, 1, ...
+    std::vector<double> marks = {};            ///< where to put the ticks, if not at round numbers
+
+    static Axis of(std::string label, std::vector<std::string> names) {
+        const double high = static_cast<double>(names.size()) - 0.5;
+        return {std::move(label), -0.5, high, false, std::move(names)};
+    }
 };
 
+/// Where the `place`-th of `count` series stands beside its category.
+inline double dodge(std::size_t place, std::size_t count) {
+    const auto all = static_cast<double>(count);
+    return (static_cast<double>(place) - (all - 1) / 2) * std::min(0.2, 0.76 / all);
+}
+
+/// With categories on y, each is a row, and values and their intervals run along x.
 struct Chart {
     std::string title;
     Axis x, y;
     std::vector<Series> series = {};
+
+    /// Makes the axis of the values hold them all, and 0.
+    void fit_values();
+    /// Whether it has nothing but lines of reference.
+    bool is_empty() const;
 };
 
-/// The inside of an <svg> of that size.
-struct Drawing {
-    double width, height;
-    std::string content;
-    std::string description;
+const char* colour_of(int style);
 
-    std::string svg() const;
-};
-
-Drawing draw(const Chart& chart);
-Drawing draw_graph(const Panel& panel);
+Drawing draw(const Chart& chart, double width);
 /// An entry for each name among the charts' series.
 std::vector<Drawing> draw_legend(const std::vector<Chart>& charts);
-
-/// A file that stands alone: a title, a legend and the panels in rows.
-std::string compose(const std::string& title, const std::vector<Drawing>& legend,
-                    const std::vector<Drawing>& panels);
 
 }  // namespace tomnn::report

@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <set>
 
+#include "report/background.hpp"
 #include "report/figures.hpp"
+#include "report/finding.hpp"
 #include "report/summary.hpp"
 
 namespace tomnn::report {
@@ -14,6 +16,8 @@ namespace {
 
 /// A page with more would be too heavy to open. Its table and results.csv still have every group.
 constexpr std::size_t most_groups_drawn = 64;
+
+constexpr double page_width = 1140, narrow_width = 360, paper_width = 640;
 
 constexpr std::string_view head = R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
@@ -24,13 +28,27 @@ body { font: 15px/1.45 Helvetica, Arial, sans-serif; color: #222; background: #f
 h2 { margin-top: 1.8em; border-bottom: 1px solid #ccc; }
 .note { color: #555; white-space: pre-line; }
 .scroll { overflow-x: auto; }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: 3px 10px; text-align: left; white-space: nowrap; border-top: 1px solid #e2e2e2; }
-th { border: 0; }
+table { font-size: 14px; border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { padding: 3px 7px; text-align: left; white-space: nowrap; border-top: 1px solid #e2e2e2; }
+th { border: 0; white-space: normal; overflow-wrap: normal; vertical-align: bottom; }
+@media (min-width: 801px) { td:first-child { white-space: normal; overflow-wrap: normal; } }
 .number { text-align: right; }
-.aside td { border: 0; color: #666; font-size: 13px; padding-top: 0; }
+.aside td { border: 0; color: #666; font-size: 12px; padding-top: 0; }
 .panels { display: flex; flex-wrap: wrap; gap: 8px; align-items: flex-start; margin-bottom: 8px; }
 svg { max-width: 100%; height: auto; }
+.finding { background: #f2f7fb; border-left: 4px solid #0072B2; padding: 6px 14px; margin: 0 0 16px; font-size: 16px; }
+.finding p { margin: 6px 0; }
+.prose td { white-space: normal; vertical-align: top; }
+.prose td:first-child { overflow-wrap: normal; }
+.charts { display: grid; gap: 8px; grid-template-columns: repeat(var(--columns), 1fr); align-items: start; }
+.charts svg { width: 100%; }
+.map svg { max-width: none; }
+.narrow { display: none; }
+@media (max-width: 800px) {
+  .charts { grid-template-columns: repeat(auto-fit, minmax(min(300px, 100%), 1fr)); }
+  .wide { display: none; }
+  .narrow { display: grid; }
+}
 .card { flex: 1 1 300px; max-width: 540px; background: #f6f6f6; padding: 8px 12px; border-radius: 6px; white-space: pre-wrap; font-size: 14px; }
 summary { cursor: pointer; padding: 4px 0; font-weight: bold; }
 </style>
@@ -41,22 +59,25 @@ class Page {
     Page(const std::vector<Run>& runs, fs::path folder)
         : runs_(runs), groups_(group_runs(runs)), folder_(std::move(folder)) {}
 
-    void write() {
+    void write(const Histories& histories) {
         std::set<std::string> experiments;
         for (const Run& run : runs_) experiments.insert(run.experiment);
         html_ = fmt::format("{0}<title>{1}</title></head>\n<body><h1>{1}</h1>\n", head,
                             escape_xml(fmt::to_string(fmt::join(experiments, ", "))));
+        const bool too_many = groups_.size() > most_groups_drawn;
+        if (too_many) groups_.resize(most_groups_drawn);
+        add_finding();
         if (!groups_.empty()) html_ += render(default_table(runs_), "html");
-        add_problems();
-        if (groups_.size() > most_groups_drawn) {
-            groups_.resize(most_groups_drawn);
-            add_note(fmt::format("What follows shows the first {} rows of the table.",
+        if (too_many)
+            add_note(fmt::format("The rest of the page shows the first {} rows of the table.",
                                  most_groups_drawn));
-        }
-        for (const Figure& figure : make_figures(groups_)) add_figure(figure);
-        add_for_each_group("Evaluators", [](const Group& group) { return evaluators_of(group); });
-        add_for_each_group("Sample stories",
-                           [](const Group& group) { return samples_of(*group.runs[0]); });
+        add_problems();
+        for (const Figure& figure : make_figures(runs_, groups_, histories)) add_figure(figure);
+        add_background();
+        add_for_each_group(
+            "Evaluators", [](const Group& group) { return evaluators_of(group); }, false);
+        add_for_each_group(
+            "Sample stories", [](const Group& group) { return samples_of(*group.runs[0]); }, true);
         add_exhibits();
         host::write_file(folder_ / "report.html", html_ + "</body></html>\n");
     }
@@ -84,51 +105,97 @@ class Page {
                              open ? " open" : "", escape_xml(title), body);
     }
 
+    void add_finding() {
+        const auto unfinished = std::ranges::count(runs_, false, &Run::finished);
+        html_ += "<div class=\"finding\">\n";
+        if (unfinished > 0)
+            html_ +=
+                fmt::format("<p>{} of {} runs have no results{}</p>\n", unfinished, runs_.size(),
+                            groups_.empty() ? "." : ", and what follows is without them.");
+        for (const Group& group : groups_) {
+            std::string body;
+            for (const std::string& line : finding_of(group))
+                body += fmt::format("<p>{}</p>\n", escape_xml(line));
+            if (runs_.size() == 1) {
+                html_ += body;
+            } else {
+                add_details(
+                    group.title() + (group.runs.size() > 1
+                                         ? fmt::format(": means over {} seeds", group.runs.size())
+                                         : ""),
+                    body, groups_.size() <= 4 || &group == groups_.data());
+            }
+        }
+        html_ += "</div>\n";
+    }
+
     void add_problems() {
         std::string items;
-        for (const Run& run : runs_) {
-            if (!run.finished) {
-                items += fmt::format(
-                    "<li>{}: {}</li>\n", escape_xml(run.folder.name()),
-                    escape_xml(run.failure.empty() ? "not finished" : "failed: " + run.failure));
-            }
-        }
-        const auto warned =
-            std::ranges::find_if(runs_, [](const Run& run) { return !run.warnings.empty(); });
-        if (warned != runs_.end()) {
-            for (const std::string& warning : warned->warnings) {
-                items += fmt::format("<li>{}: {}</li>\n", escape_xml(warned->folder.name()),
-                                     escape_xml(warning));
-            }
-            const auto others = std::count_if(warned + 1, runs_.end(),
-                                              [](const Run& run) { return !run.warnings.empty(); });
-            if (others > 0) {
-                items += fmt::format(
-                    "<li>{} more runs have warnings, each in its results.json.</li>\n", others);
-            }
-        }
+        for (const std::string& line : problems_of(runs_))
+            items += fmt::format("<li>{}</li>\n", escape_xml(line));
         if (!items.empty()) html_ += fmt::format("<h2>Warnings</h2>\n<ul>\n{}</ul>\n", items);
     }
 
-    void add_figure(const Figure& figure) {
+    void add_background() {
+        const auto prose = [](const Table& table) {
+            return fmt::format("<div class=\"prose\">{}</div>\n", render(table, "html"));
+        };
+        if (!groups_.empty()) {
+            add_heading("Splits");
+            html_ += prose(splits_table(groups_));
+        }
+        add_heading("Settings");
+        html_ += prose(settings_table(runs_, false));
+        add_details("With the defaults", prose(settings_table(runs_, true)), false);
+    }
+
+    static std::vector<Drawing> drawn(const std::vector<Chart>& charts, double width) {
         std::vector<Drawing> panels;
-        std::ranges::transform(figure.charts, std::back_inserter(panels), draw);
+        panels.reserve(charts.size());
+        for (const Chart& chart : charts) panels.push_back(draw(chart, width));
+        return panels;
+    }
+
+    void add_charts(const std::vector<Drawing>& panels, std::string_view shown, int columns) {
+        html_ += fmt::format("<div class=\"charts {}\" style=\"--columns: {}\">\n", shown, columns);
+        for (const Drawing& panel : panels) html_ += panel.svg() + "\n";
+        html_ += "</div>\n";
+    }
+
+    /// Text keeps its size, so panels are drawn for a wide page, a narrow one and paper.
+    void add_figure(const Figure& figure) {
+        const std::size_t count = figure.charts.size();
+        int columns = count == 2 || count == 4 ? 2 : 3;
+        if (count == 1) columns = 1;
+        const double width = (page_width + 8) / columns - 8;
         const std::vector<Drawing> legend = draw_legend(figure.charts);
         add_heading(figure.title);
         add_note(figure.caption);
-        html_ += side_by_side(legend) + side_by_side(panels);
-        host::write_file(folder_ / "figures" / (figure.file_name + ".svg"),
+        if (count > 0) {
+            html_ += side_by_side(legend);
+            add_charts(drawn(figure.charts, width), columns == 3 ? "" : "wide", columns);
+            if (columns < 3) add_charts(drawn(figure.charts, narrow_width), "narrow", 1);
+        }
+        std::vector<Drawing> panels =
+            drawn(figure.charts, count == 2 ? narrow_width : std::min(width, paper_width));
+        for (const Heatmap& map : figure.maps) {
+            html_ += fmt::format("<div class=\"scroll map\">{}</div>\n",
+                                 panels.emplace_back(draw(map, page_width)).svg());
+        }
+        std::string name = host::file_name_for(figure.file_name);
+        while (!figure_names_.insert(name).second) name += "_";
+        host::write_file(folder_ / "figures" / (name + ".svg"),
                          compose(figure.title, legend, panels));
     }
 
     template <class Body>
-    void add_for_each_group(std::string_view heading, const Body& body_of) {
+    void add_for_each_group(std::string_view heading, const Body& body_of, bool open) {
         bool first = true;
         for (const Group& group : groups_) {
             const std::string body = body_of(group);
             if (body.empty()) continue;
             if (first) add_heading(heading);
-            add_details(group.title(), body, std::exchange(first, false));
+            add_details(group.title(), body, std::exchange(first, false) && open);
         }
     }
 
@@ -142,11 +209,14 @@ class Page {
 
     static std::string samples_of(const Run& run) {
         std::string cards;
-        for (const auto& [split, context, prompt, answer, prediction] :
+        for (const auto& [split, context, prompt, answer, prediction, scratchpad] :
              host::Results::of(run.folder).samples) {
-            cards += card(fmt::format("{}: {}", split, prediction == answer ? "right" : "wrong"),
-                          fmt::format("{}\n\n{}\nAnswer: {}. Model: {}.", context, prompt, answer,
-                                      prediction.empty() ? "undecided" : prediction));
+            cards +=
+                card(fmt::format("{}: {}", split, prediction == answer ? "right" : "wrong"),
+                     fmt::format(
+                         "{}\n\n{}\n{}Answer: {}. Model: {}.", context, prompt,
+                         scratchpad.empty() ? "" : "The model's scratchpad: " + scratchpad + "\n",
+                         answer, prediction.empty() ? "undecided" : prediction));
         }
         return cards.empty() ? "" : side_by_side({}, cards);
     }
@@ -169,7 +239,7 @@ class Page {
                 add_details(title,
                             fmt::format("<p class=\"note\">{}</p>\n{}", escape_xml(caption),
                                         side_by_side(graphs, cards)),
-                            &group == groups_.data());
+                            graphs.size() < 4);
                 if (!graphs.empty()) {
                     host::write_file(
                         folder_ / "figures" / fmt::format("data-{}.svg", titles.size()),
@@ -182,14 +252,15 @@ class Page {
     const std::vector<Run>& runs_;
     std::vector<Group> groups_;
     fs::path folder_;
+    std::set<std::string> figure_names_;
     std::string html_;
 };
 
 }  // namespace
 
 void write_report(const std::vector<Run>& runs, const fs::path& folder) {
-    host::write_file(folder / "results.csv", results_csv(runs));
-    Page(runs, folder).write();
+    write_results_csv(runs, folder / "results.csv");
+    Page(runs, folder).write(write_history_csv(runs, folder / "history.csv"));
 }
 
 }  // namespace tomnn::report

@@ -4,7 +4,7 @@
 
 namespace tomnn::report {
 
-/// Writes results.csv, report.html and figures/*.svg into `folder`.
+/// Writes results.csv, history.csv, report.html and figures/*.svg into `folder`.
 void write_report(const std::vector<Run>& runs, const fs::path& folder);
 
 }  // namespace tomnn::report

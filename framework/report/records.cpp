@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cmath>
 #include <set>
 
@@ -24,10 +25,20 @@ void read_results(Run& run) {
         run.steps = figures->steps;
         run.validation_accuracy = figures->validation_accuracy;
     }
+    run.earlier_steps = results.earlier_steps;
+    run.explanations = std::move(results.explanations);
+    run.captions = std::move(results.captions);
     run.warnings = std::move(results.warnings);
     run.splits = std::move(results.splits);
     for (const auto& [evaluator, metric] : results.metrics) {
         run.rows.push_back({evaluator, metric.split, metric.slice, metric.name, metric.estimate});
+    }
+    if (const Estimate* steps =
+            run.find("validation", {"steps_to_mastery", host::training_evaluator})) {
+        if (!std::isnan(steps->value)) run.mastered_at = steps->value;
+    } else if (run.validation_accuracy) {  // format 1 has only the curve
+        run.mastered_at =
+            host::Validations(host::stored_curve(run.folder, run.steps), run.mastery()).mastered_at;
     }
 }
 
@@ -47,6 +58,11 @@ Run load_run(const host::RunFolder& folder, const host::Index& index) {
     run.experiment = host::unquoted(run.identity.settings.at("name"));
     if (index.command == "evaluate") add_training_from_above(run);
     if (folder.finished()) read_results(run);
+    if (!run.finished) {
+        const host::Json earlier =
+            host::read_json_or_empty(folder.vocabulary()).value("earlier_steps", host::Json());
+        if (earlier.is_number_integer()) run.earlier_steps = earlier;
+    }
     if (!run.finished && fs::exists(folder.failure())) {
         run.failure = trim(host::MappedFile(folder.failure()).bytes());
     }
@@ -73,6 +89,12 @@ void find_units(std::vector<Run>& runs) {
     }
     std::map<Name, Unit> units;
     for (const auto& [name, all] : estimates) units[name] = unit_of(name.first, name.second, all);
+    for (const Run& run : runs) {
+        for (const host::Explanation& explanation : run.explanations) {
+            for (const auto& [metric, unit] : explanation.units)
+                units[{explanation.evaluator, metric}] = unit;
+        }
+    }
     for (Run& run : runs) {
         for (Row& row : run.rows) row.unit = units.at({row.evaluator, row.metric});
     }
@@ -124,6 +146,10 @@ host::Description without_seed(const Run& run) {
     return print;
 }
 
+std::string joined(const std::string& one, const std::string& other) {
+    return one + (one.empty() || other.empty() ? "" : ", ") + other;
+}
+
 /// Names experiments where there are several, and adds what differs between groups that would
 /// still look the same.
 void label_groups(std::vector<Group>& groups) {
@@ -136,6 +162,8 @@ void label_groups(std::vector<Group>& groups) {
         group.label = experiments.size() > 1 || swept.empty()
                           ? std::string(trim(run.experiment + " " + swept))
                           : swept;
+        group.in_words =
+            joined(group.label == swept ? "" : run.experiment, label_of(run, run.swept, true));
         by_label[group.label].push_back(&group);
     }
     for (const auto& [label, alike] : by_label) {
@@ -150,16 +178,14 @@ void label_groups(std::vector<Group>& groups) {
         }
         for (Group* group : alike) {
             group->label = trim(label + " " + label_of(*group->runs[0], differing));
+            group->in_words = joined(group->in_words, label_of(*group->runs[0], differing, true));
         }
     }
 }
 
 }  // namespace
 
-bool Run::mastered() const {
-    return !validation_accuracy ||
-           *validation_accuracy >= std::stod(identity.settings.at("evaluation.mastery"));
-}
+bool Run::mastered() const { return !validation_accuracy || *validation_accuracy >= mastery(); }
 
 std::string Run::slice_for(const std::string& split, const Measure& measure) const {
     if (!measure.slice.empty()) return measure.slice;
@@ -238,7 +264,7 @@ std::vector<Group> group_runs(const std::vector<Run>& runs) {
     std::vector<Group> groups;
     for (const Group& group : whole) {
         for (const bool mastered : {true, false}) {
-            Group half{group.label, mastered, {}, group.runs.size()};
+            Group half{group.label, mastered, {}, group.runs.size(), group.in_words};
             std::ranges::copy_if(group.runs, std::back_inserter(half.runs),
                                  [&](const Run* run) { return run->mastered() == mastered; });
             if (!half.runs.empty()) groups.push_back(std::move(half));
@@ -247,7 +273,31 @@ std::vector<Group> group_runs(const std::vector<Run>& runs) {
     return groups;
 }
 
-std::string label_of(const Run& run, const std::vector<std::string>& keys) {
+std::string shown_value(const Run& run, const std::string& key) {
+    return run.short_paths.contains(key) ? run.short_paths.at(key)
+                                         : host::unquoted(run.identity.settings.at(key));
+}
+
+std::set<std::string> moving_with(const std::string& key, const std::vector<const Run*>& runs) {
+    const auto value = [](const Run* run, const std::string& name) {
+        const auto found = run->identity.fingerprint.find(name);
+        return found != run->identity.fingerprint.end() ? found->second : "";
+    };
+    std::set<std::string> keys{key}, swept;
+    for (const Run* run : runs) swept.insert(run->swept.begin(), run->swept.end());
+    for (const std::string& other : swept) {
+        std::set<std::string> own, theirs;
+        std::set<std::pair<std::string, std::string>> both;
+        for (const Run* run : runs)
+            both.emplace(*own.insert(value(run, key)).first,
+                         *theirs.insert(value(run, other)).first);
+        if (own.size() > 1 && both.size() == own.size() && both.size() == theirs.size())
+            keys.insert(other);
+    }
+    return keys;
+}
+
+std::string label_of(const Run& run, const std::vector<std::string>& keys, bool in_words) {
     std::vector<std::string> parts;
     for (const std::string& key : keys) {
         const host::Description& settings = run.identity.settings;
@@ -261,13 +311,21 @@ std::string label_of(const Run& run, const std::vector<std::string>& keys) {
             if (said) continue;
             name = std::string(host::trained_prefix) + name;
         }
-        const std::string shown = run.short_paths.contains(key) ? run.short_paths.at(key)
-                                                                : host::unquoted(settings.at(key));
+        std::string shown = shown_value(run, key);
+        if (in_words) {
+            std::ranges::replace_if(
+                name, [](char byte) { return byte == '_' || byte == '.'; }, ' ');
+            if (settings.at(key).starts_with('[')) {
+                std::erase_if(shown,
+                              [](char byte) { return byte == '[' || byte == ']' || byte == '"'; });
+                boost::replace_all(shown, ", ", "/");
+            }
+        }
         const bool names_plugin = key.ends_with(".plugin") && !of_training;
         parts.insert(names_plugin ? parts.begin() : parts.end(),
-                     names_plugin ? shown : fmt::format("{}={}", name, shown));
+                     names_plugin ? shown : name + (in_words ? " " : "=") + shown);
     }
-    return fmt::to_string(fmt::join(parts, " "));
+    return fmt::to_string(fmt::join(parts, in_words ? ", " : " "));
 }
 
 std::vector<std::string> headline_splits(const std::vector<Group>& groups, bool with_seen) {

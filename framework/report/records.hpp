@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -35,14 +36,18 @@ struct Run {
 
     bool finished = false;
     std::string failure = {};
-    std::int64_t parameters = 0, steps = 0;
+    std::int64_t parameters = 0, steps = 0, earlier_steps = 0;
     std::optional<double> validation_accuracy = {};
+    std::optional<double> mastered_at = {};  ///< the step
+    std::vector<host::Explanation> explanations = {};
+    std::map<std::string, std::string> captions = {};
     std::vector<host::ScoredSplit> splits = {};
     std::vector<Row> rows = {};
     std::vector<std::string> warnings = {};
     /// For labels: each data file by as much of its path as tells it from the other runs'.
     std::map<std::string, std::string> short_paths = {};
 
+    double mastery() const { return std::stod(identity.settings.at("evaluation.mastery")); }
     /// False only where validation fell short of evaluation.mastery.
     bool mastered() const;
     /// The measure's slice or, for the headline, "worst_share" where the split has it, else "all".
@@ -60,20 +65,28 @@ struct Group {
     std::string label;
     bool mastered;
     std::vector<const Run*> runs;
-    std::size_t seeds_run;  ///< with those of its other half
+    std::size_t seeds_run;      ///< with those of its other half
+    std::string in_words = {};  ///< the label, for a paper
 
     /// Over seeds, with Student's interval kept within what the metric can be; for one seed, that
     /// run's own estimate.
     std::optional<Estimate> estimate(const std::string& split, const Measure& measure) const;
     /// What that interval is over: "seeds" or "questions".
     std::string interval_over(const std::string& split, const Measure& measure) const;
-    std::string title() const { return mastered ? label : label + " (not mastered)"; }
+    std::string title(bool for_paper = false) const {
+        return (for_paper ? in_words : label) + (mastered ? "" : " (not mastered)");
+    }
 };
 
 std::vector<Group> group_runs(const std::vector<Run>& runs);
 
-/// "model=gpt2 width=64", from those of `keys` that the run has.
-std::string label_of(const Run& run, const std::vector<std::string>& keys);
+/// A setting as labels show it.
+std::string shown_value(const Run& run, const std::string& key);
+/// "gpt2 feed_forward=64", or "gpt2, feed forward 64", from those of `keys` that the run has.
+std::string label_of(const Run& run, const std::vector<std::string>& keys, bool in_words = false);
+
+/// `key`, and the swept keys that move together with it among `runs`.
+std::set<std::string> moving_with(const std::string& key, const std::vector<const Run*>& runs);
 
 /// The names of the splits that were scored, without the seen ones unless there are no others.
 std::vector<std::string> headline_splits(const std::vector<Group>& groups, bool with_seen = false);

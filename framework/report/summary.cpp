@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "report/listing.hpp"
+
 namespace tomnn::report {
 namespace {
 
@@ -62,9 +64,11 @@ std::string worst_share_note(const std::vector<const Run*>& runs,
                        fmt::join(names, ", "));
 }
 
-template <class Item>
-void add_once(std::vector<Item>& items, const Item& item) {
-    if (std::ranges::find(items, item) == items.end()) items.push_back(item);
+/// NaN unless every seed has it.
+double mean_over(const Group& group, std::optional<double> Run::* figure) {
+    double sum = 0;
+    for (const Run* run : group.runs) sum += (run->*figure).value_or(std::nan(""));
+    return sum / static_cast<double>(group.runs.size());
 }
 
 }  // namespace
@@ -72,7 +76,7 @@ void add_once(std::vector<Item>& items, const Item& item) {
 std::string with_suffix(double number) {
     constexpr std::string_view suffixes = "KMGTPEZY";
     std::size_t steps = 0;
-    for (; number >= 999.5 && steps < suffixes.size(); ++steps) number /= 1000;
+    for (; std::abs(number) >= 999.5 && steps < suffixes.size(); ++steps) number /= 1000;
     return fmt::format("{:.3g}{}", number, steps > 0 ? suffixes.substr(steps - 1, 1) : "");
 }
 
@@ -128,6 +132,9 @@ Table comparison_table(const std::vector<Group>& groups, const Measure& measure)
     Table table{{"runs", "parameters", "seeds"}};
     table.header.insert(table.header.end(), splits.begin(), splits.end());
     table.header.emplace_back("interval over");
+    const bool validated = std::ranges::any_of(
+        groups, [](const Group& group) { return group.runs[0]->validation_accuracy.has_value(); });
+    if (validated) table.header.insert(table.header.end(), {"validation", "steps to mastery"});
     Unit unit = Unit::plain;
     std::vector<const Run*> runs;
     for (const Group& group : groups) {
@@ -152,6 +159,13 @@ Table comparison_table(const std::vector<Group>& groups, const Measure& measure)
             add_once(sources, group.interval_over(split, measure));
         }
         scores.push_back(fmt::to_string(fmt::join(sources, ", ")));
+        if (validated) {
+            const double steps = mean_over(group, &Run::mastered_at);
+            const double validation = mean_over(group, &Run::validation_accuracy);
+            scores.push_back(std::isnan(validation) ? "-"
+                                                    : fmt::format("{:.1f}", 100 * validation));
+            scores.push_back(std::isnan(steps) ? "-" : fmt::format("{:.0f}", steps));
+        }
         table.rows.push_back(scores);
         if (headline) table.rows.push_back(baselines);
         if (headline && std::ranges::count(rivals, "-") < std::ssize(splits))
@@ -173,7 +187,8 @@ Table comparison_table(const std::vector<Group>& groups, const Measure& measure)
 
 Table tidy_table(const std::vector<Group>& groups, const Measure& measure) {
     Table table{{"runs", "mastered", "seeds", "parameters", "split", "slice", "metric", "value",
-                 "low", "high", "chance", "best_shortcut", "best_rival", "interval_over"}};
+                 "low", "high", "chance", "best_shortcut", "best_rival", "interval_over",
+                 "validation_accuracy", "steps_to_mastery"}};
     const std::vector<std::string> splits = headline_splits(groups, true);
     for (const Group& group : groups) {
         for (const std::string& split : splits) {
@@ -188,7 +203,9 @@ Table tidy_table(const std::vector<Group>& groups, const Measure& measure) {
                  std::to_string(group.runs[0]->parameters), split, slice, measure.metric,
                  exact(found->value), exact(found->low), exact(found->high), beside("chance"),
                  beside("best_shortcut"), beside("best_rival"),
-                 std::isnan(found->low) ? "" : group.interval_over(split, measure)});
+                 std::isnan(found->low) ? "" : group.interval_over(split, measure),
+                 exact(mean_over(group, &Run::validation_accuracy)),
+                 exact(mean_over(group, &Run::mastered_at))});
         }
     }
     return table;
@@ -205,6 +222,7 @@ std::vector<std::pair<std::string, Table>> evaluator_tables(const Group& group) 
     std::vector<std::string> evaluators;
     for (const Row& row : rows) add_once(evaluators, row.evaluator);
     std::erase(evaluators, Measure().evaluator);
+    std::erase(evaluators, host::training_evaluator);
 
     std::vector<std::pair<std::string, Table>> tables;
     for (const std::string& evaluator : evaluators) {
@@ -234,32 +252,27 @@ std::vector<std::pair<std::string, Table>> evaluator_tables(const Group& group) 
     return tables;
 }
 
-std::string results_csv(const std::vector<Run>& runs) {
-    std::vector<std::string> keys;
-    for (const Run& run : runs) {
-        for (const std::string& key : run.swept) add_once(keys, key);
-    }
-    std::vector<std::string> header{"run", "seed"};
-    header.insert(header.end(), keys.begin(), keys.end());
-    header.insert(header.end(),
-                  {"evaluator", "split", "slice", "metric", "value", "count", "low", "high"});
-    std::string text = csv_line(header);
-    for (const Run& run : runs) {
-        std::vector<std::string> cells{run.folder.name(), run.identity.settings.at("seed")};
-        for (const std::string& key : keys) {
-            const host::Description& settings = run.identity.settings;
-            cells.push_back(settings.contains(key) ? host::unquoted(settings.at(key)) : "");
-        }
-        std::string start = csv_line(cells);
-        start.back() = ',';
-        for (const Row& row : run.rows) {
-            const Estimate& estimate = row.estimate;
-            text += start + csv_line({row.evaluator, row.split, row.slice, row.metric,
-                                      exact(estimate.value), std::to_string(estimate.count),
-                                      exact(estimate.low), exact(estimate.high)});
+Table for_paper(Table table, const std::vector<Group>& groups) {
+    std::map<std::string, std::string> words;
+    for (const Group& group : groups) {
+        words.emplace(group.title(), group.title(true));
+        for (const host::ScoredSplit& split : group.runs[0]->splits) {
+            if (!split.note.title.empty()) words.emplace(split.name, split.note.title);
         }
     }
-    return text;
+    for (std::string& cell : table.header) {
+        if (words.contains(cell)) {
+            cell = words.at(cell);
+        } else if (cell.find_first_not_of("abcdefghijklmnopqrstuvwxyz ") == std::string::npos) {
+            cell[0] = static_cast<char>(std::toupper(cell[0]));
+        }
+    }
+    for (std::vector<std::string>& row : table.rows) {
+        for (std::string& cell : std::span(row).first(table.label_columns)) {
+            if (words.contains(cell)) cell = words.at(cell);
+        }
+    }
+    return table;
 }
 
 }  // namespace tomnn::report

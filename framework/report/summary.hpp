@@ -27,7 +27,7 @@ Table paired_table(const std::vector<Group>& groups, const Measure& measure, boo
 /// Whether predictions hold what it takes to work out `measure` for each question.
 bool can_pair(const Measure& measure);
 
-/// The text of results.csv.
-std::string results_csv(const std::vector<Run>& runs);
+/// With words in place of the keys of settings and the names of splits.
+Table for_paper(Table table, const std::vector<Group>& groups);
 
 }  // namespace tomnn::report

@@ -101,7 +101,10 @@ std::string as_latex(const Table& table) {
                         std::string(table.label_columns, 'l'),
                         std::string(table.header.size() - table.label_columns, 'r'),
                         joined(table.header, escape_latex, " & "));
-    for (const Cells& cells : table.rows) text += joined(cells, escape_latex, " & ") + " \\\\\n";
+    for (const Cells& cells : table.rows) {
+        text += (cells[0].starts_with(' ') ? "\\quad" : "") + joined(cells, escape_latex, " & ") +
+                " \\\\\n";
+    }
     return text + "\\hline\n\\end{tabular}\n";
 }
 

@@ -18,6 +18,7 @@ Unit unit_of(const std::string& evaluator, const std::string& metric,
         "both_correct",       "same_answer",         "probe_accuracy", "accuracy_where_wrong",
         "untrained_accuracy", "majority_accuracy",   "outside_choices"};
     if (built_in.contains(evaluator) && shares.contains(metric)) return Unit::share;
+    if (evaluator == "training") return metric == "validation_accuracy" ? Unit::share : Unit::plain;
     if (evaluator == "shortcuts" && metric == "margin") return Unit::difference;
     const auto within = [](const Estimate& estimate) {
         return !(estimate.value < 0 || estimate.value > 1 || estimate.low < 0 || estimate.high > 1);

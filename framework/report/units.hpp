@@ -1,21 +1,14 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <vector>
 
-#include "tomnn/statistics.hpp"
+#include "tomnn/findings.hpp"
 
 namespace tomnn::report {
 
-enum class Unit : std::uint8_t {
-    plain,       ///< shown as it is
-    share,       ///< from 0 to 1; shown in percent
-    difference,  ///< of two shares; shown in points
-};
-
-/// Of a built-in metric, by its name. Any other is a share only if its `estimates` came from
-/// Tally::proportion, the one source of lopsided intervals.
+/// For a metric whose evaluator gave it no unit. Of a built-in one, by its name. Any other is a
+/// share only if its `estimates` came from Tally::proportion, the one source of lopsided intervals.
 Unit unit_of(const std::string& evaluator, const std::string& metric,
              const std::vector<Estimate>& estimates);
 

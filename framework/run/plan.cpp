@@ -6,8 +6,10 @@
 #include <cmath>
 
 #include "data/contest.hpp"
+#include "run/start.hpp"
 #include "system/blame.hpp"
 #include "tomnn/remarks.hpp"
+#include "tomnn/text.hpp"
 
 namespace tomnn::host {
 namespace {
@@ -17,33 +19,39 @@ std::int64_t sample_size(const Split& split) {
     return split.questions() <= 20000 ? split.examples : 64;
 }
 
-std::int64_t longest_input(const Data& data, const Vocabulary& vocabulary) {
-    Packer packer(vocabulary, Layout::trees);
-    Rows rows;
-    std::int64_t longest = 0;
-    for (const Split& split : data.splits()) {
-        data.each_example(
-            split, sample_size(split), [&](std::int64_t index, const Example& example) {
-                rows.clear();
-                try {
-                    packer.add(example.context, example.questions, rows);
-                } catch (const InputError& error) {
-                    throw InputError(
-                        fmt::format("example {} of {}: {}", index, split.name, error.what()));
-                }
-                longest = std::max(longest, std::ranges::max(rows.positions) + 1);
-                const auto unknown = std::ranges::find(rows.targets, Vocabulary::unknown);
-                if (unknown != rows.targets.end() &&
-                    (split.role == Role::train || !data.from_outside())) {
-                    throw InputError(fmt::format(
-                        "{}: the answer '{}' in {} is not a word of its lexicon; add it to "
-                        "lexicon()",
-                        data.label(), example.questions[unknown - rows.targets.begin()].answer,
-                        split.name));
-                }
-            });
-    }
-    return longest;
+void require_known_answers(const Data& data, const Vocabulary& vocabulary, const Split& split,
+                           const Example& example, const std::vector<std::string>& scratchpads) {
+    const auto require = [&](const char* what, const std::string& text) {
+        std::vector<std::int64_t> ids;
+        vocabulary.encode_answer(text, ids);
+        if (std::ranges::count(ids, Vocabulary::unknown) == 0) return;
+        throw InputError(fmt::format(
+            "{}: the {} '{}' in {} {} a word of its lexicon; add it to lexicon(){}", data.label(),
+            what, text, split.name, vocabulary.sequences() ? "has what is not" : "is not",
+            vocabulary.sequences() || words_of(text).size() < 2
+                ? ""
+                : R"(, or set vocabulary.answers = "sequence")"));
+    };
+    for (const Question& question : example.questions) require("answer", question.answer);
+    for (const std::string& text : scratchpads) require("scratchpad", text);
+}
+
+void check_shuffling(const RunSpec& spec, const Data& data) {
+    const Split* split = data.find(Role::train);
+    if (!spec.train.shuffle_labels || split == nullptr) return;
+    if (data.has_scratchpads())
+        spec.train.given.reject(
+            "shuffle_labels",
+            "would leave the true answers in the scratchpads; turn one of the two off");
+    data.each_bare_example(*split, data.from_outside() ? split->examples : 64,
+                           [&](std::int64_t /*index*/, const Example& example) {
+                               for (const Question& question : example.questions) {
+                                   if (question.choices.empty())
+                                       spec.train.given.reject(
+                                           "shuffle_labels",
+                                           "needs questions with choices; set it to false");
+                               }
+                           });
 }
 
 std::int64_t steps_of(const TrainOptions& train, const Split& split) {
@@ -60,14 +68,38 @@ std::int64_t steps_of(const TrainOptions& train, const Split& split) {
 
 }  // namespace
 
+std::int64_t positions_for(const Data& data, const Vocabulary& vocabulary,
+                           const SampleVisit& visit) {
+    Packer packer(vocabulary, Layout::trees);
+    Rows rows;
+    std::int64_t longest = 0;
+    for (const Split& split : data.splits()) {
+        data.each_example(
+            split, sample_size(split), [&](std::int64_t index, const Example& example) {
+                rows.clear();
+                try {
+                    packer.add_answered(example.context, example.questions,
+                                        data.scratchpads(split, index), rows);
+                } catch (const InputError& error) {
+                    throw InputError(
+                        fmt::format("example {} of {}: {}", index, split.name, error.what()));
+                }
+                longest = std::max(longest, std::ranges::max(rows.positions) + 1);
+                if (visit) visit(split, index, example, rows);
+            });
+    }
+    return (2 * longest + 31) / 32 * 32;
+}
+
 const Planner::Sampled& Planner::training_sample(const Split& split, Layout layout) {
     if (samples_.contains(layout)) return samples_.at(layout);
     Packer packer(vocabulary_, layout);
     Rows rows;
     double questions = 0;
     data_.each_example(split, std::min<std::int64_t>(64, examples_for(split, 4096)),
-                       [&](std::int64_t /*index*/, const Example& example) {
-                           packer.add(example.context, example.questions, rows);
+                       [&](std::int64_t index, const Example& example) {
+                           packer.add_answered(example.context, example.questions,
+                                               data_.scratchpads(split, index), rows);
                            questions += static_cast<double>(example.questions.size());
                        });
     return samples_[layout] = {questions, static_cast<double>(rows.tokens.size()),
@@ -141,14 +173,30 @@ Plan Planner::plan(const RunSpec& spec) {
                 [&] { part.plugin->factories->evaluator({part.settings, 0}); });
     }
 
-    if (longest_ == 0) {
-        longest_ = longest_input(data_, vocabulary_);
+    check_shuffling(spec, data_);
+    if (positions_ == 0) {
+        const Contest contest(vocabulary_);
+        positions_ = positions_for(
+            data_, vocabulary_,
+            [&](const Split& split, std::int64_t index, const Example& example, const Rows& rows) {
+                contest.require_answerable(split, example);
+                if (std::ranges::count(rows.targets, Vocabulary::unknown) > 0 &&
+                    (split.role == Role::train || !data_.from_outside())) {
+                    require_known_answers(data_, vocabulary_, split, example,
+                                          data_.scratchpads(split, index));
+                }
+            });
         side_checksums_ = data_.side_checksums();
     }
     Plan plan{data_.splits(),
               data_.facts(),
-              {std::max(wanted, vocabulary_.size()), (2 * longest_ + 31) / 32 * 32},
+              {std::max(wanted, vocabulary_.size()), positions_},
               side_checksums_};
+    if (const auto start = Start::of(spec)) {
+        const ModelSize& earlier = start->words().size;
+        plan.size = {std::max(plan.size.vocabulary, earlier.vocabulary),
+                     std::max(positions_, earlier.positions)};
+    }
     const auto& [cost, remarks] = cost_of(spec, plan.size);
     plan.parameters = cost.parameters;
     plan.remarks = remarks;

@@ -26,6 +26,12 @@ struct Plan {
     std::vector<std::string> remarks = {};  ///< of the model, on options that it cannot honour
 };
 
+using SampleVisit =
+    std::function<void(const Split&, std::int64_t index, const Example&, const Rows&)>;
+/// Twice the longest input in a sample of every split, with all that the model should write.
+std::int64_t positions_for(const Data& data, const Vocabulary& vocabulary,
+                           const SampleVisit& visit = {});
+
 /// Plans runs on one task and vocabulary, which must outlive it. What they share is done once.
 class Planner {
   public:
@@ -48,7 +54,7 @@ class Planner {
     const Data& data_;
     const Vocabulary& vocabulary_;
     std::set<std::string> checked_splits_;
-    std::int64_t longest_ = 0;
+    std::int64_t positions_ = 0;
     std::vector<std::string> side_checksums_;
     std::map<Layout, Sampled> samples_;
     std::map<std::string, Costed> costs_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "data/screening.hpp"
 #include "eval/predictor.hpp"
@@ -12,9 +13,11 @@
 #include "model/tensor_file.hpp"
 #include "model/trained.hpp"
 #include "run/plan.hpp"
+#include "run/start.hpp"
 #include "store/curve.hpp"
 #include "store/provenance.hpp"
 #include "store/repair.hpp"
+#include "store/status.hpp"
 #include "system/gpus.hpp"
 #include "system/signals.hpp"
 #include "train/trainer.hpp"
@@ -22,33 +25,92 @@
 namespace tomnn::host {
 namespace {
 
-/// A trained model, and what it is to be scored on.
+/// A model, and what it is to be scored on.
 struct Examination {
     const RunSpec& spec;
     const Data& data;
     const Scope& scope;
     const StoredVocabulary& words;
     const Network& network;
-    TrainingFigures figures;
+    std::int64_t room = 0;  ///< see NetworkPredictor::make_room
+
+    NetworkPredictor predictor() const {
+        NetworkPredictor made(network, words.vocabulary, spec.evaluation.batch_size,
+                              words.coverage.unoffered,
+                              [this] { return Network(spec, words.size, network.device()); });
+        made.make_room(room);
+        return made;
+    }
+
+    std::string history_at(std::int64_t step) const {
+        NetworkPredictor now = predictor();
+        return history_line(step, measure(spec, data, scope, now, words));
+    }
+
+    /// `validated` is the number of questions behind the validation accuracy.
+    Results results(const TrainingFigures& figures, std::int64_t validated, const RunFolder& folder,
+                    const Listener& listener) const {
+        NetworkPredictor last = predictor();
+        Results found = score(spec, data, scope, last, &words, folder, listener);
+        if (const auto warning = precision_warning(spec.train, figures.precision))
+            found.warnings.push_back(*warning);
+        for (const auto& [name, weight] : network.trainable()) found.parameters += weight.numel();
+        found.training = figures;
+        found.earlier_steps = words.earlier_steps;
+        found.side_files = data.side_checksums();
+        if (!figures.validation_accuracy) return found;
+        const auto step =
+            Validations(stored_curve(folder, figures.steps), spec.evaluation.mastery).mastered_at;
+        const bool at_once =
+            figures.steps == 0 && *figures.validation_accuracy >= spec.evaluation.mastery;
+        const double steps = step || at_once ? static_cast<double>(step.value_or(0)) : std::nan("");
+        found.metrics.push_back({training_evaluator,
+                                 {"validation",
+                                  "all",
+                                  "validation_accuracy",
+                                  {*figures.validation_accuracy, validated}}});
+        found.metrics.push_back(
+            {training_evaluator, {"validation", "all", "steps_to_mastery", {steps, 1}}});
+        return found;
+    }
 };
 
-void score_and_finish(const Examination& exam, const RunFolder& folder, Provenance& provenance,
-                      const Listener& listener) {
-    const auto& [spec, data, scope, words, network, figures] = exam;
-    NetworkPredictor predictor(network, words.vocabulary, spec.evaluation.batch_size,
-                               words.coverage.unoffered,
-                               [&] { return Network(spec, words.size, network.device()); });
-    Results results = score(spec, data, scope, predictor, &words, folder, listener);
-    if (const auto warning = precision_warning(spec.train, figures.precision)) {
-        results.warnings.push_back(*warning);
-    }
-    for (const auto& [name, weight] : network.trainable()) results.parameters += weight.numel();
-    results.training = figures;
-    results.side_files = data.side_checksums();
-    for (const fs::path& file : {folder.vocabulary(), folder.curve(), folder.events()}) {
+void finish(Results results, const RunFolder& folder, Provenance& provenance) {
+    for (const fs::path& file :
+         {folder.vocabulary(), folder.curve(), folder.history(), folder.events()}) {
         if (fs::exists(file)) results.record_file(folder, file);
     }
     finish_scoring(folder, results, provenance);
+}
+
+/// Writes the curve and the history as training left them, and then `more`.
+void write_record(const RunFolder& folder, std::int64_t steps, const std::string& more = "") {
+    std::string lines;
+    if (const auto checkpoint = final_checkpoint(folder)) {
+        lines = checkpoint->curve;
+    } else {
+        lines = stored_record(folder, steps - 1) +
+                stored_curve(folder, steps).substr(stored_curve(folder, steps - 1).size());
+    }
+    CurveWriter curve(folder);
+    curve.write(lines + more);
+    curve.sync(true);
+}
+
+std::int64_t validated_questions(const RunSpec& spec, const Data& data) {
+    const Split* split = data.find(Role::validation);
+    return split != nullptr ? examples_for(*split, spec.train.validation_questions) *
+                                  split->questions_per_example
+                            : 0;
+}
+
+/// 0 where the run does not say.
+std::int64_t validated_questions(const RunFolder& run) {
+    const Results results = Results::read(run.results()).value_or(Results());
+    for (const auto& [evaluator, metric] : results.metrics) {
+        if (evaluator == training_evaluator) return metric.estimate.count;
+    }
+    return 0;
 }
 
 /// The vocabulary of a run that has begun, if it is as it was written.
@@ -85,19 +147,6 @@ StoredVocabulary words_for(const RunSpec& spec, const Data& data, const RunFolde
     return {std::move(vocabulary), size, std::move(coverage), training_digest(data)};
 }
 
-/// For a run that has only to be scored: loads its weights, and makes its curve whole.
-void take_up(const RunFolder& folder, const Network& network, const Listener& listener) {
-    listener.note(
-        fmt::format("it is trained and has no results.json, so it is only scored, on {} in fp32",
-                    name_of(network.device())));
-    load_weights(folder.weights(), network.state(), listener);
-    const auto checkpoint = final_checkpoint(folder);
-    const std::string lines = checkpoint ? checkpoint->curve : stored_curve(folder, INT64_MAX);
-    CurveWriter curve(folder);
-    curve.write(lines);
-    curve.sync(true);
-}
-
 /// A remark starts with its key, and the first on each key is kept.
 std::vector<std::string> remarks_on_options(const Plan& plan, const Network& network) {
     std::vector<std::string> remarks = plan.remarks;
@@ -129,14 +178,22 @@ void complete_run(RunSpec spec, const RunFolder& folder, Resources resources, Co
     // Ranks must stop together, which training sees to.
     std::optional<StopAtOnce> nothing_to_save;
     if (job.size() == 1) nothing_to_save.emplace();
+    std::optional<Presence> presence;
+    if (job.rank() == 0) presence.emplace(folder);
     use_threads(resources.threads);
     spec.data_version = folder.read_identity().data_version;
     require_unchanged_files(spec);
     const Data data(spec);
     require_unchanged_files(spec);  // nor while they were read
-    const Vocabulary vocabulary = vocabulary_of(spec, data);
+    const Vocabulary vocabulary = run_vocabulary(spec, data);
     const Plan plan = make_plan(spec, data, vocabulary);
-    const StoredVocabulary words = words_for(spec, data, folder, vocabulary, plan.size);
+    StoredVocabulary words = words_for(spec, data, folder, vocabulary, plan.size);
+    const std::optional<Start> start = Start::of(spec);
+    if (start) {
+        words.coverage =
+            words.coverage.after(start->words().coverage, start->words().vocabulary.size());
+        words.earlier_steps = start->steps();
+    }
     const c10::Device device = device_for(spec.train, resources.slot);
     Scope scope{evaluated_splits(spec, data)};
     std::optional<Provenance> provenance;
@@ -148,6 +205,8 @@ void complete_run(RunSpec spec, const RunFolder& folder, Resources resources, Co
         words.save(folder);
         scope.warnings =
             training_warnings(spec, data, Contest(words.vocabulary, words.coverage.unoffered));
+        std::ranges::move(inherited_warnings(spec, data, words.digest),
+                          std::back_inserter(scope.warnings));
         for (const std::string& warning : scope.warnings) listener.warn(warning);
         if (weights_are_whole(folder)) figures = training_figures(folder);
     }
@@ -158,45 +217,64 @@ void complete_run(RunSpec spec, const RunFolder& folder, Resources resources, Co
         scope.warnings.push_back(remark);
         listener.warn(remark);
     }
+    const Examination exam{spec, data, scope, words, network};
     if (stage == "to train") {
+        if (start) start->copy_weights(spec, network, listener);
+        Listener watched = listener;
+        watched.progress = [&](const Progress& progress) {
+            if (presence) presence->tell(progress);
+            listener.progress(progress);
+        };
         nothing_to_save.reset();
-        figures = figures_of(train(
-            {spec, data, words.vocabulary, network, job, plan.steps, words.coverage.unoffered},
-            folder, listener));
+        figures = figures_of(
+            train({spec, data, words.vocabulary, network, job, plan.steps, words.coverage.unoffered,
+                   words.earlier_steps, [&](std::int64_t step) { return exam.history_at(step); }},
+                  folder, watched));
         if (provenance) save_tensors(folder.weights(), network.state());
     } else if (provenance) {
-        take_up(folder, network, listener);
+        listener.note(fmt::format(
+            "it is trained and has no results.json, so it is only scored, on {} in fp32",
+            name_of(device)));
+        load_weights(folder.weights(), network.state(), listener);
+        write_record(folder, figures->steps);
     }
     if (!provenance) return;
+    presence->end_training();
     nothing_to_save.emplace();
     provenance->stage_ended("training");
     provenance->add("training_peak_bytes", peak_memory(device));
-    score_and_finish({spec, data, scope, words, network, *figures}, folder, *provenance, listener);
+    const Results results =
+        exam.results(*figures, validated_questions(spec, data), folder, listener);
+    if (spec.evaluation.every > 0)
+        write_record(folder, figures->steps, history_line(figures->steps, results.metrics));
+    finish(results, folder, *provenance);
 }
 
-RunFolder evaluate_run(const RunFolder& trained, const RunSpec& spec,
+RunFolder evaluate_run(const SavedModel& trained, const RunSpec& spec,
                        const std::function<RunFolder()>& admit, Resources resources,
                        const Listener& listener) {
     const StopAtOnce nothing_to_save;
     use_threads(resources.threads);
     Trained model(trained, spec, device_for(spec.train, resources.slot), listener);
-    const auto figures = training_figures(trained);
-    if (!figures) {
-        throw InputError(fmt::format("{} has lost every record of its steps and its validation{}",
-                                     trained.path.string(), rebuild_advice));
-    }
+    const TrainingFigures figures = trained.figures();
     const Data data(spec);
     require_unchanged_files(spec);
-    const Scope scope = scope_for_stored(trained, spec, data, model.words);
+    Scope scope = scope_for_stored(trained.run, spec, data, model.words);
+    std::ranges::move(inherited_warnings(spec, data, model.words.digest),
+                      std::back_inserter(scope.warnings));
     for (const std::string& warning : scope.warnings) listener.warn(warning);
+    const Vocabulary& vocabulary = model.words.vocabulary;
+    // Half is enough for the right text, and a model with learned positions may have no more.
+    const std::int64_t room = vocabulary.sequences() ? positions_for(data, vocabulary) / 2 + 8 : 0;
 
     const RunFolder target = admit();
     listener.note(fmt::format("scoring on {} in fp32", name_of(model.network.device())));
     remove_partial_files(target.path);
     Provenance provenance(spec, target, machinery_of(resources, 1, model.network.device()));
-    write_file(target.curve(), stored_curve(trained, INT64_MAX));
-    score_and_finish({spec, data, scope, model.words, model.network, *figures}, target, provenance,
-                     listener);
+    write_file(target.curve(), stored_curve(trained.run, figures.steps));
+    const Examination exam{spec, data, scope, model.words, model.network, room};
+    finish(exam.results(figures, validated_questions(trained.run), target, listener), target,
+           provenance);
     return target;
 }
 

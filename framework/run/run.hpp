@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "eval/scope.hpp"
+#include "store/saved_model.hpp"
 #include "system/collective.hpp"
 #include "system/listener.hpp"
 
@@ -24,7 +25,7 @@ void complete_run(RunSpec spec, const RunFolder& folder, Resources resources, Co
 
 /// Scores the weights of `trained` as `spec` says. `admit` gives the folder for that, and is only
 /// called once nothing stands in the way.
-RunFolder evaluate_run(const RunFolder& trained, const RunSpec& spec,
+RunFolder evaluate_run(const SavedModel& trained, const RunSpec& spec,
                        const std::function<RunFolder()>& admit, Resources resources,
                        const Listener& listener);
 

@@ -16,6 +16,8 @@ namespace tomnn::host {
 Session::Session(Sweep sweep, Schedule schedule, Collective& ranks, const Tell& warn)
     : sweep_(std::move(sweep)), schedule_(schedule), ranks_(ranks) {
     kernels_in_use();  // a bad TOMNN_KERNELS is bad input too
+    for (std::size_t count = 0; const RunSpec& spec : sweep_.runs)
+        families_.push_back(spec.after ? families_[*spec.after] : count++);
     // Ranks that train together have no worker between them and a crash.
     surveys_ = survey(sweep_.runs, schedule.together ? Depth::seeds : Depth::settings);
     std::set<std::string> warnings;
@@ -55,7 +57,7 @@ void Session::take_folder(const fs::path& out, const Tell& say, const Tell& warn
     const FolderLock::Turn turn(whole.lock());
     for (const RunFolder& folder : whole.admit(sweep_, identities, say)) {
         const Survey& found = surveys_[agenda_.size()];
-        const bool own = schedule_.includes(agenda_.size());
+        const bool own = is_own(agenda_.size());
         if (own) whole.lock().claim(folder.name());
         if (own && folder.finished() && found.plan) {
             std::ranges::for_each(reopen_if_damaged(folder, found.plan->side_checksums), warn);
@@ -66,8 +68,7 @@ void Session::take_folder(const fs::path& out, const Tell& say, const Tell& warn
 
 int Session::own_runs() const {
     int count = 0;
-    for (std::size_t run = 0; run < sweep_.runs.size(); ++run)
-        count += schedule_.includes(run) ? 1 : 0;
+    for (std::size_t run = 0; run < sweep_.runs.size(); ++run) count += is_own(run) ? 1 : 0;
     return count;
 }
 
@@ -77,14 +78,19 @@ std::size_t Session::conclude(const std::function<void()>& report) const {
     std::size_t pending = 0;
     for (std::size_t index = 0; index < agenda_.size(); ++index) {
         const RunFolder run = job_at(index).folder;
-        pending += schedule_.includes(index) || run.finished() || fs::exists(run.failure()) ? 0 : 1;
+        pending += is_own(index) || run.finished() || fs::exists(run.failure()) ? 0 : 1;
     }
     if (pending == 0) report();
     return pending;
 }
 
 Job Session::job_at(std::size_t index) const {
-    return {&sweep_.runs[index], {out_ / "runs" / agenda_[index].name}};
+    const auto folder_of = [&](std::size_t run) {
+        return RunFolder{out_ / "runs" / agenda_[run].name};
+    };
+    const RunSpec& spec = sweep_.runs[index];
+    return {&spec, folder_of(index),
+            spec.after ? std::optional(folder_of(*spec.after)) : std::nullopt};
 }
 
 Outcome Session::execute(const std::function<SweepListener(std::size_t)>& listen, const Tell& say) {
@@ -92,13 +98,14 @@ Outcome Session::execute(const std::function<SweepListener(std::size_t)>& listen
     ranks_.broadcast(shared, 0);
     Json::parse(shared).get_to(agenda_);
     std::vector<Job> mine;
-    int waiting = 0;
+    std::map<std::size_t, int> turns;  // of the families that have work left
     for (std::size_t index = 0; index < agenda_.size(); ++index) {
-        if (!schedule_.includes(index) || agenda_[index].finished ||
-            !agenda_[index].failure.empty())
-            continue;
-        if (waiting++ % ranks_.size() == ranks_.rank() || schedule_.together)
-            mine.push_back(job_at(index));
+        if (!is_own(index) || agenda_[index].finished || !agenda_[index].failure.empty()) continue;
+        const int turn = turns.emplace(families_[index], turns.size()).first->second;
+        if (turn % ranks_.size() != ranks_.rank() && !schedule_.together) continue;
+        mine.push_back(job_at(index));
+        if (const auto& before = mine.back().after)
+            sweep_.runs[index].start_from(fs::absolute(before->path));
     }
     if (const auto skipped = std::ranges::count(agenda_, true, &Place::finished);
         leads() && skipped > 0) {
@@ -150,7 +157,7 @@ Outcome Session::outcome(int workers_signal) const {
                     .whole_command = to_command != 0};
     for (std::size_t index = 0; index < agenda_.size(); ++index) {
         const RunFolder folder = job_at(index).folder;
-        if (!schedule_.includes(index) || folder.finished()) continue;
+        if (!is_own(index) || folder.finished()) continue;
         ++outcome.unfinished;
         if (outcome.signal == 0 || fs::exists(folder.failure()))
             outcome.failed.push_back(folder.name());

@@ -17,8 +17,6 @@ struct Schedule {
     int threads = 0;                  ///< of each run; 0 for its share of the cores
     bool together = false;            ///< all ranks train each run, and do not share out the runs
     std::size_t part = 0, parts = 0;  ///< of --part; 0 parts without it
-
-    bool includes(std::size_t run) const { return parts == 0 || run % parts == part; }
 };
 
 /// How a session left the runs of its part.
@@ -51,6 +49,9 @@ class Session {
     };
 
     bool leads() const { return ranks_.rank() == 0; }
+    bool is_own(std::size_t run) const {
+        return schedule_.parts == 0 || families_[run] % schedule_.parts == schedule_.part;
+    }
     int own_runs() const;
     Job job_at(std::size_t index) const;
     void check(const RunSpec& spec, const Plan& plan, const Tell& warn) const;
@@ -61,6 +62,7 @@ class Session {
     Sweep sweep_;
     Schedule schedule_;
     Collective& ranks_;
+    std::vector<std::size_t> families_;  // numbered as they come; stages stay together
     std::vector<Survey> surveys_;
     fs::path out_;
     std::optional<OutputFolder> folder_;

@@ -9,6 +9,7 @@
 
 #include "data/screening.hpp"
 #include "manifest/parcel.hpp"
+#include "run/start.hpp"
 
 namespace tomnn {
 
@@ -39,7 +40,8 @@ Survey survey_in(const Json& message) {
 
 /// The same for runs whose data differs in the seed at most.
 std::string data_key(const RunSpec& spec) {
-    return fmt::format("{}{}", signature_of(spec.task), spec.vocabulary.phrases);
+    return fmt::format("{}{}{}{}", signature_of(spec.task), spec.vocabulary.phrases,
+                       spec.vocabulary.answers, spec.train.start_from);
 }
 
 /// A task that is set up, with all that has been worked out on it.
@@ -54,7 +56,10 @@ class Ground {
         if (depth != Depth::screening) return survey;
         const std::pair key(steering_remark(spec), spec.evaluation.splits);
         if (!warnings_.contains(key)) {
-            const Coverage coverage = coverage_of(data_, vocabulary_);
+            Coverage coverage = coverage_of(data_, vocabulary_);
+            if (const auto start = Start::of(spec))
+                coverage =
+                    coverage.after(start->words().coverage, start->words().vocabulary.size());
             auto warnings =
                 training_warnings(spec, data_, Contest(vocabulary_, coverage.unoffered));
             std::ranges::move(test_warnings(data_, vocabulary_, coverage),
@@ -68,7 +73,7 @@ class Ground {
   private:
     RunSpec spec_;  // a task may keep a reference to its settings
     Data data_{spec_};
-    Vocabulary vocabulary_ = vocabulary_of(spec_, data_);
+    Vocabulary vocabulary_ = run_vocabulary(spec_, data_);
     Planner planner_{data_, vocabulary_};
     std::map<std::pair<std::string, std::vector<std::string>>, std::vector<std::string>> warnings_;
 };

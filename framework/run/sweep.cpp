@@ -1,8 +1,11 @@
 #include "run/sweep.hpp"
 
+#include <fmt/format.h>
 #include <poll.h>
 
+#include <list>
 #include <memory>
+#include <set>
 
 #include "manifest/parcel.hpp"
 #include "run/run.hpp"
@@ -11,9 +14,6 @@
 #include "train/diverged.hpp"
 
 namespace tomnn::host {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, step, steps, loss, validation_accuracy,
-                                   questions_per_second, seconds_left)
 
 namespace {
 
@@ -28,6 +28,7 @@ class Attempt {
                           {"threads", resources.threads},
                           {"slot", resources.slot}}) {}
 
+    const Job& job() const { return job_; }
     const Worker& worker() const { return worker_; }
 
     /// Takes what the worker has sent. False once it has ended, and that has been told.
@@ -58,6 +59,16 @@ class Attempt {
     Worker worker_;
     std::string error_;
 };
+
+/// Asked once nobody works on the stage before. If that was only interrupted, the job is left to
+/// go.
+bool can_start(const Job& job, const SweepListener& listener) {
+    if (!job.after || job.after->finished()) return true;
+    if (fs::exists(job.after->failure())) {
+        fail(job, fmt::format("the stage before it, {}, has failed", job.after->name()), listener);
+    }
+    return false;
+}
 
 }  // namespace
 
@@ -93,12 +104,28 @@ int serve_run(const Json& request, const Send& send) {
 
 void run_apart(const std::vector<Job>& jobs, Workers workers, const SweepListener& listener) {
     std::vector<std::unique_ptr<Attempt>> slots(workers.count);
-    for (auto next = jobs.begin();;) {
+    std::list<const Job*> waiting;
+    std::set<fs::path> open;  // the folders of jobs that wait or run
+    for (const Job& job : jobs) {
+        waiting.push_back(&job);
+        open.insert(job.folder.path);
+    }
+    const auto next_job = [&]() -> const Job* {
+        for (auto at = waiting.begin(); at != waiting.end();) {
+            const Job* job = *at++;
+            if (job->after && open.contains(job->after->path)) continue;
+            waiting.erase(std::prev(at));
+            if (can_start(*job, listener)) return job;
+            open.erase(job->folder.path);
+        }
+        return nullptr;
+    };
+    while (true) {
         std::vector<pollfd> watched;
         for (int slot = 0; slot < workers.count; ++slot) {
-            if (!slots[slot] && next != jobs.end() && stop_signal() == 0) {
+            if (const Job* job = !slots[slot] && stop_signal() == 0 ? next_job() : nullptr) {
                 slots[slot] = std::make_unique<Attempt>(
-                    *next++, Resources{workers.threads, workers.first_slot + slot}, listener);
+                    *job, Resources{workers.threads, workers.first_slot + slot}, listener);
             }
             if (slots[slot] && stop_signal() != 0) {
                 slots[slot]->worker().signal(stop_signal());
@@ -110,7 +137,9 @@ void run_apart(const std::vector<Job>& jobs, Workers workers, const SweepListene
         }
         poll(watched.data(), watched.size(), 200);
         for (int slot = 0; slot < workers.count; ++slot) {
-            if (watched[slot].revents != 0 && !slots[slot]->attend(listener)) slots[slot].reset();
+            if (watched[slot].revents == 0 || slots[slot]->attend(listener)) continue;
+            open.erase(slots[slot]->job().folder.path);
+            slots[slot].reset();
         }
     }
 }
@@ -119,6 +148,9 @@ void run_together(const std::vector<Job>& jobs, int threads, Collective& ranks,
                   const SweepListener& listener) {
     const bool leads = ranks.rank() == 0;
     for (const Job& job : jobs) {
+        double ready = leads && can_start(job, listener) ? 1 : 0;
+        ranks.sum(std::span(&ready, 1));
+        if (ready == 0) continue;
         double interrupted = 0;
         try {
             complete_run(*job.spec, job.folder, {threads, ranks.local_rank()}, ranks,

@@ -14,6 +14,7 @@ namespace tomnn::host {
 struct Job {
     const RunSpec* spec;
     RunFolder folder;
+    std::optional<RunFolder> after = {};  ///< the stage before it, which must finish first
 };
 
 struct SweepListener {

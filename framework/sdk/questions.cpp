@@ -53,7 +53,14 @@ std::string question_id(const Example& example, const Question& question) {
                        Random::scramble(text_hash(example.context)) + text_hash(question.prompt));
 }
 
+double probability_of_answer(const Question& question, const Prediction& prediction) {
+    const auto& choices = question.choices;
+    const std::size_t place = std::ranges::find(choices, question.answer) - choices.begin();
+    return place < prediction.probabilities.size() ? prediction.probabilities[place] : 0;
+}
+
 double chance_of(const Question& question) {
+    if (question.choices.empty()) return 0;
     boost::container::small_vector<std::string_view, 16> choices(question.choices.begin(),
                                                                  question.choices.end());
     if (!std::ranges::is_sorted(choices)) std::ranges::sort(choices);

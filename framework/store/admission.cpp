@@ -33,7 +33,8 @@ fs::path claimable(const fs::path& folder, Purpose purpose) {
                         folder.string(), command, command == "report" ? " on other folders" : ""));
     }
     std::error_code error;
-    for (const char* name : {"tomnn.json", "runs", "results.csv", "report.html", "figures"}) {
+    for (const char* name :
+         {"tomnn.json", "runs", "results.csv", "history.csv", "report.html", "figures"}) {
         if (fs::exists(folder / name, error)) {
             throw InputError(
                 fmt::format("{} holds '{}', which tomnn did not write; it is left alone. Choose "
@@ -50,6 +51,7 @@ fs::path claimable(const fs::path& folder, Purpose purpose) {
 }
 
 Holder holder_for(Purpose purpose, bool as_part) {
+    if (purpose == Purpose::own_report) return Holder::guest;
     if (purpose != Purpose::training) return Holder::process;
     return as_part ? Holder::part : Holder::family;
 }
@@ -113,7 +115,8 @@ class Admission {
         for (const std::string& key : swept) add_swept(key);
         std::map<std::string, const Resident*> one_of_each;  // whose keys differ from the others'
         for (const Resident& old : residents_) {
-            one_of_each.emplace(fmt::format("{}{}", old.identity.plugins(), old.folder.finished()),
+            one_of_each.emplace(fmt::format("{}{}{}", old.identity.plugins(), old.folder.finished(),
+                                            old.identity.stage()),
                                 &old);
             if (purpose_ == Purpose::evaluation) sweep_over_trainings(old.identity);
             if (!index_intact_) recover_sweep(old.identity);
@@ -121,15 +124,27 @@ class Admission {
         for (const Identity& now : identities_) {
             std::set<std::string> changed;
             for (const auto& [kind, old] : one_of_each) {
+                if ((old->identity.stage() == 0) != (now.stage() == 0) &&
+                    purpose_ == Purpose::training) {
+                    refuse("one has [[stages]], and the other has none");
+                }
+                if (old->identity.stage() != now.stage()) continue;
                 for (const std::string& key :
                      changed_keys(old->identity.fingerprint, now.fingerprint)) {
-                    if (is_swept(key) || may_change(key, *old)) continue;
+                    // What a stage starts from is compared in the stage before.
+                    if (is_swept(key) || may_change(key, *old) ||
+                        (key == start_key && now.stage() > 1))
+                        continue;
                     changed.insert(fmt::format("{} (was {}, now {})", key,
                                                old->identity.fingerprint.at(key),
                                                now.fingerprint.at(key)));
                 }
             }
-            if (!changed.empty()) refuse(fmt::to_string(fmt::join(changed, "; ")));
+            if (changed.empty()) continue;
+            const bool further =
+                changed.size() == 1 && changed.begin()->starts_with("train.steps ");
+            refuse(fmt::to_string(fmt::join(changed, "; ")),
+                   further ? ", where train.start_from can train a finished run further" : "");
         }
         for (const std::string& key : index_.swept) refuse_edited_files(key);
         for (const Resident& old : residents_) places_.emplace(place_of(old.identity), &old);
@@ -164,7 +179,13 @@ class Admission {
             tell(rebuilt_note(old.folder.identity()));
         }
         for (std::size_t at = 0; at < folders.size(); ++at) {
-            record(folders[at], sweep.runs[at], identities_[at], tell);
+            RunSpec spec = sweep.runs[at];
+            Identity identity = identities_[at];
+            if (spec.after) {  // by a relative path, so that no file depends on where the folder is
+                spec.start_from("../" + folders[*spec.after].name());
+                identity.settings[start_key] = to_toml(spec.train.start_from);
+            }
+            record(folders[at], spec, std::move(identity), tell);
         }
         return folders;
     }
@@ -177,11 +198,11 @@ class Admission {
         if (!is_swept(key)) index_.swept.push_back(key);
     }
 
-    [[noreturn]] void refuse(const std::string& cause) const {
+    [[noreturn]] void refuse(const std::string& cause, std::string_view hint = "") const {
         throw InputError(
             fmt::format("{} holds runs of a different manifest: {}. Undo the change, or choose "
-                        "another folder with --out",
-                        path_.string(), cause));
+                        "another folder with --out{}",
+                        path_.string(), cause, hint));
     }
 
     /// Evaluations of differently trained runs stand side by side, as the settings of a sweep do.
@@ -195,9 +216,12 @@ class Admission {
 
     /// The swept keys of a lost index show in how its runs differ.
     void recover_sweep(const Identity& old) {
-        for (const std::string& key :
-             changed_keys(residents_[0].identity.fingerprint, old.fingerprint)) {
-            if (!key.starts_with("evaluat")) add_swept(key);
+        const auto peer = std::ranges::find(
+            residents_, old.stage(), [](const Resident& one) { return one.identity.stage(); });
+        if (old.stage() > 0) add_swept("stage");
+        for (const std::string& key : changed_keys(peer->identity.fingerprint, old.fingerprint)) {
+            if (!key.starts_with("evaluat") && (key != start_key || old.stage() <= 1))
+                add_swept(key);
         }
     }
 

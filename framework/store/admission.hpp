@@ -12,7 +12,8 @@
 
 namespace tomnn::host {
 
-/// What a folder is for. Only own_report may open one that was made for something else.
+/// What a folder is for. Only own_report may open one that was made for something else,
+/// and it does so beside whoever is using it.
 enum class Purpose : std::uint8_t { training, evaluation, scoring, joint_report, own_report };
 
 using Tell = std::function<void(const std::string&)>;
@@ -24,7 +25,7 @@ class OutputFolder {
     explicit OutputFolder(const fs::path& path, Purpose purpose = Purpose::training,
                           bool as_part = false);
 
-    /// A part holds a turn of this around admit(), and around all else that it shares.
+    /// A part holds a turn of this around admit(), and everybody around writing the report.
     const FolderLock& lock() const { return lock_; }
 
     /// Gives each run of `sweep` its folder, new or from before. `identities` has one for each.

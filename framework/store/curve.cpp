@@ -40,22 +40,41 @@ std::string record(const std::string& event) {
     return with_checksum(little_endian<std::uint64_t>(event.size())) + with_checksum(event);
 }
 
-std::string events_of(std::string_view lines) {
-    std::string events;
-    for (const std::string_view line : split_text(lines, '\n')) {
-        if (line.empty()) continue;
-        const Json point = Json::parse(line);
-        std::string summary;
-        for (const auto& [tag, value] : point.items()) {
-            if (tag != "step" && value.is_number()) {
-                summary += field(
-                    1, sized,
-                    field(1, sized, tag) + field(2, fixed32, little_endian(value.get<float>())));
-            }
+std::string scalar(const std::string& tag, double value) {
+    return field(
+        1, sized,
+        field(1, sized, tag) + field(2, fixed32, little_endian(static_cast<float>(value))));
+}
+
+/// A metric with very many slices would bury the others, and is shown for whole splits alone.
+std::string scalars_of(const std::vector<Finding>& findings) {
+    constexpr int most_slices = 32;
+    const auto name_of = [](const Finding& finding) {
+        const std::string& name = finding.metric.name;
+        return (name == finding.evaluator ? name : finding.evaluator + "." + name) + "/" +
+               finding.metric.split;
+    };
+    std::map<std::string, int> slices;
+    for (const Finding& finding : findings) ++slices[name_of(finding)];
+    std::string scalars;
+    for (const Finding& finding : findings) {
+        const Metric& metric = finding.metric;
+        if (metric.slice == "all") {
+            scalars += scalar(name_of(finding), metric.estimate.value);
+        } else if (slices[name_of(finding)] <= most_slices) {
+            scalars += scalar(name_of(finding) + "/" + metric.slice, metric.estimate.value);
         }
-        events += record(field(2, integer, varint(point.at("step"))) + field(5, sized, summary));
     }
-    return events;
+    return scalars;
+}
+
+std::string event_of(std::string_view line) {
+    const Json point = Json::parse(line);
+    std::string summary = is_history_line(line) ? scalars_of(findings_in(point.at("metrics"))) : "";
+    for (const auto& [tag, value] : point.items()) {
+        if (tag != "step" && value.is_number()) summary += scalar(tag, value.get<double>());
+    }
+    return record(field(2, integer, varint(point.at("step"))) + field(5, sized, summary));
 }
 
 }  // namespace
@@ -70,21 +89,39 @@ std::string curve_line(const CurvePoint& point) {
     return dump(line) + "\n";
 }
 
+std::string history_line(std::int64_t step, const std::vector<Finding>& findings) {
+    return dump({{"step", step}, {"metrics", json_of(findings)}}) + "\n";
+}
+
+bool is_history_line(std::string_view line) {
+    return line.substr(line.find(',') + 1).starts_with(R"("metrics")");
+}
+
 CurveWriter::CurveWriter(const RunFolder& folder)
-    : lines_(folder.curve()), events_(folder.events()) {
+    : history_file_(folder.history()), lines_(folder.curve()), events_(folder.events()) {
+    if (fs::exists(history_file_)) history_.emplace(history_file_);
     events_.write(record(field(3, sized, "brain.Event:2")));
 }
 
 void CurveWriter::write(std::string_view lines) {
-    const std::string_view added = lines.substr(written_);
-    lines_.write(added);
+    std::string curve, history, events;
+    for (const std::string_view line : split_text(lines.substr(written_), '\n')) {
+        if (line.empty()) continue;
+        (is_history_line(line) ? history : curve).append(line).append("\n");
+        events += event_of(line);
+    }
+    lines_.write(curve);
+    if (!history.empty() && !history_) history_.emplace(history_file_);
+    if (history_) history_->write(history);
     if (written_ == 0) lines_.cut();
-    events_.write(events_of(added));
+    if (written_ == 0 && history_) history_->cut();
+    events_.write(events);
     written_ = lines.size();
 }
 
 void CurveWriter::sync(bool done) {
     lines_.sync();
+    if (history_) history_->sync();
     if (!done) return;
     events_.cut();
     events_.sync();

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "store/folder.hpp"
+#include "store/results.hpp"
 
 namespace tomnn::host {
 
@@ -17,20 +17,26 @@ struct CurvePoint {
 /// One line of metrics.jsonl. It has no clock time, so that runs compare byte for byte.
 std::string curve_line(const CurvePoint& point);
 
-/// Writes metrics.jsonl and the TensorBoard events as they grow. A resumed run does again the steps
-/// after its checkpoint. Their events are as long as before and go over the old ones, so that a
-/// TensorBoard that has read those never sees a step twice.
+/// One line of history.jsonl.
+std::string history_line(std::int64_t step, const std::vector<Finding>& findings);
+bool is_history_line(std::string_view line);
+
+/// Writes metrics.jsonl, history.jsonl and the TensorBoard events as they grow. A resumed run does
+/// again the steps after its checkpoint. Their events are as long as before and go over the old
+/// ones, so that a TensorBoard that has read those never sees a step twice.
 class CurveWriter {
   public:
     explicit CurveWriter(const RunFolder& folder);
 
-    /// `lines` is the whole curve, of which what is new gets written.
+    /// `lines` are all those of both files, of which what is new gets written.
     void write(std::string_view lines);
-    /// Waits until metrics.jsonl is on the disk. When `done`, drops any events beyond the last.
+    /// Waits until both files are on the disk. When `done`, drops any events beyond the last.
     void sync(bool done);
 
   private:
+    fs::path history_file_;
     GrowingFile lines_, events_;
+    std::optional<GrowingFile> history_;  // once there is any
     std::size_t written_ = 0;
 };
 

@@ -42,18 +42,29 @@ bool RunFolder::holds_work() const {
            !checkpoint_files().empty();
 }
 
-std::vector<fs::path> RunFolder::checkpoint_files() const {
+std::string checkpoint_name(std::int64_t step) {
+    return fmt::format("step-{:010}.safetensors", step);
+}
+
+std::optional<std::int64_t> step_of_checkpoint(const fs::path& file) {
+    const std::string name = file.filename().string();
+    const bool ours =
+        name.size() == 27 && name.starts_with("step-") && name.ends_with(".safetensors");
+    if (!ours || name.find_first_not_of("0123456789", 5) != 15) return std::nullopt;
+    return std::stoll(name.substr(5));
+}
+
+std::vector<fs::path> checkpoints_in(const fs::path& folder) {
     std::vector<fs::path> files;
     std::error_code absent;
-    for (const auto& entry : fs::directory_iterator(checkpoints(), absent)) {
-        const std::string name = entry.path().filename().string();
-        const bool ours =
-            name.size() == 27 && name.starts_with("step-") && name.ends_with(".safetensors");
-        if (ours && name.find_first_not_of("0123456789", 5) == 15) files.push_back(entry.path());
+    for (const auto& entry : fs::directory_iterator(folder, absent)) {
+        if (step_of_checkpoint(entry.path())) files.push_back(entry.path());
     }
     std::ranges::sort(files, std::greater());
     return files;
 }
+
+std::vector<fs::path> RunFolder::checkpoint_files() const { return checkpoints_in(checkpoints()); }
 
 Identity RunFolder::read_identity() const {
     if (fs::exists(identity()) || (holds_work() && fs::exists(resolved()))) {
@@ -65,14 +76,6 @@ Identity RunFolder::read_identity() const {
     }
     throw InputError(
         fmt::format("{} is not a run folder; name one such as {}", path.string(), hint));
-}
-
-void RunFolder::require_weights() const {
-    if (!fs::exists(weights())) {
-        throw InputError(path.string() +
-                         " has no model.safetensors; finish its training, or rebuild the file, "
-                         "with 'tomnn run' first");
-    }
 }
 
 Index read_index(const fs::path& folder) {

@@ -2,6 +2,7 @@
 
 // The output folder: docs/results.md describes its files.
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,8 +24,11 @@ struct RunFolder {
     fs::path resolved() const { return path / "resolved.toml"; }
     fs::path provenance() const { return path / "provenance.json"; }
     fs::path curve() const { return path / "metrics.jsonl"; }
+    fs::path history() const { return path / "history.jsonl"; }
+    fs::path progress() const { return path / "progress.json"; }
     fs::path events() const { return path / "tensorboard" / "events.out.tfevents.0.tomnn"; }
     fs::path checkpoints() const { return path / "checkpoint"; }
+    fs::path kept() const { return path / "kept"; }
     fs::path weights() const { return path / "model.safetensors"; }
     fs::path vocabulary() const { return path / "vocabulary.json"; }
     fs::path predictions(const std::string& split) const {
@@ -40,14 +44,18 @@ struct RunFolder {
     bool finished() const { return fs::exists(results()); }
     /// Whether anything here took time to make.
     bool holds_work() const;
-    /// The newest first.
+    /// Those that training resumes from, the newest first.
     std::vector<fs::path> checkpoint_files() const;
     /// run.json. A folder that is no run, or is of a newer format, is an InputError; one that has
     /// lost the file is a DamagedFile.
     Identity read_identity() const;
-    /// An InputError unless training has finished.
-    void require_weights() const;
 };
+
+/// The name of a checkpoint's file, and back.
+std::string checkpoint_name(std::int64_t step);
+std::optional<std::int64_t> step_of_checkpoint(const fs::path& file);
+/// The newest first.
+std::vector<fs::path> checkpoints_in(const fs::path& folder);
 
 /// DIR/tomnn.json.
 struct Index {

@@ -39,7 +39,8 @@ void Identity::complete_from(const Identity& newer) {
     }
 }
 
-void Identity::add_training(const Identity& trained, const std::vector<std::string>& test_time) {
+void Identity::add_training(const Identity& trained, const std::vector<std::string>& test_time,
+                            std::optional<std::int64_t> step) {
     Identity whole = trained;
     whole.complete_from(*this);
     for (const auto part : {&Identity::settings, &Identity::fingerprint, &Identity::defaults}) {
@@ -51,6 +52,12 @@ void Identity::add_training(const Identity& trained, const std::vector<std::stri
             if (may_differ) (this->*part)[std::string(trained_prefix) + key] = value;
         }
     }
+    for (const auto part : {&Identity::settings, &Identity::fingerprint}) {
+        (this->*part)[start_key] = (whole.*part).at(start_key);  // it may be gone by now
+    }
+    const std::string key = std::string(trained_prefix) + "step";
+    defaults[key] = to_toml(std::string("last"));
+    settings[key] = fingerprint[key] = step ? to_toml(*step) : defaults[key];
 }
 
 bool Identity::has_outside_model() const {

@@ -25,8 +25,11 @@ struct Identity {
     /// from `newer` wherever that has the same plugin.
     void complete_from(const Identity& newer);
     /// Makes this the identity of an evaluation of the run `trained`, whose model has the options
-    /// `test_time`.
-    void add_training(const Identity& trained, const std::vector<std::string>& test_time = {});
+    /// `test_time`, at its checkpoint of `step` or at its end.
+    void add_training(const Identity& trained, const std::vector<std::string>& test_time = {},
+                      std::optional<std::int64_t> step = {});
+    /// Its place among [[stages]], from 1; 0 without them.
+    std::int64_t stage() const { return std::stoll(fingerprint.at("stage")); }
     /// Whether it is of `tomnn score`.
     bool has_outside_model() const;
     /// The plugins that it uses, as one text: identities that share it complete others alike.

@@ -189,7 +189,8 @@ std::vector<std::string> reopen_if_damaged(const RunFolder& run,
     if (!has_weights) rebuilt.insert("model.safetensors");
     if (!has_checkpoint) {
         lost.insert("the final checkpoint");
-        lost.insert(rebuilt.extract("metrics.jsonl"));
+        for (const char* name : {"metrics.jsonl", "history.jsonl"})
+            lost.insert(rebuilt.extract(name));
     }
     if (read_json_or_empty(run.provenance()).empty()) lost.insert("provenance.json");
     const bool scorable = has_weights || has_checkpoint;

@@ -9,12 +9,16 @@ namespace tomnn {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Panel, title, held_out, nodes, edges, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Exhibit, title, caption, panels)
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SplitNote, title, meaning, family, axis, place)
+
 namespace host {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sample, split, context, prompt, answer, prediction)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Sample, split, context, prompt, answer, prediction,
+                                                scratchpad)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ScoredSplit, name, role, cluster_tag, unseen_words,
                                                 answers_outside_choices,
-                                                questions_with_unknown_choices, unknown_choices)
+                                                questions_with_unknown_choices, unknown_choices,
+                                                note)
 
 namespace {
 
@@ -23,16 +27,84 @@ double number_of(const Json& value) {
     return value.is_number() ? value.get<double>() : std::nan("");
 }
 
+/// A metric ends a row, after `row`'s own cells.
+Json with_metric(Json row, const Metric& metric) {
+    const auto& [value, count, low, high] = metric.estimate;
+    for (const Json& cell :
+         Json::array({metric.split, metric.slice, metric.name, value, count, low, high}))
+        row.push_back(cell);
+    return row;
+}
+
+Metric metric_in(const Json& row, std::size_t at) {
+    return {row.at(at),
+            row.at(at + 1),
+            row.at(at + 2),
+            {number_of(row.at(at + 3)), row.at(at + 4), number_of(row.at(at + 5)),
+             number_of(row.at(at + 6))}};
+}
+
+Json stored_form(const Explanation& explanation) {
+    Json json{{"evaluator", explanation.evaluator},
+              {"sentences", Json::array()},
+              {"plots", Json::array()},
+              {"units", explanation.units}};
+    for (const Sentence& sentence : explanation.sentences) {
+        Json& parts = json["sentences"].emplace_back(Json::array());
+        for (const auto& part : sentence) {
+            const auto* number = std::get_if<Quantity>(&part);
+            parts.push_back(number != nullptr ? Json::array({number->value, number->unit})
+                                              : Json(std::get<std::string>(part)));
+        }
+    }
+    for (const Plot& plot : explanation.plots) {
+        Json data = Json::array();
+        for (const Datum& datum : plot.data)
+            data.push_back(
+                with_metric(Json::array({datum.panel, datum.series, datum.place}), datum.metric));
+        json["plots"].push_back({{"name", plot.name},
+                                 {"title", plot.title},
+                                 {"caption", plot.caption},
+                                 {"form", plot.form},
+                                 {"places", plot.place_label},
+                                 {"values", plot.value_label},
+                                 {"unit", plot.unit},
+                                 {"data", std::move(data)}});
+    }
+    return json;
+}
+
+Explanation explanation_in(const Json& json) {
+    Explanation explanation;
+    json.at("evaluator").get_to(explanation.evaluator);
+    json.at("units").get_to(explanation.units);
+    for (const Json& parts : json.at("sentences")) {
+        Sentence& sentence = explanation.sentences.emplace_back();
+        for (const Json& part : parts) {
+            if (part.is_string()) {
+                sentence.emplace_back(part.get<std::string>());
+            } else {
+                sentence.emplace_back(Quantity{number_of(part.at(0)), part.at(1)});
+            }
+        }
+    }
+    for (const Json& stored : json.at("plots")) {
+        Plot& plot = explanation.plots.emplace_back(
+            Plot{stored.at("name"), stored.at("title"), stored.at("caption"), stored.at("form"),
+                 stored.at("places"), stored.at("values"), stored.at("unit")});
+        for (const Json& row : stored.at("data"))
+            plot.data.push_back({row.at(0), row.at(1), row.at(2), metric_in(row, 3)});
+    }
+    return explanation;
+}
+
 Results results_from(const Json& json) {
     Results results;
-    for (const Json& row : json.at("metrics").get<std::vector<Json>>()) {
-        results.metrics.push_back(
-            {row.at(0),
-             {row.at(1),
-              row.at(2),
-              row.at(3),
-              {number_of(row.at(4)), row.at(5), number_of(row.at(6)), number_of(row.at(7))}}});
-    }
+    results.metrics = findings_in(json.at("metrics"));
+    for (const Json& item : json.value("explanations", Json::array()))
+        results.explanations.push_back(explanation_in(item));
+    json.value("captions", Json::object()).get_to(results.captions);
+    results.earlier_steps = json.at("training").value("earlier_steps", std::int64_t{0});
     json.at("splits").get_to(results.splits);
     json.at("samples").get_to(results.samples);
     json.at("warnings").get_to(results.warnings);
@@ -46,20 +118,33 @@ Results results_from(const Json& json) {
 
 }  // namespace
 
+Json json_of(const std::vector<Finding>& findings) {
+    Json rows = Json::array();
+    for (const auto& [evaluator, metric] : findings)
+        rows.push_back(with_metric(Json::array({evaluator}), metric));
+    return rows;
+}
+
+std::vector<Finding> findings_in(const Json& json) {
+    std::vector<Finding> findings;
+    for (const Json& row : json.get_ref<const Json::array_t&>())
+        findings.push_back({row.at(0), metric_in(row, 1)});
+    return findings;
+}
+
 void Results::record_file(const RunFolder& folder, const fs::path& file) {
     files[file.lexically_relative(folder.path).string()] = checksum_now(file);
 }
 
 void Results::save(const fs::path& file) const {
-    Json rows = Json::array();
-    for (const auto& [evaluator, metric] : metrics) {
-        const Estimate& estimate = metric.estimate;
-        rows.push_back({evaluator, metric.split, metric.slice, metric.name, estimate.value,
-                        estimate.count, estimate.low, estimate.high});
-    }
+    Json explained = Json::array();
+    for (const Explanation& explanation : explanations)
+        explained.push_back(stored_form(explanation));
     const auto [steps, accuracy, precision] = training.value_or(TrainingFigures());
     write_json(file,
-               {{"metrics", rows},
+               {{"metrics", json_of(metrics)},
+                {"explanations", explained},
+                {"captions", captions},
                 {"splits", splits},
                 {"samples", samples},
                 {"warnings", warnings},
@@ -68,6 +153,7 @@ void Results::save(const fs::path& file) const {
                 {"training",
                  {{"parameters", parameters},
                   {"steps", steps},
+                  {"earlier_steps", earlier_steps},
                   {"validation_accuracy", accuracy ? Json(*accuracy) : Json()},
                   {"precision", precision.empty() ? Json() : Json(precision)}}},
                 {"side_files", side_files.value_or(std::vector<std::string>())}},

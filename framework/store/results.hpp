@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "store/folder.hpp"
-#include "tomnn/evaluator.hpp"
+#include "tomnn/findings.hpp"
 #include "tomnn/task_abilities.hpp"
 
 namespace tomnn::host {
@@ -24,16 +24,35 @@ struct Finding {
     Metric metric;
 };
 
+/// The evaluator of the metrics that the host adds, all on the split "validation".
+inline const std::string training_evaluator = "training";
+
+/// What an evaluator made of its metrics.
+struct Explanation : Account {
+    std::string evaluator;
+    std::vector<Sentence> sentences;
+    std::vector<Plot> plots;
+    std::map<std::string, Unit> units;
+
+    void say(const Sentence& sentence) override { sentences.push_back(sentence); }
+    void draw(const Plot& plot) override {
+        if (!plot.data.empty()) plots.push_back(plot);
+    }
+    void set_unit(const std::string& metric, Unit unit) override { units[metric] = unit; }
+};
+
 struct ScoredSplit {
     using Counts = std::map<std::string, std::int64_t>;
     std::string name, role, cluster_tag;
     Counts unseen_words = {};
     std::int64_t answers_outside_choices = 0, questions_with_unknown_choices = 0;
     Counts unknown_choices = {};
+    SplitNote note = {};
 };
 
 struct Sample {
     std::string split, context, prompt, answer, prediction;
+    std::string scratchpad = {};  ///< as the model wrote it
 };
 
 /// What is optional, a run of format 1 may lack.
@@ -43,7 +62,9 @@ struct Results {
     std::vector<Sample> samples;
     std::vector<std::string> warnings;
     std::vector<Exhibit> exhibits;
-    std::int64_t parameters = 0;
+    std::vector<Explanation> explanations;
+    std::map<std::string, std::string> captions;  ///< see SplitNotes
+    std::int64_t parameters = 0, earlier_steps = 0;
     std::optional<TrainingFigures> training;
     /// The checksums of the run's files, by which damage is found. Format 1 has none.
     std::map<std::string, std::string> files;
@@ -56,6 +77,10 @@ struct Results {
     /// Of a finished run; damage is a DamagedFile.
     static Results of(const RunFolder& run);
 };
+
+/// As results.json and history.jsonl hold them. The second throws Json::exception.
+Json json_of(const std::vector<Finding>& findings);
+std::vector<Finding> findings_in(const Json& json);
 
 /// From an object of results.json, of a checkpoint or of the curve, whose key for them is `steps`.
 std::optional<TrainingFigures> figures_in(const Json& json, const char* steps);

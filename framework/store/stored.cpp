@@ -12,11 +12,6 @@ namespace tomnn::host {
 namespace {
 
 Manifest stored_manifest(const RunFolder& run, const std::vector<std::string>& overrides) {
-    if (run.read_identity().has_outside_model()) {
-        throw InputError(run.path.string() +
-                         " holds the scores of an outside model, and no weights; use 'tomnn score' "
-                         "for other questions");
-    }
     if (!resolved_is_whole(run, run.read_identity())) {
         throw DamagedFile(fmt::format("{} is missing, damaged or edited{}", run.resolved().string(),
                                       rebuild_advice));
@@ -28,8 +23,10 @@ Manifest stored_manifest(const RunFolder& run, const std::vector<std::string>& o
 
 RunSpec stored_spec(const RunFolder& run, const std::vector<std::string>& overrides) {
     const Manifest manifest = stored_manifest(run, overrides);
-    if (!manifest.sweep.empty()) {
-        throw InputError("--set sweep: evaluate scores one run; call it once for each setting");
+    if (!manifest.sweep.empty() || !manifest.stages.empty()) {
+        throw InputError(fmt::format(
+            "--set {}: evaluate scores the runs that there are; call it once for each setting",
+            manifest.sweep.empty() ? "stages" : "sweep"));
     }
     const auto retrains = [](const auto& item) {
         return shapes_weights(item.first) && item.second.origin.starts_with("--set ");
@@ -53,11 +50,7 @@ RunSpec stored_spec(const RunFolder& run, const std::vector<std::string>& overri
     return std::move(resolve(manifest).runs.at(0));
 }
 
-RunSpec stored_model_spec(const RunFolder& run) {
-    const Manifest manifest = stored_manifest(run, {});
-    run.require_weights();
-    return resolve_model(manifest);
-}
+RunSpec stored_model_spec(const RunFolder& run) { return resolve_model(stored_manifest(run, {})); }
 
 Component stored_task(const RunFolder& run) {
     Manifest manifest = stored_manifest(run, {});

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <nlohmann/json.hpp>
 #include <string>
 
 namespace tomnn::host {
@@ -13,6 +14,8 @@ struct Progress {
     double validation_accuracy = -1;  ///< negative before the first validation
     double questions_per_second = 0;
     double seconds_left = 0;
+    NLOHMANN_DEFINE_TYPE_INTRUSIVE(Progress, step, steps, loss, validation_accuracy,
+                                   questions_per_second, seconds_left)
 };
 
 /// How one run tells of itself. Only cli/ prints.

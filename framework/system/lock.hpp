@@ -10,6 +10,7 @@ enum class Holder : std::uint8_t {
     process,  ///< alone
     family,   ///< alone, with its workers
     part,     ///< with its workers, and beside the other parts of a sweep
+    guest,    ///< beside any of those: it only takes turns, or marks a run
 };
 
 /// The kernel drops it when its last holder ends, so a dead process never blocks a folder.
@@ -27,7 +28,13 @@ class FolderLock {
     /// Keeps other parts from the run `name`. An InputError if one of them has it.
     void claim(std::string_view name) const;
 
-    /// While one lives, no other part writes or reads the files that all share. It waits for them.
+    /// Shows for as long as this lives that the run `name` is being worked on.
+    void mark(std::string_view name) const;
+    /// These two change nothing, and are false where the file system has no locks.
+    static bool is_marked(const std::filesystem::path& folder, std::string_view name);
+    static bool is_held(const std::filesystem::path& folder);
+
+    /// While one lives, nobody else writes or reads the files that all share. It waits for them.
     class Turn {
       public:
         explicit Turn(const FolderLock& lock);

@@ -11,7 +11,7 @@ namespace tomnn::host {
 
 void save_checkpoint(const RunFolder& folder, const TrainingState& state,
                      const NamedTensors& tensors) {
-    const fs::path file = folder.checkpoints() / fmt::format("step-{:010}.safetensors", state.step);
+    const fs::path file = folder.checkpoints() / checkpoint_name(state.step);
     const Json numbers{{"step", state.step},
                        {"done", state.done},
                        {"loss_sum", state.loss_sum},
@@ -46,11 +46,12 @@ std::optional<TrainingState> load_checkpoint(const RunFolder& folder, const Name
                                 numbers.value("precision", ""),
                                 ""};
             state.curve =
-                stored.contains("curve") ? stored.at("curve") : stored_curve(folder, state.step);
+                stored.contains("curve") ? stored.at("curve") : stored_record(folder, state.step);
             if (state.curve.size() != numbers.value("curve_bytes", state.curve.size())) {
-                listener.warn(
-                    fmt::format("{} is missing or damaged, so the curve up to step {} has gaps",
-                                folder.curve().string(), state.step));
+                listener.warn(fmt::format(
+                    "{}{} is missing or damaged, so the curve up to step {} has gaps",
+                    folder.curve().string(),
+                    fs::exists(folder.history()) ? " or history.jsonl" : "", state.step));
             }
             return state;
         } catch (const DamagedFile& error) {

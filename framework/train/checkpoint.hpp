@@ -18,12 +18,12 @@ struct TrainingState {
     std::int64_t loss_steps = 0;
     double validation_accuracy = -1;
     std::string precision;  ///< see TrainingFigures
-    std::string curve;
+    std::string curve;      ///< with the lines of history.jsonl
 };
 
 /// Keeps this checkpoint and the one before it, or only this one once training is done. Only then
 /// does it hold the curve, which would otherwise be written again and again: until then
-/// metrics.jsonl must be on the disk first.
+/// its files must be on the disk first.
 void save_checkpoint(const RunFolder& folder, const TrainingState& state,
                      const NamedTensors& tensors);
 

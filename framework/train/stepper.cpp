@@ -29,7 +29,7 @@ const std::string& any_of_the_different(const std::vector<std::string>& choices,
 Stepper::Stepper(const Training& training)
     : training_(training),
       split_(training.data.find(Role::train)),
-      order_(training.spec.seed_for("order")),
+      order_(training_order(training.spec, training.earlier_steps)),
       labels_(training.spec.seed_for("labels")),
       noise_(training.spec.seed_for("noise")),
       shuffle_labels_(training.spec.train.shuffle_labels),
@@ -51,8 +51,12 @@ void Stepper::pack(std::int64_t first, std::int64_t last, Packer& packer, Rows& 
             }
         }
         const std::int64_t count = std::min(last, (slot + 1) * per_example) - first;
-        packer.add(example.context,
-                   std::span(example.questions).subspan(first % per_example, count), rows);
+        const std::vector<std::string> all = training_.data.scratchpads(*split_, index);
+        const auto scratchpads =
+            all.empty() ? std::span(all) : std::span(all).subspan(first % per_example, count);
+        packer.add_answered(example.context,
+                            std::span(example.questions).subspan(first % per_example, count),
+                            scratchpads, rows);
         first += count;
     }
 }
@@ -84,7 +88,7 @@ std::vector<LabelledBatch> Stepper::batches(std::int64_t step) {
 
 Tensor Stepper::accumulate(const std::vector<LabelledBatch>& batches) {
     auto targets = static_cast<double>(training_.spec.train.batch_size);
-    if (every_token_) {
+    if (every_token_ || training_.vocabulary.sequences()) {
         targets = 0;
         for (const LabelledBatch& part : batches) {
             targets += static_cast<double>(part.targets.numel());
@@ -110,7 +114,8 @@ Tensor Stepper::accumulate(const std::vector<LabelledBatch>& batches) {
 
 StepResult Stepper::take(std::int64_t step) {
     // A plugin's dropout must not depend on where training was last resumed.
-    at::manual_seed(noise_.stream(step).stream(training_.job.rank()).next());
+    at::manual_seed(
+        noise_.stream(training_.earlier_steps + step).stream(training_.job.rank()).next());
     const Tensor loss = accumulate(batches(step));
     optimizer_.share_gradients(training_.job);
     return {loss,

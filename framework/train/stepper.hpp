@@ -17,6 +17,9 @@ struct Training {
     Collective& job;
     std::int64_t steps;
     std::vector<std::int64_t> unoffered = {};  ///< see Coverage
+    std::int64_t earlier_steps = 0;            ///< of the runs that the weights start from
+    /// For evaluation.every: the line of history.jsonl for that step. Only rank 0 calls it.
+    std::function<std::string(std::int64_t step)> look = {};
 };
 
 struct StepResult {

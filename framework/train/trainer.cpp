@@ -9,6 +9,7 @@
 
 #include "eval/predictor.hpp"
 #include "model/device.hpp"
+#include "model/tensor_file.hpp"
 #include "store/curve.hpp"
 #include "system/signals.hpp"
 #include "tomnn/questions.hpp"
@@ -35,7 +36,7 @@ class Trainer {
                      training.unoffered),
           tensors_(stepper_.optimizer().state()) {
         for (const auto& [name, tensor] : training.network.state()) {
-            tensors_["weight." + name] = tensor;
+            tensors_[weight_prefix + name] = tensor;
         }
     }
 
@@ -99,10 +100,14 @@ class Trainer {
         const bool validating = last || due(options_.validate_every, step);
         const bool logging = validating || due(options_.log_every, step);
         const bool saving = due(options_.checkpoint_every, step);
+        const bool keeping = due(options_.keep_every, step);
+        const bool looking = training_.look && due(training_.spec.evaluation.every, step);
         double stop = stop_signal();
         training_.job.sum(std::span(&stop, 1));
         // Reading a loss waits for a GPU, so there it is put off until something needs it.
-        if (!logging && !saving && stop == 0 && training_.network.device().is_cuda()) return;
+        if (!logging && !saving && !keeping && !looking && stop == 0 &&
+            training_.network.device().is_cuda())
+            return;
 
         const double gradient_norm = read_results();
         if (logging) {
@@ -116,6 +121,10 @@ class Trainer {
             const double enough = options_.stop_at_accuracy;
             state_.done = last || (enough > 0 && point.validation_accuracy >= enough);
         }
+        // Both come before the checkpoint, after which this step is never taken again.
+        if (keeping && curve_)
+            save_tensors(folder_.kept() / checkpoint_name(step), training_.network.state());
+        if (looking && curve_ && !state_.done) state_.curve += training_.look(step);
         if (saving || stop != 0 || state_.done) save();
         if (stop != 0) throw Interrupted();
         tell();
@@ -167,13 +176,9 @@ class Trainer {
             auto prediction = predictions.begin();
             for (const Example& example : std::exchange(examples, {})) {
                 for (const Question& question : example.questions) {
-                    const std::size_t answer =
-                        std::ranges::find(question.choices, question.answer) -
-                        question.choices.begin();
                     sums[0] += prediction->choice == question.answer ? 1 : 0;
-                    sums[1] -= std::log(std::max(
-                        answer < question.choices.size() ? prediction->probabilities[answer] : 0,
-                        1e-30));
+                    sums[1] -=
+                        std::log(std::max(probability_of_answer(question, *prediction), 1e-30));
                     ++prediction;
                 }
             }

@@ -24,6 +24,13 @@ def records_in(text: str) -> list[dict[str, object]]:
     return [json.loads(line) for line in text.split("\n")[:-1]]
 
 
+def table_in(file: Path) -> DataFrame:
+    """A swept value may well be "None" or "NA"."""
+    return pandas().read_csv(
+        file, keep_default_na=False, na_values=[""], float_precision="round_trip"
+    )
+
+
 def settings_of(run: Path) -> dict[str, str]:
     settings: dict[str, str] = json.loads((run / "run.json").read_bytes())["settings"]
     return settings
@@ -58,10 +65,7 @@ class Output:
         file = self.path / "results.csv"
         if not file.exists():
             raise InputError(f"{file} is not written yet; finish the runs, or use 'tomnn report'")
-        # A swept value may well be "None" or "NA".
-        return pandas().read_csv(
-            file, keep_default_na=False, na_values=[""], float_precision="round_trip"
-        )
+        return table_in(file)
 
     def labels(self, run: Path) -> dict[str, object]:
         """The first columns of results.csv for that run: its name, seed and swept values."""
@@ -75,6 +79,12 @@ class Output:
 
     @property
     def history(self) -> DataFrame:
+        """history.csv or, without `evaluation.every`, the curves."""
+        file = self.path / "history.csv"
+        return table_in(file) if file.exists() else self.curves
+
+    @property
+    def curves(self) -> DataFrame:
         """The training curves: a row for each run, logged step and metric."""
         rows = []
         for run in self.runs:

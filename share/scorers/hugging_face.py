@@ -182,6 +182,8 @@ def serve(scorer: Scorer, replies: TextIO) -> None:
         if line.strip():
             batch.append(json.loads(line))
             continue
+        if not all(question["choices"] for question in batch):
+            sys.exit("--hf scores choices, and a question has none; use --command for this task")
         answers = scorer.answer([(question["text"], question["choices"]) for question in batch])
         for question, answer in zip(batch, answers, strict=True):
             print(json.dumps({"id": question["id"]} | answer), file=replies)

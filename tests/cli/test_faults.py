@@ -18,6 +18,7 @@ from harness import (
     checkpoints,
     contents,
     differing,
+    kill_and_wait_for_its_workers,
     manifest,
     refusal,
     results,
@@ -70,15 +71,6 @@ def freeze_inside_a_checkpoint_write(process, out):
             return
         os.killpg(process.pid, signal.SIGCONT)
         time.sleep(0.0002)
-
-
-def kill_and_wait_for_its_workers(process):
-    """A worker that was frozen while it loaded must be woken, to find that its parent has gone."""
-    process.kill()
-    process.wait()
-    with contextlib.suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGCONT)
-    process.communicate(timeout=120)
 
 
 def wait_for_a_worker(process, out):

@@ -98,9 +98,11 @@ def test_a_split_is_called_seen_only_if_it_was(trained, tmp_path):
     assert (
         "seen_k1 is left out" in tomnn("evaluate", trained, "--out", tmp_path / "a", *larger).stderr
     )
-    assert {row["split"] for row in results(tmp_path / "a")} == {"test_k1", "test_k2", "test_k3"}
+    splits = {row["split"] for row in results(tmp_path / "a", metric="accuracy")}
+    assert splits == {"test_k1", "test_k2", "test_k3"}
     tomnn("evaluate", trained, "--out", tmp_path / "b", *sets("task.test_orders=[4]"))
-    assert {row["split"] for row in results(tmp_path / "b")} == {"test_k4", "seen_k4"}
+    splits = {row["split"] for row in results(tmp_path / "b", metric="accuracy")}
+    assert splits == {"test_k4", "seen_k4"}
 
 
 @pytest.mark.parametrize("seed", [0, 1])

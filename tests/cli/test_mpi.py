@@ -47,7 +47,7 @@ def test_two_ranks_match_one_process(tmp_path, loss):
     ]
     tomnn(*command, "--out", tmp_path / "one")
     printed = tomnn(*command, "--out", tmp_path / "two", **ranks(2))
-    assert printed.stdout.count("test_k1") == 1
+    assert printed.stdout.count("\ntest_k1 ") == 1
     assert '"ranks": 2' in (tmp_path / "two" / RUN / "provenance.json").read_text()
     assert weight_gap(tmp_path / "one" / RUN, tmp_path / "two" / RUN) < 1e-4
 

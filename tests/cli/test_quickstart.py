@@ -36,6 +36,12 @@ def test_it_masters_first_order_and_prints_every_order(trained):
         )
         assert f"{100 * accuracy(out, f'test_k{order}'):.1f}" in line
     assert "best shortcut" in printed.stdout
+    verdicts = [line.split(":")[0] for line in printed.stdout.split("\n\n")[-1].splitlines()]
+    assert len(verdicts) == 4
+    readme = (ROOT / "README.md").read_text().splitlines()[:40]
+    assert verdicts == [
+        line.split(":")[0] for line in readme if line.startswith("It ") and ":" in line
+    ]
     assert '"thinks" (8192)' in printed.stderr
     assert "\x1b" not in printed.stderr
 

@@ -85,7 +85,7 @@ def test_other_evaluators_score_a_finished_run_again_and_leave_its_weights(whole
     assert (
         "scored again" in tomnn(*again(whole, out, 'evaluators=["accuracy", "calibration"]')).stderr
     )
-    assert {row["evaluator"] for row in results(out)} == {"accuracy", "calibration"}
+    assert {row["evaluator"] for row in results(out)} == {"accuracy", "calibration", "training"}
     assert not (out / RUN / "evaluators/probe/states.safetensors").exists()
     tomnn(*again(whole, out))
     assert differing(out, whole) == []

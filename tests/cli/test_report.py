@@ -9,9 +9,14 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import TINY, manifest, tomnn
+from harness import TINY, manifest, sets, tomnn
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "a_b%", "../x"]
+EVALUATORS = (
+    'evaluators=["accuracy", "shortcuts", {plugin="minimal_pairs", pairs=8}, '
+    '{plugin="probe", scenes=8}, {plugin="attention", questions=1}, '
+    '{plugin="head_removal", questions=4}, {plugin="patching", pairs=1}]'
+)
 MEASURE = Path(__file__).with_name("measure_report.html")
 
 
@@ -27,7 +32,7 @@ def out(tmp_path_factory):
         manifest(folder, text + '[[sweep]]\n"model.width" = [16, 32]\n[[sweep]]\nseed = [0, 1]'),
         "--out",
         folder / "out",
-        "--set=evaluation.questions=512",
+        *sets("evaluation={questions=512, every=10}", EVALUATORS, 'task.pair_kinds=["move"]'),
     )
     return folder / "out"
 
@@ -40,6 +45,16 @@ def test_the_report_stands_alone_and_its_figures_are_files_too(out):
         "Accuracy against size",
         "Learning curves",
         "Sample stories",
+        "Accuracy against order",
+        "Accuracy against model.width",
+        "Accuracy against steps",
+        "Agreement with each rule",
+        "Minimal pairs",
+        "Linear probes",
+        "Activation patching",
+        "Questions of order 2, which training does not ask",
+        "<td>model.width</td><td>16; 32</td>",
+        "Figure 4",
         "From a graph to a scene",
     ):
         assert heading in page
@@ -49,9 +64,29 @@ def test_the_report_stands_alone_and_its_figures_are_files_too(out):
     }
     assert {"structure", "accuracy (%)", "held out", "chance", "k3"} <= labels["structures"]
     assert "parameters" in labels["sizes"]
+    for figure in ("scores", "families", "history", "curves"):
+        assert {f"width={width} (not mastered)" for width in (16, 32)} <= labels[figure]
+    assert page.count("never seen in training: &quot;thinks") == 1
     assert {"step", "training loss"} <= labels["curves"]
     assert sum(label.endswith("held out") for label in labels["data-1"]) == 8
     assert sum(label.endswith("training") for label in labels["data-1"]) == 112
+
+
+def test_latex_has_words_for_keys_and_splits(out):
+    table = tomnn("compare", out, "--format=latex").stdout
+    assert "& Order 2 & Order 3 & Order 4 & Hard, order 2 &" in table
+    assert "\nwidth 32 (not mastered) &" in table
+
+
+def test_another_task_gets_no_figure_of_the_paper_and_none_that_is_empty(tmp_path):
+    text = '[task]\nplugin = "recall"\n' + TINY[TINY.index("[model]") :]
+    sweep = sets('sweep=[{"model.width"=[8, 16]}]', "train.steps=0")
+    tomnn("run", manifest(tmp_path, text), "--out", tmp_path / "out", *sweep)
+    figures = {file.stem for file in tmp_path.glob("out/figures/*")}
+    assert figures == {"scores", "families", "by-model.width", "sizes"}
+    page = (tmp_path / "out/report.html").read_text()
+    assert "Accuracy against pairs" in page
+    assert "paper" not in page
 
 
 def test_in_a_browser_nothing_overlaps_overflows_or_runs(out):

@@ -12,6 +12,7 @@ VARIANTS = [
     ("stack", "position_scheme=learned", "dropout=0.2", "kv_heads=2", "initialization=local"),
     ("formal", "language=modular_arithmetic"),
     ("formal", "language=cycle_navigation", "train_length=1", "test_lengths=[1,7]"),
+    ("formal", "language=addition"),
     ("lstm", "tied_head=true"),
     (
         "sally_anne",
@@ -21,6 +22,7 @@ VARIANTS = [
         "distractor_probability=0.5",
         "pad_to_order=3",
         "wording=statement",
+        "scratchpad=true",
     ),
 ]
 

@@ -29,7 +29,8 @@ def test_an_exported_run_gives_its_own_predictions_and_pairs(tmp_path):
         for ours, theirs in zip(own, scored, strict=True):
             assert theirs.pop("probabilities") == pytest.approx(ours.pop("probabilities"), abs=1e-5)
             assert theirs == ours
-    assert results(tmp_path / "scored") == results(tmp_path / "own")
+    scores = [row for row in results(tmp_path / "own") if row["evaluator"] != "training"]
+    assert results(tmp_path / "scored") == scores
 
     tomnn("run", *words, "--out", tmp_path / "other", *sets("train.steps=1"))
     tomnn("export", tmp_path / "other" / RUN, "--out", tmp_path / "model")

@@ -109,6 +109,7 @@ def resumed(tmp_path_factory):
     settings = sets(
         "train.steps=800",
         "train.checkpoint_every=30",
+        "evaluation.every=25",
         'evaluators=["accuracy", {plugin="probe", scenes=16, save_states=true}]',
     )
     command = ["run", manifest(folder), "--out", folder / "out", *settings]
@@ -128,6 +129,12 @@ def test_tensorboard_reads_the_curve_of_a_resumed_run_once(resumed):
     assert [event.value for event in events.Scalars("loss")] == pytest.approx(
         [line["loss"] for line in curve]
     )
+    rows = pd.read_csv(resumed / "history.csv").query(
+        "metric == 'accuracy' and slice == 'all' and split == 'test_k2'"
+    )
+    drawn = events.Scalars("accuracy/test_k2")
+    assert [event.step for event in drawn] == list(rows["step"]) == list(range(25, 801, 25))
+    assert [event.value for event in drawn] == pytest.approx(list(rows["value"]))
 
 
 def test_tensorboard_follows_a_live_run_through_a_kill_and_never_doubles_back(tmp_path):

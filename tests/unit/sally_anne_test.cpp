@@ -213,6 +213,52 @@ BOOST_AUTO_TEST_CASE(pairs_differ_in_one_respect_and_presence_defeats_every_rule
     }
 }
 
+BOOST_AUTO_TEST_CASE(a_move_pair_differs_in_one_word_and_in_its_answer) {
+    for (const Overrides& overrides : {variants[0], variants.back()}) {
+        const host::Data data(quickstart(overrides));
+        const Split split = data.named("test_k2", "");
+        int made = 0;
+        for (std::int64_t rank = 0; rank < 200; ++rank) {
+            const auto pair = dynamic_cast<const Pairs&>(data.task())
+                                  .pair(split, "move", spread(rank, 200, split.examples));
+            if (!pair) continue;
+            ++made;
+            const Question& other = pair->second.questions[0];
+            BOOST_TEST_REQUIRE(replay::answer(pair->second.context, other.prompt) == other.answer);
+            BOOST_TEST_REQUIRE(pair->first.questions[0].answer != other.answer);
+            const auto one = replay::words(pair->first.context),
+                       two = replay::words(pair->second.context);
+            BOOST_TEST_REQUIRE(one.size() == two.size());
+            BOOST_TEST_REQUIRE(std::inner_product(one.begin(), one.end(), two.begin(), 0,
+                                                  std::plus(), std::not_equal_to()) == 1);
+        }
+        BOOST_TEST(made > 100);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_scratchpad_says_who_joins_as_the_text_has_it) {
+    for (Overrides overrides : {variants[0], variants.back()}) {
+        overrides.emplace_back("task.scratchpad=true");
+        const host::Data data(quickstart(overrides));
+        const Split split = data.named("test_k3", "");
+        data.each_example(split, 200, [&](std::int64_t index, const Example& example) {
+            const replay::Story story = replay::read(example.context);
+            for (std::size_t number = 0; number < example.questions.size(); ++number) {
+                replay::People chain;
+                std::string expected, last;
+                for (const std::string& name :
+                     replay::named_in(story, example.questions[number].prompt)) {
+                    const bool joins = std::ranges::includes(story.saw_leave.at(name), chain);
+                    if (joins) chain.insert(last = name);
+                    expected += name + (joins ? " yes " : " no ");
+                }
+                BOOST_TEST_REQUIRE(data.scratchpads(split, index)[number] ==
+                                   expected + "so " + last);
+            }
+        });
+    }
+}
+
 BOOST_AUTO_TEST_CASE(first_order_depends_on_presence_only_in_richer_scenes) {
     for (const Overrides& overrides : {Overrides{}, {"task.stay_probability=0.4"}}) {
         const host::Data data(quickstart(overrides));

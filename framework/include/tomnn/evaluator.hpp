@@ -13,12 +13,13 @@
 namespace tomnn {
 
 struct Prediction {
-    /// Of each choice, under the softmax over the whole vocabulary; 0 for an unknown word.
+    /// Of each choice, under the softmax over the whole vocabulary; 0 for an unknown word. For
+    /// a question without choices, that of its answer alone.
     std::vector<double> probabilities;
     /// The best choice. Empty on a tie or a NaN, and where the model cannot name one of the
     /// choices, so that none of these is ever scored as correct.
     std::string choice;
-    /// The best token of the whole vocabulary, empty likewise.
+    /// The best token of the whole vocabulary, empty likewise; or what the model would write.
     std::string token;
 };
 

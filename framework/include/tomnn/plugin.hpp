@@ -20,7 +20,7 @@ namespace tomnn {
 
 /// A host loads plugins of its own major version and of its own or an earlier minor one.
 inline constexpr std::uint32_t api_major = 1;
-inline constexpr std::uint32_t api_minor = 2;
+inline constexpr std::uint32_t api_minor = 3;
 
 /// Which standard library lays out strings and containers: 1 is libstdc++'s C++11 ABI, 0 its old
 /// one, 2 anything else.

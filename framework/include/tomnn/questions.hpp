@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tomnn/task.hpp"
+#include "tomnn/evaluator.hpp"
 
 namespace tomnn {
 
@@ -31,11 +31,14 @@ std::string cluster_of(const Task& task, const Split& split, std::int64_t index,
 /// The same for the same text, in any run.
 std::string question_id(const Example& example, const Question& question);
 
-/// One over the number of different choices.
+/// One over the number of different choices; 0 without any.
 double chance_of(const Question& question);
 
 /// How likely a pick among `guess`, one of the lists of Guesses, is to be `answer`.
 double chance_of(const Question& question, const std::vector<std::string>& guess,
                  const std::string& answer);
+
+/// What the model gave the right answer. Since API 1.3.
+double probability_of_answer(const Question& question, const Prediction& prediction);
 
 }  // namespace tomnn

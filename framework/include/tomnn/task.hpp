@@ -20,7 +20,7 @@ using Tags = std::vector<std::pair<std::string, Scalar>>;
 struct Question {
     std::string prompt;
     std::string answer;                ///< one of `choices`
-    std::vector<std::string> choices;  ///< each one a word of the task's lexicon
+    std::vector<std::string> choices;  ///< each one a word of the lexicon, but see TaskSetup
     Tags tags = {};                    ///< each tag becomes a slice of the results
     /// What each simple rule answers, by the rule's name. These become shortcut scores.
     std::vector<std::pair<std::string, std::string>> baselines = {};
@@ -66,6 +66,9 @@ struct TaskSetup {
     /// 1 in a run that tomnn 1.0 began, which must go on with the training data that it had even
     /// where a task has since been corrected. Since API 1.1.
     std::int64_t data_version = 2;
+    /// Whether `vocabulary.answers` is "sequence", so that an answer may be any text of the
+    /// lexicon, and a question needs no choices. Since API 1.3.
+    bool sequences = false;
 };
 
 /// A pure function from (seed, split, index) to an example. Purity gives shuffling, exact resume

@@ -4,6 +4,7 @@
 // evaluator asks for one with dynamic_cast.
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -48,6 +49,34 @@ class ProbeLabels {
   public:
     virtual ~ProbeLabels() = default;
     virtual std::vector<ProbeLabel> probe_labels(const Split& split, std::int64_t index) const = 0;
+};
+
+/// Text that a model learns to write before its answer. It is asked for in training only: in a
+/// test the model writes its own. Since API 1.3.
+class Scratchpads {
+  public:
+    virtual ~Scratchpads() = default;
+    /// Whether the task, as it is set up, has any.
+    virtual bool has_scratchpads() const = 0;
+    /// One for each question of the example, in words of the lexicon.
+    virtual std::vector<std::string> scratchpads(const Split& split, std::int64_t index) const = 0;
+};
+
+struct SplitNote {
+    std::string title;    ///< for a table in a paper: "Hard, order 2"
+    std::string meaning;  ///< a sentence
+    /// The splits of a family are drawn against `axis`, each at its `place`.
+    std::string family = {}, axis = {};
+    double place = 0;
+};
+
+/// Tells the report what each split is. Since API 1.3.
+class SplitNotes {
+  public:
+    virtual ~SplitNotes() = default;
+    virtual SplitNote note(const Split& split) const = 0;
+    /// By the name of a figure's file, such as "sizes", a sentence to end its caption with.
+    virtual std::map<std::string, std::string> captions() const { return {}; }
 };
 
 /// A directed graph, a text, or both. The host draws it; nothing in it is markup.

@@ -5,6 +5,8 @@
 
 #include <cmath>
 
+#include "nn/stack/context.hpp"
+
 namespace tomnn::nn {
 namespace {
 
@@ -52,9 +54,12 @@ Gru::Gru(const ModelSetup& setup)
       output(add<Linear>("output", shape.width, shape.width)) {}
 
 States Gru::forward(const States& x, const Pass& pass) {
-    return output(pass.across(gates(x), [&](const Tensor& given, const Batch& batch) {
-        return gru(given, recurrent.weight, recurrent.bias, batch);
-    }));
+    return output(pass.context().recurrence(
+        gates(x),
+        [&](const Tensor& given, const Batch& batch) {
+            return gru(given, recurrent.weight, recurrent.bias, batch);
+        },
+        [&] { return reference::gru_steps(recurrent.weight, recurrent.bias); }));
 }
 
 // As in Mamba, a channel's rates start at 1, 2, ... and the steps from 0.001 to 0.1.
@@ -72,9 +77,12 @@ SelectiveScan::SelectiveScan(const ModelSetup& setup, std::int64_t state_size)
 }
 
 States SelectiveScan::forward(const States& x, const Pass& pass) {
-    return output(pass.across(input(x), [&](const Tensor& given, const Batch& batch) {
-        return selective_scan(given, log_rates, skip, batch);
-    }));
+    return output(pass.context().recurrence(
+        input(x),
+        [&](const Tensor& given, const Batch& batch) {
+            return selective_scan(given, log_rates, skip, batch);
+        },
+        [&] { return reference::selective_scan_steps(log_rates, skip); }));
 }
 
 // The heads start with memories of about 20 to 1,000 tokens.
@@ -89,9 +97,14 @@ GatedDelta::GatedDelta(const ModelSetup& setup, bool negative_eigenvalues)
 }
 
 States GatedDelta::forward(const States& x, const Pass& pass) {
-    return output(pass.across(input(x), [&](const Tensor& given, const Batch& batch) {
-        return delta_rule(given, shape.heads, strongest, batch);
-    }));
+    return output(pass.context().recurrence(
+        input(x),
+        [&](const Tensor& given, const Batch& batch) {
+            return delta_rule(given, shape.heads, strongest, batch);
+        },
+        [&] {
+            return reference::delta_rule_steps(shape.heads, shape.width / shape.heads, strongest);
+        }));
 }
 
 }  // namespace tomnn::nn

@@ -25,6 +25,10 @@ std::pair<Tensor, Tensor> queries_apart(const States& qkv, Heads heads, const Te
 }  // namespace
 
 States Pass::attend(const States& qkv, Heads heads) const {
+    if (Interceptor* interceptor = context_->interceptor) {
+        return interceptor->attend(qkv.tensor().contiguous(), context_->batch, heads,
+                                   context_->placing(heads));
+    }
     return deferred([context = context_, qkv, heads](const Tensor& rows) {
         const Placing placing = context->placing(heads);
         if (!rows.defined()) {
@@ -37,30 +41,53 @@ States Pass::attend(const States& qkv, Heads heads) const {
     });
 }
 
-Tensor Pass::across(const Tensor& x,
-                    const std::function<Tensor(const Tensor&, const Batch&)>& operation) const {
-    const DistinctTokens& distinct = context_->distinct;
-    return distinct.pick(operation(distinct.spread(x.contiguous()), context_->batch));
+Tensor Pass::Context::across(const Tensor& x, const Operation& operation) const {
+    return distinct.pick(operation(distinct.spread(x.contiguous()), batch));
+}
+
+Tensor Pass::Context::recurrence(const Tensor& x, const Operation& operation,
+                                 const std::function<reference::Steps()>& steps) const {
+    if (interceptor == nullptr) return across(x, operation);
+    return interceptor->recur(x, steps(), [&] { return across(x, operation); });
+}
+
+Tensor Pass::across(const Tensor& x, const Operation& operation) const {
+    if (context_->interceptor != nullptr) context_->interceptor->note_unknown_operation();
+    return context_->across(x, operation);
 }
 
 States Pass::convolve(const States& x, const Tensor& weight) const {
     if (!weight.defined()) return x;
-    return across(x, [&](const Tensor& tokens, const Batch& batch) {
-        return short_convolution(tokens, weight, batch);
+    return context_->across(x, [&](const Tensor& tokens, const Batch& batch) {
+        Interceptor* interceptor = context_->interceptor;
+        return interceptor != nullptr ? interceptor->convolve(tokens, weight, batch)
+                                      : short_convolution(tokens, weight, batch);
     });
 }
 
 Tensor Pass::scan(const Tensor& decay, const Tensor& input) const {
-    return across(input, [&](const Tensor& tokens, const Batch& batch) {
-        return nn::scan(context_->distinct.spread(decay.expand_as(input).contiguous()), tokens,
-                        batch);
-    });
+    const Tensor decays = decay.expand_as(input).contiguous();
+    const auto at_once = [&] {
+        return context_->across(input, [&](const Tensor& tokens, const Batch& batch) {
+            return nn::scan(context_->distinct.spread(decays), tokens, batch);
+        });
+    };
+    if (context_->interceptor == nullptr) return at_once();
+    return context_->interceptor->recur(at::stack({decays, input}, 1),
+                                        reference::scan_steps(input.size(1)), at_once);
 }
 
 Tensor Pass::recur(const Tensor& input, at::IntArrayRef state_shape, const Cell& cell) const {
-    return across(input, [&](const Tensor& tokens, const Batch& batch) {
-        return nn::recur(tokens, state_shape, batch, cell);
-    });
+    return context_->recurrence(
+        input,
+        [&](const Tensor& tokens, const Batch& batch) {
+            return nn::recur(tokens, state_shape, batch, cell);
+        },
+        [&] { return reference::Steps{state_shape.vec(), cell}; });
+}
+
+States Pass::tap(std::string_view name, const States& x) const {
+    return context_->interceptor != nullptr ? States(context_->interceptor->tap(name, x)) : x;
 }
 
 States Pass::dropout(const States& x) const {

@@ -6,6 +6,7 @@
 #include "nn/stack/body.hpp"
 #include "nn/stack/context.hpp"
 #include "nn/stack/source.hpp"
+#include "tomnn/inside.hpp"
 
 namespace tomnn::nn {
 namespace {
@@ -63,11 +64,14 @@ std::vector<Tensor> Stack::hidden_states(const Batch& batch) {
     return states;
 }
 
+void Stack::intercept(Interceptor* interceptor) { body_->interceptor = interceptor; }
+
 Tensor Stack::Body::run(const Batch& batch, bool training, std::vector<Tensor>* states) {
     const double rate = training ? design.dropout : 0;
     // Rows that shared their beginnings would share their dropout.
-    const DistinctTokens distinct =
-        rate > 0 ? DistinctTokens() : DistinctTokens(batch, embedding.size(1));
+    const DistinctTokens distinct = rate > 0 || interceptor != nullptr
+                                        ? DistinctTokens()
+                                        : DistinctTokens(batch, embedding.size(1));
     const Tensor readouts =
         distinct.places.defined() ? gather(distinct.places, batch.readouts) : batch.readouts;
     const Pass pass(std::make_shared<Pass::Context>(
@@ -77,10 +81,17 @@ Tensor Stack::Body::run(const Batch& batch, bool training, std::vector<Tensor>* 
             const std::pair key(heads.count, heads.width);
             if (!made.contains(key)) made[key] = placing(heads, length);
             return made.at(key);
-        }));
+        },
+        interceptor));
 
     States x = pass.dropout(embed(batch, distinct));
     const std::int64_t depth = design.loops * std::ssize(blocks);
+    for (std::int64_t step = 0; interceptor != nullptr; ++step) {
+        interceptor->enter(step);
+        x = pass.tap(residual_tap, x);
+        if (step == depth) return x.source().at(readouts);
+        x = blocks[step % std::ssize(blocks)]->forward(x, pass).tensor();
+    }
     for (std::int64_t step = 0; step < depth; ++step) {
         if (states != nullptr) states->push_back(x.source().at(readouts));
         const auto through = [block = blocks[step % std::ssize(blocks)], pass,

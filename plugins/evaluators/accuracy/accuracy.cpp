@@ -6,6 +6,7 @@
 #include "tomnn/plugin.hpp"
 #include "tomnn/questions.hpp"
 #include "tomnn/rules.hpp"
+#include "verdicts.hpp"
 
 namespace {
 
@@ -141,7 +142,7 @@ void report_worst_share(const std::string& split, const std::map<std::string, Pa
     report_best(rivals, {split, slice, "best_rival", {}}, metrics);
 }
 
-class Accuracy : public Evaluator, public RuleObserver {
+class Accuracy : public Evaluator, public RuleObserver, public Explains {
   public:
     static Options options() { return {}; }
     explicit Accuracy(const EvaluatorSetup& /*setup*/) {}
@@ -157,6 +158,10 @@ class Accuracy : public Evaluator, public RuleObserver {
                        const RuleAnswers& rivals) override {
         PerSplit& split = splits_[seen.split.name];
         split.all.add_rules(seen, guesses, rivals);
+        for (const auto& [rival, answer] : rivals) {
+            Tally& tally = where_wrong_[seen.split.name][rival];
+            if (answer != seen.question.answer) tally.add(seen.correct() ? 1 : 0, seen.cluster);
+        }
         if (const auto rival = opponent_of(seen.question, rivals)) {
             split.shares[*rival].add(seen, chance_of(seen.question));
             split.shares[*rival].add_rules(seen, guesses, rivals);
@@ -182,6 +187,14 @@ class Accuracy : public Evaluator, public RuleObserver {
         return metrics;
     }
 
+    void explain(const std::vector<Metric>& metrics, const std::vector<Split>& splits,
+                 Account& account) const override {
+        for (const Sentence& sentence :
+             {verdicts::on_shortcuts(metrics, splits), verdicts::on_rivals(where_wrong_, splits)}) {
+            if (!sentence.empty()) account.say(sentence);
+        }
+    }
+
   private:
     struct PerSplit {
         Part all;
@@ -190,6 +203,7 @@ class Accuracy : public Evaluator, public RuleObserver {
         std::int64_t in_shares = 0;
     };
     std::map<std::string, PerSplit> splits_;
+    std::map<std::string, verdicts::WhereWrong> where_wrong_;
 };
 
 }  // namespace

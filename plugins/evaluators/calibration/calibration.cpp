@@ -3,13 +3,15 @@
 #include <map>
 #include <numeric>
 
+#include "tomnn/findings.hpp"
 #include "tomnn/plugin.hpp"
+#include "tomnn/questions.hpp"
 
 namespace {
 
 using namespace tomnn;
 
-class Calibration : public Evaluator {
+class Calibration : public Evaluator, public Explains {
   public:
     static Options options() {
         return {Option::integer("bins", 15, "Equal bins of confidence, for the calibration error.")
@@ -19,14 +21,12 @@ class Calibration : public Evaluator {
 
     void observe(const Observation& seen) override {
         const std::vector<double>& probabilities = seen.prediction.probabilities;
-        const auto& choices = seen.question.choices;
-        const auto answer = std::ranges::find(choices, seen.question.answer);
-        const double on_answer =
-            answer == choices.end() ? 0 : probabilities[answer - choices.begin()];
+        const double on_answer = probability_of_answer(seen.question, seen.prediction);
         const double on_choices = std::accumulate(probabilities.begin(), probabilities.end(), 0.0);
         Scores& scores = splits_[seen.split.name];
         // An answer outside the vocabulary has probability 0; the floor keeps the mean finite.
         scores.log_loss.add(-std::log(std::max(on_answer, 1e-30)), seen.cluster);
+        if (seen.question.choices.empty()) return;
         scores.outside.add(std::max(1 - on_choices, 0.0), seen.cluster);
         const double confidence =
             on_choices == 0 ? 0 : std::ranges::max(probabilities) / on_choices;
@@ -40,10 +40,11 @@ class Calibration : public Evaluator {
         std::vector<Metric> metrics;
         for (const Split& split : evaluation.splits()) {
             const Scores& scores = splits_[split.name];
-            const std::int64_t count = scores.log_loss.count();
+            const std::int64_t count = scores.outside.count();
             double error = 0;
             for (const auto& [bin, excess] : scores.overconfidence) error += std::abs(excess);
             metrics.push_back({split.name, "all", "log_loss", scores.log_loss.mean()});
+            if (count == 0) continue;
             metrics.push_back({split.name,
                                "all",
                                "calibration_error",
@@ -51,6 +52,20 @@ class Calibration : public Evaluator {
             metrics.push_back({split.name, "all", "outside_choices", scores.outside.proportion()});
         }
         return metrics;
+    }
+
+    void explain(const std::vector<Metric>& metrics, const std::vector<Split>& splits,
+                 Account& account) const override {
+        const Metric* worst = nullptr;
+        for (const Split& split : tests_among(splits)) {
+            const Metric* error = find_metric(metrics, split.name, "all", "calibration_error");
+            if (error != nullptr &&
+                (worst == nullptr || error->estimate.value > worst->estimate.value))
+                worst = error;
+        }
+        if (worst == nullptr) return;
+        account.say({"Its confidence is furthest from its accuracy on " + worst->split + ", by ",
+                     Quantity{worst->estimate.value, Unit::difference}, "."});
     }
 
   private:

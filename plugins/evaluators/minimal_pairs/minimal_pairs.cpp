@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "tomnn/findings.hpp"
 #include "tomnn/plugin.hpp"
 #include "tomnn/questions.hpp"
 #include "tomnn/task_abilities.hpp"
@@ -11,13 +12,14 @@ using namespace tomnn;
 
 /// Examples that are tried for each pair that is wanted, since not every one allows a pair.
 constexpr std::int64_t tries_per_pair = 8;
+constexpr double pass_mark = 0.9;
 
 struct Collected {
     std::vector<Example> examples;      // the two of each pair, one after the other
     std::vector<std::string> clusters;  // of each pair
 };
 
-class MinimalPairs : public Evaluator {
+class MinimalPairs : public Evaluator, public Explains {
   public:
     static Options options() {
         return {Option::integer("pairs", 512, "At most this many pairs of each kind in each split.")
@@ -42,7 +44,35 @@ class MinimalPairs : public Evaluator {
         return metrics;
     }
 
+    void explain(const std::vector<Metric>& metrics, const std::vector<Split>& /*splits*/,
+                 Account& account) const override {
+        Plot plot{
+            "pairs",    "Minimal pairs", "How often both stories of a pair are answered rightly.",
+            Form::rows, "split",         "both right",
+            Unit::share};
+        const Metric* worst = nullptr;
+        for (const Metric& metric : metrics) {
+            if (metric.name == "same_answer") continue;
+            const bool of_model = metric.name == "both_correct";
+            plot.data.push_back({kind_of(metric) + " pairs", of_model ? "model" : "best shortcut",
+                                 metric.split, metric});
+            if (of_model && (worst == nullptr || metric.estimate.value < worst->estimate.value))
+                worst = &metric;
+        }
+        if (worst == nullptr) return;
+        account.draw(plot);
+        account.say({worst->estimate.value >= pass_mark
+                         ? "It passes the pairs: at worst, it gets both stories right in "
+                         : "It does not pass the pairs: it gets both stories right in ",
+                     share(worst->estimate.value),
+                     " of the " + kind_of(*worst) + " pairs of " + worst->split + "."});
+    }
+
   private:
+    static std::string kind_of(const Metric& metric) {
+        return metric.slice.substr(metric.slice.find('=') + 1);
+    }
+
     Collected collect(const Task& task, const Split& split, const std::string& kind) const {
         const Permutation order(split.examples, random_.stream(split.name));
         Collected pairs;

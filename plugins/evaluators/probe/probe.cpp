@@ -6,6 +6,7 @@
 #include <map>
 
 #include "ridge.hpp"
+#include "tomnn/findings.hpp"
 #include "tomnn/plugin.hpp"
 #include "tomnn/questions.hpp"
 #include "tomnn/safetensors.hpp"
@@ -85,7 +86,7 @@ std::string states_file(const Sites& sites, const HiddenStates& states) {
     return bytes;
 }
 
-class Probe : public Evaluator {
+class Probe : public Evaluator, public Explains {
   public:
     static Options options() {
         return {
@@ -161,6 +162,52 @@ class Probe : public Evaluator {
             metrics.push_back({test_split->name, key.first, key.second, tally.proportion()});
         }
         return metrics;
+    }
+
+    void explain(const std::vector<Metric>& metrics, const std::vector<Split>& /*splits*/,
+                 Account& account) const override {
+        Plot plot{"probes",
+                  "Linear probes",
+                  "What a linear probe finds after each layer. Layer 0 is the embedding.",
+                  Form::lines,
+                  "layer",
+                  "accuracy",
+                  Unit::share};
+        constexpr std::string_view before_layer = "/layer=";
+        for (const auto& [name, series] : {std::pair{"probe_accuracy", "trained"},
+                                           {"untrained_accuracy", "untrained"},
+                                           {"majority_accuracy", "commonest label"}}) {
+            for (const Metric& metric : metrics) {
+                const std::size_t end = metric.slice.rfind(before_layer);
+                if (metric.name == name)
+                    plot.data.push_back({metric.slice.substr(0, end), series,
+                                         metric.slice.substr(end + before_layer.size()), metric});
+            }
+        }
+        std::ranges::stable_sort(plot.data, {},
+                                 [](const Datum& datum) { return std::stoi(datum.place); });
+        account.draw(plot);
+
+        const Datum* best = nullptr;
+        double control = 0;
+        for (const Datum& datum : plot.data) {
+            if (datum.series != "trained") continue;
+            double own = 0;  // the better of the two controls
+            for (const Datum& other : plot.data) {
+                if (&other != &datum && other.metric.slice == datum.metric.slice)
+                    own = std::max(own, other.metric.estimate.value);
+            }
+            if (best != nullptr &&
+                datum.metric.estimate.value - own <= best->metric.estimate.value - control)
+                continue;
+            best = &datum;
+            control = own;
+        }
+        if (best == nullptr) return;
+        account.say({fmt::format("Probes gain most from training for {} at layer {}: ", best->panel,
+                                 best->place),
+                     share(best->metric.estimate.value), ", against ", share(control),
+                     " for the better control."});
     }
 
   private:

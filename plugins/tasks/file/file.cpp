@@ -35,7 +35,8 @@ std::string test_split_name(const std::filesystem::path& file) {
 /// The questions of one split.
 struct Source {
     data_file::Items items;
-    /// The choices of questions that came without any, and the rules over those.
+    /// The choices of questions that came without any, unless the model writes its answers, and the
+    /// rules over those.
     std::vector<std::string> answers = {};
     std::optional<data_file::StoryRules> rules = {};
 };
@@ -61,7 +62,7 @@ class FileTask : public Task,
             Option::text("answer_field", "answer", "The field with the answer."),
             Option::text("choices_field", "choices",
                          "The field with the choices, or a list of fields with one each. Without "
-                         "it they are all known answers.")
+                         "it they are all known answers, or none if answers are sequences.")
                 .or_list(),
             Option::text("answer_is", "text",
                          "The answer itself, the index of a choice from 0, or its letter from A.")
@@ -78,7 +79,7 @@ class FileTask : public Task,
                 .one_of({"auto", "comma", "semicolon", "tab", "bar"})};
     }
 
-    explicit FileTask(const TaskSetup& setup) {
+    explicit FileTask(const TaskSetup& setup) : sequences_(setup.sequences) {
         const Settings& settings = setup.settings;
         std::vector<std::string> files;
         const auto add = [&](const std::string& name, Role role, const std::string& file) {
@@ -150,7 +151,7 @@ class FileTask : public Task,
     }
 
     bool open_ended(const Split& split, std::int64_t index) const override {
-        return item(split, index).example.questions[0].choices.empty();
+        return !sequences_ && item(split, index).example.questions[0].choices.empty();
     }
 
     std::vector<std::string> side_files() const override { return traces_; }
@@ -171,7 +172,7 @@ class FileTask : public Task,
         const Example& example = item(split, index).example;
         const Question& question = example.questions[0];
         const std::string& story = example.context.empty() ? question.prompt : example.context;
-        return open_ended(split, index) ? sources_.at(split.name).rules->apply(story)
+        return question.choices.empty() ? sources_.at(split.name).rules->apply(story)
                                         : data_file::StoryRules(question.choices).apply(story);
     }
 
@@ -207,11 +208,12 @@ class FileTask : public Task,
                     answers.insert(item.example.questions[0].answer);
                 }
             }
-            if (answers.size() > max_choices) {
+            if (answers.size() > max_choices && !sequences_) {
                 setup.settings.reject(
                     "choices_field",
                     fmt::format("is missing from some records, and {} different answers are more "
-                                "than the limit of {} choices; give each record its choices",
+                                "than the limit of {} choices; give each record its choices, or "
+                                "set vocabulary.answers = \"sequence\"",
                                 answers.size(), max_choices));
             }
             source.answers.assign(answers.begin(), answers.end());
@@ -219,11 +221,17 @@ class FileTask : public Task,
         }
     }
 
-    /// A label is one token wherever it stands, so only those of training may become words.
+    /// A label is one token wherever it stands, unless answers are sequences. Only those of
+    /// training may become words.
     void collect_words(const TaskSetup& setup) {
         const bool as_in_1_0 = setup.data_version == 1;
         const WordBreaks breaks = as_in_1_0 ? WordBreaks::ascii : WordBreaks::unicode;
         std::set<std::string_view> words;
+        const auto add_label = [&](std::string_view label) {
+            for (const std::string_view word :
+                 sequences_ ? split_words(label, breaks) : std::vector{label})
+                words.insert(word);
+        };
         for (const Split& split : splits_) {
             for (const Item& item : sources_.at(split.name).items) {
                 const Question& question = item.example.questions[0];
@@ -234,13 +242,14 @@ class FileTask : public Task,
                 if (split.role != Role::train && splits_[0].role == Role::train && !as_in_1_0) {
                     continue;
                 }
-                words.insert(question.choices.begin(), question.choices.end());
-                words.insert(question.answer);
+                for (const std::string& choice : question.choices) add_label(choice);
+                add_label(question.answer);
             }
         }
         words_.assign(words.begin(), words.end());
     }
 
+    bool sequences_;
     std::vector<Split> splits_;
     std::map<std::string, Source> sources_;
     std::vector<std::string> words_, traces_;

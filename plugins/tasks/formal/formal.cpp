@@ -1,74 +1,29 @@
-// Regular languages from Delétang and others, "Neural Networks and the Chomsky Hierarchy": trained
+// Tasks after Delétang and others, "Neural Networks and the Chomsky Hierarchy": trained
 // on short strings and tested on longer ones.
 
 #include <fmt/format.h>
 
-#include <array>
 #include <map>
 
+#include "languages.hpp"
 #include "tomnn/data_abilities.hpp"
 #include "tomnn/plugin.hpp"
+#include "tomnn/task_abilities.hpp"
 
 namespace {
 
 using namespace tomnn;
+using formal::Symbols;
 
-using Symbols = std::vector<int>;
-constexpr int modulus = 5;
-
-struct Language {
-    std::vector<std::string> alphabet;
-    /// If there are any, one stands between each two letters, so strings have odd lengths.
-    std::vector<std::string> operators;
-    std::vector<std::string> answers;
-    int (*answer)(const Symbols&);
-};
-
-int parity(const Symbols& bits) {
-    int odd = 0;
-    for (const int bit : bits) odd ^= bit;
-    return odd;
-}
-
-/// Products bind more tightly than sums. The operators are +, - and *.
-int value(const Symbols& expression) {
-    int sum = 0;
-    int term = expression[0];
-    for (std::size_t at = 1; at < expression.size(); at += 2) {
-        const int number = expression[at + 1];
-        if (expression[at] == 2) {
-            term = term * number % modulus;
-        } else {
-            sum += term;
-            term = expression[at] == 0 ? number : modulus - number;
-        }
-    }
-    return (sum + term) % modulus;
-}
-
-int place_on_cycle(const Symbols& moves) {
-    int place = 0;
-    for (const int move : moves) place = (place + move - 1 + modulus) % modulus;
-    return place;
-}
-
-const std::map<std::string, Language>& languages() {
-    static const std::vector<std::string> digits{"0", "1", "2", "3", "4"};
-    static const std::map<std::string, Language> all{
-        {"parity", {{"0", "1"}, {}, {"even", "odd"}, parity}},
-        {"modular_arithmetic", {digits, {"+", "-", "*"}, digits, value}},
-        {"cycle_navigation", {{"left", "stay", "right"}, {}, digits, place_on_cycle}}};
-    return all;
-}
-
-class Formal : public Task, public FairWhenSpread {
+class Formal : public Task, public FairWhenSpread, public SplitNotes {
   public:
     static Options options() {
         constexpr int longest = 16000;
         return {Option::text("language", "parity",
-                             "Whether the 1s are even in number, a value modulo 5, or where steps "
-                             "end on a cycle of 5.")
-                    .one_of({"parity", "modular_arithmetic", "cycle_navigation"}),
+                             "Whether the 1s are even in number, a value modulo 5, where steps "
+                             "end on a cycle of 5, digits in reverse, or a sum.")
+                    .one_of({"parity", "modular_arithmetic", "cycle_navigation", "reverse",
+                             "addition"}),
                 Option::integer("train_length", 40,
                                 "The longest training string; every length up to it is as likely.")
                     .range(1, longest),
@@ -79,7 +34,7 @@ class Formal : public Task, public FairWhenSpread {
     }
 
     explicit Formal(const TaskSetup& setup)
-        : language_(languages().at(setup.settings.text("language"))),
+        : language_(formal::languages().at(setup.settings.text("language"))),
           random_(Random(setup.seed).stream("formal")) {
         const Settings& settings = setup.settings;
         const auto add = [&](const std::string& name, Role role, std::int64_t length) {
@@ -95,38 +50,35 @@ class Formal : public Task, public FairWhenSpread {
 
     std::vector<Split> splits() const override { return splits_; }
 
+    SplitNote note(const Split& split) const override {
+        if (split.role != Role::test) return {};
+        const std::int64_t length = lengths_.at(split.name);
+        return {fmt::format("Length {}", length),
+                fmt::format("Strings of length {}; those of training have up to {}.",
+                            language_.fit(length), language_.fit(lengths_.at("train"))),
+                "Tests", "length", static_cast<double>(length)};
+    }
+
     Lexicon lexicon() const override {
-        Lexicon lexicon{{"="}};
-        for (const auto* words : {&language_.alphabet, &language_.operators, &language_.answers}) {
-            lexicon.words.insert(lexicon.words.end(), words->begin(), words->end());
-        }
+        Lexicon lexicon{language_.words};
+        lexicon.words.emplace_back("=");
         return lexicon;
     }
 
     Example example(const Split& split, std::int64_t index) const override {
         Random random = random_.stream(split.name).stream(index);
         const bool test = split.role == Role::test;
-        std::int64_t length =
-            test ? lengths_.at(split.name) : 1 + random.below(lengths_.at(split.name));
-        if (!language_.operators.empty() && length % 2 == 0) --length;
-        Symbols symbols = draw(length, random);
+        const std::int64_t length = language_.fit(test ? lengths_.at(split.name)
+                                                       : 1 + random.below(lengths_.at(split.name)));
+        Symbols symbols = language_.draw(length, random);
         while (length >= shortest_held_out && is_held_out(symbols) != test)
-            symbols = draw(length, random);
-
-        std::string text;
-        for (std::int64_t at = 0; at < length; ++at)
-            text.append(at == 0 ? "" : " ").append(words_at(at)[symbols[at]]);
-        const auto answer_to = [&](const Symbols& string) {
-            return language_.answers[language_.answer(string)];
-        };
-        return {text,
+            symbols = language_.draw(length, random);
+        return {language_.spell(symbols),
                 {{.prompt = "=",
-                  .answer = answer_to(symbols),
-                  .choices = language_.answers,
+                  .answer = language_.answer(symbols),
+                  .choices = language_.choices,
                   .tags = {{"length", length}},
-                  .baselines = {{"first_symbol", answer_to({symbols.front()})},
-                                {"last_symbol", answer_to({symbols.back()})},
-                                {"first_choice", language_.answers[0]}}}}};
+                  .baselines = language_.shortcuts(symbols)}}};
     }
 
   private:
@@ -140,19 +92,7 @@ class Formal : public Task, public FairWhenSpread {
         return hash % 8 == 0;
     }
 
-    const std::vector<std::string>& words_at(std::int64_t place) const {
-        return place % 2 == 1 && !language_.operators.empty() ? language_.operators
-                                                              : language_.alphabet;
-    }
-
-    Symbols draw(std::int64_t length, Random& random) const {
-        Symbols symbols(length);
-        for (std::int64_t at = 0; at < length; ++at)
-            symbols[at] = static_cast<int>(random.below(std::ssize(words_at(at))));
-        return symbols;
-    }
-
-    const Language& language_;
+    const formal::Language& language_;
     Random random_;
     std::vector<Split> splits_;
     std::map<std::string, std::int64_t> lengths_;  // of a test's strings, or the longest of others
@@ -160,4 +100,4 @@ class Formal : public Task, public FairWhenSpread {
 
 }  // namespace
 
-TOMNN_TASK(Formal, "formal", "Parity, modular arithmetic or cycle navigation, on longer strings")
+TOMNN_TASK(Formal, "formal", "Parity, arithmetic, navigation or reversal, on longer strings")

@@ -8,12 +8,13 @@
 
 #include "tomnn/data_abilities.hpp"
 #include "tomnn/plugin.hpp"
+#include "tomnn/task_abilities.hpp"
 
 namespace {
 
 using namespace tomnn;
 
-class Recall : public Task, public FairWhenSpread {
+class Recall : public Task, public FairWhenSpread, public SplitNotes {
   public:
     static Options options() {
         return {
@@ -55,6 +56,15 @@ class Recall : public Task, public FairWhenSpread {
     }
 
     std::vector<Split> splits() const override { return splits_; }
+
+    SplitNote note(const Split& split) const override {
+        if (split.role != Role::test) return {};
+        const std::int64_t pairs = pairs_.at(split.name);
+        return {fmt::format("{} pairs", pairs),
+                fmt::format("Contexts with {} pairs; those of training have {}.", pairs,
+                            pairs_.at("train")),
+                "Tests", "pairs", static_cast<double>(pairs)};
+    }
 
     Lexicon lexicon() const override {
         Lexicon lexicon{values_, {",", ".", "The value of"}};

@@ -39,14 +39,22 @@ BeliefGraph graph_with_visitors(const Scene& scene) {
     return graph;
 }
 
+bool is_visited(const Scene& scene) {
+    return std::ranges::any_of(scene.turns,
+                               [](const Turn& turn) { return turn.visitor != nobody; });
+}
+
 }  // namespace
 
+Characters chain_of(const Scene& scene, const Characters& named) {
+    return is_visited(scene) ? belief_chain(graph_with_visitors(scene), named)
+                             : belief_chain(scene.structure->graph, named);
+}
+
 int answer_to(const Scene& scene, const Characters& named) {
-    const bool visited =
-        std::ranges::any_of(scene.turns, [](const Turn& turn) { return turn.visitor != nobody; });
-    const Characters chain = visited ? belief_chain(graph_with_visitors(scene), named)
-                                     : belief_chain(scene.structure->graph, named);
-    int step = visited ? static_cast<int>(scene.turns.size()) - 1 : step_of(scene, chain.back());
+    const Characters chain = chain_of(scene, named);
+    int step =
+        is_visited(scene) ? static_cast<int>(scene.turns.size()) - 1 : step_of(scene, chain.back());
     for (; step >= 0; --step) {
         if (scene.turns[step].container != nobody && std::ranges::all_of(chain, [&](int member) {
                 return present_at(scene, step, member);

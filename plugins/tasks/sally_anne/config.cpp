@@ -185,6 +185,11 @@ tomnn::Options Config::options() {
             .one_of({"paper", "statement"}),
         Option::integer("pad_to_order", 0, "Filler words make lower orders as long as this one.")
             .range(0, max_characters),
+        Option::flag("scratchpad", false,
+                     "The model learns to write who joins the chain before it answers."),
+        Option::texts("pair_kinds", {"presence", "renaming", "reordering"},
+                      "The minimal pairs of each test_k split.")
+            .one_of({"presence", "renaming", "reordering", "move"}),
         Option::path("names_file", "One word on each line; empty for the built-in pool."),
         Option::path("held_out_names_file", "Likewise, for hold_out = \"names\"."),
         Option::path("containers_file", "Likewise."),
@@ -215,7 +220,11 @@ Config::Config(const tomnn::TaskSetup& setup) {
     stay_probability = settings.number("stay_probability");
     return_probability = settings.number("return_probability");
     distractor_probability = settings.number("distractor_probability");
-    wording = {settings.text("wording") == "statement", small("pad_to_order")};
+    wording = {settings.text("wording") == "statement", small("pad_to_order"),
+               settings.flag("scratchpad")};
+    pair_kinds = settings.texts("pair_kinds");
+    if (std::set(pair_kinds.begin(), pair_kinds.end()).size() < pair_kinds.size())
+        settings.reject("pair_kinds", "lists a kind twice");
 
     PoolReader pools{setup};
     names = pools.read("names", "characters", std::max(group.characters, test_group.characters));

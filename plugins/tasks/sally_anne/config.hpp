@@ -31,6 +31,7 @@ struct Config {
     std::string hold_out;
     double stay_probability, return_probability, distractor_probability;
     Wording wording;
+    Words pair_kinds;
     Words names, held_out_names, container_words, objects;
 };
 

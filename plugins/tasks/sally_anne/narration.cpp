@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "scene.hpp"
 
 namespace sally_anne {
@@ -74,6 +76,16 @@ std::string prompt_of(const Scene& scene, const Characters& named, const Wording
     return write.text();
 }
 
+std::string scratchpad_of(const Scene& scene, const Characters& named) {
+    const Characters chain = chain_of(scene, named);
+    Writer write;
+    for (const int character : named)
+        write(scene.names[character],
+              std::ranges::count(chain, character) > 0 ? " yes "sv : " no "sv);
+    write("so "sv, scene.names[chain.back()]);
+    return write.text();
+}
+
 std::vector<std::string> phrases_of(const Wording& wording, bool distractors) {
     std::vector<std::string> phrases{"There were one",
                                      ", one",
@@ -92,6 +104,7 @@ std::vector<std::string> phrases_of(const Wording& wording, bool distractors) {
                                      "is in"};
     if (!wording.statement) phrases.insert(phrases.end(), {"What does", "think"});
     if (wording.pad_to_order > 0) phrases.insert(phrases.end(), {"right", "now"});
+    if (wording.scratchpad) phrases.insert(phrases.end(), {"yes", "no", "so"});
     if (distractors) phrases.emplace_back("likes the");
     return phrases;
 }

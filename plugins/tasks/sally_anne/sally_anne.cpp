@@ -9,6 +9,8 @@
 
 #include "deep.hpp"
 #include "exhibits.hpp"
+#include "notes.hpp"
+#include "pairs.hpp"
 #include "tomnn/data_abilities.hpp"
 #include "tomnn/plugin.hpp"
 #include "tomnn/rules.hpp"
@@ -39,6 +41,8 @@ class SallyAnne : public Task,
                   public Exhibits,
                   public FairWhenSpread,
                   public Rivals,
+                  public Scratchpads,
+                  public SplitNotes,
                   public HoldsOut {
   public:
     static Options options() { return Config::options(); }
@@ -117,7 +121,7 @@ class SallyAnne : public Task,
 
     std::vector<std::string> pair_kinds(const Split& split) const override {
         if (split.role != Role::test || sources_.at(split.name).pick != Pick::all) return {};
-        return {"presence", "renaming", "reordering"};
+        return config_.pair_kinds;
     }
 
     std::optional<Pair> pair(const Split& split, const std::string& kind,
@@ -133,21 +137,7 @@ class SallyAnne : public Task,
         Structure structure = *scene.structure;
         Scene twin = scene;
         twin.structure = &structure;
-        if (kind == "renaming") {
-            std::ranges::rotate(twin.names, twin.names.begin() + 1);
-        } else if (kind == "reordering") {
-            for (Step& step : structure.steps) std::ranges::reverse(step.entering);
-        } else {
-            // Another template of the same group: the same exits and moves, with other entrances.
-            Characters leaving_order;
-            for (const Step& step : structure.steps) leaving_order.push_back(step.leaver);
-            const int answer = answer_to(scene, query.named);
-            for (int tries = 0; answer_to(twin, query.named) == answer; ++tries) {
-                if (tries == 16) return std::nullopt;
-                structure = make_structure(
-                    group.templates[random.below(std::ssize(group.templates))], leaving_order);
-            }
-        }
+        if (!vary(twin, structure, kind, query.named, group, random)) return std::nullopt;
         return Pair{{story_of(scene), {question(source, scene, query, true)}},
                     {story_of(twin), {question(source, twin, query, true)}}};
     }
@@ -175,6 +165,22 @@ class SallyAnne : public Task,
         }
         return labels;
     }
+
+    bool has_scratchpads() const override { return config_.wording.scratchpad; }
+
+    std::vector<std::string> scratchpads(const Split& split, std::int64_t index) const override {
+        const Source& source = sources_.at(split.name);
+        const Queries queries = queries_of(source, index);
+        const Scene scene = scene_of(source, queries[0].scene);
+        std::vector<std::string> texts;
+        for (const Query& query : queries) texts.push_back(scratchpad_of(scene, query.named));
+        return texts;
+    }
+
+    SplitNote note(const Split& split) const override {
+        return note_on(split.name, sources_.at(split.name).order, config_);
+    }
+    std::map<std::string, std::string> captions() const override { return figure_captions(); }
 
     std::vector<Exhibit> exhibits() const override {
         return make_exhibits(populations_, config_.wording);

@@ -31,6 +31,8 @@ struct Scene {
     PerCharacter<Turn> turns;
 };
 
+/// Those of `named` who join the belief chain.
+Characters chain_of(const Scene& scene, const Characters& named);
 /// The container that "named[0] thinks named[1] thinks ..." the object is in: that of the last
 /// move which the whole belief chain saw. In the paper's scenes that is its last member's move.
 int answer_to(const Scene& scene, const Characters& named);
@@ -80,12 +82,15 @@ class Witnesses {
 struct Wording {
     bool statement = false;  ///< "A thinks B thinks the ...", where higher orders add no new word
     int pad_to_order = 0;    ///< lower orders get filler words up to this order's length
+    bool scratchpad = false;
 };
 
 /// Algorithm 3.
 std::string story_of(const Scene& scene);
 std::string prompt_of(const Scene& scene, const Characters& named, const Wording& wording);
-/// The fixed phrases of every story and prompt.
+/// "A yes B no C yes so C": whether each name joins the chain, and its last member.
+std::string scratchpad_of(const Scene& scene, const Characters& named);
+/// The fixed phrases of all those.
 std::vector<std::string> phrases_of(const Wording& wording, bool distractors);
 
 }  // namespace sally_anne

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <string_view>
 
 #include "tomnn/nn/kernels.hpp"
 #include "tomnn/nn/recurrences.hpp"
@@ -23,10 +24,13 @@ class Pass {
     Tensor scan(const Tensor& decay, const Tensor& input) const;
     /// Any recurrence, in plain LibTorch: see nn::recur.
     Tensor recur(const Tensor& input, at::IntArrayRef state_shape, const Cell& cell) const;
-    /// Any other causal operation. It is given x with a row for each token of the batch.
+    /// Any other causal operation. It is given x with a row for each token of the batch. A model
+    /// that calls this writes long answers without a cache.
     Tensor across(const Tensor& x,
                   const std::function<Tensor(const Tensor&, const Batch&)>& operation) const;
 
+    /// x, unless an evaluator reads or changes it under that name: see inside.hpp. Since API 1.3.
+    States tap(std::string_view name, const States& x) const;
     /// With the stack's rate, and only in training.
     States dropout(const States& x) const;
     /// [tokens]: how many tokens precede each in its own question.
@@ -34,6 +38,7 @@ class Pass {
 
     struct Context;
     explicit Pass(std::shared_ptr<Context> context) : context_(std::move(context)) {}
+    Context& context() const { return *context_; }
 
   private:
     std::shared_ptr<Context> context_;

@@ -13,6 +13,8 @@
 
 namespace tomnn::nn {
 
+class Interceptor;
+
 /// By default: model.layers blocks, run once, with no positions, no dropout and a last RMSNorm.
 class Design {
   public:
@@ -57,6 +59,9 @@ class Stack : public Model, public PackedRows, public ShowsStates {
     /// touched, and counts what a few tokens take, with the products skipped.
     static ModelCost derived_cost(std::shared_ptr<Model> (*make)(const ModelSetup&),
                                   const ModelSetup& setup);
+
+    /// For the host, which reads and caches through it. Null ends that.
+    void intercept(Interceptor* interceptor);
 
   private:
     struct Body;

@@ -1,0 +1,175 @@
+#include "eval/sequences.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "eval/winner.hpp"
+
+namespace tomnn::host {
+namespace {
+
+using TokenIds = std::vector<std::int64_t>;
+
+/// One question on its way to a prediction.
+struct Case {
+    const Question* question;
+    std::size_t owner;
+    TokenIds prompt;  ///< in the end with the model's scratchpad
+    /// Its choices or, without any, its answer; each with the end mark.
+    std::vector<TokenIds> candidates = {};
+    std::optional<TokenIds> own_answer = {};  ///< if it wrote one
+    Writing writing = {};
+};
+
+class Sitting {
+  public:
+    Sitting(Decoder& decoder, const Vocabulary& vocabulary, const Contest& contest,
+            std::span<const Example> examples)
+        : decoder_(decoder), vocabulary_(vocabulary), contest_(contest) {
+        Packer packer(vocabulary, Layout::trees);
+        for (const Example& example : examples) {
+            Tree tree = packer.tree_of(example.context, example.questions);
+            for (std::size_t number = 0; number < example.questions.size(); ++number) {
+                const Question& question = example.questions[number];
+                Case& added = cases_.emplace_back(
+                    Case{&question, contexts_.size(), std::move(tree.branches[number].ids)});
+                for (const std::string& text :
+                     question.choices.empty() ? std::vector{question.answer} : question.choices) {
+                    vocabulary.encode(text, added.candidates.emplace_back());
+                    added.candidates.back().push_back(vocabulary.end_mark());
+                }
+            }
+            contexts_.push_back({std::move(tree.context)});
+        }
+    }
+
+    void write(std::int64_t room) {
+        std::vector<Tree> prompts = contexts_;
+        std::vector<Case*> writers;
+        TokenIds limits;
+        for (Case& one : cases_) {
+            if (!has_scratchpad() && !one.question->choices.empty()) continue;
+            prompts[one.owner].branches.push_back({one.prompt});
+            writers.push_back(&one);
+            limits.push_back(limit_for(one, room));
+        }
+        std::vector<TokenIds> written = decoder_.write(prompts, limits, vocabulary_.end_mark());
+        for (std::size_t at = 0; at < writers.size(); ++at)
+            take(std::move(written[at]), *writers[at]);
+    }
+
+    Answered judge() const {
+        std::vector<Tree> trees = contexts_;
+        for (const Case& one : cases_) {
+            if (one.writing.out_of_room) continue;
+            for (const TokenIds& candidate : one.candidates) {
+                Branch& branch =
+                    trees[one.owner].branches.emplace_back(Branch{one.prompt, candidate.size()});
+                branch.ids.insert(branch.ids.end(), candidate.begin(), candidate.end());
+            }
+        }
+        const Readings readings = decoder_.read(trees);
+        Answered answered;
+        std::size_t next = 0;
+        for (const Case& one : cases_) {
+            answered.predictions.push_back(
+                one.writing.out_of_room
+                    ? Prediction{std::vector<double>(one.candidates.size()), "", ""}
+                    : prediction_for(one, readings, next));
+            answered.writings.push_back(one.writing);
+        }
+        return answered;
+    }
+
+  private:
+    bool has_scratchpad() const { return vocabulary_.answers() == Answers::scratchpad; }
+
+    std::int64_t limit_for(const Case& one, std::int64_t room) const {
+        const std::int64_t left =
+            room - std::ssize(contexts_[one.owner].context) - std::ssize(one.prompt);
+        const std::int64_t longest =
+            std::ssize(std::ranges::max(one.candidates, {}, &TokenIds::size));
+        if (has_scratchpad()) return std::max<std::int64_t>(1, left - longest);
+        if (one.question->answer.empty()) return std::max<std::int64_t>(1, left);
+        // Past the answer's length it is wrong already, and writes on only to be read.
+        return std::max(longest, std::min(left, 2 * longest + 8));
+    }
+
+    void take(TokenIds written, Case& one) const {
+        if (has_scratchpad()) {
+            const auto mark = std::ranges::find_if(written, [&](std::int64_t id) {
+                return id == vocabulary_.answer_mark() || id == vocabulary_.end_mark();
+            });
+            one.writing = {vocabulary_.decode({written.begin(), mark}), mark == written.end()};
+            one.prompt.insert(one.prompt.end(), written.begin(), mark);
+            one.prompt.push_back(vocabulary_.answer_mark());
+            written.erase(
+                written.begin(),
+                mark != written.end() && *mark == vocabulary_.answer_mark() ? mark + 1 : mark);
+        }
+        one.own_answer = std::move(written);
+    }
+
+    /// In the spelling of a candidate, if it is one.
+    std::string text_of(const TokenIds& ids, const Case& one) const {
+        if (ids.empty() || ids.back() != vocabulary_.end_mark())
+            return vocabulary_.decode(ids) + " …";
+        const std::size_t place = std::ranges::find(one.candidates, ids) - one.candidates.begin();
+        if (place == one.candidates.size() || std::ranges::count(ids, Vocabulary::unknown) > 0) {
+            return vocabulary_.decode(std::span(ids).first(ids.size() - 1));
+        }
+        return one.question->choices.empty() ? one.question->answer : one.question->choices[place];
+    }
+
+    Prediction prediction_for(const Case& one, const Readings& readings, std::size_t& next) const {
+        const Question& question = *one.question;
+        Prediction prediction;
+        Winner winner;
+        std::set<TokenIds> offered;
+        TokenIds greedy;  // as far as it follows any candidate, and one token more
+        bool finite = true;
+        for (const TokenIds& candidate : one.candidates) {
+            const auto logs = std::span(readings.log_probabilities).subspan(next, candidate.size());
+            const auto favourites = std::span(readings.favourites).subspan(next, candidate.size());
+            next += candidate.size();
+            const double total = std::accumulate(logs.begin(), logs.end(), 0.0);
+            finite = finite && !std::isnan(total);
+            const bool scored = std::ranges::count(candidate, Vocabulary::unknown) == 0 &&
+                                offered.insert(candidate).second;
+            if (scored) winner.offer(std::ssize(prediction.probabilities), total);
+            prediction.probabilities.push_back(scored ? std::exp(total) : 0);
+            const auto agreed = std::ranges::mismatch(favourites, candidate).in1;
+            const auto known =
+                std::min<std::size_t>(candidate.size(), agreed - favourites.begin() + 1);
+            if (known > greedy.size())
+                greedy.assign(favourites.begin(), favourites.begin() + known);
+        }
+        if (!finite) return prediction;
+        prediction.token = text_of(one.own_answer.value_or(greedy), one);
+        if (question.choices.empty()) {
+            prediction.choice = prediction.token;
+        } else if (winner.index() >= 0 &&
+                   (question.answer.empty() || contest_.spoilers(question).empty())) {
+            prediction.choice = question.choices[winner.index()];
+        }
+        return prediction;
+    }
+
+    Decoder& decoder_;
+    const Vocabulary& vocabulary_;
+    const Contest& contest_;
+    std::vector<Tree> contexts_;  // without branches
+    std::vector<Case> cases_;
+};
+
+}  // namespace
+
+Answered answer_in_sequences(Decoder& decoder, const Vocabulary& vocabulary, const Contest& contest,
+                             std::int64_t room, std::span<const Example> examples) {
+    Sitting sitting(decoder, vocabulary, contest, examples);
+    sitting.write(room);
+    return sitting.judge();
+}
+
+}  // namespace tomnn::host

@@ -1,0 +1,88 @@
+#pragma once
+
+// How an evaluator says what its numbers mean, in sentences and figures. Nothing in them is markup.
+// Since API 1.3.
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "tomnn/evaluator.hpp"
+
+namespace tomnn {
+
+enum class Unit : std::uint8_t {
+    plain,       ///< shown as it is
+    share,       ///< from 0 to 1; shown in percent
+    difference,  ///< of two shares; shown in points
+};
+
+struct Quantity {
+    double value;
+    Unit unit = Unit::plain;
+};
+inline Quantity share(double value) { return {value, Unit::share}; }
+
+/// Words and numbers in turn. What stands before a ": " is its verdict. The report says each
+/// verdict of a setting's seeds once, in its commonest words, with the means of their numbers.
+using Sentence = std::vector<std::variant<std::string, Quantity>>;
+
+enum class Form : std::uint8_t {
+    rows,        ///< each place is a row, and each series a kind of dot in it
+    lines,       ///< each series is a line over the places
+    grid,        ///< each series is a row of shaded cells, of which the first names the columns
+    over_steps,  ///< each datum's metric is a line through `evaluation.every`'s history
+};
+
+/// Panels, series and places are drawn in the order in which they first occur.
+struct Datum {
+    std::string panel, series, place;
+    Metric metric;
+};
+
+/// A grid shows one seed. The other forms show the mean over seeds.
+struct Plot {
+    std::string name;  ///< of its file
+    std::string title, caption;
+    Form form;
+    std::string place_label, value_label;
+    Unit unit;
+    std::vector<Datum> data = {};
+};
+
+class Account {
+  public:
+    virtual ~Account() = default;
+    /// Adds to the finding, with which the report opens and the terminal ends.
+    virtual void say(const Sentence& sentence) = 0;
+    /// A plot without data is left out.
+    virtual void draw(const Plot& plot) = 0;
+    virtual void set_unit(const std::string& metric, Unit unit) = 0;
+};
+
+/// An evaluator that also derives from this is asked, after finish(), about what that returned.
+class Explains {
+  public:
+    virtual ~Explains() = default;
+    virtual void explain(const std::vector<Metric>& metrics, const std::vector<Split>& splits,
+                         Account& account) const = 0;
+};
+
+/// Those of `splits` that a finding should rest on: the tests, or all if there is none.
+inline std::vector<Split> tests_among(const std::vector<Split>& splits) {
+    std::vector<Split> tests = splits;
+    std::erase_if(tests, [](const Split& split) { return split.role != Role::test; });
+    return tests.empty() ? splits : tests;
+}
+
+/// Null if there is none.
+inline const Metric* find_metric(const std::vector<Metric>& metrics, const std::string& split,
+                                 const std::string& slice, const std::string& name) {
+    for (const Metric& metric : metrics) {
+        if (metric.name == name && metric.slice == slice && metric.split == split) return &metric;
+    }
+    return nullptr;
+}
+
+}  // namespace tomnn

@@ -1,0 +1,104 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "report/figures.hpp"
+#include "store/training_record.hpp"
+#include "tomnn/text.hpp"
+
+namespace tomnn::report {
+namespace {
+
+/// At most about 200 points of one quantity of metrics.jsonl.
+std::vector<Point> curve_of(const Run& run, const std::string& curve, const std::string& key,
+                            double scale) {
+    std::vector<std::string_view> lines = split_text(curve, '\n');
+    std::erase_if(lines, [quoted = '"' + key + '"'](std::string_view line) {
+        return line.find(quoted) == std::string_view::npos;
+    });
+    const std::size_t stride = lines.size() / 200 + 1;
+    std::vector<Point> points;
+    for (std::size_t index = (lines.size() - 1) % stride; index < lines.size(); index += stride) {
+        auto line = nlohmann::json::parse(lines[index]);
+        if (line[key].is_number()) {
+            points.push_back({static_cast<double>(run.earlier_steps) + line["step"].get<double>(),
+                              scale * line[key].get<double>()});
+        }
+    }
+    return points;
+}
+
+/// The groups, and each unfinished run that has begun as one of its own.
+std::vector<Group> with_unfinished(const std::vector<Run>& runs, std::vector<Group> groups) {
+    for (const Run& run : runs) {
+        if (run.finished || !fs::exists(run.folder.curve()) || groups.size() >= 64) continue;
+        groups.push_back({fmt::format("{} ({})", run.folder.name(),
+                                      run.failure.empty() ? "not finished" : "failed"),
+                          true,
+                          {&run},
+                          1});
+    }
+    return groups;
+}
+
+void fit_steps(std::vector<Chart>& charts) {
+    double last = 1;
+    for (const Chart& chart : charts) {
+        for (const Series& series : chart.series) {
+            if (!series.points.empty()) last = std::max(last, series.points.back().x);
+        }
+    }
+    for (Chart& chart : charts) chart.x.high = last;
+}
+
+Figure history_figure(const std::vector<Group>& groups, const Histories& histories) {
+    std::vector<Line> lines;
+    const std::vector<std::string> tests = headline_splits(groups);
+    for (const Group& group : groups) {
+        if (!histories.contains(group.runs[0])) continue;
+        for (const std::string& split :
+             tests.empty() ? histories.at(group.runs[0]).splits : tests) {
+            lines.push_back(
+                {group.title(), split, mean_trace(group.runs, histories, split, {}, Unit::share)});
+        }
+    }
+    Figure figure{"history", "Accuracy against steps",
+                  "Means over seeds, at the steps that all of them reached. Every point but the "
+                  "last may be on a smaller sample.",
+                  arrange(lines, {"step"}, accuracy_axis, Mark::line)};
+    fit_steps(figure.charts);
+    return figure;
+}
+
+Figure curves(const std::vector<Group>& groups) {
+    Figure figure{"curves", "Learning curves", "A line for each seed."};
+    for (std::size_t number = 0; number < groups.size(); ++number) {
+        if (number % most_series == 0) {
+            figure.charts.push_back({"", {"step"}, {"training loss"}});
+            figure.charts.push_back(
+                {"", {"step"}, {"validation accuracy (%)", 0, accuracy_axis.high}});
+        }
+        Chart &loss = figure.charts.end()[-2], &validation = figure.charts.back();
+        const std::string name = groups.size() > 1 ? groups[number].title() : "";
+        for (const Run* run : groups[number].runs) {
+            const std::string curve = host::stored_curve(run->folder, INT64_MAX);
+            loss.series.push_back(
+                {name, static_cast<int>(number), Mark::line, curve_of(*run, curve, "loss", 1)});
+            validation.series.push_back({name, static_cast<int>(number), Mark::line,
+                                         curve_of(*run, curve, "validation_accuracy", 100)});
+        }
+        loss.fit_values();
+    }
+    fit_steps(figure.charts);
+    return figure;
+}
+
+}  // namespace
+
+std::vector<Figure> training_figures(const std::vector<Run>& runs, const std::vector<Group>& groups,
+                                     const Histories& histories) {
+    const std::vector<Group> all = with_unfinished(runs, groups);
+    return {history_figure(all, histories), curves(all)};
+}
+
+}  // namespace tomnn::report

@@ -1,0 +1,93 @@
+#include "run/start.hpp"
+
+#include <ATen/ATen.h>
+#include <fmt/format.h>
+
+#include <set>
+
+#include "data/screening.hpp"
+#include "manifest/stages.hpp"
+#include "model/tensor_file.hpp"
+#include "store/stored.hpp"
+
+namespace tomnn::host {
+
+std::optional<Start> Start::of(const RunSpec& spec) {
+    if (spec.train.start_from.empty()) return std::nullopt;
+    std::optional<Start> start;
+    try {
+        start = Start(SavedModel(spec.train.start_from));
+    } catch (const InputError& error) {
+        spec.train.given.reject("start_from", fmt::format("gives no weights: {}", error.what()));
+    }
+    Identity earlier = start->saved_.run.read_identity();
+    earlier.complete_from(identity_of(spec));
+    require_same_model(spec, earlier.fingerprint, start->saved_.run.path.string());
+    return start;
+}
+
+void Start::copy_weights(const RunSpec& spec, const Network& network,
+                         const Listener& listener) const {
+    RunSpec then = spec;
+    // The only option that may differ and shapes a weight.
+    if (const Settings earlier = stored_model_spec(saved_.run).model.settings;
+        earlier.entries().contains("positions")) {
+        then.model.settings.set("positions", earlier.entries().at("positions").value);
+    }
+    const NamedTensors old = Network(then, words_.size, at::kCPU).state();
+    load_weights(saved_.file, old, listener);
+    const at::NoGradGuard no_gradient;
+    for (const auto& [name, tensor] : network.state()) {
+        if (!old.contains(name))
+            spec.train.given.reject("start_from", fmt::format("has no weights for {}", name));
+        Tensor to = tensor, from = old.at(name);
+        for (std::int64_t dimension = 0; dimension < to.dim(); ++dimension) {
+            const std::int64_t both = std::min(to.size(dimension), from.size(dimension));
+            to = to.narrow(dimension, 0, both);
+            from = from.narrow(dimension, 0, both);
+        }
+        to.copy_(from);
+    }
+    listener.note(
+        fmt::format("starting from the weights of {}, after {} steps", saved_.run.name(), steps()));
+}
+
+std::vector<std::string> inherited_warnings(const RunSpec& spec, const Data& data,
+                                            const std::string& own_digest) {
+    std::vector<std::string> warnings;
+    std::set<std::string> digests{own_digest};
+    std::set<std::string> visited;
+    try {
+        for (std::string path = spec.train.start_from;
+             !path.empty() && visited.insert(path).second;) {
+            const RunFolder run = SavedModel(path).run;
+            const RunSpec then = stored_model_spec(run);
+            const std::string digest = StoredVocabulary::load(run).digest;
+            if (digests.insert(digest).second) {
+                const Component task = stored_task(run);
+                const Data earlier(task, then.seed_for("data"), run.read_identity().data_version,
+                                   then.vocabulary.sequences());
+                if (earlier.find(Role::train) == nullptr ||
+                    (!digest.empty() && training_digest(earlier) != digest)) {
+                    throw InputError("its data has changed");
+                }
+                std::ranges::move(overlap_warnings(spec, data, earlier, run.name()),
+                                  std::back_inserter(warnings));
+            }
+            path = then.train.start_from;
+        }
+    } catch (const InputError&) {
+        warnings.emplace_back(
+            "an earlier run of these weights, or its data, is gone or has changed, so nothing "
+            "shows that the tests are held out from it");
+    }
+    return warnings;
+}
+
+Vocabulary run_vocabulary(const RunSpec& spec, const Data& data) {
+    const Vocabulary own = vocabulary_of(spec, data);
+    const auto start = Start::of(spec);
+    return start ? own.after(start->words().vocabulary) : own;
+}
+
+}  // namespace tomnn::host

@@ -1,0 +1,41 @@
+#pragma once
+
+// train.start_from: what a run takes over from an earlier one.
+
+#include <optional>
+
+#include "model/network.hpp"
+#include "store/saved_model.hpp"
+#include "store/training_record.hpp"
+#include "system/listener.hpp"
+
+namespace tomnn::host {
+
+class Start {
+  public:
+    /// None for a run that starts afresh. Weights that it cannot start from are an InputError.
+    static std::optional<Start> of(const RunSpec& spec);
+
+    const StoredVocabulary& words() const { return words_; }
+    /// All that lie behind the weights.
+    std::int64_t steps() const { return words_.earlier_steps + saved_.figures().steps; }
+    /// Rows for new words and positions stay as they were drawn.
+    void copy_weights(const RunSpec& spec, const Network& network, const Listener& listener) const;
+
+  private:
+    explicit Start(SavedModel saved)
+        : saved_(std::move(saved)), words_(StoredVocabulary::load(saved_.run)) {}
+
+    SavedModel saved_;
+    StoredVocabulary words_;
+};
+
+/// On test splits that the run's start, or a run before that, was trained on. Training data with
+/// the run's `own_digest` has been checked already.
+std::vector<std::string> inherited_warnings(const RunSpec& spec, const Data& data,
+                                            const std::string& own_digest);
+
+/// vocabulary_of(), after the words of the run's start.
+Vocabulary run_vocabulary(const RunSpec& spec, const Data& data);
+
+}  // namespace tomnn::host

@@ -1,0 +1,21 @@
+#pragma once
+
+// What the accuracies say, in words.
+
+#include <map>
+
+#include "tomnn/findings.hpp"
+
+namespace verdicts {
+
+/// Against the best shortcut or, where the task has none, against chance.
+tomnn::Sentence on_shortcuts(const std::vector<tomnn::Metric>& metrics,
+                             const std::vector<tomnn::Split>& splits);
+
+/// By a rival's name, the model's score on the questions on which that rival is wrong.
+using WhereWrong = std::map<std::string, tomnn::Tally>;
+/// Empty where no split has rivals.
+tomnn::Sentence on_rivals(const std::map<std::string, WhereWrong>& by_split,
+                          const std::vector<tomnn::Split>& splits);
+
+}  // namespace verdicts

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tomnn/random.hpp"
+#include "tomnn/rules.hpp"
+
+namespace formal {
+
+using Symbols = std::vector<int>;
+using Words = std::vector<std::string>;
+
+struct Language {
+    Words words;    ///< of its strings and its answers
+    Words choices;  ///< none where the answer is written out
+    /// The length that it has strings of, in place of a wanted one.
+    std::function<std::int64_t(std::int64_t)> fit;
+    std::function<Symbols(std::int64_t length, tomnn::Random&)> draw;
+    std::function<std::string(const Symbols&)> spell, answer;
+    std::function<tomnn::RuleAnswers(const Symbols&)> shortcuts;
+};
+
+const std::map<std::string, Language>& languages();
+
+}  // namespace formal
