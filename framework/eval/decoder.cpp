@@ -89,7 +89,8 @@ Outputs Decoder::write(const std::vector<Tree>& prompts, std::span<const std::in
             if (cache) interception.emplace(*network_.stack(), *cache);
             last = logits(batch, grove.owners).argmax(1);
         }
-        if (cache && !(cacheable = cache->is_complete())) cache.reset();
+        cacheable = cache && cache->is_complete();
+        if (!cacheable) cache.reset();
 
         std::vector<std::int64_t> tokens, places, still_open;
         append_values(tokens, last);

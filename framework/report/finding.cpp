@@ -86,7 +86,7 @@ class Chorus {
             if (voice.seeds == seeds_) continue;
             line += fmt::format(
                 " ({} of {} seeds{})", seeds, seeds_,
-                voice.seeds < seeds ? fmt::format("; the example is of {}", voice.seeds) : "");
+                voice.seeds < seeds ? fmt::format("; {} with this example", voice.seeds) : "");
         }
     }
 
@@ -139,7 +139,8 @@ std::string summary_text(const std::vector<Run>& runs) {
         if (runs.size() > 1) {
             text += fmt::format("For {}{}:\n", printable(group.title()),
                                 group.runs.size() > 1
-                                    ? fmt::format(", as means over {} seeds", group.runs.size())
+                                    ? fmt::format(", as means over {} seeds, each judged by itself",
+                                                  group.runs.size())
                                     : "");
         }
         for (const std::string& line : finding_of(group))

@@ -119,11 +119,12 @@ class Page {
             if (runs_.size() == 1) {
                 html_ += body;
             } else {
-                add_details(
-                    group.title() + (group.runs.size() > 1
-                                         ? fmt::format(": means over {} seeds", group.runs.size())
-                                         : ""),
-                    body, groups_.size() <= 4 || &group == groups_.data());
+                add_details(group.title() +
+                                (group.runs.size() > 1
+                                     ? fmt::format(": means over {} seeds, each judged by itself",
+                                                   group.runs.size())
+                                     : ""),
+                            body, groups_.size() <= 4 || &group == groups_.data());
             }
         }
         html_ += "</div>\n";

@@ -56,7 +56,8 @@ Drawing draw(const Heatmap& map, double width) {
     const double reach = std::max({most, -least, 1e-12});
 
     double y = 10;
-    std::string svg = heading(map.title, width, y);
+    // At the left, which is all that a narrow page shows until it is scrolled.
+    std::string svg = heading(map.title, width, y, /*centred=*/false);
     const double top = y;
     for (std::size_t row = 0; row < map.rows.size(); ++row, y += height) {
         svg += text_at(left - 6, y + 14, shortened(map.rows[row], letters), "end");

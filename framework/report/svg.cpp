@@ -50,11 +50,12 @@ std::string upright_text(double x, double y, std::string_view text, std::string_
     return text_at(-y, x, text, anchor, R"svg( transform="rotate(-90)")svg");
 }
 
-std::string heading(const std::string& title, double width, double& top) {
+std::string heading(const std::string& title, double width, double& top, bool centred) {
     std::string svg;
     if (title.empty()) return svg;
     for (const std::string& part : wrapped(title, static_cast<std::size_t>(width / 8.2))) {
-        svg += text_at(width / 2, (top += 15) - 9, part, "middle", R"( font-weight="bold")");
+        svg += text_at(centred ? width / 2 : 4, (top += 15) - 9, part, centred ? "middle" : "start",
+                       R"( font-weight="bold")");
     }
     return svg;
 }

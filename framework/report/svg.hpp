@@ -34,7 +34,7 @@ std::string upright_text(double x, double y, std::string_view text,
                          std::string_view anchor = "end");
 std::string line(double x1, double y1, double x2, double y2, std::string_view colour,
                  std::string_view more = "");
-/// In bold, across `width`. It moves `top` to below itself.
-std::string heading(const std::string& title, double width, double& top);
+/// In bold, across `width`, in the middle or at the left. It moves `top` to below itself.
+std::string heading(const std::string& title, double width, double& top, bool centred = true);
 
 }  // namespace tomnn::report

@@ -7,7 +7,8 @@ import pytest
 from harness import BUILD, ROOT, TINY, manifest, sample, sets, tomnn, write_records
 
 TASK = sets(
-    "task={characters=6, interactions=9, deep_questions=256, test_orders=[2,4], questions_per_scene=1}",
+    "task={characters=6, interactions=9, deep_questions=256, test_orders=[2,4]}",
+    "task.questions_per_scene=1",
     "evaluation.questions=256",
     'evaluators=["accuracy", "shortcuts"]',
 )
@@ -58,7 +59,10 @@ def test_a_rival_is_named_although_it_beats_the_shortcuts_at_first_sight(tmp_pat
 
 def test_a_shortcut_is_named_and_fails_the_pairs_on_every_seed(tmp_path):
     command = f"--command={sys.executable} {ROOT / 'tests/respondent.py'} {tmp_path}"
-    evaluators = 'evaluators=["accuracy", "shortcuts", {plugin="minimal_pairs", pairs=16}, "patching", "v1_evaluator"]'
+    evaluators = (
+        'evaluators=["accuracy", "shortcuts", {plugin="minimal_pairs", pairs=16}, '
+        '"patching", "v1_evaluator"]'
+    )
     printed = tomnn(
         "score",
         manifest(tmp_path, TINY),
