@@ -132,6 +132,33 @@ Plugin open_plugin(const fs::path& file) {
     return plugin;
 }
 
+std::vector<std::string> names_in(const std::vector<fs::path>& folders) {
+    std::set<std::string> names;
+    std::error_code absent;
+    for (const fs::path& folder : folders) {
+        for (const auto& entry : fs::directory_iterator(folder, absent)) {
+            if (entry.path().extension() == ".so") names.insert(entry.path().stem().string());
+        }
+    }
+    return {names.begin(), names.end()};
+}
+
+/// A file that several folders lead to counts once. Each run of a sweep asks, so nothing is listed.
+std::vector<std::string> files_named(const std::string& name,
+                                     const std::vector<fs::path>& folders) {
+    std::vector<std::string> files;
+    std::error_code absent;
+    for (const fs::path& folder : folders) {
+        const fs::path file = folder / (name + ".so");
+        if (!fs::exists(fs::symlink_status(file, absent))) continue;
+        const auto is_same = [&](const fs::path& other) {
+            return fs::weakly_canonical(other, absent) == fs::weakly_canonical(file, absent);
+        };
+        if (std::ranges::none_of(files, is_same)) files.push_back(file.string());
+    }
+    return files;
+}
+
 }  // namespace
 
 std::vector<fs::path> plugin_folders(const std::vector<std::string>& extra) {
@@ -142,22 +169,6 @@ std::vector<fs::path> plugin_folders(const std::vector<std::string>& extra) {
     }
     folders.push_back(library_folder() / "plugins");
     return folders;
-}
-
-std::vector<fs::path> plugin_files(const std::vector<fs::path>& folders) {
-    std::set<fs::path> seen;
-    std::vector<fs::path> files;
-    std::error_code absent;
-    for (const fs::path& folder : folders) {
-        for (const auto& entry : fs::directory_iterator(folder, absent)) {
-            if (entry.path().extension() == ".so" &&
-                seen.insert(fs::weakly_canonical(entry.path(), absent)).second) {
-                files.push_back(entry.path());
-            }
-        }
-    }
-    std::ranges::stable_sort(files, {}, &fs::path::filename);
-    return files;
 }
 
 const Plugin& load_plugin(const fs::path& file) {
@@ -180,17 +191,10 @@ bool is_plugin_path(const std::string& reference) {
 
 const Plugin& find_plugin(const std::string& reference, const std::string& kind,
                           const std::vector<fs::path>& folders) {
-    std::vector<std::string> matches;
-    std::vector<std::string> names;
-    if (is_plugin_path(reference)) {
-        matches.push_back(reference);
-    } else {
-        for (const fs::path& file : plugin_files(folders)) {
-            names.push_back(file.stem().string());
-            if (names.back() == reference) matches.push_back(file.string());
-        }
-    }
+    const std::vector<std::string> matches =
+        is_plugin_path(reference) ? std::vector{reference} : files_named(reference, folders);
     if (matches.empty()) {
+        const std::vector<std::string> names = names_in(folders);
         throw InputError(fmt::format(
             "there is no plugin '{}'; did you mean '{}'? There are: {}. Add the folder of your own "
             "to plugin_path or TOMNN_PLUGIN_PATH",
@@ -217,8 +221,7 @@ const Plugin& find_plugin(const std::string& reference, const std::string& kind,
 
 std::vector<const Plugin*> working_plugins(const std::vector<fs::path>& folders,
                                            std::vector<std::string>& problems) {
-    std::set<std::string> names;
-    for (const fs::path& file : plugin_files(folders)) names.insert(file.stem().string());
+    const std::vector<std::string> names = names_in(folders);
     std::vector<Json> trials;
     trials.reserve(names.size());
     for (const std::string& name : names)

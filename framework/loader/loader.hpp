@@ -24,7 +24,6 @@ struct Plugin {
 
 /// `extra`, then the folders in TOMNN_PLUGIN_PATH, then the built-in one.
 std::vector<fs::path> plugin_folders(const std::vector<std::string>& extra = {});
-std::vector<fs::path> plugin_files(const std::vector<fs::path>& folders);
 
 /// A library that fails the handshake is an InputError that names the file and the cause.
 const Plugin& load_plugin(const fs::path& file);

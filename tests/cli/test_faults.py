@@ -266,6 +266,14 @@ def test_files_that_are_no_plugin_stop_only_those_who_use_them(tmp_path):
     tomnn("run", file, env=env, cwd=tmp_path)
 
 
+def test_a_plugin_that_several_ways_lead_to_is_no_duplicate(tmp_path):
+    built_in = BUILD / "lib/tomnn/plugins"
+    (tmp_path / "folder").symlink_to(built_in)
+    (tmp_path / "llama.so").symlink_to(built_in / "llama.so")
+    env = {"TOMNN_PLUGIN_PATH": f"{tmp_path}:{tmp_path}/folder:{built_in}:{tmp_path}/absent"}
+    assert "llama" in tomnn("plugins", "llama", env=env).stdout
+
+
 def test_a_reader_that_goes_away_stops_nothing(tmp_path):
     out = tmp_path / "out"
     process = start(
@@ -312,7 +320,7 @@ def test_the_bytes_written_grow_with_the_steps_and_no_faster(tmp_path):
             return int(Path("/proc/self/io").read_text().split("wchar:")[1].split()[0])
 
         before = so_far()
-        settings = sets(f"train.steps={steps}", "train.log_every=1", "train.checkpoint_every=50")
+        settings = sets(f"train={{steps={steps}, batch_size=4, log_every=1, checkpoint_every=50}}")
         tomnn("run", manifest(tmp_path, FAULTY), "--out", tmp_path / str(steps), *settings)
         return so_far() - before
 
