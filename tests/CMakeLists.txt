@@ -10,7 +10,8 @@ function(add_unit_tests name)
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
   add_dependencies(tests ${name})
   add_test(NAME ${name} COMMAND ${name} --report_level=short)
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=)
+  # Some tests use more threads than there are cores, and a thread that spins would hold one.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "CUDA_VISIBLE_DEVICES=;OMP_WAIT_POLICY=passive")
 endfunction()
 
 set(file_readers babi choices json_text readers records table)

@@ -1,7 +1,9 @@
 #include "hard.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <limits>
 #include <map>
 
 #include "tomnn/statistics.hpp"
@@ -53,13 +55,17 @@ std::vector<Query> hard_queries(const Population& population, int order, std::in
         for (std::size_t bit = 0; bit < right.size(); ++bit) {
             if_right[bit] = cost(right[bit] + 1, picks) - cost(right[bit], picks);
         }
-        const auto best = std::ranges::min_element(by_right_rules, {}, [&](const auto& kind) {
+        auto best = by_right_rules.begin();
+        double least = std::numeric_limits<double>::infinity();
+        for (auto kind = best; kind != by_right_rules.end(); ++kind) {
             double total = 0;
-            for (std::size_t bit = 0; bit < right.size(); ++bit) {
-                total += (kind.first >> bit & 1) * if_right[bit];
+            for (unsigned bits = kind->first; bits != 0; bits &= bits - 1) {
+                total += if_right[std::countr_zero(bits)];
             }
-            return total;
-        });
+            if (total >= least) continue;
+            least = total;
+            best = kind;
+        }
         for (std::size_t bit = 0; bit < right.size(); ++bit) right[bit] += best->first >> bit & 1;
         std::vector<Query>& left = best->second;
         std::swap(left[random.below(std::ssize(left))], left.back());
