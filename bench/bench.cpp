@@ -12,6 +12,7 @@
 #include <fmt/format.h>
 
 #include <chrono>
+#include <cstring>
 #include <iostream>
 
 #include "compare.hpp"
@@ -72,7 +73,8 @@ Json peaks() {
     return all;
 }
 
-/// Each question of the batch as a row of its own, which ends in the answer.
+/// For each scene of the batch, each of its questions as a row of its own, which ends in the
+/// answer.
 Json rows_of(const host::LabelledBatch& packed) {
     const auto values = [](const at::Tensor& tensor) {
         const at::Tensor here = tensor.cpu();
@@ -80,15 +82,17 @@ Json rows_of(const host::LabelledBatch& packed) {
     };
     const auto targets = values(packed.targets), readouts = values(packed.batch.readouts);
     const auto previous = values(packed.batch.previous), tokens = values(packed.batch.tokens);
-    Json rows = Json::array();
+    const auto starts = values(packed.batch.readout_starts);
+    Json scenes = Json::array();
     for (std::int64_t readout = 0; readout < packed.targets.numel(); ++readout) {
+        if (readout == starts[scenes.size()]) scenes.push_back(Json::array());
         std::vector ids{targets[readout]};
         for (auto token = readouts[readout]; token >= 0; token = previous[token]) {
             ids.push_back(tokens[token]);
         }
-        rows.push_back(std::vector(ids.rbegin(), ids.rend()));
+        scenes.back().push_back(std::vector(ids.rbegin(), ids.rend()));
     }
-    return rows;
+    return scenes;
 }
 
 /// The plan's FLOPs for a step, less those that a Stack avoids on repeated beginnings, and llama on
@@ -159,7 +163,8 @@ void serve_evaluation(const host::Training& training, const std::string& rows_fi
             })));
     }
     host::write_json(rows_file, rows, -1);
-    host::NetworkPredictor predictor(training.network, training.vocabulary, std::ssize(rows[0]));
+    host::NetworkPredictor predictor(training.network, training.vocabulary,
+                                     scenes_in_batch * std::ssize(batches[0][0].questions));
     const Question& first = batches[0][0].questions[0];
     const auto answer = std::ranges::find(first.choices, first.answer) - first.choices.begin();
     reply({{"check",
@@ -172,6 +177,7 @@ void serve_evaluation(const host::Training& training, const std::string& rows_fi
 }
 
 void serve(const std::vector<std::string>& words) {
+    for (const std::string& setting : host::brief_spinning()) putenv(strdup(setting.c_str()));
     host::open_cuda_library();
     host::use_threads(host::default_threads());
     if (words.at(0) == "peak") return reply(peaks());

@@ -31,6 +31,7 @@ PEER_ENVIRONMENT = {
     "PYTHONDONTWRITEBYTECODE": "1",
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
 }
+PEER_NAMES = {"hugging_face": "Hugging Face", "llama": "PyTorch", "hybrid": "PyTorch", "jax": "JAX"}
 WIDE = [
     "train.batch_size=64",
     "model.width=512",
@@ -120,7 +121,7 @@ class Contest:
     scratch: Path
     work: str
     settings: list[str]
-    peer_model: str = "llama"
+    exported: bool = True  # whether the peers read the model in Hugging Face's form
     manifest: Path = QUICKSTART
     device: str = "cpu"
 
@@ -131,7 +132,7 @@ class Contest:
         untrained = ["train.steps=0", "evaluation.questions=1", "train.validation_questions=1"]
         out = f"--out={self.scratch / 'run'}"
         tomnn(self.prefix, "run", self.manifest, out, settings=self.settings + untrained)
-        if self.peer_model == "llama":
+        if self.exported:
             tomnn(self.prefix, "export", self.model, "--out", self.scratch / "model")
             self.model = self.scratch / "model"
 
@@ -141,10 +142,11 @@ class Contest:
         command = [program, self.work, self.manifest, self.rows]
         return Contender("tomnn", [*map(str, command), *self.settings], environment or {})
 
-    def peer(self, form: str, precision: str, ours: Contender) -> Contender:
-        words = [HERE / "peer.py", self.peer_model, self.work, self.model, self.rows]
+    def peer(self, name: str, form: str, precision: str, ours: Contender) -> Contender:
+        script = HERE / ("peer_jax.py" if name == "jax" else "peer.py")
+        words = [script, name, self.work, self.model, self.rows]
         command = [sys.executable, *map(str, words), form, precision, self.device]
-        peer = Contender(f"{form} {precision}", command, PEER_ENVIRONMENT)
+        peer = Contender(f"{PEER_NAMES[name]}, {form}, {precision}", command, PEER_ENVIRONMENT)
         allowed = 3e-2 if "bf16" in (precision, ours.greeting.get("precision")) else 1e-4
         for mine, theirs in zip(ours.greeting["check"], peer.greeting["check"], strict=True):
             if not abs(mine - theirs) <= allowed:

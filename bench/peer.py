@@ -1,18 +1,15 @@
-"""The peer of ./dev bench: a model in the best PyTorch loop that we could write.
+"""A peer of ./dev bench: a model in the best PyTorch loop that we could write.
 
-    peer.py llama|hybrid train|evaluate MODEL_FOLDER ROWS_FILE FORM fp32|bf16 cpu|cuda
-
-It speaks the protocol of bench.cpp, from the same weights and on the same questions.
+peer.py hugging_face|llama|hybrid train|evaluate MODEL_FOLDER ROWS_FILE FORM fp32|bf16 cpu|cuda
 """
 
 import importlib
-import json
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import torch
+from peer_protocol import read_steps, serve
 
 Batch = tuple[torch.Tensor, ...]  # what the model's logits take, then the answers
 EVALUATION_ROWS = 160  # few enough for the activations to stay in the cache
@@ -28,9 +25,11 @@ def make_step(
     def losses(*batch: torch.Tensor) -> torch.Tensor:
         with torch.autocast(batch[0].device.type, torch.bfloat16, enabled=precision == "bf16"):
             scores = logits(*batch[:-1])
-        return torch.nn.functional.cross_entropy(scores.float(), batch[-1], reduction="none")
+        answers = batch[-1].flatten()
+        return torch.nn.functional.cross_entropy(scores.float(), answers, reduction="none")
 
-    forward = losses if form == "eager" else torch.compile(losses, dynamic=False)
+    mode = "reduce-overhead" if parameters[0].is_cuda else None  # CUDA graphs
+    forward = losses if form == "eager" else torch.compile(losses, dynamic=False, mode=mode)
     groups = [
         {"params": [p for p in parameters if (p.dim() > 1) == matrix], "weight_decay": decay}
         for matrix, decay in ((True, 0.01), (False, 0.0))
@@ -58,20 +57,10 @@ def main() -> None:
     model = importlib.import_module(f"peer_{name}")
     batches = [
         tuple(column.to(device) for column in batch)
-        for batch in model.batches(json.loads(Path(rows_file).read_text()))
+        for batch in model.batches(read_steps(rows_file))
     ]
     parameters, logits = model.load(Path(folder), form, device)
-    step = make_step(work, parameters, logits, form, precision)
-    check = [float(step(batch)) for batch in batches[: 3 if work == "train" else 1]]
-    print(json.dumps({"check": check}), flush=True)
-    for line in sys.stdin:
-        count = int(line)
-        start = time.perf_counter()
-        for number in range(count):
-            step(batches[number % len(batches)])
-        if device == "cuda":
-            torch.cuda.synchronize()
-        print(json.dumps({"seconds": (time.perf_counter() - start) / count}), flush=True)
+    serve(work, batches, make_step(work, parameters, logits, form, precision))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from os.path import commonprefix
 from pathlib import Path
 
 import torch
+from peer_protocol import Step
 from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
@@ -18,10 +19,9 @@ QUESTIONS = 4  # of a scene
 HEADS = 4
 
 
-def batches(steps: list[list[list[int]]]) -> list[tuple[Tensor, ...]]:
+def batches(steps: list[Step]) -> list[tuple[Tensor, ...]]:
     made = []
-    for rows in steps:
-        scenes = [rows[at : at + QUESTIONS] for at in range(0, len(rows), QUESTIONS)]
+    for scenes in steps:
         shared = min(len(commonprefix(scene)) for scene in scenes)
         tokens = torch.tensor(scenes)  # the quickstart's questions are equally long
         made.append((tokens[:, 0, :shared], tokens[:, :, shared:-1], tokens[:, :, -1].flatten()))

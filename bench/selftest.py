@@ -27,7 +27,7 @@ Step = tuple[str, Callable[[Path], Figures]]  # a title, and its work in a scrat
 
 SECONDS = 570
 PAPER = QUICKSTART.parent / "paper" / "main.toml"
-BRIEF = ["evaluation.questions=8", "train.validation_questions=8"]
+BRIEF = ["evaluation.questions=8", "train.validation_questions=8", "train.stop_at_accuracy=0"]
 MODELS = {name: [f"model.plugin={name}"] for name in ("llama", "gpt2", "canon", "lstm")} | {
     "stack": [
         "model={plugin='stack', mixers=['gru', 'scan', 'attention', 'delta'], layers=4, "
@@ -164,7 +164,7 @@ class Selftest:
         return sizes[: 1 if self.small else 2 if self.device == "cpu" else 3]
 
     def race(self, manifest: Path, settings: list[str], scratch: Path) -> Figures:
-        contest = Contest(self.prefix, scratch, "train", settings, "llama", manifest, self.device)
+        contest = Contest(self.prefix, scratch, "train", settings, True, manifest, self.device)
         figures: Figures = {}
         if self.device == "cuda" and manifest != PAPER:
             with contextlib.closing(contest.ours({"TOMNN_CUDNN_ATTENTION": "1"})) as other:
@@ -173,7 +173,7 @@ class Selftest:
         with contextlib.ExitStack() as running:
             ours: Contender = running.enter_context(contextlib.closing(contest.ours()))
             form = "eager" if self.small else "compile"
-            peer = contest.peer(form, ours.greeting["precision"], ours)
+            peer = contest.peer("llama", form, ours.greeting["precision"], ours)
             running.callback(peer.close)
             for _ in range(1 if self.small else 3):
                 ours.time()

@@ -1,16 +1,20 @@
-"""Times tomnn and the PyTorch peer in turns, on the same cores, weights and questions."""
+"""Times tomnn and its peers in turns, on the same cores, weights and questions."""
 
 import argparse
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from contest import QUICKSTART, WIDE, Contender, Contest, tomnn
+from contest import WIDE, Contender, Contest
+from whole_commands import MEASURES
+
+HUGGING_FACE = (("hugging_face", "eager"), ("hugging_face", "compile"))
+PYTORCH = (("llama", "eager"), ("llama", "compile"))
+JAX = (("jax", "heads_first"), ("jax", "tokens_first"))
 
 
 @dataclass
@@ -19,8 +23,7 @@ class Case:
     work: str
     settings: list[str]
     precision: str  # of tomnn's matrix products, where the processor has it
-    peer: str = "llama"
-    forms: tuple[str, ...] = ("eager", "compile")
+    peers: tuple[tuple[str, str], ...] = HUGGING_FACE + PYTORCH + JAX  # names and forms
 
 
 CASES = {
@@ -46,8 +49,7 @@ CASES = {
             "model.position_scheme=none",
         ],
         "fp32",
-        "hybrid",
-        ("eager", "compile", "unrolled"),
+        (("hybrid", "eager"), ("hybrid", "compile"), ("hybrid", "unrolled")),
     ),
     "evaluation": Case(
         "Evaluation, 40 questions per scene",
@@ -59,22 +61,23 @@ CASES = {
 
 
 def race(build: Path, case: Case, peaks: dict[str, float], rounds: int, scratch: Path) -> str:
-    contest = Contest(build, scratch, case.work, case.settings, case.peer)
+    contest = Contest(build, scratch, case.work, case.settings, HUGGING_FACE[0] in case.peers)
     ours = contest.ours()
 
-    peers: list[Contender] = []
+    usual: list[Contender] = []  # Hugging Face's fastest form
+    tuned: list[Contender] = []  # the two fastest others, since a short trial can misjudge them
     peer_memory = []
     for precision in peaks:
-        for form in case.forms:
-            peers.append(contest.peer(form, precision, ours))
-            print(
-                f"{case.title}: peer, {peers[-1].name}: {1000 * peers[-1].trial:.1f} ms",
-                file=sys.stderr,
-            )
-            peers.sort(key=lambda peer: peer.trial)
-            if len(peers) > 2:  # a short trial can misjudge two that are close
-                peer_memory.append(peers.pop().finish())
+        for name, form in case.peers:
+            peer = contest.peer(name, form, precision, ours)
+            print(f"{case.title}: {peer.name}: {1000 * peer.trial:.1f} ms", file=sys.stderr)
+            kept, most = (usual, 1) if name == "hugging_face" else (tuned, 2)
+            kept.append(peer)
+            kept.sort(key=lambda peer: peer.trial)
+            if len(kept) > most:
+                peer_memory.append(kept.pop().finish())
 
+    peers = usual + tuned
     for _ in range(rounds):
         for contender in (ours, *peers):
             contender.time()
@@ -85,9 +88,10 @@ def race(build: Path, case: Case, peaks: dict[str, float], rounds: int, scratch:
         precision = case.precision if case.precision in peaks else "fp32"
         share = f"{ours.greeting['flops'] / ours.median() / peaks[precision]:.0%} of {precision}"
         data = f"{ours.median('data_seconds') / ours.median():.1%}"
+    against_usual = f"{usual[0].median() / ours.median():.2f}x" if usual else "-"
     return (
         f"| {case.title} | {ours.summary()} | {best.summary()}, {best.name} | "
-        f"{best.median() / ours.median():.2f}x "
+        f"{best.median() / ours.median():.2f}x | {against_usual} "
         f"| {share} | {data} | {ours.finish():.0f} / {min(peer_memory):.0f} |"
     )
 
@@ -106,56 +110,8 @@ def measure_peaks(build: Path) -> dict[str, float]:
     return peaks
 
 
-def measure_jobs(build: Path, scratch: Path) -> None:
-    def seconds(out: str, jobs: int) -> float:
-        flags = [f"--out={scratch / out}", "--threads=1", f"--jobs={jobs}"]
-        settings = ["train.steps=600", f"sweep=[{{seed={list(range(jobs))}}}]"]
-        return tomnn(build, "run", QUICKSTART, *flags, settings=settings)[0]
-
-    ratios = []
-    for attempt in range(3):
-        one, two = seconds(f"one{attempt}", 1), seconds(f"two{attempt}", 2)
-        ratios.append(2 * one / two)
-    print(
-        f"--jobs 2: {statistics.median(ratios):.2f}x the runs per hour of one single-threaded job "
-        f"({min(ratios):.2f} to {max(ratios):.2f})"
-    )
-
-
-def measure_growth(build: Path, scratch: Path) -> None:
-    short = ["train.steps=100", "evaluation.questions=512"]
-    objects = scratch / "objects.txt"
-    objects.write_text("".join(f"thing{number}\n" for number in range(40)))
-
-    def sweep(runs: int) -> list[str]:
-        return [
-            f"sweep=[{{seed={list(range(runs))}}}]",
-            "train.steps=10",
-            "evaluation.questions=64",
-        ]
-
-    for what, small, large in (
-        ("scenes", short, [*short, f"task.objects_file={objects}"]),
-        (
-            "test questions",
-            ["train.steps=0", "evaluation.questions=8192"],
-            ["train.steps=0", "evaluation.questions=81920"],
-        ),
-        ("runs", sweep(4), sweep(40)),
-    ):
-        before, after = (
-            tomnn(build, "run", QUICKSTART, "--out", scratch / f"{what}{index}", settings=settings)
-            for index, settings in enumerate((small, large))
-        )
-        print(
-            f"10x the {what}: {after[0] / before[0]:.1f}x the time ({before[0]:.1f} to "
-            f"{after[0]:.1f} s), "
-            f"{after[1] / before[1]:.2f}x the memory ({before[1]:.0f} to {after[1]:.0f} MiB)"
-        )
-
-
 def main() -> None:
-    everything = [*CASES, "jobs", "growth"]
+    everything = [*CASES, *MEASURES]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("build", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--only", nargs="+", choices=everything, default=everything)
@@ -166,18 +122,18 @@ def main() -> None:
     if cases:
         peaks = measure_peaks(arguments.build)
         print(
-            "\n| Work | tomnn, ms a step | Peer, ms a step | Ratio | Share of peak | Data "
-            "| Peak MiB, tomnn / peer |"
+            "\n| Work | tomnn, ms a step | Fastest peer, ms a step | Ratio | To Hugging Face "
+            "| Share of peak | Data | Peak MiB, tomnn / peer |"
         )
-        print("|---|--:|--:|--:|--:|--:|--:|")
+        print("|---|--:|--:|--:|--:|--:|--:|--:|")
         for case in cases:
             with tempfile.TemporaryDirectory() as scratch:
                 print(
                     race(arguments.build, case, peaks, arguments.rounds, Path(scratch)), flush=True
                 )
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, measure in (("jobs", measure_jobs), ("growth", measure_growth)):
-            if name in arguments.only:
+    for name, measure in MEASURES.items():
+        if name in arguments.only:
+            with tempfile.TemporaryDirectory() as scratch:
                 measure(arguments.build, Path(scratch))
 
 

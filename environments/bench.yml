@@ -1,4 +1,4 @@
-# Optional: the peer of ./dev bench.
+# Optional: the peers of ./dev bench.
 name: tomnn-bench
 channels:
   - conda-forge
@@ -8,3 +8,7 @@ dependencies:
   - pytorch=2.13.*=cpu_mkl* # the newest that installs beside transformers
   - transformers=5.17
   - gxx_linux-64=14 # for torch.compile
+  - pip=26
+  - pip:
+      - jax==0.11.*
+      - optax==0.2.*
