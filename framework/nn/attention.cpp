@@ -10,10 +10,10 @@
 namespace tomnn::nn {
 namespace {
 
-/// The gradient of the fused projections of distinct tokens. Threads would race to add to a key
-/// that several rows share, so each repeat gets a spare row, and those are added afterwards.
-Tensor attend_backward_with_repeats(cpu::Attention attention, const DistinctTokens& distinct,
-                                    const Tensor& gradient) {
+/// The gradients where keys are those of distinct tokens. Threads would race to add to a key that
+/// several rows share, so each repeat gets a spare row, and those are added afterwards.
+Tensors attend_backward_with_repeats(cpu::Attention attention, const DistinctTokens& distinct,
+                                     const Tensors& inputs, const Tensor& gradient) {
     const std::int64_t tokens = distinct.places.numel();
     const std::int64_t count = distinct.firsts.numel();
     const cpu::Index* places = indices_of(distinct.places);
@@ -25,22 +25,23 @@ Tensor attend_backward_with_repeats(cpu::Attention attention, const DistinctToke
     attention.gradient_rows = rows.data();
 
     const std::int64_t stride = attention.key_stride;
-    const std::int64_t key_offset = attention.heads * attention.head_width;
-    const Tensor result = floats({tokens, stride});
-    float* to_keys = out(result) + key_offset;
-    cpu::active()->attend_backward(attention, in(gradient), out(result), to_keys);
+    const std::int64_t size = 2 * attention.kv_heads * attention.head_width;
+    Tensors result{floats({tokens, stride})};
+    if (inputs.size() == 2) result.insert(result.begin(), floats(inputs[0].sizes()));
+    float* to_keys = out(result.back()) + stride - size;
+    cpu::active()->attend_backward(attention, in(gradient), out(result[0]), to_keys);
     for (std::int64_t token = 0; token < tokens; ++token) {
         if (rows[token] < count) continue;
-        float* sum = to_keys + places[token] * stride;
-        std::transform(sum, sum + stride - key_offset, to_keys + rows[token] * stride, sum,
-                       std::plus());
+        cpu::active()->add(to_keys + rows[token] * stride, size, to_keys + places[token] * stride);
     }
-    return result.narrow(0, 0, count);
+    result.back() = result.back().narrow(0, 0, count);
+    return result;
 }
 
 /// `inputs` is the fused projections, or the read-outs' queries and then the keys and values.
 Tensor fused_attention(const Tensors& inputs, const Batch& batch, Heads heads,
-                       const Placing& placing, const DistinctTokens& distinct) {
+                       const Placing& placing, const DistinctTokens& distinct,
+                       bool by_word = false) {
     const Tensor& rotary = placing.rotary;
     const bool apart = inputs.size() == 2;
     const bool repeats = distinct.firsts.defined();
@@ -48,7 +49,8 @@ Tensor fused_attention(const Tensors& inputs, const Batch& batch, Heads heads,
     const std::int64_t key_offset = apart ? 0 : query_width;
     TORCH_CHECK(
         heads.count % heads.kv_count == 0 &&
-            inputs.back().size(0) == (repeats ? distinct.firsts : batch.tokens).numel() &&
+            (by_word ||
+             inputs.back().size(0) == (repeats ? distinct.firsts : batch.tokens).numel()) &&
             (!repeats || (distinct.places.numel() == batch.tokens.numel() &&
                           distinct.first_starts.numel() == batch.rows + 1)) &&
             inputs.back().size(1) == key_offset + 2 * heads.kv_count * heads.width &&
@@ -65,6 +67,7 @@ Tensor fused_attention(const Tensors& inputs, const Batch& batch, Heads heads,
     const Tensor askers = apart ? batch.readouts : distinct.firsts;
     const Tensor token_starts = repeats ? distinct.first_starts : batch.row_starts;
     const Tensor starts = apart ? batch.readout_starts : token_starts;
+    const Tensor key_rows = by_word ? batch.tokens : distinct.places;
     const auto describe = [=, trees = Trees(batch)](const Tensors& given) {
         return cpu::Attention{trees.view(),
                               indices_of(starts),
@@ -78,13 +81,15 @@ Tensor fused_attention(const Tensors& inputs, const Batch& batch, Heads heads,
                               given[0].size(1),
                               in(given.back()) + key_offset,
                               given.back().size(1),
-                              indices_of(distinct.places)};
+                              indices_of(key_rows),
+                              by_word ? indices_of(key_rows) : nullptr,
+                              by_word ? given[0].size(0) : 0};
     };
-    const Tensor output = floats({inputs[0].size(0), query_width});
+    const Tensor output = floats({(askers.defined() ? askers : batch.tokens).numel(), query_width});
     cpu::active()->attend(describe(inputs), out(output));
     return record(output, inputs, inputs.size(), [=](const Tensor& gradient, const Tensors& saved) {
-        if (repeats) {
-            return Tensors{attend_backward_with_repeats(describe(saved), distinct, gradient)};
+        if (repeats && !by_word) {
+            return attend_backward_with_repeats(describe(saved), distinct, saved, gradient);
         }
         Tensors result;
         for (const Tensor& input : saved) result.push_back(floats(input.sizes()));
@@ -117,12 +122,25 @@ Tensor attend_at_tokens(const Tensor& qkv, const Batch& batch, Heads heads, cons
     return fused_attention({qkv}, batch, heads, placing, distinct);
 }
 
-Tensor attend_at_readouts(const Tensor& queries, const Tensor& keys_and_values, const Batch& batch,
-                          Heads heads, const Placing& placing) {
-    if (!fusable(queries, keys_and_values, placing.rotary, placing.slopes)) {
-        return reference::attention_at_readouts(queries, keys_and_values, batch, heads, placing);
+Tensor attend_by_word(const Tensor& table, const Batch& batch, Heads heads, const Placing& placing,
+                      const DistinctTokens& distinct) {
+    // The backward pass sums into a copy of the table for each part of the batch.
+    const bool small = 16 * table.size(0) <= batch.tokens.numel();
+    if (!small || !fusable(table, placing.rotary, placing.slopes)) {
+        return attend_at_tokens(gather(table, distinct.pick(batch.tokens)), batch, heads, placing,
+                                distinct);
     }
-    return fused_attention({queries, keys_and_values}, batch, heads, placing, {});
+    require_rows(table, batch.tokens);
+    return fused_attention({table}, batch, heads, placing, distinct, true);
+}
+
+Tensor attend_at_readouts(const Tensor& queries, const Tensor& keys_and_values, const Batch& batch,
+                          Heads heads, const Placing& placing, const DistinctTokens& distinct) {
+    if (!fusable(queries, keys_and_values, placing.rotary, placing.slopes)) {
+        return reference::attention_at_readouts(queries, distinct.spread(keys_and_values), batch,
+                                                heads, placing);
+    }
+    return fused_attention({queries, keys_and_values}, batch, heads, placing, distinct);
 }
 
 Tensor attention(const Tensor& qkv, const Batch& batch, Heads heads, const Tensor& rotary,

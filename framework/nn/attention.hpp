@@ -29,7 +29,10 @@ Tensor alibi_slopes(std::int64_t heads);
 /// attention() and attention_at_readouts(), with slopes.
 Tensor attend_at_tokens(const Tensor& qkv, const Batch& batch, Heads heads, const Placing& placing,
                         const DistinctTokens& distinct);
+/// attend_at_tokens(), from a row of projections for each word of the vocabulary.
+Tensor attend_by_word(const Tensor& table, const Batch& batch, Heads heads, const Placing& placing,
+                      const DistinctTokens& distinct);
 Tensor attend_at_readouts(const Tensor& queries, const Tensor& keys_and_values, const Batch& batch,
-                          Heads heads, const Placing& placing);
+                          Heads heads, const Placing& placing, const DistinctTokens& distinct = {});
 
 }  // namespace tomnn::nn

@@ -5,7 +5,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdlib>
 #include <utility>
 
@@ -74,8 +76,26 @@ const Table* exchange(const Table* table) { return std::exchange(selection(), ta
 
 Index thread_count() { return at::in_parallel_region() ? 1 : at::get_num_threads(); }
 
+// A thread starts on its own stretch, whose data it is likely to have cached, and then helps
+// others.
 void run_parallel(Index count, void (*body)(const void*, Index, Index), const void* closure) {
-    at::parallel_for(0, count, 1, [=](Index begin, Index end) { body(closure, begin, end); });
+    const Index threads = std::min(count, thread_count());
+    if (threads <= 1) return body(closure, 0, count);
+    struct alignas(64) Stretch {
+        std::atomic<Index> taken = 0;
+    };
+    std::vector<Stretch> stretches(threads);
+    const Index bite = std::max<Index>(count / (32 * threads), 1);
+    at::parallel_for(0, threads, 1, [&](Index own, Index /*end*/) {
+        for (Index turn = 0; turn < threads; ++turn) {
+            const Index number = (own + turn) % threads;
+            const Index start = count * number / threads;
+            const Index end = count * (number + 1) / threads;
+            for (Index at = 0; (at = start + stretches[number].taken.fetch_add(bite)) < end;) {
+                body(closure, at, std::min(at + bite, end));
+            }
+        }
+    });
 }
 
 float* scratch(Scratch purpose, Index floats) {

@@ -11,8 +11,7 @@ namespace tomnn::nn {
 
 DistinctTokens::DistinctTokens(const Batch& batch, std::int64_t model_width) {
     TORCH_CHECK(batch.tokens.dim() == 1, "DistinctTokens: the model must derive from PackedRows");
-    // At width 64 the trie costs as much as it saves.
-    if (model_width < 128 || !batch.tokens.is_cpu() || takes_gpu_path(at::kCPU)) return;
+    if (!batch.tokens.is_cpu() || takes_gpu_path(at::kCPU)) return;
     const std::int64_t tokens = batch.tokens.numel();
     const auto* ids = batch.tokens.const_data_ptr<std::int64_t>();
     const auto* previous = batch.previous.const_data_ptr<std::int64_t>();
@@ -35,7 +34,8 @@ DistinctTokens::DistinctTokens(const Batch& batch, std::int64_t model_width) {
         }
         starts.push_back(std::ssize(token_of));
     }
-    if (std::ssize(token_of) == tokens) return;
+    // Recurrences copy the states out and back, which at width 64 costs a tenth of a layer.
+    if ((tokens - std::ssize(token_of)) * model_width < 6 * tokens) return;
     firsts = at::tensor(token_of);
     first_starts = at::tensor(starts);
     places = at::tensor(node_of);

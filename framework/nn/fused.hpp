@@ -40,6 +40,13 @@ inline cpu::Matrix straight(const Tensor& x) { return {in(x), x.size(1), 1}; }
 inline cpu::Matrix transposed(const Tensor& x) { return {in(x), 1, x.size(1)}; }
 inline Tensor floats(at::IntArrayRef shape) { return at::detail::empty_cpu(shape, at::kFloat); }
 
+inline void require_rows(const Tensor& table, const Tensor& indices) {
+    const std::int64_t rows = table.size(0);
+    for (const std::int64_t index : at::IntArrayRef(indices_of(indices), indices.numel())) {
+        TORCH_CHECK(index >= 0 && index < rows, "gather: no row ", index, " in ", table.sizes());
+    }
+}
+
 /// Keeps a batch's index tensors alive for a backward pass.
 struct Trees {
     explicit Trees(const Batch& batch)

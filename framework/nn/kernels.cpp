@@ -4,20 +4,12 @@
 
 #include <ATen/ATen.h>
 
-#include <algorithm>
-
 #include "nn/fused.hpp"
 #include "nn/precision.hpp"
 #include "nn/reference.hpp"
 
 namespace tomnn::nn {
 namespace {
-
-bool wants_bf16(const Tensor& weight) {
-    const Precision precision = PrecisionScope::current();
-    const bool large = std::min(weight.size(0), weight.size(1)) >= 128;
-    return precision == Precision::bf16 || (precision == Precision::automatic && large);
-}
 
 Tensor activation(const Tensor& x, std::int64_t output_width, void (*forward)(cpu::Rows, float*),
                   void (*backward)(cpu::Rows, const float*, float*)) {
@@ -44,8 +36,7 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& addend) {
     TORCH_CHECK(!has_addend || (addend.size(-1) == fan_out &&
                                 addend.numel() == (is_bias ? 1 : tokens) * fan_out),
                 "linear: the addend is neither [", fan_out, "] nor [", tokens, ", ", fan_out, "]");
-    const bool bf16 = wants_bf16(weight) && cpu::active()->has_bf16;
-    if (bf16) PrecisionScope::note_bf16();
+    const bool bf16 = takes_bf16(weight);
     const Tensor output = floats({tokens, fan_out});
     cpu::active()->multiply({tokens, fan_out, fan_in, straight(x), transposed(weight), out(output),
                              in(addend), is_bias ? 0 : fan_out, bf16});
@@ -94,10 +85,7 @@ Tensor gather(const Tensor& table, const Tensor& indices) {
     if (!fusable(table) || !indices.is_contiguous()) return reference::gather(table, indices);
     const std::int64_t table_rows = table.size(0);
     const std::int64_t count = indices.numel();
-    for (const std::int64_t index : at::IntArrayRef(indices_of(indices), count)) {
-        TORCH_CHECK(index >= 0 && index < table_rows, "gather: no row ", index, " in ",
-                    table.sizes());
-    }
+    require_rows(table, indices);
     const Tensor output = floats({count, table.size(1)});
     cpu::active()->gather(rows_of(table), indices_of(indices), count, out(output));
     return record(output, {table}, 0, [=](const Tensor& gradient, const Tensors& /*saved*/) {

@@ -2,6 +2,8 @@
 
 #include <ATen/autocast_mode.h>
 
+#include <algorithm>
+
 namespace tomnn::nn {
 namespace {
 
@@ -10,6 +12,15 @@ thread_local std::uint64_t bf16_products = 0;
 bool rehearsing = false;
 
 }  // namespace
+
+bool takes_bf16(const at::Tensor& weight) {
+    const bool large = std::min(weight.size(0), weight.size(1)) >= 128;
+    const bool wanted =
+        precision_in_use == Precision::bf16 || (precision_in_use == Precision::automatic && large);
+    if (!wanted || !cpu::active()->has_bf16) return false;
+    PrecisionScope::note_bf16();
+    return true;
+}
 
 bool takes_gpu_path(c10::Device device) {
     return device.is_cuda() || (rehearsing && device.is_cpu());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/core/Tensor.h>
 #include <c10/core/Device.h>
 
 #include <cstdint>
@@ -13,6 +14,9 @@ enum class Precision : std::uint8_t {
     bf16,       // matrix products; everything else stays fp32
     automatic,  // bf16 where the hardware has it and the product is large enough to gain
 };
+
+/// Whether the CPU's kernels multiply by `weight` in bf16, which is then noted.
+bool takes_bf16(const at::Tensor& weight);
 
 /// Whether work on `device` is plain LibTorch, with bf16 by autocast.
 bool takes_gpu_path(c10::Device device);

@@ -4,6 +4,7 @@
 
 #include "kernel_support.hpp"
 #include "nn/attention.hpp"
+#include "nn/chain.hpp"
 #include "nn/cpu/table.hpp"
 #include "nn/precision.hpp"
 
@@ -82,6 +83,76 @@ BOOST_AUTO_TEST_CASE(row_kernels_match) {
                     return nn::gather(x[0], at::arange(tokens).mul(7).remainder(rows));
                 },
                 {{rows, width}});
+        }
+    }
+}
+
+BOOST_AUTO_TEST_CASE(chains_match_their_links_one_by_one) {
+    using nn::Link;
+    for (const auto& [tokens, width, hidden] :
+         {std::array<std::int64_t, 3>{1, 2, 3}, {97, 64, 128}, {1203, 21, 35}, {30, 192, 384}}) {
+        compare(
+            [](const Tensors& x) {
+                return nn::through(x[0],
+                                   {{Link::rms_norm, x[1]},
+                                    {Link::product, x[2] / 8},
+                                    {Link::swiglu},
+                                    {Link::product, x[3]}},
+                                   x[0]);
+            },
+            {{tokens, width}, {width}, {2 * hidden, width}, {width, hidden}});
+        compare(
+            [](const Tensors& x) {
+                return nn::through(x[0],
+                                   {{Link::product, x[1] / 8, x[2]},
+                                    {Link::gelu},
+                                    {Link::rms_norm, x[2]},
+                                    {Link::product, x[3], x[4]}},
+                                   x[5]);
+            },
+            {{tokens, width}, {hidden, width}, {hidden}, {5, hidden}, {5}, {tokens, 5}});
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_chain_gives_the_bits_of_its_links_in_each_precision_and_without_gradients) {
+    const Tensor x = at::randn({500, 64}), up = at::randn({200, 64}), down = at::randn({64, 100});
+    for (const nn::Precision precision : {nn::Precision::fp32, nn::Precision::bf16}) {
+        for (const bool with_gradient : {false, true}) {
+            const nn::PrecisionScope scope(precision, at::kCPU);
+            const at::AutoGradMode mode(with_gradient);
+            const nn::Links links{
+                {nn::Link::product, up}, {nn::Link::swiglu}, {nn::Link::product, down}};
+            BOOST_TEST(
+                nn::through(x, links, x).equal(nn::linear(nn::swiglu(nn::linear(x, up)), down, x)));
+        }
+    }
+}
+
+BOOST_AUTO_TEST_CASE(attention_reads_a_table_of_words_and_the_keys_of_distinct_tokens) {
+    for (const host::Layout layout : {host::Layout::trees, host::Layout::chains}) {
+        const nn::Batch batch = random_batch(layout, false);
+        const nn::DistinctTokens distinct(batch, 4096);
+        BOOST_REQUIRE(distinct.firsts.defined());
+        for (const nn::Heads heads : {nn::Heads{4, 4, 16}, {4, 2, 6}}) {
+            const std::int64_t count = distinct.firsts.numel();
+            const std::int64_t queries = heads.count * heads.width;
+            const std::int64_t keys = 2 * heads.kv_count * heads.width;
+            const auto placing = [&] {
+                return nn::Placing{nn::rotary_table(batch.length, heads.width, 10000)};
+            };
+            for (const nn::DistinctTokens& kept : {distinct, nn::DistinctTokens()}) {
+                compare(
+                    [&](const Tensors& x) {
+                        return nn::attend_by_word(x[0], batch, heads, placing(), kept);
+                    },
+                    {{5, queries + keys}});
+            }
+            compare(
+                [&](const Tensors& x) {
+                    return nn::attend_at_readouts(distinct.read(batch, x[0]), x[1], batch, heads,
+                                                  placing(), distinct);
+                },
+                {{count, queries}, {count, keys}});
         }
     }
 }
@@ -168,6 +239,9 @@ BOOST_AUTO_TEST_CASE(distinct_tokens_are_those_with_distinct_histories) {
 BOOST_AUTO_TEST_CASE(a_wrong_shape_is_an_error_and_a_nan_stays_one) {
     const nn::Batch batch = random_batch(host::Layout::trees, false);
     BOOST_CHECK_THROW(nn::linear(at::ones({2, 3}), at::ones({3, 2})), c10::Error);
+    BOOST_CHECK_THROW(nn::through(at::ones({2, 3}), {{nn::Link::product, at::ones({3, 2})}}),
+                      c10::Error);
+    BOOST_CHECK_THROW(nn::attend_by_word(at::ones({2, 48}), batch, {1, 1, 16}, {}, {}), c10::Error);
     BOOST_CHECK_THROW(nn::gather(at::ones({2, 3}), at::arange(3)), c10::Error);
     BOOST_CHECK_THROW(nn::attention(at::ones({3, 48}), batch, {1, 1, 16}, {}), c10::Error);
     const Tensor broken = at::full({batch.tokens.numel(), 48}, std::nan(""));

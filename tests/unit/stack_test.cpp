@@ -112,9 +112,9 @@ BOOST_AUTO_TEST_CASE(a_first_product_is_made_per_word_and_the_last_ones_at_the_r
     at::removeCallback(handle);
     nn::use_kernels(nn::available_kernels()[0]);
     const std::int64_t all = batch.tokens.numel(), read = batch.readouts.numel();
-    // qkv, output, up, down; queries, keys and values, output, up, down; head
+    // qkv, output, up, down; keys and values, queries, output, up, down; head
     BOOST_TEST(rows_multiplied ==
-                   (std::vector<std::int64_t>{5, all, all, all, read, all, read, read, read, read}),
+                   (std::vector<std::int64_t>{5, all, all, all, all, read, read, read, read, read}),
                boost::test_tools::per_element());
 }
 

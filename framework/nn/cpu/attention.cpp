@@ -1,93 +1,90 @@
 // Attention over trees of tokens, with the rotary embedding applied on the way in.
 //
-// Each lane of a vector is one query, so the softmax needs no sum across lanes, and a block of
-// queries visits only the keys that one of them may see. The backward pass recomputes the
-// probabilities, so nothing is saved.
+// A few queries are taken at a time. Each lane of their scores is one key, so a lone read-out
+// wastes no more lanes than a whole row does, and they skip the keys that none of them may see.
+// The backward pass recomputes the probabilities, so nothing is saved.
 
 #include "simd.hpp"
 
 namespace tomnn::nn::cpu::TOMNN_ISA {
 namespace {
 
-constexpr Index key_group = 8;  // keys handled at once, to hide the latency of an addition
+constexpr int most_queries = lanes == 16 ? 8 : 4;  // as many as the registers hold
 
-/// Up to `lanes` queries of one row.
-struct Block {
+/// Neighbouring queries of one row. Their tokens are counted from its start.
+template <int Count>
+struct Group {
     Index first;
-    Index count;
-    Integers tokens;  // from the row's start; spare lanes repeat the last query
-    Index keys;       // how many are listed, padded to whole groups
+    int tokens[Count];
+    int earliest, latest;
 };
 
-/// One thread's work on one row and one key head. With a FixedWidth, loops over a head unroll.
+/// One number for each query of a group, as fold_each leaves them.
+template <int Count>
+struct EachQuery {
+    TOMNN_INLINE explicit EachQuery(Vector folded) { store(values, folded); }
+    TOMNN_INLINE float operator[](Index query) const { return values[query * (lanes / Count)]; }
+    float values[lanes];
+};
+
+/// One thread's work on one row. With a FixedWidth, loops over a head unroll.
 template <Index FixedWidth>
-class Head {
+class Row {
   public:
-    Head(const Attention& attention, Index row)
+    Row(const Attention& attention, Index row)
         : attention_(attention),
           row_(row),
           start_(attention.trees.row_starts[row]),
-          length_(attention.trees.row_starts[row + 1] - start_) {
-        const Index slots = round_up(length_ + 1, lanes) + lanes;
-        const Index table = slots * padded();
-        Parts parts{
-            scratch(Scratch::mixer, 4 * table + 4 * lanes * padded() + (2 * lanes + 1) * slots)};
+          length_(attention.trees.row_starts[row + 1] - start_),
+          slots_(round_up(length_, lanes)) {
+        const Index table = slots_ * padded();
+        Parts parts{scratch(Scratch::mixer, 6 * table + 3 * most_queries * padded() +
+                                                (2 * most_queries + 3) * slots_)};
         keys_ = parts.take(table);
         values_ = parts.take(table);
+        key_columns_ = parts.take(table);
+        value_columns_ = parts.take(table);
         to_keys_ = parts.take(table);
         to_values_ = parts.take(table);
-        queries_ = parts.take(lanes * padded());
-        gradients_ = parts.take(lanes * padded());
-        mixed_ = parts.take(lanes * padded());
-        columns_ = parts.take(lanes * padded());
-        weights_ = parts.take(lanes * slots);
-        to_weights_ = parts.take(lanes * slots);
-        listed_ = reinterpret_cast<int*>(parts.take(slots));
+        queries_ = parts.take(most_queries * padded());
+        gradients_ = parts.take(most_queries * padded());
+        mixed_ = parts.take(most_queries * padded());
+        weights_ = parts.take(most_queries * slots_);
+        to_scores_ = parts.take(most_queries * slots_);
+        places_ = parts.take(slots_);
+        ends_ = reinterpret_cast<int*>(parts.take(slots_));
+        spans_ = reinterpret_cast<Span*>(parts.take(slots_));
+        read_tree();
     }
 
     void forward(Index kv_head, float* output) {
         load_keys(kv_head);
-        each_query_block(kv_head, [&](const Block& block, Index head) {
-            softmax(block, head);
-            mix(block, values_, weights_);
-            for (Index query = 0; query < block.count; ++query) {
-                copy(mixed_ + query * padded(),
-                     output + ((block.first + query) * attention_.heads + head) * width());
-            }
-        });
+        each_group(kv_head, [&](const auto& group, Index head) { forward(group, head, output); });
     }
 
     void backward(Index kv_head, const float* gradient, float* to_queries, float* to_keys) {
         load_keys(kv_head);
-        for (Index at = 0; at < (length_ + 1) * padded(); at += lanes) {
-            store(to_keys_ + at, Vector{});
-            store(to_values_ + at, Vector{});
-        }
-        each_query_block(kv_head, [&](const Block& block, Index head) {
-            softmax(block, head);
-            for (Index query = 0; query < block.count; ++query) {
-                pad(gradient + ((block.first + query) * attention_.heads + head) * width(),
-                    gradients_ + query * padded());
-            }
-            dot(block, values_, gradients_, to_weights_);
-            softmax_backward(block);
-            spread(block, weights_, gradients_, to_values_);
-            spread(block, to_weights_, queries_, to_keys_);
-            mix(block, keys_, to_weights_);
-            for (Index query = 0; query < block.count; ++query) {
-                rotate(
-                    mixed_ + query * padded(), block.tokens[query], -1,
-                    to_queries + (block.first + query) * attention_.query_stride + head * width());
-            }
+        to_columns(values_, value_columns_);
+        __builtin_memset(to_keys_, 0, 2 * slots_ * padded() * sizeof(float));  // and to_values_
+        each_group(kv_head, [&](const auto& group, Index head) {
+            backward(group, head, gradient, to_queries);
         });
         for (Index key = 0; key < length_; ++key) {
             float* to = to_keys + key_offset(attention_.gradient_rows, key, kv_head);
-            rotate(to_keys_ + key * padded(), key, -1, to);
-            copy(to_values_ + key * padded(), to + attention_.kv_heads * width());
+            rotate<-1>(to_keys_ + key * padded(), key, 1 / log2_e, to);
+            each_vector(width(), [&](Index at, Index count) {
+                put(to + attention_.kv_heads * width() + at, load(to_values_ + key * padded() + at),
+                    count);
+            });
         }
     }
 
   private:
+    /// The least and the greatest end of a vector of keys.
+    struct Span {
+        int least, greatest;
+    };
+
     Index width() const { return FixedWidth != 0 ? FixedWidth : attention_.head_width; }
     Index padded() const { return round_up(width(), lanes); }
     float scale() const { return 1 / __builtin_sqrtf(static_cast<float>(width())); }
@@ -95,277 +92,395 @@ class Head {
         return (rows ? rows[start_ + key] : start_ + key) * attention_.key_stride +
                kv_head * width();
     }
-
-    TOMNN_INLINE void copy(const float* from, float* to) const {
-        each_vector(width(),
-                    [=](Index at, Index count) { store(to + at, load(from + at, count), count); });
-    }
-    TOMNN_INLINE void pad(const float* from, float* to) const {
-        each_vector(width(),
-                    [=](Index at, Index count) { store(to + at, load(from + at, count)); });
+    Index query_offset(Index query, Index token, Index head) const {
+        const Index row = attention_.words > 0 ? attention_.key_rows[start_ + token] : query;
+        return row * attention_.query_stride + head * width();
     }
 
-    /// Turns each pair (i, i + width / 2) by the token's angle; `direction` -1 turns it back.
-    TOMNN_INLINE void rotate(const float* from, Index token, float direction, float* to) const {
-        if (attention_.rotary == nullptr) return copy(from, to);
+    void read_tree() {
+        for (Index first = 0; first < slots_; first += lanes) {
+            Index least = length_;
+            Index greatest = 0;
+            for (Index key = first; key < first + lanes; ++key) {
+                const bool real = key < length_;
+                const Index end = real ? attention_.trees.ends[start_ + key] - start_ : 0;
+                ends_[key] = static_cast<int>(end);
+                places_[key] =
+                    real ? static_cast<float>(attention_.trees.positions[start_ + key]) : 0;
+                if (real) least = lesser(least, end);
+                greatest = greater(greatest, end);
+            }
+            spans_[first / lanes] = {static_cast<int>(least), static_cast<int>(greatest)};
+        }
+    }
+
+    /// Writes a gradient. A word's is the sum of its tokens'.
+    TOMNN_INLINE void put(float* to, Vector value, Index count) const {
+        store(to, attention_.words > 0 ? load(to, count) + value : value, count);
+    }
+
+    /// Scales a head, and turns each pair (i, i + width / 2) by the token's angle. Direction 1
+    /// fills a padded row, and -1 turns a gradient back.
+    template <int Direction>
+    TOMNN_INLINE void rotate(const float* from, Index token, float factor, float* to) const {
+        const auto write = [&](Index at, Vector value, Index count) {
+            if (Direction < 0) return put(to + at, value * factor, count);
+            store(to + at, value * factor, count);
+        };
+        if (Direction > 0 && padded() != width()) store(to + padded() - lanes, Vector{});
+        if (attention_.rotary == nullptr) {
+            return each_vector(
+                width(), [&](Index at, Index count) { write(at, load(from + at, count), count); });
+        }
         const float* cosines =
             attention_.rotary + attention_.trees.positions[start_ + token] * 2 * width();
-        const float* sines = cosines + width();
-        const Index half = width() / 2;
+        const auto sines = [&](Index at, Index count) {
+            return load(cosines + width() + at, count) * static_cast<float>(Direction);
+        };
         if (width() == lanes) {
             const Vector value = load(from);
-            return store(
-                to, value * load(cosines) + swap_lanes<lanes / 2>(value) * load(sines) * direction);
+            return write(0, value * load(cosines) + swap_lanes<lanes / 2>(value) * sines(0, lanes),
+                         lanes);
         }
-        each_vector(half, [=](Index at, Index count) {
+        const Index half = width() / 2;
+        each_vector(half, [&](Index at, Index count) {
             const Vector low = load(from + at, count);
             const Vector high = load(from + half + at, count);
             const Vector cosine = load(cosines + at, count);
-            const Vector sine = load(sines + half + at, count) * direction;
-            store(to + at, low * cosine - high * sine, count);
-            store(to + half + at, high * cosine + low * sine, count);
+            const Vector sine = sines(half + at, count);
+            write(at, low * cosine - high * sine, count);
+            write(half + at, high * cosine + low * sine, count);
         });
     }
 
-    TOMNN_INLINE void rotate_padded(const float* from, Index token, float* to) const {
-        if (padded() != width()) store(to + padded() - lanes, Vector{});
-        rotate(from, token, 1, to);
+    /// From [key][channel] to [vector of keys][channel][lane].
+    void to_columns(const float* rows, float* columns) const {
+        for (Index first = 0; first < slots_; first += lanes) {
+            for (Index at = 0; at < padded(); at += lanes) {
+                Vector square[lanes];
+                TOMNN_UNROLL
+                for (Index line = 0; line < lanes; ++line) {
+                    square[line] = load(rows + (first + line) * padded() + at);
+                }
+                transpose(square);
+                TOMNN_UNROLL
+                for (Index line = 0; line < lanes; ++line) {
+                    store(columns + first * padded() + (at + line) * lanes, square[line]);
+                }
+            }
+        }
     }
 
     void load_keys(Index kv_head) {
-        for (Index key = 0; key < length_; ++key) {
-            const float* from = attention_.keys + key_offset(attention_.key_rows, key, kv_head);
-            rotate_padded(from, key, keys_ + key * padded());
-            pad(from + attention_.kv_heads * width(), values_ + key * padded());
+        const Row self = *this;  // a copy, which the stores below cannot alias
+        for (Index key = 0; key < self.length_; ++key) {
+            const float* from =
+                self.attention_.keys + self.key_offset(self.attention_.key_rows, key, kv_head);
+            self.rotate<1>(from, key, 1, self.keys_ + key * self.padded());
+            each_vector(self.width(), [&](Index at, Index count) {
+                store(self.values_ + key * self.padded() + at,
+                      load(from + self.attention_.kv_heads * self.width() + at, count));
+            });
         }
-        for (Index at = length_ * padded(); at < (length_ + 1) * padded(); at += lanes) {
-            store(keys_ + at, Vector{});  // the key that pads a group
+        for (Index at = length_ * padded(); at < slots_ * padded(); at += lanes) {
+            store(keys_ + at, Vector{});
             store(values_ + at, Vector{});
         }
+        to_columns(keys_, key_columns_);
     }
 
-    template <class Body>
-    TOMNN_INLINE void each_query_block(Index kv_head, Body body) {
-        const Index group = attention_.heads / attention_.kv_heads;
-        const Index end = attention_.query_starts[row_ + 1];
-        Index first = attention_.query_starts[row_];
-        while (first < end) {
-            // The short block comes first, where there are few keys to waste lanes on.
-            const Block block = make_block(first, (end - first - 1) % lanes + 1);
-            for (Index head = kv_head * group; head < (kv_head + 1) * group; ++head) {
-                body(block, head);
+    /// The small groups come first, where there are few keys.
+    template <int Count = 1, class Body>
+    TOMNN_INLINE void each_group(Index kv_head, Body body) {
+        const Index heads = attention_.heads / attention_.kv_heads;
+        const Index start = attention_.query_starts[row_];
+        const Index size = attention_.query_starts[row_ + 1] - start;
+        constexpr int next = Count == 1 ? 4 : 2 * Count;
+        const Index end = Count == most_queries ? size : size % next;
+        for (Index first = size % Count; first < end; first += Count) {
+            Group<Count> group{start + first, {}, static_cast<int>(length_), 0};
+            for (Index query = 0; query < Count; ++query) {
+                const Index at = group.first + query;
+                const auto token = static_cast<int>(
+                    (attention_.query_tokens ? attention_.query_tokens[at] : at) - start_);
+                group.tokens[query] = token;
+                group.earliest = token < group.earliest ? token : group.earliest;
+                group.latest = token > group.latest ? token : group.latest;
             }
-            first += block.count;
+            for (Index head = kv_head * heads; head < (kv_head + 1) * heads; ++head) {
+                body(group, head);
+            }
         }
+        if constexpr (Count < most_queries) each_group<next>(kv_head, body);
     }
 
-    Block make_block(Index first, Index count) {
-        int tokens[lanes];
-        Index earliest = length_;
-        Index latest = 0;
-        for (Index lane = 0; lane < lanes; ++lane) {
-            const Index query = first + lesser(lane, count - 1);
-            const Index token =
-                (attention_.query_tokens ? attention_.query_tokens[query] : query) - start_;
-            tokens[lane] = static_cast<int>(token);
-            earliest = lesser(earliest, token);
-            latest = greater(latest, token);
-        }
-        const Index* ends = attention_.trees.ends + start_;
-        const Index needed = start_ + earliest;
-        int* listed = listed_;
-        Index keys = 0;
-        for (Index key = 0; key <= latest; ++key) {
-            listed[keys] = static_cast<int>(key);
-            keys += ends[key] > needed ? 1 : 0;
-        }
-        while (keys % key_group != 0) listed[keys++] = static_cast<int>(length_);
-        return {first, count, __builtin_bit_cast(Integers, tokens), keys};
-    }
-
-    /// result[listed key][query] = table[key] . rows[query]
-    void dot(const Block& block, const float* table, const float* rows, float* result) {
-        float* columns = columns_;
-        for (Index at = 0; at < padded(); at += lanes) {
-            Vector square[lanes];
-            TOMNN_UNROLL
-            for (Index query = 0; query < lanes; ++query) {
-                square[query] = query < block.count ? load(rows + query * padded() + at) : Vector{};
-            }
-            transpose(square);
-            TOMNN_UNROLL
-            for (Index line = 0; line < lanes; ++line) {
-                store(columns + (at + line) * lanes, square[line]);
-            }
-        }
-        for (Index first = 0; first < block.keys; first += key_group) {
-            Vector sums[key_group] = {};
-            const float* keys[key_group];
-            TOMNN_UNROLL
-            for (Index key = 0; key < key_group; ++key) {
-                keys[key] = table + listed_[first + key] * padded();
-            }
-            const Index channels = width();
-            TOMNN_UNROLL
-            for (Index channel = 0; channel < channels; ++channel) {
-                const Vector column = load(columns + channel * lanes);
-                TOMNN_UNROLL
-                for (Index key = 0; key < key_group; ++key) {
-                    sums[key] += column * keys[key][channel];
-                }
-            }
-            TOMNN_UNROLL
-            for (Index key = 0; key < key_group; ++key) {
-                store(result + (first + key) * lanes, sums[key]);
-            }
+    /// Calls body(first key) for each vector of keys in which the group sees one.
+    template <int Count, class Body>
+    TOMNN_INLINE void each_vector_of_keys(const Group<Count>& group, Body body) const {
+        const Span* span = spans_;
+        const Index earliest = group.earliest;
+        for (Index first = 0, latest = group.latest; first <= latest; first += lanes) {
+            if (span++->greatest > earliest) body(first);
         }
     }
 
-    /// mixed_[query] = the sum over listed keys of weights[key][query] * table[key]
-    void mix(const Block& block, const float* table, const float* weights) {
-        float* mixed = mixed_;
-        for (Index at = 0; at < padded(); at += lanes) {
-            Vector sums[lanes];
-            TOMNN_UNROLL
-            for (Index line = 0; line < lanes; ++line) sums[line] = Vector{};
-            for (Index key = 0; key < block.keys; ++key) {
-                const Vector weight = load(weights + key * lanes);
-                const float* channels = table + listed_[key] * padded() + at;
-                TOMNN_UNROLL
-                for (Index line = 0; line < lanes; ++line) sums[line] += weight * channels[line];
-            }
-            transpose(sums);
-            TOMNN_UNROLL
-            for (Index query = 0; query < lanes; ++query) {
-                store(mixed + query * padded() + at, sums[query]);
-            }
-        }
-    }
-
-    /// table[listed key] += the sum over queries of weights[key][query] * rows[query]
-    void spread(const Block& block, const float* weights, const float* rows, float* table) const {
-        const int* listed = listed_;
-        for (Index at = 0; at < padded(); at += lanes) {
-            for (Index first = 0; first < block.keys; first += key_group) {
-                Vector sums[key_group] = {};
-                for (Index query = 0; query < block.count; ++query) {
-                    const Vector row = load(rows + query * padded() + at);
+    /// Calls body(key, slot) for each key that the group sees. Query q's weight for it is in
+    /// slot + q * lanes.
+    template <int Count, class Body>
+    TOMNN_INLINE void each_key(const Group<Count>& group, Body body) const {
+        const int* ends = ends_;
+        const int earliest = group.earliest;
+        each_vector_of_keys(group, [&](Index first) {
+            const Index end = lesser(first + lanes, group.latest + 1);
+            Index key = first;
+            if (spans_[first / lanes].least > earliest) {
+                for (; key + 4 <= end; key += 4) {
                     TOMNN_UNROLL
-                    for (Index key = 0; key < key_group; ++key) {
-                        sums[key] += row * weights[(first + key) * lanes + query];
-                    }
+                    for (Index next = 0; next < 4; ++next)
+                        body(key, first * (Count - 1) + key, next);
                 }
-                TOMNN_UNROLL
-                for (Index key = 0; key < key_group; ++key) {
-                    float* to = table + listed[first + key] * padded() + at;
-                    store(to, load(to) + sums[key]);
-                }
+            }
+            for (; key < end; ++key) {
+                if (ends[key] > earliest) body(key, first * (Count - 1) + key, 0);
+            }
+        });
+    }
+
+    /// sums[query][lane] += rows[query] . (the key of that lane)
+    template <int Count>
+    TOMNN_INLINE void dot(const float* rows, const float* columns, Vector (&sums)[Count]) const {
+        const Index channels = width();
+        TOMNN_UNROLL
+        for (Index channel = 0; channel < channels; ++channel) {
+            const Vector column = load(columns + channel * lanes);
+            TOMNN_UNROLL
+            for (Index query = 0; query < Count; ++query) {
+                sums[query] += column * rows[query * padded() + channel];
             }
         }
     }
 
-    void penalise_distance(const Block& block, float slope) {
-        const Index* positions = attention_.trees.positions + start_;
-        float places[lanes];
-        for (Index lane = 0; lane < lanes; ++lane) {
-            places[lane] = static_cast<float>(positions[block.tokens[lane]]);
-        }
-        const float unscaled = slope / scale();
-        for (Index slot = 0; slot < block.keys; ++slot) {
-            const auto place = static_cast<float>(positions[lesser(listed_[slot], length_ - 1)]);
-            add_to(weights_ + slot * lanes, (place - load(places)) * unscaled, lanes);
+    template <int Count>
+    TOMNN_INLINE void fetch_ahead(const float* head, Index stride) const {
+        TOMNN_UNROLL
+        for (Index query = 0; query < Count; ++query) {
+            for (Index at = 0; at < width(); at += 16)
+                __builtin_prefetch(head + query * stride + at);
         }
     }
 
-    void softmax(const Block& block, Index head) {
-        for (Index query = 0; query < block.count; ++query) {
-            rotate_padded(attention_.queries + (block.first + query) * attention_.query_stride +
-                              head * width(),
-                          block.tokens[query], queries_ + query * padded());
+    /// Fills queries_ and weights_, and returns what would make each query's weights add up to 1.
+    template <int Count>
+    TOMNN_INLINE EachQuery<Count> softmax(const Group<Count>& group, Index head) const {
+        for (Index query = 0; query < Count; ++query) {
+            const Index token = group.tokens[query];
+            rotate<1>(attention_.queries + query_offset(group.first + query, token, head), token,
+                      scale() * log2_e, queries_ + query * padded());
         }
+        fetch_ahead<Count>(
+            attention_.queries + query_offset(group.first + Count, group.tokens[0], head),
+            attention_.query_stride);
         float* weights = weights_;
-        dot(block, keys_, queries_, weights);
-        if (attention_.slopes != nullptr) penalise_distance(block, attention_.slopes[head]);
-        const Index keys = block.keys;
-        const Index last = length_ - 1;
-        const Index start = start_;
-        const Index* ends = attention_.trees.ends + start;
-        const int* listed = listed_;
-        const Integers tokens = block.tokens;
-        const float factor = scale();
         const Vector hidden = splat(-__builtin_inff());
-        Vector largest = hidden;
-        for (Index slot = 0; slot < keys; ++slot) {
-            const int key = listed[slot];
-            const auto end = static_cast<int>(ends[lesser(key, last)] - start);
-            Vector score = load(weights + slot * lanes) * factor;
-            score = tokens >= key ? score : hidden;
-            score = tokens < end ? score : hidden;
-            largest = score > largest ? score : largest;
-            store(weights + slot * lanes, score);
-        }
-        Vector total{};
-        for (Index at = 0; at < keys * lanes; at += lanes) {
-            const Vector weight = exponential(load(weights + at) - largest);
-            total += weight;
-            store(weights + at, weight);
-        }
-        const Vector inverse = 1.0F / total;
-        for (Index at = 0; at < keys * lanes; at += lanes) {
-            store(weights + at, load(weights + at) * inverse);
-        }
+        Vector each[Count];
+        TOMNN_UNROLL
+        for (Vector& largest : each) largest = hidden;
+        each_vector_of_keys(group, [&](Index first) {
+            Vector scores[Count] = {};
+            if (first + lanes > group.earliest || spans_[first / lanes].least <= group.latest) {
+                const Integers keys = lane_numbers + static_cast<int>(first);
+                Integers ends;
+                __builtin_memcpy(&ends, ends_ + first, sizeof ends);
+                TOMNN_UNROLL
+                for (Index query = 0; query < Count; ++query) {
+                    scores[query] = keys <= group.tokens[query] ? Vector{} : hidden;
+                    scores[query] = ends > group.tokens[query] ? scores[query] : hidden;
+                }
+            }
+            dot(queries_, key_columns_ + first * padded(), scores);
+            if (attention_.slopes != nullptr) {
+                TOMNN_UNROLL
+                for (Index query = 0; query < Count; ++query) {
+                    scores[query] += (load(places_ + first) - places_[group.tokens[query]]) *
+                                     (attention_.slopes[head] * log2_e);
+                }
+            }
+            TOMNN_UNROLL
+            for (Index query = 0; query < Count; ++query) {
+                each[query] = larger(scores[query], each[query]);
+                store(weights + first * Count + query * lanes, scores[query]);
+            }
+        });
+        const EachQuery<Count> largest(fold_each<larger>(each));
+        TOMNN_UNROLL
+        for (Vector& total : each) total = Vector{};
+        each_vector_of_keys(group, [&](Index first) {
+            TOMNN_UNROLL
+            for (Index query = 0; query < Count; ++query) {
+                float* place = weights + first * Count + query * lanes;
+                const Vector weight = power_of_two(load(place) - largest[query]);
+                each[query] += weight;
+                store(place, weight);
+            }
+        });
+        return EachQuery<Count>(1.0F / fold_each<plus>(each));
     }
 
-    void softmax_backward(const Block& block) {
+    template <int Count>
+    [[gnu::noinline]] void forward(const Group<Count>& __restrict group, Index head,
+                                   float* output) const __restrict {
+        fetch_ahead<Count>(output + (group.first * attention_.heads + head) * width(),
+                           attention_.heads * width());
+        const EachQuery<Count> inverse = softmax(group, head);
+        each_vector(width(), [&](Index at, Index count) {
+            Vector sums[Count] = {};
+            each_key(group, [&](Index key, Index slot, Index next) {
+                const Vector value = load(values_ + (key + next) * padded() + at);
+                const float* weights = opaque(weights_ + slot) + next;
+                TOMNN_UNROLL
+                for (Index query = 0; query < Count; ++query) {
+                    sums[query] += value * weights[query * lanes];
+                }
+            });
+            TOMNN_UNROLL
+            for (Index query = 0; query < Count; ++query) {
+                store(output + ((group.first + query) * attention_.heads + head) * width() + at,
+                      sums[query] * inverse[query], count);
+            }
+        });
+    }
+
+    /// From gradients_, which are scaled by `inverse` in place of the weights, to to_scores_.
+    template <int Count>
+    TOMNN_INLINE void softmax_backward(const Group<Count>& group,
+                                       const EachQuery<Count>& inverse) const {
         const float* weights = weights_;
-        float* to_weights = to_weights_;
-        const Index size = block.keys * lanes;
-        const float factor = scale();
-        Vector even{};
-        Vector odd{};
-        for (Index at = 0; at < size; at += Index{2} * lanes) {
-            even += load(weights + at) * load(to_weights + at);
-            odd += load(weights + at + lanes) * load(to_weights + at + lanes);
+        float* to_scores = to_scores_;
+        Vector sums[Count] = {};
+        each_vector_of_keys(group, [&](Index first) {
+            Vector to_weights[Count] = {};
+            dot(gradients_, value_columns_ + first * padded(), to_weights);
+            TOMNN_UNROLL
+            for (Index query = 0; query < Count; ++query) {
+                const Index slot = first * Count + query * lanes;
+                sums[query] += load(weights + slot) * to_weights[query];
+                store(to_scores + slot, to_weights[query]);
+            }
+        });
+        const EachQuery<Count> mean(fold_each<plus>(sums) * load(inverse.values));
+        each_vector_of_keys(group, [&](Index first) {
+            TOMNN_UNROLL
+            for (Index query = 0; query < Count; ++query) {
+                const Index slot = first * Count + query * lanes;
+                store(to_scores + slot,
+                      load(weights + slot) * (load(to_scores + slot) - mean[query]));
+            }
+        });
+    }
+
+    template <int Count>
+    [[gnu::noinline]] void backward(const Group<Count>& __restrict group, Index head,
+                                    const float* gradient, float* to_queries) const __restrict {
+        fetch_ahead<Count>(gradient + (group.first * attention_.heads + head) * width(),
+                           attention_.heads * width());
+        fetch_ahead<Count>(to_queries + query_offset(group.first, group.tokens[0], head),
+                           attention_.query_stride);
+        const EachQuery<Count> inverse = softmax(group, head);
+        for (Index query = 0; query < Count; ++query) {
+            const float* from =
+                gradient + ((group.first + query) * attention_.heads + head) * width();
+            each_vector(width(), [&](Index at, Index count) {
+                store(gradients_ + query * padded() + at, load(from + at, count) * inverse[query]);
+            });
         }
-        const Vector mean = even + odd;
-        for (Index at = 0; at < size; at += lanes) {
-            store(to_weights + at, load(weights + at) * (load(to_weights + at) - mean) * factor);
+        softmax_backward(group, inverse);
+        for (Index at = 0; at < padded(); at += lanes) {
+            Vector queries[Count], gradients[Count], sums[Count] = {};
+            TOMNN_UNROLL
+            for (Index query = 0; query < Count; ++query) {
+                queries[query] = load(queries_ + query * padded() + at);
+                gradients[query] = load(gradients_ + query * padded() + at);
+            }
+            each_key(group, [&](Index key, Index slot, Index next) {
+                const Index place = (key + next) * padded() + at;
+                const float* weights = opaque(weights_ + slot) + next;
+                const float* to_scores = opaque(to_scores_ + slot) + next;
+                const Vector seen = load(keys_ + place);
+                Vector to_key = load(to_keys_ + place);
+                Vector to_value = load(to_values_ + place);
+                TOMNN_UNROLL
+                for (Index query = 0; query < Count; ++query) {
+                    sums[query] += seen * to_scores[query * lanes];
+                    to_key += queries[query] * to_scores[query * lanes];
+                    to_value += gradients[query] * weights[query * lanes];
+                }
+                store(to_keys_ + place, to_key);
+                store(to_values_ + place, to_value);
+            });
+            TOMNN_UNROLL
+            for (Index query = 0; query < Count; ++query) {
+                store(mixed_ + query * padded() + at, sums[query]);
+            }
+        }
+        for (Index query = 0; query < Count; ++query) {
+            const Index token = group.tokens[query];
+            rotate<-1>(mixed_ + query * padded(), token, scale(),
+                       to_queries + query_offset(group.first + query, token, head));
         }
     }
 
     const Attention attention_;
-    const Index row_, start_, length_;
-    float *keys_, *values_, *to_keys_, *to_values_;  // [length + 1, padded]
-    float *queries_, *gradients_, *mixed_;           // [lanes, padded]
-    float* columns_;                                 // [padded, lanes]
-    float *weights_, *to_weights_;                   // [listed keys, lanes]
-    int* listed_;
+    const Index row_, start_, length_, slots_;
+    float *keys_, *values_, *to_keys_, *to_values_;  // [slots, padded]
+    float *key_columns_, *value_columns_;            // see to_columns
+    float *queries_, *gradients_, *mixed_;           // [most_queries, padded]
+    float *weights_, *to_scores_;                    // [vector of keys][query][lane]
+    float* places_;                                  // per key
+    int* ends_;                                      // per key
+    Span* spans_;                                    // per vector of keys
 };
 
+/// Calls body(Row, key head) for some of the key heads of one row.
+template <class Body>
+void each_head(const Attention& attention, Index row, Index begin, Index end, Body body) {
+    const auto work = [&](auto&& made) {
+        for (Index kv_head = begin; kv_head < end; ++kv_head) body(made, kv_head);
+    };
+    if (attention.head_width == 16) return work(Row<16>(attention, row));
+    work(Row<0>(attention, row));
+}
+
+/// The same for all. A row is divided only where there are too few to share out.
 template <class Body>
 void each_head(const Attention& attention, Body body) {
-    parallel(attention.trees.rows * attention.kv_heads, [&](Index item) {
-        const Index row = item / attention.kv_heads;
-        const Index kv_head = item % attention.kv_heads;
-        if (attention.head_width == 16) {
-            body(Head<16>(attention, row), kv_head);
-        } else {
-            body(Head<0>(attention, row), kv_head);
-        }
+    const Index heads = attention.kv_heads;
+    const Index parts = attention.trees.rows < 8 * thread_count() ? heads : 1;
+    parallel(attention.trees.rows * parts, [&](Index item) {
+        const Index part = item % parts;
+        each_head(attention, item / parts, heads * part / parts, heads * (part + 1) / parts, body);
     });
 }
 
 }  // namespace
 
 void attend(const Attention& attention, float* output) {
-    each_head(attention, [=](auto&& head, Index kv_head) { head.forward(kv_head, output); });
+    each_head(attention, [=](auto& row, Index kv_head) { row.forward(kv_head, output); });
 }
 
 void attend_backward(const Attention& attention, const float* gradient, float* to_queries,
                      float* to_keys) {
-    each_head(attention, [=](auto&& head, Index kv_head) {
-        head.backward(kv_head, gradient, to_queries, to_keys);
-    });
+    if (attention.words == 0) {
+        return each_head(attention, [=](auto& row, Index kv_head) {
+            row.backward(kv_head, gradient, to_queries, to_keys);
+        });
+    }
+    parallel_sum(attention.trees.rows, attention.words * attention.key_stride, to_queries,
+                 [&](Index number, float* sums) {
+                     each_head(
+                         attention, number, 0, attention.kv_heads, [=](auto& row, Index kv_head) {
+                             row.backward(kv_head, gradient, sums, sums + (to_keys - to_queries));
+                         });
+                 });
 }
 
 }  // namespace tomnn::nn::cpu::TOMNN_ISA

@@ -157,48 +157,75 @@ struct Panels {
 };
 
 template <class Format>
-Panels pack_right(const Product& product, Index words) {
+bool reads_in_place(const Product& product) {
+    return Format::per_word == 1 && product.right.column_stride == 1 &&
+           product.columns % lanes == 0 && product.right.row_stride <= near_stride;
+}
+
+template <class Format>
+Index panel_size(const Product& product) {
+    return round_up(divide_up(product.depth, Format::per_word), lanes) * panel_columns;
+}
+
+template <class Format>
+Index pack_right(const Product& product, float* packed) {
     const Matrix right = product.right;
     const Index columns = product.columns;
     const Index depth = product.depth;
-    if (Format::per_word == 1 && right.column_stride == 1 && columns % lanes == 0 &&
-        right.row_stride <= near_stride) {
-        return {right.data, panel_columns, right.row_stride};
-    }
-    const Index panel_stride = round_up(words, lanes) * panel_columns;
-    float* packed = scratch(Scratch::right, divide_up(columns, panel_columns) * panel_stride);
+    const Index words = divide_up(depth, Format::per_word);
+    const Index panel_stride = panel_size<Format>(product);
+    const Index size =
+        reads_in_place<Format>(product) ? 0 : divide_up(columns, panel_columns) * panel_stride;
+    if (packed == nullptr || size == 0) return size;
     const auto place = [=](Index word, Index column) {
         return packed + column / panel_columns * panel_stride + word * panel_columns +
                column % panel_columns;
     };
     if (right.column_stride == 1) {
-        parallel(words, [=](Index word) {
-            const Index at = word * Format::per_word;
-            each_vector(columns, [=](Index column, Index count) {
-                const float* from = right.data + at * right.row_stride + column;
-                store(place(word, column),
-                      Format::across(from, right.row_stride, depth - at, count));
-            });
-        });
-    } else {
-        parallel(divide_up(columns, lanes), [=](Index group) {
-            const Index column = group * lanes;
-            for (Index word = 0; word < words; word += lanes) {
+        parallel(
+            words,
+            [=](Index word) {
                 const Index at = word * Format::per_word;
-                Vector square[lanes];
-                for (Index line = 0; line < lanes; ++line) {
-                    const float* from =
-                        right.data + lesser(column + line, columns - 1) * right.column_stride;
-                    square[line] = Format::along(from + at, depth - at);
+                each_vector(columns, [=](Index column, Index count) {
+                    const float* from = right.data + at * right.row_stride + column;
+                    store(place(word, column),
+                          Format::across(from, right.row_stride, depth - at, count));
+                });
+            },
+            size);
+    } else {
+        parallel(
+            divide_up(columns, lanes),
+            [=](Index group) {
+                const Index column = group * lanes;
+                for (Index word = 0; word < words; word += lanes) {
+                    const Index at = word * Format::per_word;
+                    Vector square[lanes];
+                    for (Index line = 0; line < lanes; ++line) {
+                        const float* from =
+                            right.data + lesser(column + line, columns - 1) * right.column_stride;
+                        square[line] = Format::along(from + at, depth - at);
+                    }
+                    transpose(square);
+                    for (Index line = 0; line < lanes; ++line) {
+                        store(place(word + line, column), square[line]);
+                    }
                 }
-                transpose(square);
-                for (Index line = 0; line < lanes; ++line) {
-                    store(place(word + line, column), square[line]);
-                }
-            }
-        });
+            },
+            size);
     }
-    return {packed, panel_stride, panel_columns};
+    return size;
+}
+
+template <class Format>
+Panels panels_of(const Product& product) {
+    if (reads_in_place<Format>(product))
+        return {product.right.data, panel_columns, product.right.row_stride};
+    if (product.packed != nullptr)
+        return {product.packed, panel_size<Format>(product), panel_columns};
+    float* packed = scratch(Scratch::right, pack_right<Format>(product, nullptr));
+    pack_right<Format>(product, packed);
+    return {packed, panel_size<Format>(product), panel_columns};
 }
 
 /// `rows` by `words` of the left operand, from (`row`, `word`).
@@ -273,22 +300,23 @@ void multiply_block(const Product& product, const Panels& right, Range rows, Ran
 template <class Format>
 void multiply_as(const Product& product) {
     const Index words = divide_up(product.depth, Format::per_word);
-    const Panels right = pack_right<Format>(product, words);
+    const Panels right = panels_of<Format>(product);
     const Index panels = divide_up(product.columns, panel_columns);
     const Index tiles = divide_up(product.rows, tile_rows);
-    const Index row_groups = lesser(thread_count(), divide_up(tiles, 8));
-    const Index column_groups = lesser(panels, thread_count() / row_groups);
+    // Tall products are cut finer than there are threads, so that a fast thread can take more.
+    const Index threads = thread_count();
+    const Index row_groups =
+        lesser(round_up(divide_up(product.rows, block_rows), threads), divide_up(tiles, 8));
+    const Index column_groups = lesser(panels, greater(threads / row_groups, 1));
     const Index step = divide_up(words, divide_up(words, block_words));
     parallel(row_groups * column_groups, [&](Index group) {
         const Index down = group / column_groups;
         const Index along = group % column_groups;
         const Index end = lesser(product.rows, tiles * (down + 1) / row_groups * tile_rows);
         const Range mine{panels * along / column_groups, panels * (along + 1) / column_groups};
-        for (Index row = tiles * down / row_groups * tile_rows; row < end; row += block_rows) {
-            for (Index word = 0; word < words; word += step) {
-                multiply_block<Format>(product, right, {row, lesser(row + block_rows, end)}, mine,
-                                       {word, lesser(word + step, words)});
-            }
+        for (Index word = 0; word < words; word += step) {
+            multiply_block<Format>(product, right, {tiles * down / row_groups * tile_rows, end},
+                                   mine, {word, lesser(word + step, words)});
         }
     });
 }
@@ -302,12 +330,19 @@ void multiply_whole(const Product& product) {
 
 }  // namespace
 
+Index pack(const Product& product, float* to) {
+#ifdef __AVX512BF16__
+    if (product.bf16) return pack_right<Bf16>(product, to);
+#endif
+    return pack_right<Fp32>(product, to);
+}
+
 void multiply(const Product& product) {
     // A small layer's weight gradient sums over all tokens. Split by tokens, each thread reads
     // the ones that it wrote.
     constexpr Index parts = 8;
     const Index size = product.rows * product.columns;
-    if (size > 65536 || product.depth < 128 * parts || product.addend) {
+    if (size > 65536 || product.depth < 128 * parts || product.addend || product.packed) {
         return multiply_whole(product);
     }
     float* partial = scratch(Scratch::partial, parts * size);
@@ -320,7 +355,7 @@ void multiply(const Product& product) {
         slice.result = partial + part * size;
         multiply_whole(slice);
     });
-    sum_parts(partial, parts, size, product.result);
+    sum_parts({partial, parts, size}, product.result);
 }
 
 }  // namespace tomnn::nn::cpu::TOMNN_ISA

@@ -5,7 +5,7 @@
 namespace tomnn::nn::cpu::TOMNN_ISA {
 namespace {
 
-float sum_of_squares(const float* values, Index size) {
+TOMNN_INLINE float sum_of_squares(const float* values, Index size) {
     Vector squares{};
     each_vector(size, [&](Index at, Index count) {
         const Vector value = load(values + at, count);
@@ -14,41 +14,50 @@ float sum_of_squares(const float* values, Index size) {
     return sum_lanes(squares);
 }
 
+constexpr Index least_rows = 128;  // for a part of a sum
+
 TOMNN_INLINE float inverse_rms(const float* row, Index width, float epsilon) {
     return 1 / __builtin_sqrtf(sum_of_squares(row, width) / static_cast<float>(width) + epsilon);
 }
 
 void rms_norm(Rows input, const float* weight, float epsilon, float* output) {
-    parallel(input.count, [=](Index row) {
-        const float* from = input.data + row * input.width;
-        const float scale = inverse_rms(from, input.width, epsilon);
-        each_vector(input.width, [=](Index at, Index count) {
-            store(output + row * input.width + at,
-                  load(from + at, count) * scale * load(weight + at, count), count);
-        });
-    });
+    parallel(
+        input.count,
+        [=](Index row) {
+            const float* from = input.data + row * input.width;
+            const float scale = inverse_rms(from, input.width, epsilon);
+            each_vector(input.width, [=](Index at, Index count) {
+                store(output + row * input.width + at,
+                      load(from + at, count) * scale * load(weight + at, count), count);
+            });
+        },
+        input.count * input.width);
 }
 
 void rms_norm_backward(Rows input, const float* weight, float epsilon, const float* gradient,
                        float* to_input, float* to_weight) {
     const Index width = input.width;
-    parallel_sum(input.count, width, to_weight, [=](Index row, float* sums) {
-        const float* from = input.data + row * width;
-        const float* upstream = gradient + row * width;
-        const float scale = inverse_rms(from, width, epsilon);
-        Vector along{};
-        each_vector(width, [&](Index at, Index count) {
-            along += load(upstream + at, count) * load(weight + at, count) * load(from + at, count);
-        });
-        const float projection = sum_lanes(along) * scale / static_cast<float>(width);
-        each_vector(width, [=](Index at, Index count) {
-            const Vector normed = load(from + at, count) * scale;
-            const Vector incoming = load(upstream + at, count);
-            add_to(sums + at, incoming * normed, count);
-            store(to_input + row * width + at,
-                  (incoming * load(weight + at, count) - normed * projection) * scale, count);
-        });
-    });
+    parallel_sum(
+        input.count, width, to_weight,
+        [=](Index row, float* sums) {
+            const float* from = input.data + row * width;
+            const float* upstream = gradient + row * width;
+            const float scale = inverse_rms(from, width, epsilon);
+            Vector along{};
+            each_vector(width, [&](Index at, Index count) {
+                along +=
+                    load(upstream + at, count) * load(weight + at, count) * load(from + at, count);
+            });
+            const float projection = sum_lanes(along) * scale / static_cast<float>(width);
+            each_vector(width, [=](Index at, Index count) {
+                const Vector normed = load(from + at, count) * scale;
+                const Vector incoming = load(upstream + at, count);
+                add_to(sums + at, incoming * normed, count);
+                store(to_input + row * width + at,
+                      (incoming * load(weight + at, count) - normed * projection) * scale, count);
+            });
+        },
+        least_rows);
 }
 
 void swiglu(Rows input, float* output) {
@@ -107,12 +116,15 @@ void gelu_backward(Rows input, const float* gradient, float* to_input) {
 }
 
 void gather(Rows table, const Index* indices, Index rows, float* output) {
-    parallel(rows, [=](Index row) {
-        const float* from = table.data + indices[row] * table.width;
-        each_vector(table.width, [=](Index at, Index count) {
-            store(output + row * table.width + at, load(from + at, count), count);
-        });
-    });
+    parallel(
+        rows,
+        [=](Index row) {
+            const float* from = table.data + indices[row] * table.width;
+            each_vector(table.width, [=](Index at, Index count) {
+                store(output + row * table.width + at, load(from + at, count), count);
+            });
+        },
+        rows * table.width);
 }
 
 void gather_backward(Rows gradient, const Index* indices, Index table_rows, float* to_table) {
@@ -183,11 +195,19 @@ void convolve_backward(const Convolution& given, const float* gradient, float* t
 }
 
 void sum_rows(Rows input, float* output) {
-    parallel_sum(input.count, input.width, output, [=](Index row, float* sums) {
-        each_vector(input.width, [=](Index at, Index count) {
-            add_to(sums + at, load(input.data + row * input.width + at, count), count);
-        });
-    });
+    parallel_sum(
+        input.count, input.width, output,
+        [=](Index row, float* sums) {
+            each_vector(input.width, [=](Index at, Index count) {
+                add_to(sums + at, load(input.data + row * input.width + at, count), count);
+            });
+        },
+        least_rows);
+}
+
+void add(const float* values, Index size, float* to) {
+    each_vector(size,
+                [=](Index at, Index count) { add_to(to + at, load(values + at, count), count); });
 }
 
 void adamw(const AdamWUpdate& given, Index size, const float* __restrict gradient,
@@ -213,6 +233,7 @@ const Table& table() {
     static constexpr Table kernels{TOMNN_ISA_NAME,
                                    has_bf16,
                                    multiply,
+                                   pack,
                                    attend,
                                    attend_backward,
                                    rms_norm,
@@ -226,6 +247,7 @@ const Table& table() {
                                    convolve,
                                    convolve_backward,
                                    sum_rows,
+                                   sum_parts,
                                    scan,
                                    scan_backward,
                                    gru,
@@ -234,6 +256,7 @@ const Table& table() {
                                    selective_scan_backward,
                                    delta_rule,
                                    delta_rule_backward,
+                                   add,
                                    sum_of_squares,
                                    adamw};
     return kernels;

@@ -44,9 +44,13 @@ TOMNN_INLINE Vector splat(float value) { return value - Vector{}; }
 /// Lanes past `count` are zero, and their memory is not touched.
 TOMNN_INLINE Vector load(const float* from, Index count = lanes) {
     if (count < lanes) [[unlikely]] {
+#ifdef __AVX512F__
+        return __builtin_ia32_loadups512_mask(from, Vector{}, (1 << greater(count, 0)) - 1);
+#else
         float padded[lanes] = {};
         for (Index lane = 0; lane < count; ++lane) padded[lane] = from[lane];
         return __builtin_bit_cast(Vector, padded);
+#endif
     }
     Vector value;
     __builtin_memcpy(&value, from, sizeof value);
@@ -55,9 +59,13 @@ TOMNN_INLINE Vector load(const float* from, Index count = lanes) {
 
 TOMNN_INLINE void store(float* to, Vector value, Index count = lanes) {
     if (count < lanes) [[unlikely]] {
+#ifdef __AVX512F__
+        __builtin_ia32_storeups512_mask(to, value, (1 << count) - 1);
+#else
         float all[lanes];
         __builtin_memcpy(all, &value, sizeof value);
         for (Index lane = 0; lane < count; ++lane) to[lane] = all[lane];
+#endif
     } else {
         __builtin_memcpy(to, &value, sizeof value);
     }
@@ -69,17 +77,6 @@ TOMNN_INLINE void each_vector(Index size, Body body) {
     Index at = 0;
     for (; at + lanes <= size; at += lanes) body(at, Index{lanes});
     if (at < size) body(at, size - at);
-}
-
-template <class Body>
-void parallel(Index count, const Body& body) {
-    run_parallel(
-        count,
-        [](const void* closure, Index begin, Index end) {
-            const Body local = *static_cast<const Body*>(closure);
-            for (Index item = begin; item < end; ++item) local(item);
-        },
-        &body);
 }
 
 /// Lane i takes the value of lane i ^ Distance.
@@ -96,6 +93,40 @@ TOMNN_INLINE float sum_lanes(Vector value) {
     } else {
         return sum_lanes<Distance / 2>(value + swap_lanes<Distance>(value));
     }
+}
+
+#define TOMNN_ITSELF(lane) (lane)
+inline constexpr Integers lane_numbers{TOMNN_EACH_LANE(TOMNN_ITSELF)};
+
+TOMNN_INLINE Vector plus(Vector left, Vector right) { return left + right; }
+TOMNN_INLINE Vector larger(Vector left, Vector right) { return left > right ? left : right; }
+
+/// Joins the lanes of each of Count vectors, in fewer steps than one by one. The result of vector i
+/// fills the ith of Count equal parts.
+template <Vector (*Join)(Vector, Vector), int Distance = lanes / 2, int Count>
+TOMNN_INLINE Vector fold_each(const Vector (&values)[Count]) {
+#define TOMNN_STAYING(lane) ((lane) & Distance ? (lane) + lanes : (lane))
+#define TOMNN_CROSSING(lane) (TOMNN_STAYING(lane) ^ Distance)
+    if constexpr (Distance == 0) {
+        return values[0];
+    } else {
+        constexpr int half = (Count + 1) / 2;
+        Vector next[half];
+        TOMNN_UNROLL
+        for (int at = 0; at < half; ++at) {
+            const Vector first = values[at];
+            const Vector second = values[at + Count / 2];
+            next[at] = Join(TOMNN_SHUFFLE(Integers, first, second, TOMNN_STAYING),
+                            TOMNN_SHUFFLE(Integers, first, second, TOMNN_CROSSING));
+        }
+        return fold_each<Join, Distance / 2>(next);
+    }
+}
+
+/// Keeps an address whole. With an index in it, Intel's processors split a multiplication in two.
+TOMNN_INLINE const float* opaque(const float* address) {
+    asm("" : "+r"(address));
+    return address;
 }
 
 /// Transposes a square by log2(lanes) perfect shuffles.
@@ -117,44 +148,53 @@ TOMNN_INLINE void transpose(Vector (&rows)[lanes]) {
     }
 }
 
-/// e^x to a relative 3e-7, for x up to 88. Below -60 it is 0, which keeps denormal numbers and
+inline constexpr float log2_e = 1.44269504F;
+
+/// 2^x to a relative 3e-7, for x up to 127. Below -86 it is 0, which keeps denormal numbers and
 /// their slow arithmetic out of what follows. NaN stays NaN.
-TOMNN_INLINE Vector exponential(Vector x) {
-    constexpr float rounder = 0x1.8p23F;  // adding it leaves the nearest integer in the low bits
-    const Vector shifted = x * 1.44269504F + rounder;
-    const Vector power = shifted - rounder;
-    const Vector rest = x - power * 0.693359375F + power * 2.12194440e-4F;
-    Vector series = rest * (1.0F / 720) + 1.0F / 120;
-    series = series * rest + 1.0F / 24;
-    series = series * rest + 1.0F / 6;
-    series = series * rest + 0.5F;
+TOMNN_INLINE Vector power_of_two(Vector x) {
+    constexpr float rounder = 0x1.8p23F + 127;  // the low bits of a sum are then an exponent
+    const Vector shifted = x + rounder;
+    const Vector rest = x - (shifted - rounder);
+    Vector series = rest * 1.3276472e-3F + 9.6755413e-3F;
+    series = series * rest + 5.5507133e-2F;
+    series = series * rest + 0.24022120F;
+    series = series * rest + 0.69314697F;
     series = series * rest + 1.0F;
-    series = series * rest + 1.0F;
-    const Integers scale = (__builtin_bit_cast(Integers, shifted) + 127) << 23;
-    return x < -60.0F ? Vector{} : series * __builtin_bit_cast(Vector, scale);
+    const Integers scale = __builtin_bit_cast(Integers, shifted) << 23;
+    return x < -86.0F ? Vector{} : series * __builtin_bit_cast(Vector, scale);
 }
 
+TOMNN_INLINE Vector exponential(Vector x) { return power_of_two(x * log2_e); }
+
 TOMNN_INLINE Vector sigmoid(Vector x) {
-    return 1.0F / (1.0F + exponential(x < -60.0F ? splat(60.0F) : -x));
+    const Vector power = x * -log2_e;
+    return 1.0F / (1.0F + power_of_two(power > 86.0F ? splat(86.0F) : power));
 }
 
 /// The slope of x * sigmoid(x), given both.
 TOMNN_INLINE Vector silu_slope(Vector x, Vector open) { return open * (1.0F + x * (1.0F - open)); }
 
-/// result[i] = the sum over `count` parts of parts[part * size + i]
-inline void sum_parts(const float* parts, Index count, Index size, float* result) {
-    each_vector(size, [=](Index at, Index used) {
-        Vector sum{};
-        for (Index part = 0; part < count; ++part) sum += load(parts + part * size + at, used);
-        store(result + at, sum, used);
-    });
+inline void sum_parts(Rows parts, float* result) {
+    constexpr Index stretch = 1024;
+    const auto add_up = [=](Index number) {
+        const Index first = number * stretch;
+        each_vector(lesser(stretch, parts.width - first), [=](Index at, Index used) {
+            Vector sum{};
+            for (Index part = 0; part < parts.count; ++part) {
+                sum += load(parts.data + part * parts.width + first + at, used);
+            }
+            store(result + first + at, sum, used);
+        });
+    };
+    parallel(divide_up(parts.width, stretch), add_up, parts.count * parts.width);
 }
 
 /// Calls body(item, sums) for every item, where `sums` are `size` floats that it adds to, and
-/// leaves their total in `total`.
+/// leaves their total in `total`. It takes `least` items to be worth a thread.
 template <class Body>
-void parallel_sum(Index items, Index size, float* total, Body body) {
-    constexpr Index parts = 16;
+void parallel_sum(Index items, Index size, float* total, Body body, Index least = 1) {
+    const Index parts = lesser(16, divide_up(items, least));
     float* partial = scratch(Scratch::partial, parts * size);
     parallel(parts, [=](Index part) {
         float* sums = partial + part * size;
@@ -163,7 +203,7 @@ void parallel_sum(Index items, Index size, float* total, Body body) {
             body(item, sums);
         }
     });
-    sum_parts(partial, parts, size, total);
+    sum_parts({partial, parts, size}, total);
 }
 
 TOMNN_INLINE void add_to(float* to, Vector value, Index count) {
@@ -193,6 +233,7 @@ class NoDenormals {
 };
 
 void multiply(const Product& product);
+Index pack(const Product& product, float* to);
 void attend(const Attention& attention, float* output);
 void attend_backward(const Attention& attention, const float* gradient, float* to_queries,
                      float* to_keys);

@@ -26,6 +26,7 @@ struct Product {
     const float* addend = nullptr;
     Index addend_stride = 0;  // 0 repeats one row, as for a bias
     bool bf16 = false;
+    const float* packed = nullptr;  // `right`, if Table::pack has prepared it
 };
 
 /// The trees of a batch: see Batch.
@@ -51,6 +52,8 @@ struct Attention {
     // Per token, its row of `keys` and its row of their gradient. Null for the token's own index.
     const Index* key_rows = nullptr;
     const Index* gradient_rows = nullptr;
+    // If not 0, queries and keys are one table with so many rows, and `key_rows` finds both.
+    Index words = 0;
 };
 
 struct Convolution {
@@ -106,6 +109,8 @@ struct Table {
     const char* name;
     bool has_bf16;
     void (*multiply)(const Product&);
+    // Prepares `right` for many products, and returns the floats that this takes. `to` may be null.
+    Index (*pack)(const Product&, float* to);
     void (*attend)(const Attention&, float* output);
     void (*attend_backward)(const Attention&, const float* gradient, float* to_queries,
                             float* to_keys);
@@ -122,6 +127,7 @@ struct Table {
     void (*convolve_backward)(const Convolution&, const float* gradient, float* to_input,
                               float* to_weight);
     void (*sum_rows)(Rows input, float* output);
+    void (*sum_parts)(Rows input, float* output);  // the same, for a few long rows
     void (*scan)(const Scan&, float* output);
     void (*scan_backward)(const Scan&, const float* gradient, float* to_decay, float* to_input);
     // `kept` is [tokens, kept_parts * width], or null if no backward pass will follow.
@@ -134,7 +140,8 @@ struct Table {
                                     float* to_parameters);
     void (*delta_rule)(const DeltaRule&, float* output);
     void (*delta_rule_backward)(const DeltaRule&, const float* gradient, float* to_input);
-    // These two run on the calling thread.
+    // These run on the calling thread.
+    void (*add)(const float* values, Index count, float* to);
     float (*sum_of_squares)(const float* values, Index count);
     void (*adamw)(const AdamWUpdate&, Index count, const float* gradient, float* weight,
                   float* first, float* second);
@@ -154,7 +161,19 @@ Index thread_count();
 /// Shares 0 to `count` out among the threads. Inside such a call it runs on the caller alone.
 void run_parallel(Index count, void (*body)(const void*, Index, Index), const void* closure);
 
-enum class Scratch : std::uint8_t { left, right, partial, mixer, order, shared, count };
+/// Calls body(item) for each. Items of so few `floats` in all stay on the caller's thread.
+template <class Body>
+void parallel(Index count, const Body& body, Index floats = INT64_MAX) {
+    constexpr Index worth_sharing = 1 << 15;
+    const auto work = [](const void* closure, Index begin, Index end) {
+        const Body local = *static_cast<const Body*>(closure);
+        for (Index item = begin; item < end; ++item) local(item);
+    };
+    if (floats < worth_sharing) return work(&body, 0, count);
+    run_parallel(count, work, &body);
+}
+
+enum class Scratch : std::uint8_t { left, right, partial, mixer, order, shared, chain, count };
 /// This thread's buffer for one purpose, 64-byte aligned. It only ever grows.
 float* scratch(Scratch purpose, Index floats);
 

@@ -9,17 +9,22 @@ namespace {
 /// The queries of the read-outs at `rows`, and the keys and values of every token.
 std::pair<Tensor, Tensor> queries_apart(const States& qkv, Heads heads, const Tensor& rows) {
     const std::array sizes{heads.count * heads.width, 2 * heads.kv_count * heads.width};
-    const std::optional<Projection> product = qkv.source().projection;
-    if (!product || qkv.source().with_gradient != at::GradMode::is_enabled()) {
+    const std::optional<Pending> chain = qkv.source().pending();
+    if (!chain || chain->links.back().kind != Link::product) {
         const auto parts = qkv.tensor().split_with_sizes(sizes, 1);
         return {gather(parts[0].contiguous(), rows), parts[1].contiguous()};
     }
-    const Tensor input = product->input.tensor().contiguous();
-    const auto weights = product->weight.split_with_sizes(sizes);
+    const Link& product = chain->links.back();
+    const auto weights = product.weight.split_with_sizes(sizes);
     const auto biases =
-        product->bias.defined() ? product->bias.split_with_sizes(sizes) : std::vector<Tensor>(2);
-    return {linear(gather(input, rows), weights[0], biases[0]),
-            linear(input, weights[1], biases[1])};
+        product.bias.defined() ? product.bias.split_with_sizes(sizes) : std::vector<Tensor>(2);
+    const auto part = [&](std::size_t number, const Tensor& input) {
+        Links links = chain->links;
+        links.back() = {Link::product, weights[number], biases[number]};
+        return through(input.contiguous(), links);
+    };
+    const Tensor keys_and_values = part(1, chain->input);
+    return {part(0, chain->input.source().at(rows)), keys_and_values};
 }
 
 }  // namespace
@@ -29,15 +34,21 @@ States Pass::attend(const States& qkv, Heads heads) const {
         return interceptor->attend(qkv.tensor().contiguous(), context_->batch, heads,
                                    context_->placing(heads));
     }
+    ++qkv.source().uses;
     return deferred([context = context_, qkv, heads](const Tensor& rows) {
         const Placing placing = context->placing(heads);
+        const States::Source& source = qkv.source();
+        if (!rows.defined() && source.per_word && !source.all.defined()) {
+            return attend_by_word(source.per_word->table().contiguous(), context->batch, heads,
+                                  placing, context->distinct);
+        }
         if (!rows.defined()) {
             return attend_at_tokens(qkv.tensor().contiguous(), context->batch, heads, placing,
                                     context->distinct);
         }
         const auto [queries, keys_and_values] = queries_apart(qkv, heads, rows);
-        return attend_at_readouts(queries, context->distinct.spread(keys_and_values),
-                                  context->batch, heads, placing);
+        return attend_at_readouts(queries, keys_and_values, context->batch, heads, placing,
+                                  context->distinct);
     });
 }
 

@@ -54,7 +54,8 @@ Stack::Stack(const ModelSetup& setup, const Design& design) : body_(std::make_sh
 }
 
 Tensor Stack::forward(const Batch& batch) {
-    return nn::linear(body_->norm(body_->run(batch, is_training(), nullptr)), body_->head);
+    return through(body_->norm(body_->run(batch, is_training(), nullptr)),
+                   {{Link::product, body_->head}});
 }
 
 std::vector<Tensor> Stack::hidden_states(const Batch& batch) {
@@ -94,12 +95,12 @@ Tensor Stack::Body::run(const Batch& batch, bool training, std::vector<Tensor>* 
     }
     for (std::int64_t step = 0; step < depth; ++step) {
         if (states != nullptr) states->push_back(x.source().at(readouts));
-        const auto through = [block = blocks[step % std::ssize(blocks)], pass,
+        const auto advance = [block = blocks[step % std::ssize(blocks)], pass,
                               rows = step + 1 == depth ? readouts : Tensor()](States input) {
             const States output = block->forward(std::move(input), pass);
             return output.source().at(rows);
         };
-        x = batch.checkpoint ? checkpointed(batch, x, through) : through(std::move(x));
+        x = batch.checkpoint ? checkpointed(batch, x, advance) : advance(std::move(x));
     }
     return x;
 }

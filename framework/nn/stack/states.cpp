@@ -4,19 +4,68 @@
 #include "tomnn/nn/layers.hpp"
 
 namespace tomnn::nn {
+namespace {
+
+using Source = States::Source;
+
+/// Counts a use of x, and gives function(x) for each word if x depends on the word alone.
+std::optional<PerWord> per_word_after(const States& x,
+                                      const std::function<Tensor(const Tensor&)>& function) {
+    ++x.source().uses;
+    std::optional<PerWord> words = x.source().per_word;
+    if (!words) return words;
+    words->table = [before = words->table, function, with_gradient = at::GradMode::is_enabled()] {
+        const Tensor input = before();
+        const at::AutoGradMode as_when_made(with_gradient);
+        return function(input);
+    };
+    return words;
+}
+
+States linked(const States& x, const Link& link) {
+    const std::optional<PerWord> words =
+        per_word_after(x, [link](const Tensor& table) { return through(table, {link}); });
+    // Only a product is worth the gather that follows work per word.
+    if (words && link.kind == Link::product) return by_word(*words);
+    const auto source = std::make_shared<Source>();
+    source->step = {x, {link}};
+    source->per_word = words;
+    return States(source);
+}
+
+bool ends_in_product(const States& x) {
+    return x.source().step && x.source().step->links.back().kind == Link::product;
+}
+
+}  // namespace
 
 Tensor States::Source::at(const Tensor& rows) {
     const at::AutoGradMode as_when_made(with_gradient);
+    const auto make = [&] {
+        const std::optional<Pending> chain = pending();
+        return chain ? through(chain->input.source().at(rows).contiguous(), chain->links)
+                     : compute(rows);
+    };
     if (!all.defined() && !rows.defined()) {
-        projection.reset();
-        all = std::exchange(compute, {})(rows);
+        all = make();
+        step.reset();
+        compute = {};
         version = all._version();
     }
     TORCH_CHECK(!all.defined() || all._version() == version,
                 "a tensor was changed in place after a layer took or gave it; change a copy");
     if (!rows.defined()) return all;
-    if (!at_readouts.defined()) at_readouts = all.defined() ? gather(all, rows) : compute(rows);
+    if (!at_readouts.defined()) at_readouts = all.defined() ? gather(all, rows) : make();
     return at_readouts;
+}
+
+std::optional<Pending> States::Source::pending() const {
+    if (!step || with_gradient != at::GradMode::is_enabled()) return std::nullopt;
+    const Source& before = step->input.source();
+    std::optional<Pending> longer = before.uses == 1 ? before.pending() : std::nullopt;
+    if (!longer) return step;
+    longer->links.insert(longer->links.end(), step->links.begin(), step->links.end());
+    return longer;
 }
 
 States::States(Tensor values) : source_(std::make_shared<Source>()) {
@@ -39,15 +88,7 @@ States by_word(const PerWord& values) {
 }
 
 States per_token(const States& x, std::function<Tensor(const Tensor&)> function) {
-    std::optional<PerWord> words = x.source().per_word;
-    if (words) {
-        words->table = [before = words->table, function,
-                        with_gradient = at::GradMode::is_enabled()] {
-            const Tensor input = before();
-            const at::AutoGradMode as_when_made(with_gradient);
-            return function(input);
-        };
-    }
+    const std::optional<PerWord> words = per_word_after(x, function);
     const States result = deferred([x, function = std::move(function)](const Tensor& rows) {
         return function(x.source().at(rows).contiguous());
     });
@@ -55,31 +96,19 @@ States per_token(const States& x, std::function<Tensor(const Tensor&)> function)
     return result;
 }
 
-// Only a product is worth the gather that follows work per word.
-States projected(const Projection& projection) {
-    const States result =
-        per_token(projection.input, [weight = projection.weight, bias = projection.bias](
-                                        const Tensor& x) { return linear(x, weight, bias); });
-    if (result.source().per_word) return by_word(*result.source().per_word);
-    result.source().projection = projection;
-    return result;
-}
-
 // The right side is a branch, and is worked out first: it may need every token of the left.
 States operator+(const States& left, const States& right) {
-    if (left.source().projection && !right.source().projection) return right + left;
+    if (ends_in_product(left) && !ends_in_product(right)) return right + left;
+    ++left.source().uses;
+    ++right.source().uses;
     return deferred([left, right](const Tensor& rows) {
-        if (const std::optional<Projection> branch = right.source().projection;
-            branch && right.source().with_gradient == at::GradMode::is_enabled()) {
-            const Tensor input = branch->input.source().at(rows).contiguous();
-            const Tensor residual = left.source().at(rows);
-            if (residual.dim() == 2 && residual.size(1) == branch->weight.size(0)) {
-                return linear(input, branch->weight,
-                              branch->bias.defined() ? residual + branch->bias : residual);
-            }
+        const Source& branch = right.source();
+        if (const auto pending = branch.uses == 1 ? branch.pending() : std::nullopt) {
+            const Tensor input = pending->input.source().at(rows).contiguous();
+            return through(input, pending->links, left.source().at(rows));
         }
-        const Tensor branch = right.source().at(rows);
-        return left.source().at(rows) + branch;
+        const Tensor added = right.source().at(rows);
+        return left.source().at(rows) + added;
     });
 }
 
@@ -88,18 +117,16 @@ States operator+(const States& left, const Tensor& right) {
     return per_token(left, [right](const Tensor& x) { return x + right; });
 }
 
-States gelu(const States& x) {
-    return per_token(x, [](const Tensor& values) { return nn::gelu(values); });
+States gelu(const States& x) { return linked(x, {Link::gelu}); }
+
+States Linear::operator()(const States& x) const {
+    return linked(x, {Link::product, weight, bias});
 }
 
-States Linear::operator()(const States& x) const { return projected({x, weight, bias}); }
-
-States RmsNorm::operator()(const States& x) const {
-    return per_token(x, [this](const Tensor& values) { return forward(values); });
-}
+States RmsNorm::operator()(const States& x) const { return linked(x, {Link::rms_norm, weight}); }
 
 States SwiGlu::operator()(const States& x) const {
-    return (*down)(per_token((*gate_up)(x), swiglu));
+    return (*down)(linked((*gate_up)(x), {Link::swiglu}));
 }
 
 }  // namespace tomnn::nn

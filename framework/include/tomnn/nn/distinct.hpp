@@ -11,8 +11,8 @@ namespace tomnn::nn {
 struct DistinctTokens {
     /// Keeps every token.
     DistinctTokens() = default;
-    /// This too keeps every token at a small `model_width`, where sharing gains nothing, and on a
-    /// GPU, where reading the batch would make the host wait.
+    /// This too keeps every token where the repeats are too few to gain at that `model_width`, and
+    /// on a GPU, where reading the batch would make the host wait.
     DistinctTokens(const Batch& batch, std::int64_t model_width);
 
     /// From [tokens, ...] to [distinct, ...].
