@@ -6,6 +6,7 @@
 #include "cli/command.hpp"
 #include "outside/channel.hpp"
 #include "system/files.hpp"
+#include "system/worker.hpp"
 
 namespace tomnn::cli {
 namespace {

@@ -1,5 +1,6 @@
 #include "eval/scoring.hpp"
 
+#include <ATen/Parallel.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -127,6 +128,44 @@ class Scoring : public Evaluation {
         const Writing* writing;            ///< null for a model that writes no scratchpad
     };
 
+    /// What the task says about an example, for each of its questions.
+    struct Notes {
+        std::int64_t rank, index;
+        std::vector<Guesses> guesses = {};
+        std::vector<RuleAnswers> rivals = {};
+        std::vector<std::string> clusters = {};
+        std::exception_ptr failure = {};
+    };
+
+    /// Makes the examples and fills in their notes, on all threads. Of several failures it throws
+    /// the first, as one thread would.
+    std::vector<Example> pose(const Split& split, std::int64_t wanted, std::span<Notes> all) const {
+        std::vector<Example> examples(all.size());
+        at::parallel_for(0, std::ssize(all), 1, [&](std::int64_t begin, std::int64_t end) {
+            for (; begin < end; ++begin) {
+                Notes& notes = all[begin];
+                Example& example = examples[begin];
+                try {
+                    example =
+                        contest_.pose(data_, split, notes.index, data_.example(split, notes.index));
+                    example.questions.resize(questions_of_each(split, wanted));
+                    contest_.require_answerable(split, example);
+                    notes.guesses = data_.guesses(split, notes.index);
+                    notes.rivals = data_.rivals(split, notes.index);
+                    for (const Question& question : example.questions)
+                        notes.clusters.push_back(
+                            data_.cluster(split, notes.index, example, question));
+                } catch (...) {
+                    notes.failure = std::current_exception();
+                }
+            }
+        });
+        for (const Notes& notes : all) {
+            if (notes.failure) std::rethrow_exception(notes.failure);
+        }
+        return examples;
+    }
+
     void finish() {
         for (const auto& [plugin, evaluator] : evaluators_) {
             finishing_ = plugin->name;
@@ -207,33 +246,28 @@ class Scoring : public Evaluation {
         const auto index_at = sample_of(data_.task(), split, count);
         const auto left_out = scope_.left_out.find(split.name);
         for (std::int64_t first = 0; first < count; first += at_once) {
-            std::vector<Example> examples;
-            std::vector<std::int64_t> ranks;
+            std::vector<Notes> all;
             for (std::int64_t rank = first; rank < std::min(count, first + at_once); ++rank) {
                 const std::int64_t index = index_at(rank);
-                if (left_out != scope_.left_out.end() && left_out->second.contains(index)) continue;
-                ranks.push_back(rank);
-                examples.push_back(contest_.pose(data_, split, index, data_.example(split, index)));
-                examples.back().questions.resize(questions_of_each(split, wanted));
-                contest_.require_answerable(split, examples.back());
+                if (left_out == scope_.left_out.end() || !left_out->second.contains(index))
+                    all.push_back({rank, index});
             }
+            const std::vector<Example> examples = pose(split, wanted, all);
             const auto [predictions, writings] = predict(examples);
             for (std::size_t place = 0, next = 0; place < examples.size(); ++place) {
                 const Example& example = examples[place];
-                const std::int64_t index = index_at(ranks[place]);
-                const std::vector<Guesses> guesses = data_.guesses(split, index);
-                const std::vector<RuleAnswers> rivals = data_.rivals(split, index);
+                const Notes& notes = all[place];
                 for (std::int64_t number = 0; number < std::ssize(example.questions);
                      ++number, ++next) {
-                    const Question& question = example.questions[number];
-                    const std::string cluster = data_.cluster(split, index, example, question);
-                    const Observation seen{split, example, question, predictions[next], cluster};
+                    const Observation seen{split, example, example.questions[number],
+                                           predictions[next], notes.clusters[number]};
                     if (hear)
-                        hear({seen, ranks[place], index, number,
+                        hear({seen, notes.rank, notes.index, number,
                               writings.empty() ? nullptr : &writings[next]});
                     for (const auto& [plugin, evaluator] : evaluators_) {
-                        blaming(plugin->label, "observing a question",
-                                [&] { show(*evaluator, seen, guesses[number], rivals[number]); });
+                        blaming(plugin->label, "observing a question", [&] {
+                            show(*evaluator, seen, notes.guesses[number], notes.rivals[number]);
+                        });
                     }
                 }
             }

@@ -15,6 +15,7 @@
 
 #include "system/files.hpp"
 #include "system/signals.hpp"
+#include "system/worker.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::host {
@@ -40,12 +41,6 @@ std::vector<std::string> environment_of_user() {
 }
 
 }  // namespace
-
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-    std::vector<char*> pointers(texts.size() + 1);
-    std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
-    return pointers;
-}
 
 std::vector<std::string> python_command(const std::string& name) {
     const char* python = std::getenv("TOMNN_PYTHON");

@@ -21,8 +21,6 @@ struct Peer {
 
 /// The Python that has the user's packages, with the script `name` of the share folder.
 std::vector<std::string> python_command(const std::string& name);
-/// As exec takes them.
-std::vector<char*> pointers_to(std::vector<std::string>& texts);
 
 /// Its failures are InputErrors that follow "the model". A stop signal throws Interrupted.
 class Channel {

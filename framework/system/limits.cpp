@@ -61,6 +61,13 @@ int default_threads(int local_ranks, int sharers) {
     return asked > 0 && asked < share ? static_cast<int>(asked) : share;
 }
 
+std::vector<std::string> brief_spinning() {
+    for (const char* name : {"OMP_WAIT_POLICY", "KMP_BLOCKTIME", "GOMP_SPINCOUNT"}) {
+        if (std::getenv(name) != nullptr) return {};
+    }
+    return {"KMP_BLOCKTIME=200us", "GOMP_SPINCOUNT=5000"};  // LLVM's, and GCC's in pip's PyTorch
+}
+
 double usable_memory() {
     static const double bytes_of_group = group_limits().bytes;
     const auto page = static_cast<double>(sysconf(_SC_PAGESIZE));

@@ -8,12 +8,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <system_error>
 #include <utility>
 
 #include "system/blame.hpp"
 #include "system/files.hpp"
+#include "system/limits.hpp"
 #include "system/signals.hpp"
 
 namespace tomnn::host {
@@ -31,13 +33,15 @@ int spawn(pid_t& id, std::string service, int descriptor) {
     std::string program = "tomnn", command = "worker", number = std::to_string(descriptor);
     const std::array<char*, 5> words{program.data(), command.data(), service.data(), number.data(),
                                      nullptr};
+    std::vector<std::string> environment = brief_spinning();
+    for (char** entry = environ; *entry != nullptr; ++entry) environment.emplace_back(*entry);
     const sigset_t blocked = set_of_stop_signals();
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    const int error =
-        posix_spawn(&id, "/proc/self/exe", nullptr, &attributes, words.data(), environ);
+    const int error = posix_spawn(&id, "/proc/self/exe", nullptr, &attributes, words.data(),
+                                  pointers_to(environment).data());
     posix_spawnattr_destroy(&attributes);
     return error;
 }
@@ -51,6 +55,12 @@ bool read_more(int descriptor, std::string& bytes) {
 }
 
 }  // namespace
+
+std::vector<char*> pointers_to(std::vector<std::string>& texts) {
+    std::vector<char*> pointers(texts.size() + 1);
+    std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
+    return pointers;
+}
 
 Worker::Worker(const std::string& service, const Json& request) {
     // CBOR, because a path need not be UTF-8.

@@ -17,6 +17,9 @@ using Send = std::function<void(const Json& message)>;
 /// What a worker does with its request. It returns the exit code.
 using Service = int (*)(const Json& request, const Send& send);
 
+/// As exec takes them.
+std::vector<char*> pointers_to(std::vector<std::string>& texts);
+
 /// It starts with the checksums that its parent has taken, and dies with its parent.
 class Worker {
   public:

@@ -144,6 +144,19 @@ def test_omp_num_threads_is_obeyed_unless_a_flag_says_otherwise(tmp_path, asked,
     assert json.loads((tmp_path / RUN / "provenance.json").read_text())["threads"] == threads
 
 
+@pytest.mark.parametrize("chosen", [{}, {"OMP_WAIT_POLICY": "active"}])
+def test_a_workers_threads_spin_briefly_unless_the_user_has_chosen(tmp_path, chosen):
+    endless = sets("train.steps=1000000")
+    process = start("run", manifest(tmp_path), "--out", tmp_path / "out", *endless, env=chosen)
+    wait_until((tmp_path / "out" / RUN / "vocabulary.json").exists, process)
+    variables = Path(f"/proc/{worker_of(process)}/environ").read_text().split("\0")
+    process.kill()
+    process.communicate()
+    brief = {"KMP_BLOCKTIME=200us", "GOMP_SPINCOUNT=5000"}
+    assert brief & set(variables) == (set() if chosen else brief)
+    assert "OMP_NUM_THREADS=1" in variables
+
+
 @pytest.mark.parametrize(
     "env",
     [{}, {"PMIX_NAMESPACE": "slurm.pmix.7.0", "SLURM_NTASKS": "4", "SLURM_STEP_NUM_TASKS": "1"}],
