@@ -52,7 +52,9 @@ def test_the_folder_is_as_documented_and_predictions_give_the_scores(trained):
     header = (out / "results.csv").read_text().splitlines()[0]
     assert header == "run,seed,evaluator,split,slice,metric,value,count,low,high"
     assert json.loads((run / "provenance.json").read_text())["threads"] == 1
-    assert json_lines((run / "metrics.jsonl").read_text())[-1]["step"] == 2500
+    curve = json_lines((run / "metrics.jsonl").read_text())
+    mastered = [point for point in curve if point.get("validation_accuracy", 0) >= 0.998]
+    assert mastered == curve[-1:]
     predictions = json_lines((run / "predictions" / "test_k2.jsonl").read_text())
     right = [row["prediction"] == row["answer"] for row in predictions]
     assert sum(right) / len(right) == accuracy(out, "test_k2")
