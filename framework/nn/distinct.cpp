@@ -35,7 +35,8 @@ DistinctTokens::DistinctTokens(const Batch& batch, std::int64_t model_width) {
         starts.push_back(std::ssize(token_of));
     }
     // Recurrences copy the states out and back, which at width 64 costs a tenth of a layer.
-    if ((tokens - std::ssize(token_of)) * model_width < 6 * tokens) return;
+    const std::int64_t repeats = tokens - std::ssize(token_of);
+    if (repeats == 0 || (model_width < 128 && repeats * model_width < 6 * tokens)) return;
     firsts = at::tensor(token_of);
     first_starts = at::tensor(starts);
     places = at::tensor(node_of);

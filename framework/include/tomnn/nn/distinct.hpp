@@ -11,7 +11,7 @@ namespace tomnn::nn {
 struct DistinctTokens {
     /// Keeps every token.
     DistinctTokens() = default;
-    /// This too keeps every token where the repeats are too few to gain at that `model_width`, and
+    /// This too keeps every token where a small `model_width` has too few repeats to gain, and
     /// on a GPU, where reading the batch would make the host wait.
     DistinctTokens(const Batch& batch, std::int64_t model_width);
 
