@@ -50,7 +50,9 @@ tomnn_add_kernels(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
   tomnn_add_kernels(avx2 -march=x86-64-v3)
   tomnn_add_kernels(avx512 -march=x86-64-v4 -mprefer-vector-width=512)
-  tomnn_add_kernels(avx512_bf16 -march=x86-64-v4 -mavx512bf16 -mprefer-vector-width=512)
+  # The compiler uses AMX only where amx.cpp asks for it.
+  tomnn_add_kernels(avx512_bf16
+    -march=x86-64-v4 -mavx512bf16 -mamx-tile -mamx-bf16 -mprefer-vector-width=512)
 endif()
 
 set_target_properties(tomnn_sdk tomnn_nn PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})

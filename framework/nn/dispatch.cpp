@@ -4,6 +4,8 @@
 #include <c10/core/CPUAllocator.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -31,6 +33,36 @@ const Table& table();
 
 namespace {
 
+/// Linux lends AMX's registers to a process that asks, if the processor has them.
+bool obtain_amx() {
+#ifdef __x86_64__
+    constexpr int request_permission = 0x1023;  // ARCH_REQ_XCOMP_PERM, which older headers lack
+    constexpr int tile_data = 18;
+    return syscall(SYS_arch_prctl, request_permission, tile_data) == 0;
+#else
+    return false;
+#endif
+}
+
+Product on_amx(Product product) {
+    product.amx = true;
+    return product;
+}
+
+const Table& with_amx(const Table& best) {
+    static const Table own = best;
+    static const Table table = [] {
+        Table mixed = own;
+        mixed.name = mkl_is_faster() ? "amx_mkl" : "amx";
+        mixed.multiply = [](const Product& product) { own.multiply(on_amx(product)); };
+        mixed.pack = [](const Product& product, float* to) {
+            return own.pack(on_amx(product), to);
+        };
+        return mixed;
+    }();
+    return table;
+}
+
 std::vector<const Table*> supported() {
     std::vector<const Table*> tables;
 #ifdef __x86_64__
@@ -47,6 +79,8 @@ std::vector<const Table*> supported() {
 #endif
     tables.push_back(&portable::table());
     if (mkl_is_faster()) tables.insert(tables.begin(), &with_mkl(*tables.front()));
+    if (tables.front()->has_bf16 && obtain_amx())
+        tables.insert(tables.begin(), &with_amx(*tables.front()));
     tables.push_back(nullptr);
     return tables;
 }

@@ -57,6 +57,39 @@ BOOST_AUTO_TEST_CASE(bf16_products_round_their_operands,
     BOOST_TEST(gap_to(at::linear(x[0], x[1])) > 1e-2);
 }
 
+BOOST_AUTO_TEST_CASE(products_of_small_whole_numbers_are_exact_in_every_layout_and_precision) {
+    at::manual_seed(2);
+    Random random(2);
+    for (int trial = 0; trial < 64; ++trial) {
+        const auto side = [&] { return 1 + random.below(random.below(3) == 0 ? 1100 : 70); };
+        const std::int64_t rows = side(), columns = side(), depth = side();
+        const auto numbers = [](std::int64_t down, std::int64_t along, bool turned) {
+            return turned ? at::randint(-8, 9, {along, down}, at::kFloat).t()
+                          : at::randint(-8, 9, {down, along}, at::kFloat);
+        };
+        const auto matrix = [](const Tensor& of) {
+            return nn::cpu::Matrix{of.const_data_ptr<float>(), of.stride(0), of.stride(1)};
+        };
+        const Tensor left = numbers(rows, depth, (trial & 1) != 0);
+        const Tensor right = numbers(depth, columns, (trial & 2) != 0);
+        const Tensor addend = numbers((trial & 4) != 0 ? rows : 1, columns, false);
+        const bool adds = (trial & 8) != 0;
+        const Tensor expected = adds ? left.mm(right) + addend : left.mm(right);
+        for (const std::string& name : nn::available_kernels()) {
+            if (name == "libtorch") continue;
+            nn::use_kernels(name);
+            const Tensor result = at::full({rows + 1, columns}, std::nan(""));
+            nn::cpu::active()->multiply({rows, columns, depth, matrix(left), matrix(right),
+                                         result.data_ptr<float>(),
+                                         adds ? addend.const_data_ptr<float>() : nullptr,
+                                         addend.size(0) == 1 ? 0 : columns, trial >= 16});
+            BOOST_TEST(result.narrow(0, 0, rows).equal(expected), name << ", trial " << trial);
+            BOOST_TEST(result[rows].isnan().all().item<bool>(), name << " wrote past the result");
+        }
+    }
+    nn::use_kernels(nn::available_kernels()[0]);
+}
+
 BOOST_AUTO_TEST_CASE(a_scope_says_bf16_exactly_where_the_numbers_show_it) {
     const Tensor x = at::randn({64, 64});
     for (const std::string& name : nn::available_kernels()) {
@@ -112,6 +145,19 @@ BOOST_AUTO_TEST_CASE(chains_match_their_links_one_by_one) {
             },
             {{tokens, width}, {hidden, width}, {hidden}, {5, hidden}, {5}, {tokens, 5}});
     }
+}
+
+BOOST_AUTO_TEST_CASE(a_chain_in_bf16_is_near_the_exact_one,
+                     *boost::unit_test::precondition(has_bf16)) {
+    compare(
+        [](const Tensors& x) {
+            const nn::PrecisionScope scope(nn::Precision::bf16, at::kCPU);
+            return nn::through(
+                x[0],
+                {{nn::Link::product, x[1] / 8}, {nn::Link::swiglu}, {nn::Link::product, x[2]}},
+                x[0]);
+        },
+        {{1203, 72}, {200, 72}, {72, 100}}, 2e-2);
 }
 
 BOOST_AUTO_TEST_CASE(a_chain_gives_the_bits_of_its_links_in_each_precision_and_without_gradients) {

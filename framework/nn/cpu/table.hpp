@@ -27,6 +27,7 @@ struct Product {
     Index addend_stride = 0;  // 0 repeats one row, as for a bias
     bool bf16 = false;
     const float* packed = nullptr;  // `right`, if Table::pack has prepared it
+    bool amx = false;               // whether bf16 may use Intel's tiles; a Table sets it
 };
 
 /// The trees of a batch: see Batch.
