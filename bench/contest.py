@@ -79,6 +79,12 @@ class Contender:
         print(self.steps, file=self.process.stdin, flush=True)
         self.rounds.append(self.read())
 
+    def must_agree(self, ours: "Contender", precision: str) -> None:
+        allowed = 3e-2 if "bf16" in (precision, ours.greeting.get("precision")) else 1e-4
+        for mine, theirs in zip(ours.greeting["check"], self.greeting["check"], strict=True):
+            if not abs(mine - theirs) <= allowed:
+                sys.exit(f"the two sides compute different losses: {mine} and {theirs}")
+
     def median(self, key: str = "seconds") -> float:
         return statistics.median(entry[key] for entry in self.rounds)
 
@@ -136,19 +142,17 @@ class Contest:
             tomnn(self.prefix, "export", self.model, "--out", self.scratch / "model")
             self.model = self.scratch / "model"
 
-    def ours(self, environment: dict[str, str] | None = None) -> Contender:
+    def ours(self, *settings: str, environment: dict[str, str] | None = None) -> Contender:
         """It comes first, since it writes the rows."""
         program = self.prefix / "libexec" / "tomnn_bench"
         command = [program, self.work, self.manifest, self.rows]
-        return Contender("tomnn", [*map(str, command), *self.settings], environment or {})
+        words = [*map(str, command), *self.settings, *settings]
+        return Contender("tomnn", words, environment or {})
 
     def peer(self, name: str, form: str, precision: str, ours: Contender) -> Contender:
         script = HERE / ("peer_jax.py" if name == "jax" else "peer.py")
         words = [script, name, self.work, self.model, self.rows]
         command = [sys.executable, *map(str, words), form, precision, self.device]
         peer = Contender(f"{PEER_NAMES[name]}, {form}, {precision}", command, PEER_ENVIRONMENT)
-        allowed = 3e-2 if "bf16" in (precision, ours.greeting.get("precision")) else 1e-4
-        for mine, theirs in zip(ours.greeting["check"], peer.greeting["check"], strict=True):
-            if not abs(mine - theirs) <= allowed:
-                sys.exit(f"the two sides compute different losses: {mine} and {theirs}")
+        peer.must_agree(ours, precision)
         return peer

@@ -167,7 +167,8 @@ class Selftest:
         contest = Contest(self.prefix, scratch, "train", settings, True, manifest, self.device)
         figures: Figures = {}
         if self.device == "cuda" and manifest != PAPER:
-            with contextlib.closing(contest.ours({"TOMNN_CUDNN_ATTENTION": "1"})) as other:
+            cudnn = {"TOMNN_CUDNN_ATTENTION": "1"}
+            with contextlib.closing(contest.ours(environment=cudnn)) as other:
                 other.time()
                 figures["tomnn_with_cudnn_attention_ms"] = 1000 * other.median()
         with contextlib.ExitStack() as running:

@@ -22,22 +22,16 @@ class Case:
     title: str
     work: str
     settings: list[str]
-    precision: str  # of tomnn's matrix products, where the processor has it
     peers: tuple[tuple[str, str], ...] = HUGGING_FACE + PYTORCH + JAX  # names and forms
 
 
 CASES = {
-    "one": Case(
-        "Training, one question per scene", "train", ["task.questions_per_scene=1"], "fp32"
-    ),
-    "several": Case(
-        "Training, four questions per scene", "train", ["task.questions_per_scene=4"], "fp32"
-    ),
+    "one": Case("Training, one question per scene", "train", ["task.questions_per_scene=1"]),
+    "several": Case("Training, four questions per scene", "train", ["task.questions_per_scene=4"]),
     "wide": Case(
         "Training, width 512, 12 layers",
         "train",
         ["task.questions_per_scene=1", "model.initialization=normal", *WIDE],
-        "bf16",
     ),
     "hybrid": Case(
         "Training, GRU, attention and GRU",
@@ -48,21 +42,23 @@ CASES = {
             "model.layers=3",
             "model.position_scheme=none",
         ],
-        "fp32",
         (("hybrid", "eager"), ("hybrid", "compile"), ("hybrid", "unrolled")),
     ),
     "evaluation": Case(
         "Evaluation, 40 questions per scene",
         "evaluate",
         ["task.questions_per_scene=24", "task.hard_questions=0"],
-        "fp32",
     ),
 }
 
 
-def race(build: Path, case: Case, peaks: dict[str, float], rounds: int, scratch: Path) -> str:
+def race(build: Path, case: Case, peaks: dict[str, float], rounds: int, scratch: Path) -> None:
     contest = Contest(build, scratch, case.work, case.settings, HUGGING_FACE[0] in case.peers)
     ours = contest.ours()
+    sides = {case.title: ours}
+    if ours.greeting.get("precision") == "fp32" and "bf16" in peaks:
+        sides["The same, in bf16"] = rounded = contest.ours("train.precision=bf16")
+        rounded.must_agree(ours, "bf16")
 
     usual: list[Contender] = []  # Hugging Face's fastest form
     tuned: list[Contender] = []  # the two fastest others, since a short trial can misjudge them
@@ -79,21 +75,25 @@ def race(build: Path, case: Case, peaks: dict[str, float], rounds: int, scratch:
 
     peers = usual + tuned
     for _ in range(rounds):
-        for contender in (ours, *peers):
+        for contender in (*sides.values(), *peers):
             contender.time()
     best = min(peers, key=Contender.median)
     peer_memory += [peer.finish() for peer in peers]
-    share = data = "-"
-    if case.work == "train":
-        precision = case.precision if case.precision in peaks else "fp32"
-        share = f"{ours.greeting['flops'] / ours.median() / peaks[precision]:.0%} of {precision}"
-        data = f"{ours.median('data_seconds') / ours.median():.1%}"
-    against_usual = f"{usual[0].median() / ours.median():.2f}x" if usual else "-"
-    return (
-        f"| {case.title} | {ours.summary()} | {best.summary()}, {best.name} | "
-        f"{best.median() / ours.median():.2f}x | {against_usual} "
-        f"| {share} | {data} | {ours.finish():.0f} / {min(peer_memory):.0f} |"
-    )
+    for title, side in sides.items():
+        share = data = "-"
+        if case.work == "train":
+            precision = side.greeting["precision"]
+            share = (
+                f"{side.greeting['flops'] / side.median() / peaks[precision]:.0%} of {precision}"
+            )
+            data = f"{side.median('data_seconds') / side.median():.1%}"
+        against_usual = f"{usual[0].median() / side.median():.2f}x" if usual else "-"
+        print(
+            f"| {title} | {side.summary()} | {best.summary()}, {best.name} | "
+            f"{best.median() / side.median():.2f}x | {against_usual} "
+            f"| {share} | {data} | {side.finish():.0f} / {min(peer_memory):.0f} |",
+            flush=True,
+        )
 
 
 def measure_peaks(build: Path) -> dict[str, float]:
@@ -128,9 +128,7 @@ def main() -> None:
         print("|---|--:|--:|--:|--:|--:|--:|--:|")
         for case in cases:
             with tempfile.TemporaryDirectory() as scratch:
-                print(
-                    race(arguments.build, case, peaks, arguments.rounds, Path(scratch)), flush=True
-                )
+                race(arguments.build, case, peaks, arguments.rounds, Path(scratch))
     for name, measure in MEASURES.items():
         if name in arguments.only:
             with tempfile.TemporaryDirectory() as scratch:
