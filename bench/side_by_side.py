@@ -12,6 +12,8 @@ from pathlib import Path
 from contest import WIDE, Contender, Contest
 from whole_commands import MEASURES
 
+Rates = dict[str, dict[str, float]]  # FLOP/s, by library and precision, and then by width
+
 HUGGING_FACE = (("hugging_face", "eager"), ("hugging_face", "compile"))
 PYTORCH = (("llama", "eager"), ("llama", "compile"))
 JAX = (("jax", "heads_first"), ("jax", "tokens_first"))
@@ -52,18 +54,32 @@ CASES = {
 }
 
 
-def race(build: Path, case: Case, peaks: dict[str, float], rounds: int, scratch: Path) -> None:
+def measure_rates(build: Path, best: Rates) -> dict[str, float]:
+    """Raises the rates in `best`. Returns the peak of each precision, as the machine is now."""
+    output = subprocess.run(
+        [build / "libexec" / "tomnn_bench", "peak"], capture_output=True, check=True
+    ).stdout
+    peaks: dict[str, float] = {}
+    for name, by_width in json.loads(output).items():
+        known = best.setdefault(name, {})
+        known |= {width: max(rate, known.get(width, 0)) for width, rate in by_width.items()}
+        peaks[name.split()[1]] = max(peaks.get(name.split()[1], 0), *by_width.values())
+    return peaks
+
+
+def race(build: Path, case: Case, rates: Rates, rounds: int, scratch: Path) -> None:
+    precisions = list(measure_rates(build, rates))
     contest = Contest(build, scratch, case.work, case.settings, HUGGING_FACE[0] in case.peers)
     ours = contest.ours()
     sides = {case.title: ours}
-    if ours.greeting.get("precision") == "fp32" and "bf16" in peaks:
+    if ours.greeting.get("precision") == "fp32" and "bf16" in precisions:
         sides["The same, in bf16"] = rounded = contest.ours("train.precision=bf16")
         rounded.must_agree(ours, "bf16")
 
     usual: list[Contender] = []  # Hugging Face's fastest form
     tuned: list[Contender] = []  # the two fastest others, since a short trial can misjudge them
     peer_memory = []
-    for precision in peaks:
+    for precision in precisions:
         for name, form in case.peers:
             peer = contest.peer(name, form, precision, ours)
             print(f"{case.title}: {peer.name}: {1000 * peer.trial:.1f} ms", file=sys.stderr)
@@ -74,9 +90,11 @@ def race(build: Path, case: Case, peaks: dict[str, float], rounds: int, scratch:
                 peer_memory.append(kept.pop().finish())
 
     peers = usual + tuned
+    before = measure_rates(build, rates)
     for _ in range(rounds):
         for contender in (*sides.values(), *peers):
             contender.time()
+    peaks = {name: max(rate, before[name]) for name, rate in measure_rates(build, rates).items()}
     best = min(peers, key=Contender.median)
     peer_memory += [peer.finish() for peer in peers]
     for title, side in sides.items():
@@ -96,20 +114,6 @@ def race(build: Path, case: Case, peaks: dict[str, float], rounds: int, scratch:
         )
 
 
-def measure_peaks(build: Path) -> dict[str, float]:
-    output = subprocess.run(
-        [build / "libexec" / "tomnn_bench", "peak"], capture_output=True, check=True
-    ).stdout
-    peaks: dict[str, float] = {}
-    for name, by_width in json.loads(output).items():
-        print(
-            f"{name}, GFLOP/s by width: "
-            + ", ".join(f"{w}: {rate / 1e9:.0f}" for w, rate in by_width.items())
-        )
-        peaks[name.split()[1]] = max(peaks.get(name.split()[1], 0), *by_width.values())
-    return peaks
-
-
 def main() -> None:
     everything = [*CASES, *MEASURES]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
@@ -120,7 +124,7 @@ def main() -> None:
     print(f"{len(os.sched_getaffinity(0))} cores")
     cases = [CASES[name] for name in arguments.only if name in CASES]
     if cases:
-        peaks = measure_peaks(arguments.build)
+        rates: Rates = {}
         print(
             "\n| Work | tomnn, ms a step | Fastest peer, ms a step | Ratio | To Hugging Face "
             "| Share of peak | Data | Peak MiB, tomnn / peer |"
@@ -128,7 +132,11 @@ def main() -> None:
         print("|---|--:|--:|--:|--:|--:|--:|--:|")
         for case in cases:
             with tempfile.TemporaryDirectory() as scratch:
-                race(arguments.build, case, peaks, arguments.rounds, Path(scratch))
+                race(arguments.build, case, rates, arguments.rounds, Path(scratch))
+        print()
+        for name, by_width in rates.items():
+            best = ", ".join(f"{width}: {rate / 1e9:.0f}" for width, rate in by_width.items())
+            print(f"{name}, best GFLOP/s by width: {best}")
     for name, measure in MEASURES.items():
         if name in arguments.only:
             with tempfile.TemporaryDirectory() as scratch:

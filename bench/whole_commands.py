@@ -68,26 +68,36 @@ def measure_scoring(build: Path, scratch: Path) -> None:
     print(f"tomnn evaluate, on {questions} questions: {spread(rates, ' thousand a second', 0)}")
 
 
+def apart(build: Path, out: Path, *flags: str) -> float:
+    """The seconds that two commands take, when they are started at once."""
+
+    def one(copy: int) -> float:
+        return tomnn(build, "run", QUICKSTART, f"--out={out}-{copy}", *flags, settings=STEADY)[0]
+
+    with ThreadPoolExecutor(2) as both:
+        return max(both.map(one, range(2)))
+
+
 def measure_jobs(build: Path, scratch: Path) -> None:
     def seconds(out: str, jobs: int) -> float:
         flags = [f"--out={scratch / out}", "--threads=1", f"--jobs={jobs}"]
         settings = [*STEADY, f"sweep=[{{seed={list(range(jobs))}}}]"]
         return tomnn(build, "run", QUICKSTART, *flags, settings=settings)[0]
 
-    ratios = [2 * seconds(f"one{n}", 1) / seconds(f"two{n}", 2) for n in range(REPEATS)]
-    print(f"--jobs 2: {spread(ratios, 'x')} the runs per hour of one single-threaded job")
+    ratios, limits = [], []
+    for repeat in range(REPEATS):
+        alone = seconds(f"one{repeat}", 1)
+        ratios.append(2 * alone / seconds(f"two{repeat}", 2))
+        limits.append(2 * alone / apart(build, scratch / f"apart{repeat}", "--threads=1"))
+    print(f"--jobs 2: {spread(ratios, 'x')} the runs per hour of one single-threaded job, ", end="")
+    print(f"where two separate commands give {spread(limits, 'x')}")
 
 
 def measure_neighbours(build: Path, scratch: Path) -> None:
-    def seconds(out: str, *flags: str) -> float:
-        def one(copy: int) -> float:
-            folder = f"--out={scratch / out}-{copy}"
-            return tomnn(build, "run", QUICKSTART, folder, *flags, settings=STEADY)[0]
-
-        with ThreadPoolExecutor(2) as both:
-            return max(both.map(one, range(2)))
-
-    ratios = [seconds(f"all{n}") / seconds(f"one{n}", "--threads=1") for n in range(REPEATS)]
+    ratios = [
+        apart(build, scratch / f"all{n}") / apart(build, scratch / f"one{n}", "--threads=1")
+        for n in range(REPEATS)
+    ]
     print(f"Two commands at once: {spread(ratios, 'x')} their time with --threads 1")
 
 

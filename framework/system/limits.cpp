@@ -65,7 +65,7 @@ std::vector<std::string> brief_spinning() {
     for (const char* name : {"OMP_WAIT_POLICY", "KMP_BLOCKTIME", "GOMP_SPINCOUNT"}) {
         if (std::getenv(name) != nullptr) return {};
     }
-    return {"KMP_BLOCKTIME=200us", "GOMP_SPINCOUNT=5000"};  // LLVM's, and GCC's in pip's PyTorch
+    return {"KMP_BLOCKTIME=50us", "GOMP_SPINCOUNT=5000"};  // LLVM's, and GCC's in pip's PyTorch
 }
 
 double usable_memory() {
