@@ -152,7 +152,7 @@ def test_a_workers_threads_spin_briefly_unless_the_user_has_chosen(tmp_path, cho
     variables = Path(f"/proc/{worker_of(process)}/environ").read_text().split("\0")
     process.kill()
     process.communicate()
-    brief = {"KMP_BLOCKTIME=200us", "GOMP_SPINCOUNT=5000"}
+    brief = {"KMP_BLOCKTIME=50us", "GOMP_SPINCOUNT=5000"}
     assert brief & set(variables) == (set() if chosen else brief)
     assert "OMP_NUM_THREADS=1" in variables
 
