@@ -46,10 +46,6 @@ TOMNN_INLINE void pack_square(const Operand& operand, Index line, Index at, floa
     for (Index row = 0; row < lanes; ++row) store(to + row * lanes, square[row]);
 }
 
-struct Span {
-    Index first, count;
-};
-
 /// In the order in which the operand lies in memory.
 void pack_strips(const Operand& operand, Span strips, Span steps, float* to, Index strip_words) {
     const bool along = operand.matrix.column_stride == 1;
@@ -147,10 +143,6 @@ void multiply_patch(const Product& product, const float* left, const float* righ
     if (start != nullptr) copy_patch(start, stride, rows, columns, {whole, strip_lines});
     multiply_strips(left, right, steps.count, whole, strip_lines, {whole, strip_lines});
     copy_patch(whole, strip_lines, rows, columns, result);
-}
-
-Span share(Index total, Index number, Index parts) {
-    return {total * number / parts, total * (number + 1) / parts - total * number / parts};
 }
 
 }  // namespace

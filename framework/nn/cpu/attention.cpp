@@ -53,7 +53,7 @@ class Row {
         to_scores_ = parts.take(most_queries * slots_);
         places_ = parts.take(slots_);
         ends_ = reinterpret_cast<int*>(parts.take(slots_));
-        spans_ = reinterpret_cast<Span*>(parts.take(slots_));
+        spans_ = reinterpret_cast<KeySpan*>(parts.take(slots_));
         read_tree();
     }
 
@@ -81,7 +81,7 @@ class Row {
 
   private:
     /// The least and the greatest end of a vector of keys.
-    struct Span {
+    struct KeySpan {
         int least, greatest;
     };
 
@@ -217,7 +217,7 @@ class Row {
     /// Calls body(first key) for each vector of keys in which the group sees one.
     template <int Count, class Body>
     TOMNN_INLINE void each_vector_of_keys(const Group<Count>& group, Body body) const {
-        const Span* span = spans_;
+        const KeySpan* span = spans_;
         const Index earliest = group.earliest;
         for (Index first = 0, latest = group.latest; first <= latest; first += lanes) {
             if (span++->greatest > earliest) body(first);
@@ -437,7 +437,7 @@ class Row {
     float *weights_, *to_scores_;                    // [vector of keys][query][lane]
     float* places_;                                  // per key
     int* ends_;                                      // per key
-    Span* spans_;                                    // per vector of keys
+    KeySpan* spans_;                                 // per vector of keys
 };
 
 /// Calls body(Row, key head) for some of the key heads of one row.

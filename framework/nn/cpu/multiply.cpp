@@ -223,33 +223,30 @@ Matrix pack_left(const Product& product, Index row, Index rows, Index word, Inde
     return {packed, 1, across_stride};
 }
 
-struct Range {
-    Index begin, end;
-};
-
 template <class Format>
-void multiply_block(const Product& product, const Panels& right, Range rows, Range panels,
-                    Range words) {
-    const Matrix left = pack_left<Format>(product, rows.begin, rows.end - rows.begin, words.begin,
-                                          words.end - words.begin);
-    const float* start = words.begin == 0 ? product.addend : product.result;
+void multiply_block(const Product& product, const Panels& right, Span rows, Span panels,
+                    Span words) {
+    const Matrix left =
+        pack_left<Format>(product, rows.first, rows.count, words.first, words.count);
+    const float* start = words.first == 0 ? product.addend : product.result;
     Tile tile{};
-    tile.words = words.end - words.begin;
+    tile.words = words.count;
     tile.left = left;
     tile.right_stride = right.word_stride;
-    tile.start_stride = words.begin == 0 ? product.addend_stride : product.columns;
+    tile.start_stride = words.first == 0 ? product.addend_stride : product.columns;
     tile.result_stride = product.columns;
-    for (Index panel = panels.begin; panel < panels.end; ++panel) {
+    for (Index panel = panels.first; panel < panels.first + panels.count; ++panel) {
         const Index column = panel * panel_columns;
         const Index width = lesser(panel_columns, product.columns - column);
         const Index vectors = divide_up(width, lanes);
         tile.last_lanes = width - (vectors - 1) * lanes;
-        tile.right = right.data + panel * right.panel_stride + words.begin * right.word_stride;
-        for (Index row = rows.begin; row < rows.end; row += tile_rows) {
-            tile.left.data = left.data + (row - rows.begin) * left.row_stride;
+        tile.right = right.data + panel * right.panel_stride + words.first * right.word_stride;
+        for (Index done = 0; done < rows.count; done += tile_rows) {
+            const Index row = rows.first + done;
+            tile.left.data = left.data + done * left.row_stride;
             tile.start = start ? start + row * tile.start_stride + column : nullptr;
             tile.result = product.result + row * product.columns + column;
-            multiply_any_tile<Format>(tile, rows.end - row, vectors);
+            multiply_any_tile<Format>(tile, rows.count - done, vectors);
         }
     }
 }
@@ -267,13 +264,12 @@ void multiply_as(const Product& product) {
     const Index column_groups = lesser(panels, greater(threads / row_groups, 1));
     const Index step = divide_up(words, divide_up(words, block_words));
     parallel(row_groups * column_groups, [&](Index group) {
-        const Index down = group / column_groups;
-        const Index along = group % column_groups;
-        const Index end = lesser(product.rows, tiles * (down + 1) / row_groups * tile_rows);
-        const Range mine{panels * along / column_groups, panels * (along + 1) / column_groups};
+        const Span down = share(tiles, group / column_groups, row_groups);
+        const Span along = share(panels, group % column_groups, column_groups);
+        const Index row = down.first * tile_rows;
+        const Span rows{row, lesser(down.count * tile_rows, product.rows - row)};
         for (Index word = 0; word < words; word += step) {
-            multiply_block<Format>(product, right, {tiles * down / row_groups * tile_rows, end},
-                                   mine, {word, lesser(word + step, words)});
+            multiply_block<Format>(product, right, rows, along, {word, lesser(step, words - word)});
         }
     });
 }
@@ -306,9 +302,9 @@ void multiply(const Product& product) {
     }
     float* partial = scratch(Scratch::partial, parts * size);
     parallel(parts, [&](Index part) {
-        const Index first = product.depth * part / parts;
+        const auto [first, count] = share(product.depth, part, parts);
         Product slice = product;
-        slice.depth = product.depth * (part + 1) / parts - first;
+        slice.depth = count;
         slice.left.data += first * product.left.column_stride;
         slice.right.data += first * product.right.row_stride;
         slice.result = partial + part * size;

@@ -39,6 +39,15 @@ constexpr Index greater(Index left, Index right) { return left > right ? left : 
 constexpr Index divide_up(Index value, Index unit) { return (value + unit - 1) / unit; }
 constexpr Index round_up(Index value, Index unit) { return divide_up(value, unit) * unit; }
 
+struct Span {
+    Index first, count;
+};
+
+/// Part `number` of `total` items, cut into nearly equal parts.
+constexpr Span share(Index total, Index number, Index parts) {
+    return {total * number / parts, total * (number + 1) / parts - total * number / parts};
+}
+
 TOMNN_INLINE Vector splat(float value) { return value - Vector{}; }
 
 /// Lanes past `count` are zero, and their memory is not touched.
