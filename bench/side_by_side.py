@@ -63,12 +63,14 @@ def measure_rates(build: Path, best: Rates) -> dict[str, float]:
     for name, by_width in json.loads(output).items():
         known = best.setdefault(name, {})
         known |= {width: max(rate, known.get(width, 0)) for width, rate in by_width.items()}
-        peaks[name.split()[1]] = max(peaks.get(name.split()[1], 0), *by_width.values())
+        precision = name.split()[1]
+        peaks[precision] = max(peaks.get(precision, 0), *by_width.values())
     return peaks
 
 
-def race(build: Path, case: Case, rates: Rates, rounds: int, scratch: Path) -> None:
-    precisions = list(measure_rates(build, rates))
+def race(
+    build: Path, case: Case, precisions: list[str], rates: Rates, rounds: int, scratch: Path
+) -> None:
     contest = Contest(build, scratch, case.work, case.settings, HUGGING_FACE[0] in case.peers)
     ours = contest.ours()
     sides = {case.title: ours}
@@ -125,6 +127,7 @@ def main() -> None:
     cases = [CASES[name] for name in arguments.only if name in CASES]
     if cases:
         rates: Rates = {}
+        precisions = list(measure_rates(arguments.build, rates))
         print(
             "\n| Work | tomnn, ms a step | Fastest peer, ms a step | Ratio | To Hugging Face "
             "| Share of peak | Data | Peak MiB, tomnn / peer |"
@@ -132,7 +135,7 @@ def main() -> None:
         print("|---|--:|--:|--:|--:|--:|--:|--:|")
         for case in cases:
             with tempfile.TemporaryDirectory() as scratch:
-                race(arguments.build, case, rates, arguments.rounds, Path(scratch))
+                race(arguments.build, case, precisions, rates, arguments.rounds, Path(scratch))
         print()
         for name, by_width in rates.items():
             best = ", ".join(f"{width}: {rate / 1e9:.0f}" for width, rate in by_width.items())
