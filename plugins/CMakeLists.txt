@@ -17,7 +17,7 @@ add_builtin(model lstm lstm.cpp)
 
 add_builtin(task sally_anne
   beliefs.cpp config.cpp deep.cpp exhibits.cpp graphs.cpp hard.cpp narration.cpp notes.cpp pairs.cpp population.cpp
-  rivals.cpp sally_anne.cpp)
+  queries.cpp rivals.cpp sally_anne.cpp)
 add_builtin(task recall recall.cpp)
 add_builtin(task formal formal.cpp languages.cpp)
 add_builtin(task file

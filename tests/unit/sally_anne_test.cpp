@@ -72,6 +72,13 @@ const std::vector<Overrides> variants{
     {"task.stay_probability=0.4"},
     {"task.return_probability=0.6", "task.test_orders=[1,2,3,4]"},
     {"task.distractor_probability=0.5"},
+    {"task.any_density=true", "task.hold_out=characters", "task.test_orders=[1,5]"},
+    {"task.any_role=true", "task.hold_out=names"},
+    {"task.distinct_moves=true", "task.containers=4", "task.stay_probability=0.3"},
+    {"task.balanced_answers=true", "task.train_orders=[1,2,3,4]", "task.return_probability=0.5"},
+    {"task.characters=8", "task.containers=9", "task.any_density=true", "task.any_role=true",
+     "task.distinct_moves=true", "task.balanced_answers=true", "task.test_orders=[4,8]",
+     "task.hard_questions=64", "task.deep_questions=24"},
     {"task.characters=5", "task.interactions=7", "task.stay_probability=0.5",
      "task.return_probability=0.5", "task.distractor_probability=0.5"}};
 

@@ -26,6 +26,9 @@ int most_interactions(int characters) { return characters * (characters - 1) / 2
 
 Group read_group(const Settings& settings, const std::string& key, int characters,
                  int interactions) {
+    if (settings.flag("any_density")) {
+        return {characters, std::nullopt, valid_templates(characters, std::nullopt)};
+    }
     Group group{characters, interactions, valid_templates(characters, interactions)};
     if (group.templates.empty()) {
         settings.reject(
@@ -53,14 +56,26 @@ Group read_test_group(const Settings& settings, const Group& training) {
             fmt::format("must be from 2 to {} and differ from task.characters", max_characters));
     }
     auto interactions = static_cast<int>(settings.integer("test_interactions"));
-    if (interactions == 0) {
+    if (interactions == 0 && training.interactions) {
         const double density =
-            static_cast<double>(training.interactions) / most_interactions(training.characters);
+            static_cast<double>(*training.interactions) / most_interactions(training.characters);
         interactions =
             std::max<int>(fewest_interactions(characters),
                           static_cast<int>(std::lround(density * most_interactions(characters))));
     }
     return read_group(settings, "test_interactions", characters, interactions);
+}
+
+void refuse_idle_interactions(const Settings& settings) {
+    const Settings defaults("", Config::options());
+    for (const char* key : {"interactions", "test_interactions"}) {
+        if (settings.flag("any_density") && settings.integer(key) != defaults.integer(key)) {
+            settings.reject(
+                key, fmt::format(
+                         "has no effect with task.any_density; leave it out, or set it back to {}",
+                         defaults.integer(key)));
+        }
+    }
 }
 
 std::vector<int> read_orders(const Settings& settings, const std::string& key, int characters) {
@@ -171,6 +186,15 @@ tomnn::Options Config::options() {
         Option::integer("deep_questions", 0,
                         "Size of each deep_k split, on which rival rules fail; 0 for none.")
             .range(0, 65536),
+        Option::flag("any_density", false,
+                     "Every valid graph is as likely, whatever its number of interactions."),
+        Option::flag("any_role", false,
+                     "Any name of the pool can be any character. A structure is then a template."),
+        Option::flag("distinct_moves", false,
+                     "No two moves of a scene go to the same container. It needs a container for "
+                     "each character; with one more, the first place differs too."),
+        Option::flag("balanced_answers", false,
+                     "Questions are drawn so that the chain ends as often at each of their names."),
         Option::number("stay_probability", 0, "That a character leaves without moving the object.")
             .range(0, 0.9),
         Option::number("return_probability", 0,
@@ -204,6 +228,17 @@ Config::Config(const tomnn::TaskSetup& setup) {
     group = read_group(settings, "interactions", small("characters"), small("interactions"));
     test_group = read_test_group(settings, group);
     containers = small("containers");
+    any_role = settings.flag("any_role");
+    balanced_answers = settings.flag("balanced_answers");
+    distinct_moves = settings.flag("distinct_moves");
+    if (const int moves = std::max(group.characters, test_group.characters);
+        distinct_moves && containers < moves) {
+        settings.reject("distinct_moves",
+                        fmt::format("needs a container for each of {0} characters, and there are "
+                                    "{1}; set task.containers to {0} or more",
+                                    moves, containers));
+    }
+    refuse_idle_interactions(settings);
     train_orders = read_orders(settings, "train_orders", group.characters);
     test_orders = read_orders(settings, "test_orders", test_group.characters);
     order_weights = read_weights(settings, train_orders.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,7 @@ using Words = std::vector<std::string>;
 /// The paper's (n, m), with all its templates.
 struct Group {
     int characters = 0;
-    int interactions = 0;
+    std::optional<int> interactions;  ///< none for any number
     std::vector<Template> templates;
 };
 
@@ -21,6 +22,12 @@ struct Group {
 struct Config {
     explicit Config(const tomnn::TaskSetup& setup);
     static tomnn::Options options();
+
+    /// How many structures a template gives. If any name can take any role, permuting the
+    /// characters tells no new story, so it must not count as held out.
+    std::int64_t castings(const Group& of) const {
+        return any_role ? 1 : arrangements(of.characters, of.characters);
+    }
 
     Group group;
     Group test_group;  ///< without templates unless tests use another number of characters
@@ -30,6 +37,7 @@ struct Config {
     std::int64_t questions_per_scene, hard_questions, deep_questions;
     std::string hold_out;
     double stay_probability, return_probability, distractor_probability;
+    bool any_role, distinct_moves, balanced_answers;
     Wording wording;
     Words pair_kinds;
     Words names, held_out_names, container_words, objects;

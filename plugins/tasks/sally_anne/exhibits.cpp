@@ -20,10 +20,11 @@ tomnn::Panel graph_panel(std::string title, const Structure& structure, bool hel
 
 tomnn::Exhibit gallery(const Populations& populations) {
     const Group& group = populations.training.group();
-    tomnn::Exhibit exhibit{fmt::format("Belief graphs with {} characters and {} interactions",
-                                       group.characters, group.interactions),
-                           "An arrow from u to v says that u was in the room when v left.",
-                           {}};
+    tomnn::Exhibit exhibit{
+        fmt::format("Belief graphs with {} characters and {} interactions", group.characters,
+                    group.interactions ? std::to_string(*group.interactions) : "any number of"),
+        "An arrow from u to v says that u was in the room when v left.",
+        {}};
     for (const Population* population : {&populations.training, &populations.held_out}) {
         for (std::size_t index = 0;
              index < std::min(population->structures().size(), most_in_gallery); ++index) {

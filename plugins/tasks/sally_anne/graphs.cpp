@@ -49,9 +49,10 @@ Graph graph_of(const Template& shape, const Characters& leaving_order) {
 
 }  // namespace
 
-std::vector<Template> valid_templates(int characters, int interactions) {
+std::vector<Template> valid_templates(int characters, std::optional<int> interactions) {
     Search search{characters};
-    search.extend(0, 0, interactions);
+    const int most = interactions.value_or(characters * (characters - 1) / 2);
+    for (int edges = interactions.value_or(0); edges <= most; ++edges) search.extend(0, 0, edges);
     return std::move(search.found);
 }
 

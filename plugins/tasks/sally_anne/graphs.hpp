@@ -33,8 +33,9 @@ struct Structure {
     PerCharacter<Step> steps;
 };
 
-/// Every template with this many edges that has no isolated node and passes walk().
-std::vector<Template> valid_templates(int characters, int interactions);
+/// Every template with this many edges, or with any number, that has no isolated node and passes
+/// walk().
+std::vector<Template> valid_templates(int characters, std::optional<int> interactions);
 
 /// Algorithm 2: who enters before each leaver. None if someone would watch without an edge.
 std::optional<PerCharacter<Step>> walk(const BeliefGraph& graph, const Characters& leaving_order);

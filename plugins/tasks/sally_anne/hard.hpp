@@ -3,17 +3,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "population.hpp"
+#include "queries.hpp"
 
 namespace sally_anne {
-
-/// A question about a scene of a population.
-struct Query {
-    std::int64_t scene;
-    Characters named;
-    std::uint64_t lot;  ///< see rule_answers
-    int against = -1;   ///< in a deep split, the place in rival_rules of one that is wrong on it
-};
 
 /// How many questions hard_queries() gives when asked for `wanted`.
 std::int64_t hard_size(const Population& population, std::int64_t wanted);

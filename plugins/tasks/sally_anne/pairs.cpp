@@ -19,11 +19,20 @@ bool vary_presence(const Scene& scene, Structure& structure, const Characters& n
     return true;
 }
 
-/// The move that gives the answer goes to another container.
-bool vary_move(Scene& scene, const Characters& named, tomnn::Random& random) {
+/// The move that gives the answer goes to another container: if `distinct`, to one that no move
+/// has.
+bool vary_move(Scene& scene, const Characters& named, bool distinct, tomnn::Random& random) {
     const int answer = answer_to(scene, named);
     const auto count = std::ssize(scene.containers);
-    const auto other = static_cast<int>((answer + 1 + random.below(count - 1)) % count);
+    std::vector<int> others;
+    for (int further = 1; further < count; ++further) {
+        const auto container = static_cast<int>((answer + further) % count);
+        if (!distinct || std::ranges::count(scene.turns, container, &Turn::container) == 0) {
+            others.push_back(container);
+        }
+    }
+    if (others.empty()) return false;
+    const int other = others[random.below(std::ssize(others))];
     for (Turn& turn : scene.turns) {
         if (turn.container != answer) continue;
         turn.container = other;
@@ -36,8 +45,8 @@ bool vary_move(Scene& scene, const Characters& named, tomnn::Random& random) {
 }  // namespace
 
 bool vary(Scene& scene, Structure& structure, const std::string& kind, const Characters& named,
-          const Group& group, tomnn::Random& random) {
-    if (kind == "move") return vary_move(scene, named, random);
+          const Config& config, const Group& group, tomnn::Random& random) {
+    if (kind == "move") return vary_move(scene, named, config.distinct_moves, random);
     if (kind == "renaming") {
         std::ranges::rotate(scene.names, scene.names.begin() + 1);
     } else if (kind == "reordering") {

@@ -29,10 +29,29 @@ std::int64_t times_choices(std::int64_t count, const Words& pool, int places) {
     return count;
 }
 
-/// The first `count` of a shuffle of all structures of `templates`, less the first `skipped`.
-std::vector<Structure> sample(const std::vector<Template>& templates, int characters, Random random,
+std::int64_t scenes_per_structure(const Config& config, const Group& group, const Words& names) {
+    std::int64_t count =
+        times_choices(std::ssize(config.objects), config.container_words, config.containers);
+    if (!config.any_role) return times_choices(count, names, group.characters);
+    for (int place = 0; place < group.characters; ++place) {
+        count = std::min(max_per_structure, count * (std::ssize(names) - place));
+    }
+    return count;
+}
+
+/// The `rank`-th whole number that is not yet in the sorted `taken`, which gains it.
+int take_free(Characters& taken, int rank) {
+    auto next = taken.begin();
+    for (; next != taken.end() && *next <= rank; ++next) ++rank;
+    taken.insert(next, rank);
+    return rank;
+}
+
+/// The first `count` of a shuffle of all structures of `group`, less the first `skipped`.
+std::vector<Structure> sample(const Config& config, const Group& group, Random random,
                               std::int64_t count, std::int64_t skipped = 0) {
-    const std::int64_t orders = arrangements(characters, characters);
+    const auto& [characters, interactions, templates] = group;
+    const std::int64_t orders = config.castings(group);
     const std::int64_t total = orders * std::ssize(templates);
     const Permutation shuffled(total, random);
     std::vector<Structure> structures;
@@ -45,8 +64,8 @@ std::vector<Structure> sample(const std::vector<Template>& templates, int charac
 }
 
 /// The templates to train on and to test on: a fifth of the shapes, or one, is held out.
-std::array<std::vector<Template>, 2> divide_shapes(const Group& group,
-                                                   const tomnn::Settings& settings, Random random) {
+std::array<Group, 2> divide_shapes(const Group& group, const tomnn::Settings& settings,
+                                   Random random) {
     const std::vector<int> classes = shape_classes(group.templates, group.characters);
     const int shapes = std::ranges::max(classes) + 1;
     if (shapes < 2) {
@@ -55,9 +74,10 @@ std::array<std::vector<Template>, 2> divide_shapes(const Group& group,
             "needs two shapes, and these characters and interactions have one; try 4 and 4");
     }
     const Permutation shuffled(shapes, random);
-    std::array<std::vector<Template>, 2> parts;
+    std::array<Group, 2> parts;
+    parts.fill({group.characters, group.interactions, {}});
     for (std::size_t index = 0; index < classes.size(); ++index) {
-        parts[shuffled(classes[index]) < std::max(1, shapes / 5) ? 1 : 0].push_back(
+        parts[shuffled(classes[index]) < std::max(1, shapes / 5) ? 1 : 0].templates.push_back(
             group.templates[index]);
     }
     return parts;
@@ -94,9 +114,7 @@ Population::Population(const Config& config, const Group& group, const Words& na
       names_(&names),
       structures_(std::move(structures)),
       first_number_(first_number),
-      per_structure_(
-          times_choices(times_choices(std::ssize(config.objects), names, group.characters),
-                        config.container_words, config.containers)),
+      per_structure_(scenes_per_structure(config, group, names)),
       random_(random),
       words_order_(per_structure_, random.stream("words")) {}
 
@@ -104,16 +122,22 @@ Scene Population::scene(std::int64_t index) const {
     Random random = random_.stream(index);
     // Shuffled, so that evenly spaced indices do not keep hitting the same words.
     auto digits = static_cast<std::uint32_t>(words_order_(index % per_structure_));
+    const auto digit = [&](std::uint32_t size) {
+        return static_cast<int>(per_structure_ == max_per_structure
+                                    ? random.below(size)
+                                    : std::exchange(digits, digits / size) % size);
+    };
     const auto pick = [&](const Words& pool, int place, int places) -> const std::string& {
         const std::uint32_t start = part_start(pool, place, places);
-        const std::uint32_t size = part_start(pool, place + 1, places) - start;
-        if (per_structure_ == max_per_structure) return pool[start + random.below(size)];
-        return pool[start + std::exchange(digits, digits / size) % size];
+        return pool[start + digit(part_start(pool, place + 1, places) - start)];
     };
     Scene scene;
     scene.structure = &structures_[index / per_structure_];
+    Characters cast;
     for (int place = 0; place < group_->characters; ++place) {
-        scene.names.emplace_back(pick(*names_, place, group_->characters));
+        scene.names.emplace_back(config_->any_role
+                                     ? (*names_)[take_free(cast, digit(names_->size() - place))]
+                                     : pick(*names_, place, group_->characters));
     }
     for (int place = 0; place < config_->containers; ++place) {
         scene.containers.emplace_back(pick(config_->container_words, place, config_->containers));
@@ -140,9 +164,21 @@ void Population::draw_turns(Scene& scene, Random& random) const {
     const auto any = [&](std::int64_t count) { return static_cast<int>(random.below(count)); };
     scene.initial = any(config_->containers);
     scene.turns.clear();
+    boost::container::static_vector<int, max_containers> unused;
+    for (int container = 0; config_->distinct_moves && container < config_->containers;
+         ++container) {
+        if (container != scene.initial || config_->containers == group_->characters)
+            unused.push_back(container);
+    }
+    const auto destination = [&] {
+        if (!config_->distinct_moves) return any(config_->containers);
+        const int container = std::exchange(unused[any(std::ssize(unused))], unused.back());
+        unused.pop_back();
+        return container;
+    };
     for (int step = 0; step < group_->characters; ++step) {
         Turn& turn = scene.turns.emplace_back();
-        if (!happens(config_->stay_probability)) turn.container = any(config_->containers);
+        if (!happens(config_->stay_probability)) turn.container = destination();
         if (step > 0 && happens(config_->return_probability)) {
             turn.visitor = scene.structure->steps[any(step)].leaver;
         }
@@ -156,7 +192,6 @@ void Population::draw_turns(Scene& scene, Random& random) const {
 Populations make_populations(const Config& config, const tomnn::TaskSetup& setup) {
     const Random random = Random(setup.seed).stream("structures");
     const Group& group = config.group;
-    const int characters = group.characters;
     const std::int64_t to_train = setup.settings.integer("train_structures");
     std::int64_t to_test = setup.settings.integer("held_out_structures");
     const Group& tested = config.hold_out == "characters" ? config.test_group : group;
@@ -165,21 +200,26 @@ Populations make_populations(const Config& config, const tomnn::TaskSetup& setup
     std::vector<Structure> deep;  // after the held-out ones
     const std::int64_t more = config.deep_questions > 0 ? further_deep_structures : 0;
     if (config.hold_out == "structures") {
-        const std::int64_t total =
-            arrangements(characters, characters) * std::ssize(group.templates);
+        const std::int64_t total = config.castings(group) * std::ssize(group.templates);
+        if (total < 2) {
+            setup.settings.reject(
+                "any_role",
+                "leaves one structure, and so none to hold out; use other "
+                "task.interactions, more task.characters, or another task.hold_out");
+        }
         if (total < to_train + to_test) to_test = std::min(to_test, total / 2);
-        held_out = sample(group.templates, characters, random, to_test);
-        training = sample(group.templates, characters, random, to_train, to_test);
-        deep = sample(group.templates, characters, random, more, to_test + to_train);
+        held_out = sample(config, group, random, to_test);
+        training = sample(config, group, random, to_train, to_test);
+        deep = sample(config, group, random, more, to_test + to_train);
     } else if (config.hold_out == "shapes") {
         const auto parts = divide_shapes(group, setup.settings, random.stream("shapes"));
-        training = sample(parts[0], characters, random, to_train);
-        held_out = sample(parts[1], characters, random, to_test);
-        deep = sample(parts[1], characters, random, more, to_test);
+        training = sample(config, parts[0], random, to_train);
+        held_out = sample(config, parts[1], random, to_test);
+        deep = sample(config, parts[1], random, more, to_test);
     } else {
-        training = sample(group.templates, characters, random, to_train);
-        held_out = sample(tested.templates, tested.characters, random, to_test);
-        deep = sample(tested.templates, tested.characters, random, more, to_test);
+        training = sample(config, group, random, to_train);
+        held_out = sample(config, tested, random, to_test);
+        deep = sample(config, tested, random, more, to_test);
     }
     const std::int64_t trained = std::ssize(training);
     const Words& names = config.hold_out == "names" ? config.held_out_names : config.names;
@@ -204,6 +244,7 @@ std::string shared_material(const Population& tested, const Population& trained,
         for (const Structure& structure : population->structures()) {
             const Template& shape = templates.emplace_back(template_of(structure));
             std::vector<int>& key = keys.emplace_back(shape.begin(), shape.end());
+            if (tested.any_role() || trained.any_role()) continue;
             for (const Step& step : structure.steps) key.push_back(step.leaver);
         }
     }

@@ -18,6 +18,7 @@ class Population {
     std::int64_t size() const { return per_structure_ * std::ssize(structures_); }
     const Group& group() const { return *group_; }
     const Words& names() const { return *names_; }
+    bool any_role() const { return config_->any_role; }
     const std::vector<Structure>& structures() const { return structures_; }
     std::int64_t structure_number(std::int64_t index) const {
         return first_number_ + index / per_structure_;

@@ -67,6 +67,17 @@ Witnesses::People Witnesses::chain_witnesses(std::size_t rival, const Characters
     return witnesses;
 }
 
+int Witnesses::place_of_last_member(const Characters& named) const {
+    People chain = only(named[0]);
+    int last = 0;
+    for (int place = 1; place < std::ssize(named); ++place) {
+        if ((saw_leave_[named[place]] & chain) != chain) continue;
+        chain |= only(named[place]);
+        last = place;
+    }
+    return last;
+}
+
 int Witnesses::rival_answer(std::size_t rival, const Characters& named) const {
     const People witnesses =
         rival == earliest_seen ? earliest_seen_by_first(named) : chain_witnesses(rival, named);

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/container/small_vector.hpp>
 #include <map>
 #include <mutex>
 
@@ -106,8 +105,7 @@ class SallyAnne : public Task,
     Tags facts() const override {
         const Group& group = config_.group;
         return {{"templates", std::ssize(group.templates)},
-                {"structures",
-                 std::ssize(group.templates) * arrangements(group.characters, group.characters)},
+                {"structures", std::ssize(group.templates) * config_.castings(group)},
                 {"training_structures", std::ssize(populations_.training.structures())},
                 {"held_out_structures", std::ssize(populations_.held_out.structures())}};
     }
@@ -137,14 +135,14 @@ class SallyAnne : public Task,
         Structure structure = *scene.structure;
         Scene twin = scene;
         twin.structure = &structure;
-        if (!vary(twin, structure, kind, query.named, group, random)) return std::nullopt;
+        if (!vary(twin, structure, kind, query.named, config_, group, random)) return std::nullopt;
         return Pair{{story_of(scene), {question(source, scene, query, true)}},
                     {story_of(twin), {question(source, twin, query, true)}}};
     }
 
     std::vector<ProbeLabel> probe_labels(const Split& split, std::int64_t index) const override {
         const Source& source = sources_.at(split.name);
-        const Scene scene = scene_of(source, queries_of(source, index)[0].scene);
+        const Scene scene = asked(source, index).first;
         const auto& steps = scene.structure->steps;
         std::vector<ProbeLabel> labels;
         const auto add = [&](const std::string& family, const std::string& target,
@@ -170,8 +168,7 @@ class SallyAnne : public Task,
 
     std::vector<std::string> scratchpads(const Split& split, std::int64_t index) const override {
         const Source& source = sources_.at(split.name);
-        const Queries queries = queries_of(source, index);
-        const Scene scene = scene_of(source, queries[0].scene);
+        const auto [scene, queries] = asked(source, index);
         std::vector<std::string> texts;
         for (const Query& query : queries) texts.push_back(scratchpad_of(scene, query.named));
         return texts;
@@ -190,8 +187,7 @@ class SallyAnne : public Task,
         const Source& source = sources_.at(split.name);
         std::vector<RuleAnswers> answers(source.split.questions_per_example);
         if (source.order > 0 && source.order < lowest_deep_order) return answers;
-        const Queries queries = queries_of(source, index);
-        const Scene scene = scene_of(source, queries[0].scene);
+        const auto [scene, queries] = asked(source, index);
         const Witnesses witnesses(scene);
         for (std::size_t number = 0; number < queries.size(); ++number) {
             const Characters& named = queries[number].named;
@@ -212,13 +208,6 @@ class SallyAnne : public Task,
     }
 
   private:
-    using Queries = boost::container::small_vector<Query, 8>;
-
-    static Scene scene_of(const Source& source, std::int64_t index) {
-        return source.split.role == Role::validation ? source.population->fresh_scene(index)
-                                                     : source.population->scene(index);
-    }
-
     const Query& picked_query(const Source& source, std::int64_t index) const {
         const std::scoped_lock lock(source.picking);
         if (source.picked.empty()) {
@@ -231,20 +220,9 @@ class SallyAnne : public Task,
         return source.picked.at(index);
     }
 
-    int draw_order(Random& random) const {
-        double left = random.uniform();
-        std::size_t place = 0;
-        for (; place + 1 < config_.train_orders.size() && left >= config_.order_weights[place];
-             ++place) {
-            left -= config_.order_weights[place];
-        }
-        return config_.train_orders[place];
-    }
-
     Example make_example(const Split& split, std::int64_t index, bool annotated) const {
         const Source& source = sources_.at(split.name);
-        const Queries queries = queries_of(source, index);
-        const Scene scene = scene_of(source, queries[0].scene);
+        const auto [scene, queries] = asked(source, index);
         Example example{story_of(scene), {}};
         example.questions.reserve(queries.size());
         for (const Query& query : queries) {
@@ -253,28 +231,18 @@ class SallyAnne : public Task,
         return example;
     }
 
-    /// The questions of example `index`, which are all about one scene.
-    Queries queries_of(const Source& source, std::int64_t index) const {
-        if (source.pick != Pick::all) return {picked_query(source, index)};
-        const int characters = source.population->group().characters;
-        Random random = source.random.stream(index);
-        Queries queries;
-        // A question comes twice only when its order has none left, which a mix can bring about.
-        boost::container::small_vector<std::pair<int, std::int64_t>, 32> asked;
-        std::array<std::int64_t, max_characters + 1> asked_of_order{};
-        while (std::ssize(asked) < source.split.questions_per_example) {
-            const int order = source.order > 0 ? source.order : draw_order(random);
-            const std::int64_t different = arrangements(characters, order);
-            std::pair next(order, random.below(different));
-            while (asked_of_order[order] < different &&
-                   std::ranges::find(asked, next) != asked.end()) {
-                next.second = random.below(different);
-            }
-            asked.push_back(next);
-            ++asked_of_order[order];
-            queries.push_back({index, arrangement(characters, order, next.second), random.next()});
+    /// The scene of example `index`, and its questions.
+    std::pair<Scene, Queries> asked(const Source& source, std::int64_t index) const {
+        if (source.pick != Pick::all) {
+            const Query& query = picked_query(source, index);
+            return {source.population->scene(query.scene), {query}};
         }
-        return queries;
+        const Scene scene = source.split.role == Role::validation
+                                ? source.population->fresh_scene(index)
+                                : source.population->scene(index);
+        return {scene,
+                draw_queries(config_, scene, index, source.order,
+                             source.split.questions_per_example, source.random.stream(index))};
     }
 
     Question question(const Source& source, const Scene& scene, const Query& query,

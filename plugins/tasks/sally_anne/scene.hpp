@@ -67,6 +67,8 @@ class Witnesses {
     /// The last move that was seen by the last to join under that rule, and by those whom the
     /// rule asked about them. In the paper's scenes that is the last member's own move.
     int rival_answer(std::size_t rival, const Characters& named) const;
+    /// Where in `named` the last member of the true chain stands, from 0.
+    int place_of_last_member(const Characters& named) const;
 
   private:
     using People = unsigned;  // a bit for each character
