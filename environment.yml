@@ -25,5 +25,8 @@ dependencies:
   - pip=26
   - wheel=0.48
   - pytest=9.1
+  - pandas=3.0 # these three are for experiments/replication/study.py
+  - scipy=1
+  - matplotlib-base=3
   - ruff=0.16
   - mypy=2.3

@@ -1,285 +1,156 @@
-"""Runs every part of the replication, then writes its compact results, figures and tables.
+"""Runs parts of the study, and replaces their lines in docs/replication/.
 
-    ./dev exec python experiments/replication/study.py [--out DIR] [--jobs N]
+    ./dev exec python experiments/replication/study.py [PART ...] [--out DIR] [--jobs N]
 
-Finished runs are skipped. It rewrites docs/replication/, and the marked tables of
-docs/replication.md.
+A part is a manifest in this folder, such as groups or reasoning/hybrid; without any, all are run.
+Finished runs are skipped. Then page.py draws the tables and figures from all lines.
 """
 
 import argparse
-import csv
-import io
 import json
 import os
-import re
-import shutil
-import statistics
 import subprocess
-from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
+
+import figures
+import page
+import pandas as pd
 
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parent.parent
-TOMNN = ROOT / "build" / "bin" / "tomnn"
-DOCS = ROOT / "docs"
+TOMNN = page.ROOT / "build" / "bin" / "tomnn"
 
-GROUPS = [(4, 4), (5, 7), (5, 8), (6, 7), (6, 8), (6, 9)]
-# In percent, by (q, order), from the multiples of chance in section 2.1 and from section 2.3.
-PAPER = {
-    (3, 2): [78.7, 70.0, 62.3, 65.9, 61.9, 55.8],
-    (3, 3): [69.3, 64.1, 50.0, 63.6, 57.4, 45.7],
-    (4, 2): [77.0, 69.2, 63.5, 65.0, 63.2, 55.5],
-    (4, 3): [67.2, 63.0, 56.2, 59.2, 54.5, 38.0],
-}
-SINGLE_GROUP = [
-    "probes",
-    "gpt2",
-    "kaiming",
-    "sizes",
-    "wording",
-    "untrained",
-    "shuffled",
-    "second_order",
-    "share",
-    "presence",
-]
-FIGURES = [
-    ("groups", "structures"),
-    ("sizes", "sizes"),
-    ("kaiming", "curves"),
-    ("second_order", "scores"),
-]
-# The columns of the compact file: (split, slice, metric).
-KEPT = {
-    **{
-        f"{kind}_k{k}": (f"{kind}_k{k}", "all", "accuracy")
-        for kind in ("test", "hard")
-        for k in (1, 2, 3, 4)
-        if (kind, k) != ("hard", 1)
-    },
-    **{f"shortcut_k{k}": (f"test_k{k}", "all", "best_shortcut") for k in (2, 3, 4)},
-    **{f"pairs_k{k}": (f"test_k{k}", "pair=presence", "both_correct") for k in (1, 2, 3)},
-    **{
-        f"as_{rule}_k2": ("test_k2", f"rule={rule}", "agreement")
-        for rule in ("first_named", "last_named", "earliest_leaver")
-    },
+ORDERS = [k for k in range(1, 9) if k != figures.DEVELOPMENT_ORDER]
+# The columns that are kept, by (split, slice, metric).
+SCORES = {
+    **{(f"test_k{k}", "all", "accuracy"): f"test_k{k}" for k in ORDERS},
+    **{(f"hard_k{k}", "all", "accuracy"): f"hard_k{k}" for k in ORDERS},
+    **{(f"deep_k{k}", "worst_share", "accuracy"): f"deep_k{k}" for k in ORDERS},
+    ("deep_k4", "all", "accuracy"): "whole_deep_k4",
+    **{(f"test_k{k}", "all", "best_shortcut"): f"shortcut_k{k}" for k in (2, 3)},
+    **{(f"hard_k{k}", "all", "best_shortcut"): f"hard_shortcut_k{k}" for k in ORDERS},
+    **{(f"test_k{k}", "pair=presence", "both_correct"): f"pairs_k{k}" for k in (1, 2, 3)},
+    **{("test_k2", f"rule={rule}", "agreement"): f"as_{rule}" for rule in figures.RULES},
 }
 
-Row = dict[str, str]
+Line = dict[str, Any]
 
 
-def tomnn(*words: str | Path) -> str:
-    return subprocess.run([TOMNN, *words], stdout=subprocess.PIPE, text=True, check=True).stdout
+def tomnn(*words: str | Path) -> None:
+    subprocess.run([TOMNN, *words], stdout=subprocess.DEVNULL, check=True)
 
 
-def runs_of(part: str, folder: Path) -> list[Row]:
-    """One row for each run."""
-    columns = {place: name for name, place in KEPT.items()}
-    runs: dict[str, Row] = defaultdict(dict)
-    with (folder / "results.csv").open() as file:
-        for row in csv.DictReader(file):
-            if column := columns.get((row["split"], row["slice"], row["metric"])):
-                runs[row["run"]][column] = f"{float(row['value']):.4f}"
-    for name, run in runs.items():
+def scores(rows: pd.DataFrame) -> Line:
+    places = zip(rows["split"], rows["slice"], rows["metric"], strict=True)
+    pairs = zip(places, rows["value"], strict=True)
+    return {SCORES[place]: value for place, value in pairs if place in SCORES}
+
+
+def ranked(rows: pd.DataFrame, split: str, metric: str) -> pd.Series:
+    """That metric by slice, the highest first."""
+    own = rows[(rows["split"] == split) & (rows["metric"] == metric)]
+    return own.set_index("slice")["value"].sort_values(ascending=False, kind="stable")
+
+
+def nearest_rules(rows: pd.DataFrame) -> Line:
+    line: Line = {}
+    for split in ("test_k2", "deep_k4"):
+        if not (agreement := ranked(rows, split, "agreement")).empty:
+            line[f"nearest_{split}"] = agreement.index[0].split("=")[1]
+            line[f"agreement_{split}"] = agreement.iloc[0]
+    return line
+
+
+def probes(rows: pd.DataFrame) -> Line:
+    """Of the last layer, on the questions that ask for what is probed."""
+    line: Line = {}
+    for kind in ("probe", "untrained"):
+        found = ranked(rows, "test_k1", f"{kind}_accuracy").sort_index()
+        for family in ("belief", "presence"):
+            if not (layers := found.filter(like=f"{family}_asked/")).empty:
+                line[f"{kind}_{family}"] = layers.iloc[-1]
+    return line
+
+
+def heads(rows: pd.DataFrame) -> Line:
+    """The head whose removal changes the most second-order answers."""
+    changed = ranked(rows, "test_k2", "answers_changed")
+    head = changed.index[0]
+    return {
+        "head": head,
+        "head_changes": changed.iloc[0],
+        "next_head_changes": changed.iloc[1],
+        "test_k1_without_head": ranked(rows, "test_k1", "accuracy_without")[head],
+    }
+
+
+def identity(part: str, rows: pd.DataFrame) -> Line:
+    swept = [key for key in rows.columns if "." in key]
+    setting = " ".join(f"{key.split('.')[-1]}={rows[key].iloc[0]}" for key in swept)
+    return {"part": part, "setting": setting, "seed": rows["seed"].iloc[0]}
+
+
+def results(part: str, folder: Path) -> pd.DataFrame:
+    """A line for each run; of a curriculum, for its last stage."""
+    table = pd.read_csv(folder / "results.csv")
+    if "stage" in table:
+        table = table[table["stage"] == table["stage"].max()]
+    inside = pd.read_csv(folder / "heads" / "results.csv") if part in page.STARTS else None
+    lines = []
+    for name, rows in table.groupby("run", sort=False):
         training = json.loads((folder / "runs" / name / "results.json").read_text())["training"]
-        run |= {
-            "part": part,
-            "run": name,
-            "steps": training["steps"],
-            "validation": f"{training['validation_accuracy']:.4f}",
-        }
-    return list(runs.values())
-
-
-class Summary:
-    """Means and intervals over seeds, as `tomnn compare` gives them."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.tables: dict[tuple[str, str], dict[tuple[str, str, str], Row]] = {}
-
-    def table(self, metric: str = "accuracy", part: str = "all") -> dict[tuple[str, str, str], Row]:
-        if (metric, part) not in self.tables:
-            text = tomnn(
-                "compare", self.folder, "--format=csv", "--metric", metric, "--slice", part
-            )
-            self.tables[metric, part] = {
-                (row["runs"], row["mastered"], row["split"]): row
-                for row in csv.DictReader(io.StringIO(text))
+        lines.append(
+            identity(part, rows)
+            | {
+                "parameters": training["parameters"],
+                "steps": training["earlier_steps"] + training["steps"],
+                "validation": training["validation_accuracy"],
             }
-        return self.tables[metric, part]
-
-    def cell(
-        self, setting: tuple[str, str], split: str, metric: str = "accuracy", part: str = "all"
-    ) -> str:
-        row = self.table(metric, part).get((*setting, split))
-        if not row:
-            return "-"
-        value = float(row["value"])
-        return (
-            f"{100 * value:.1f} "
-            f"±{100 * max(float(row['high']) - value, value - float(row['low'])):.1f}"
+            | scores(rows)
+            | nearest_rules(rows)
+            | probes(rows)
+            | ({} if inside is None else heads(inside[inside["run"] == name]))
         )
-
-    def field(self, setting: tuple[str, str], split: str, name: str) -> float:
-        return float(self.table().get((*setting, split), {name: "0"})[name])
+    return pd.DataFrame(lines)
 
 
-def markdown(header: str, rows: Iterable[list[str]]) -> str:
-    lines = [header.split("|"), ["---"] * len(header.split("|")), *rows]
-    return "".join("| " + " | ".join(cells) + " |\n" for cells in lines)
+def history(part: str, folder: Path) -> pd.DataFrame:
+    steps = pd.read_csv(folder / "history.csv").groupby(["run", "step"], sort=False)
+    lines = [identity(part, rows) | {"step": step} | scores(rows) for (_, step), rows in steps]
+    return pd.DataFrame(lines)
 
 
-def groups_table(summary: Summary) -> str:
-    rows = []
-    for q in (3, 4):
-        for index, (n, m) in enumerate(GROUPS):
-            models = [
-                (f"{model} containers={q} characters={n} interactions={m}", "true")
-                for model in ("llama", "canon")
-            ]
-            cells = [
-                f"({n},{m},{q})",
-                ", ".join(f"{summary.field(model, 'test_k1', 'seeds'):.0f}" for model in models),
-            ]
-            for order in (2, 3):
-                split = f"test_k{order}"
-                cells += [
-                    f"{PAPER[q, order][index]}",
-                    *(summary.cell(model, split) for model in models),
-                    f"{100 * summary.field(models[0], split, 'best_shortcut'):.1f}",
-                ]
-            rows.append(cells)
-    return markdown(
-        "(n,m,q)|Mastered, of 5|Order 2: paper|llama|canon|shortcut|Order 3: paper|"
-        "llama|canon|shortcut",
-        rows,
-    )
-
-
-def settings_table(out: Path, parts: list[str]) -> str:
-    rows = []
-    for part in parts:
-        summary = Summary(out / part)
-        for setting in dict.fromkeys(key[:2] for key in summary.table()):
-            name = f"`{part}` {'' if setting[0] == part else setting[0]}".strip() + (
-                "" if setting[1] == "true" else ", not mastered"
-            )
-            rows.append(
-                [
-                    name,
-                    f"{summary.field(setting, 'test_k1', 'seeds'):.0f}",
-                    *(summary.cell(setting, f"test_k{k}") for k in (1, 2, 3, 4)),
-                    " / ".join(
-                        f"{100 * summary.field(setting, f'test_k{k}', 'best_shortcut'):.0f}"
-                        for k in (2, 3)
-                    ),
-                    summary.cell(setting, "test_k2", "both_correct", "pair=presence"),
-                ]
-            )
-    return markdown(
-        "Manifest|Seeds|Order 1|Order 2|Order 3|Order 4|Shortcut, 2 / 3|Presence pairs, order 2",
-        rows,
-    )
-
-
-def probes_table(out: Path) -> str:
-    rows = []
-    for part, label, layer in (("probes", "probes", 2), ("second_order", "llama", 3)):
-        summary = Summary(out / part)
-        for family in ("belief", "belief_asked", "presence", "presence_asked"):
-            metrics = ("probe_accuracy", "untrained_accuracy", "majority_accuracy")
-            rows.append(
-                [
-                    f"`{part}`",
-                    f"`{family}`",
-                    *(
-                        summary.cell((label, "true"), "test_k1", metric, f"{family}/layer={layer}")
-                        for metric in metrics
-                    ),
-                ]
-            )
-    return markdown("Manifest|Family|Trained|Untrained|Commonest label", rows)
-
-
-def pooled_table(runs: list[Row]) -> str:
-    rows = []
-    for model in ("llama", "canon"):
-        own = [
-            run
-            for run in runs
-            if run["part"] == "groups" and model in run["run"] and float(run["validation"]) >= 0.99
-        ]
-        means = (
-            statistics.mean(float(run[key]) for run in own)
-            for key in ("test_k1", "test_k2", "test_k3", "hard_k2", "hard_k3", "pairs_k2")
-        )
-        follows = (
-            sum(float(run[f"as_{rule}_k2"]) > 0.75 for run in own)
-            for rule in ("last_named", "first_named")
-        )
-        beats = sum(float(run["test_k2"]) > float(run["shortcut_k2"]) for run in own)
-        rows.append(
-            [
-                model,
-                str(len(own)),
-                *(f"{100 * mean:.1f}" for mean in means),
-                *map(str, follows),
-                str(beats),
-            ]
-        )
-    return markdown(
-        "Model|Runs|Order 1|Order 2|Order 3|Hard 2|Hard 3|Presence pairs|Follow last "
-        "named|Follow first named|Beat the shortcut",
-        rows,
-    )
+def replace(file: Path, part: str, lines: pd.DataFrame) -> None:
+    if file.exists():
+        stored = pd.read_csv(file)
+        lines = pd.concat([stored[stored["part"].isin(set(page.PARTS) - {part})], lines])
+    lines = lines.sort_values("part", kind="stable").convert_dtypes()
+    lines.to_csv(file, index=False, float_format="%.4f")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=ROOT / "results" / "replication")
-    parser.add_argument("--jobs", default=str(len(os.sched_getaffinity(0))))
-    arguments = parser.parse_args()
-    out = arguments.out
-    runs = []
-    for part in ["groups", *SINGLE_GROUP]:
-        tomnn(
-            "run",
-            HERE / f"{part}.toml",
-            "--out",
-            out / part,
-            "--jobs",
-            arguments.jobs,
-            "--threads=1",
-        )
-        runs += runs_of(part, out / part)
-
-    (DOCS / "replication").mkdir(exist_ok=True)
-    with (DOCS / "replication" / "results.csv").open("w", newline="") as file:
-        writer = csv.DictWriter(
-            file, ["part", "run", "steps", "validation", *KEPT], lineterminator="\n"
-        )
-        writer.writeheader()
-        writer.writerows(runs)
-    for part, figure in FIGURES:
-        shutil.copy(out / part / "figures" / f"{figure}.svg", DOCS / "replication" / f"{part}.svg")
-
-    tables = {
-        "groups": groups_table(Summary(out / "groups")),
-        "pooled": pooled_table(runs),
-        "models": settings_table(out, SINGLE_GROUP[:5]),
-        "controls": settings_table(out, SINGLE_GROUP[5:]),
-        "probes": probes_table(out),
-    }
-    page = DOCS / "replication.md"
-    page.write_text(
-        re.sub(
-            r"(<!-- table (\w+) -->\n)(\|.*\n)*",
-            lambda match: match[1] + tables[match[2]],
-            page.read_text(),
-        )
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
+    parser.add_argument("parts", nargs="*", metavar="PART")
+    parser.add_argument("--out", type=Path, default=page.ROOT / "results" / "replication")
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    arguments = parser.parse_args()
+    for part in set(arguments.parts) - set(page.PARTS):
+        parser.error(f"there is no part {part}; choose from {', '.join(page.PARTS)}")
+    for part in arguments.parts or page.PARTS:
+        folder = arguments.out / part
+        tomnn("run", HERE / f"{part}.toml", "--out", folder, f"--jobs={arguments.jobs}")
+        if part in page.STARTS:  # removing each head is too slow for every point of a history
+            tomnn(
+                *("evaluate", folder, "--out", folder / "heads"),
+                *("--set", 'evaluators=["head_removal"]'),
+                *("--set", 'evaluation.splits=["test_k1", "test_k2"]'),
+            )
+        replace(page.RESULTS, part, results(part, folder))
+        if (folder / "history.csv").exists():
+            replace(page.HISTORY, part, history(part, folder))
+    page.main()
 
 
 if __name__ == "__main__":

@@ -1,0 +1,64 @@
+"""The way from runs to the results file, and from that to the page."""
+
+import sys
+
+import pandas as pd
+import pytest
+from harness import ROOT, TINY, accuracy, compare, manifest, results, sets, tomnn
+
+sys.path.append(str(ROOT / "experiments" / "replication"))
+import page
+import study
+
+STAGED_SWEEP = """
+[[stages]]
+"train.steps" = 3
+[[stages]]
+[[sweep]]
+seed = [0, 1, 2]
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    file = manifest(folder, TINY + STAGED_SWEEP)
+    tomnn("run", file, "--out", folder / "out", *sets('evaluators=["accuracy", "shortcuts"]'))
+    return folder / "out"
+
+
+def test_the_page_has_the_numbers_of_the_results_file():
+    parts = page.by_part(page.RESULTS)
+    assert parts.keys() == set(page.PARTS)
+    assert all((study.HERE / f"{part}.toml").exists() for part in parts)
+    text = page.PAGE.read_text()
+    assert page.with_tables(text, parts) == text
+    parts["reasoning/hybrid"]["hard_k8"] /= 2
+    assert page.with_tables(text, parts) != text
+
+
+def test_a_line_has_the_last_stage_of_its_seed(folder):
+    lines = study.results("tiny", folder)
+    assert list(lines["seed"]) == [0, 1, 2]
+    for line in lines.itertuples():
+        run = f"stage-2_seed-{line.seed}"
+        assert line.steps == 23
+        assert line.test_k2 == pytest.approx(accuracy(folder, "test_k2", run=run))
+        rules = results(folder, run=run, split="test_k2", metric="agreement")
+        best = max(rules, key=lambda row: float(row["value"]))
+        assert f"rule={line.nearest_test_k2}" == best["slice"]
+
+
+def test_its_intervals_are_those_of_compare(folder):
+    row = [row for row in compare(folder) if row["split"] == "test_k2"][-1]
+    value, high = 100 * float(row["value"]), 100 * float(row["high"])
+    assert high > value
+    ours = page.estimate(study.results("tiny", folder)["test_k2"])
+    assert ours == f"{value:.1f} ±{high - value:.1f}"
+
+
+def test_a_part_replaces_its_own_lines_only(tmp_path):
+    file = tmp_path / "results.csv"
+    for part, steps in (("groups", 1), ("probes", 2), ("groups", 3)):
+        study.replace(file, part, pd.DataFrame([{"part": part, "steps": steps}]))
+    assert file.read_text() == "part,steps\ngroups,3\nprobes,2\n"
