@@ -46,18 +46,16 @@ def scores(rows: pd.DataFrame) -> Line:
     return {SCORES[place]: value for place, value in pairs if place in SCORES}
 
 
-def ranked(rows: pd.DataFrame, split: str, metric: str) -> pd.Series:
-    """That metric by slice, the highest first."""
-    own = rows[(rows["split"] == split) & (rows["metric"] == metric)]
-    return own.set_index("slice")["value"].sort_values(ascending=False, kind="stable")
+def by_slice(rows: pd.DataFrame, split: str, metric: str) -> pd.Series:
+    return rows[(rows["split"] == split) & (rows["metric"] == metric)].set_index("slice")["value"]
 
 
 def nearest_rules(rows: pd.DataFrame) -> Line:
     line: Line = {}
     for split in ("test_k2", "deep_k4"):
-        if not (agreement := ranked(rows, split, "agreement")).empty:
-            line[f"nearest_{split}"] = agreement.index[0].split("=")[1]
-            line[f"agreement_{split}"] = agreement.iloc[0]
+        if not (agreement := by_slice(rows, split, "agreement")).empty:
+            line[f"nearest_{split}"] = agreement.idxmax().split("=")[1]
+            line[f"agreement_{split}"] = agreement.max()
     return line
 
 
@@ -65,7 +63,7 @@ def probes(rows: pd.DataFrame) -> Line:
     """Of the last layer, on the questions that ask for what is probed."""
     line: Line = {}
     for kind in ("probe", "untrained"):
-        found = ranked(rows, "test_k1", f"{kind}_accuracy").sort_index()
+        found = by_slice(rows, "test_k1", f"{kind}_accuracy")
         for family in ("belief", "presence"):
             if not (layers := found.filter(like=f"{family}_asked/")).empty:
                 line[f"{kind}_{family}"] = layers.iloc[-1]
@@ -74,13 +72,13 @@ def probes(rows: pd.DataFrame) -> Line:
 
 def heads(rows: pd.DataFrame) -> Line:
     """The head whose removal changes the most second-order answers."""
-    changed = ranked(rows, "test_k2", "answers_changed")
+    changed = by_slice(rows, "test_k2", "answers_changed").nlargest(2)
     head = changed.index[0]
     return {
         "head": head,
         "head_changes": changed.iloc[0],
         "next_head_changes": changed.iloc[1],
-        "test_k1_without_head": ranked(rows, "test_k1", "accuracy_without")[head],
+        "test_k1_without_head": by_slice(rows, "test_k1", "accuracy_without")[head],
     }
 
 
