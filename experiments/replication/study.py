@@ -70,8 +70,9 @@ def probes(rows: pd.DataFrame) -> Line:
     return line
 
 
-def heads(rows: pd.DataFrame) -> Line:
+def heads(folder: Path) -> Line:
     """The head whose removal changes the most second-order answers."""
+    rows = pd.read_csv(folder / "results.csv")
     changed = by_slice(rows, "test_k2", "answers_changed").nlargest(2)
     head = changed.index[0]
     return {
@@ -88,15 +89,33 @@ def identity(part: str, rows: pd.DataFrame) -> Line:
     return {"part": part, "setting": setting, "seed": rows["seed"].iloc[0]}
 
 
-def results(part: str, folder: Path) -> pd.DataFrame:
-    """A line for each run; of a curriculum, for its last stage."""
+def training_of(folder: Path, run: str) -> Line:
+    return dict(json.loads((folder / "runs" / run / "results.json").read_text())["training"])
+
+
+def last_stages(folder: Path) -> dict[str, pd.DataFrame]:
+    """The rows of each run that no stage follows."""
     table = pd.read_csv(folder / "results.csv")
     if "stage" in table:
         table = table[table["stage"] == table["stage"].max()]
-    inside = pd.read_csv(folder / "heads" / "results.csv") if part in page.STARTS else None
+    return dict(list(table.groupby("run", sort=False)))
+
+
+def remove_heads(folder: Path) -> None:
+    """After training only: it is too slow for every point of a history."""
+    for run in last_stages(folder):
+        tomnn(
+            *("evaluate", folder / "runs" / run, "--out", folder / "heads" / run),
+            *("--set", 'evaluators=["head_removal"]'),
+            *("--set", 'evaluation.splits=["test_k1", "test_k2"]'),
+        )
+
+
+def results(part: str, folder: Path) -> pd.DataFrame:
+    """A line for each run; of a curriculum, for its last stage."""
     lines = []
-    for name, rows in table.groupby("run", sort=False):
-        training = json.loads((folder / "runs" / name / "results.json").read_text())["training"]
+    for run, rows in last_stages(folder).items():
+        training = training_of(folder, run)
         lines.append(
             identity(part, rows)
             | {
@@ -107,15 +126,20 @@ def results(part: str, folder: Path) -> pd.DataFrame:
             | scores(rows)
             | nearest_rules(rows)
             | probes(rows)
-            | ({} if inside is None else heads(inside[inside["run"] == name]))
+            | (heads(folder / "heads" / run) if part in page.STARTS else {})
         )
     return pd.DataFrame(lines)
 
 
 def history(part: str, folder: Path) -> pd.DataFrame:
-    steps = pd.read_csv(folder / "history.csv").groupby(["run", "step"], sort=False)
-    lines = [identity(part, rows) | {"step": step} | scores(rows) for (_, step), rows in steps]
-    return pd.DataFrame(lines)
+    """A line for each seed and step. Steps go on counting from stage to stage."""
+    points = pd.read_csv(folder / "history.csv").groupby(["run", "step"], sort=False)
+    return pd.DataFrame(
+        identity(part, rows)
+        | {"step": training_of(folder, run)["earlier_steps"] + step}
+        | scores(rows)
+        for (run, step), rows in points
+    )
 
 
 def replace(file: Path, part: str, lines: pd.DataFrame) -> None:
@@ -139,12 +163,8 @@ def main() -> None:
     for part in arguments.parts or page.PARTS:
         folder = arguments.out / part
         tomnn("run", HERE / f"{part}.toml", "--out", folder, f"--jobs={arguments.jobs}")
-        if part in page.STARTS:  # removing each head is too slow for every point of a history
-            tomnn(
-                *("evaluate", folder, "--out", folder / "heads"),
-                *("--set", 'evaluators=["head_removal"]'),
-                *("--set", 'evaluation.splits=["test_k1", "test_k2"]'),
-            )
+        if part in page.STARTS:
+            remove_heads(folder)
         replace(page.RESULTS, part, results(part, folder))
         if (folder / "history.csv").exists():
             replace(page.HISTORY, part, history(part, folder))

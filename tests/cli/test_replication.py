@@ -23,7 +23,8 @@ seed = [0, 1, 2]
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
     file = manifest(folder, TINY + STAGED_SWEEP)
-    tomnn("run", file, "--out", folder / "out", *sets('evaluators=["accuracy", "shortcuts"]'))
+    settings = sets('evaluators=["accuracy", "shortcuts"]', "evaluation.every=10")
+    tomnn("run", file, "--out", folder / "out", *settings)
     return folder / "out"
 
 
@@ -47,6 +48,25 @@ def test_a_line_has_the_last_stage_of_its_seed(folder):
         rules = results(folder, run=run, split="test_k2", metric="agreement")
         best = max(rules, key=lambda row: float(row["value"]))
         assert f"rule={line.nearest_test_k2}" == best["slice"]
+
+
+def test_a_history_goes_on_counting_through_the_stages(folder):
+    curves = study.history("tiny", folder)
+    for line in study.results("tiny", folder).itertuples():
+        curve = curves[curves["seed"] == line.seed]
+        assert list(curve["step"]) == [3, 13, 23]
+        assert curve["test_k2"].iloc[-1] == line.test_k2
+
+
+def test_heads_are_removed_from_each_last_stage(folder, monkeypatch):
+    monkeypatch.setitem(page.STARTS, "tiny", "Tiny")
+    study.remove_heads(folder)
+    for line in study.results("tiny", folder).itertuples():
+        removals = folder / "heads" / f"stage-2_seed-{line.seed}"
+        rows = results(removals, split="test_k2", metric="answers_changed")
+        changes = {row["slice"]: float(row["value"]) for row in rows}
+        assert changes[line.head] == max(changes.values()) == pytest.approx(line.head_changes)
+    assert not list(folder.glob("heads/stage-1*"))
 
 
 def test_its_intervals_are_those_of_compare(folder):
