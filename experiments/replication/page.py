@@ -28,6 +28,8 @@ PAPER = {
 STARTS = {
     "local_128": "Local, width 128",
     "kaiming_128": "Kaiming, width 128",
+    "kaiming_256": "Kaiming, width 256",
+    "kaiming_512": "Kaiming, width 512",
 }
 CONTROLS = ["untrained", "shuffled", "wording", "second_order", "sizes"]
 ARCHITECTURES = {
@@ -40,6 +42,7 @@ ARCHITECTURES = {
     "looped": "looped transformer",
     "scratchpad": "canon with a scratchpad",
 }
+LONGER = {f"{part}_longer": ARCHITECTURES[part] for part in ("llama", "gpt2", "canon", "looped")}
 ABLATIONS = {
     "hybrid": "none",
     "unbalanced": "no `balanced_answers`",
@@ -53,7 +56,7 @@ ABLATIONS = {
 CLIMB = {"hybrid": "4", "up_to_3": "3", "up_to_2": "2", "first_order": "1, presence matters"}
 PARTS = [
     *("groups", "probes", *CONTROLS, *STARTS),
-    *(f"reasoning/{part}" for part in ARCHITECTURES | ABLATIONS | CLIMB),
+    *(f"reasoning/{part}" for part in ARCHITECTURES | LONGER | ABLATIONS | CLIMB),
 ]
 
 
@@ -218,6 +221,7 @@ def with_tables(text: str, parts: dict[str, pd.DataFrame]) -> str:
         "controls": controls_table(parts),
         "probes": probes_table(parts["probes"]),
         "architectures": reasoning_table("Model", ARCHITECTURES, parts),
+        "longer": reasoning_table("Model", LONGER, parts),
         "ablations": reasoning_table("Change", ABLATIONS, parts),
         "climb": climb_table(parts),
     }
@@ -229,6 +233,8 @@ def with_tables(text: str, parts: dict[str, pd.DataFrame]) -> str:
 def main() -> None:
     parts, curves = by_part(RESULTS), by_part(HISTORY)
     PAGE.write_text(with_tables(PAGE.read_text(), parts))
-    models = {name: parts[f"reasoning/{part}"] for part, name in ARCHITECTURES.items()}
+    shown = {part: name for part, name in ARCHITECTURES.items() if name not in LONGER.values()}
+    shown |= {part: f"{name}, trained longer" for part, name in LONGER.items()}
+    models = {name: parts[f"reasoning/{part}"] for part, name in shown.items()}
     figures.by_order(models, MASTERY, FOLDER / "orders.svg")
     figures.by_step({STARTS[part]: runs for part, runs in curves.items()}, FOLDER / "kaiming.svg")

@@ -104,6 +104,8 @@ def last_stages(folder: Path) -> dict[str, pd.DataFrame]:
 def remove_heads(folder: Path) -> None:
     """After training only: it is too slow for every point of a history."""
     for run in last_stages(folder):
+        if (folder / "heads" / run / "results.csv").exists():
+            continue
         tomnn(
             *("evaluate", folder / "runs" / run, "--out", folder / "heads" / run),
             *("--set", 'evaluators=["head_removal"]'),
