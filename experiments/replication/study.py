@@ -104,10 +104,11 @@ def last_stages(folder: Path) -> dict[str, pd.DataFrame]:
 def remove_heads(folder: Path) -> None:
     """After training only: it is too slow for every point of a history."""
     for run in last_stages(folder):
-        if (folder / "heads" / run / "results.csv").exists():
+        out = folder / "heads" / run
+        if (out / "results.csv").exists():
             continue
         tomnn(
-            *("evaluate", folder / "runs" / run, "--out", folder / "heads" / run),
+            *("evaluate", folder / "runs" / run, "--out", out),
             *("--set", 'evaluators=["head_removal"]'),
             *("--set", 'evaluation.splits=["test_k1", "test_k2"]'),
         )
@@ -135,13 +136,12 @@ def results(part: str, folder: Path) -> pd.DataFrame:
 
 def history(part: str, folder: Path) -> pd.DataFrame:
     """A line for each seed and step. Steps go on counting from stage to stage."""
-    points = pd.read_csv(folder / "history.csv").groupby(["run", "step"], sort=False)
-    return pd.DataFrame(
-        identity(part, rows)
-        | {"step": training_of(folder, run)["earlier_steps"] + step}
-        | scores(rows)
-        for (run, step), rows in points
-    )
+    lines = []
+    for run, curve in pd.read_csv(folder / "history.csv").groupby("run", sort=False):
+        earlier = training_of(folder, run)["earlier_steps"]
+        for step, rows in curve.groupby("step", sort=False):
+            lines.append(identity(part, rows) | {"step": earlier + step} | scores(rows))
+    return pd.DataFrame(lines)
 
 
 def replace(file: Path, part: str, lines: pd.DataFrame) -> None:
