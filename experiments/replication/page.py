@@ -42,7 +42,7 @@ ARCHITECTURES = {
     "looped": "looped transformer",
     "scratchpad": "canon with a scratchpad",
 }
-LONGER = {f"{part}_longer": ARCHITECTURES[part] for part in ("llama", "gpt2", "canon", "looped")}
+LONGER = {f"{part}_longer": name for part, name in ARCHITECTURES.items()}
 ABLATIONS = {
     "hybrid": "none",
     "unbalanced": "no `balanced_answers`",
@@ -233,8 +233,6 @@ def with_tables(text: str, parts: dict[str, pd.DataFrame]) -> str:
 def main() -> None:
     parts, curves = by_part(RESULTS), by_part(HISTORY)
     PAGE.write_text(with_tables(PAGE.read_text(), parts))
-    shown = {part: name for part, name in ARCHITECTURES.items() if name not in LONGER.values()}
-    shown |= {part: f"{name}, trained longer" for part, name in LONGER.items()}
-    models = {name: parts[f"reasoning/{part}"] for part, name in shown.items()}
+    models = {name: parts[f"reasoning/{part}"] for part, name in LONGER.items()}
     figures.by_order(models, MASTERY, FOLDER / "orders.svg")
     figures.by_step({STARTS[part]: runs for part, runs in curves.items()}, FOLDER / "kaiming.svg")
