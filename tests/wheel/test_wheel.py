@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import zipfile
 
 import pytest
 from conftest import PACKAGES, WHEEL
@@ -13,6 +14,24 @@ from harness import ROOT, RUN, accuracy, manifest, predictions, results
 def test_the_wheel_is_small_and_its_node_has_no_checkout(node, tmp_path):
     assert WHEEL.stat().st_size < 40e6
     assert node.run("ls", "-A", ROOT, cwd=tmp_path) == ""
+
+
+def test_the_wheel_has_the_licence_of_each_library_that_it_bundles():
+    words = {
+        "libboost": "Boost Software License",
+        "libfmt": "Victor Zverovich",
+        "libicu": "UNICODE LICENSE",
+        "libxxhash": "Yann Collet",
+        "libstdc++": "GCC RUNTIME LIBRARY EXCEPTION",
+        "libgcc_s": "GNU GENERAL PUBLIC LICENSE",
+    }
+    with zipfile.ZipFile(WHEEL) as wheel:
+        names = wheel.namelist()
+        texts = "".join(wheel.read(name).decode() for name in names if "info/licenses/" in name)
+    bundled = [name for name in names if re.search(r"/lib(?!tomnn)[^/]*\.so", name)]
+    assert len(bundled) >= len(words)
+    for name in bundled:
+        assert any(f"/{start}" in name and text in texts for start, text in words.items()), name
 
 
 def test_the_quickstart_runs_from_the_shell_on_pips_libtorch(node, tmp_path):
