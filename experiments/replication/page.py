@@ -85,6 +85,14 @@ def mastery(runs: pd.DataFrame) -> str:
     return f"{len(mastered(runs))} of {len(runs)}"
 
 
+def with_mastered(name: str, runs: pd.DataFrame) -> list[tuple[list[str], pd.DataFrame]]:
+    """Each row's first cells and its runs: all seeds, then the mastered ones if those are fewer."""
+    rows = [([name, mastery(runs)], runs)]
+    if 0 < len(mastered(runs)) < len(runs):
+        rows.append((["↳ its mastered seeds", ""], mastered(runs)))
+    return rows
+
+
 def nearest(runs: pd.DataFrame, split: str) -> str:
     """The rule that each seed agrees with most, and how often."""
     rules = runs.groupby(f"nearest_{split}")[f"agreement_{split}"]
@@ -99,10 +107,9 @@ def markdown(header: str, rows: Iterable[list[str]]) -> str:
     return "".join("| " + " | ".join(cells) + " |\n" for cells in lines)
 
 
-def groups_row(name: str, runs: pd.DataFrame, paper: list[float]) -> list[str]:
+def groups_row(first: list[str], own: pd.DataFrame, paper: list[float]) -> list[str]:
     """Without the paper's figures it pools unlike groups, and so has no intervals."""
-    own = mastered(runs)
-    cells = [name, mastery(runs)]
+    cells = list(first)
     for place, k in enumerate((2, 3)):
         ours = own[f"test_k{k}"]
         cells += [str(paper[place]), estimate(ours)] if paper else ["", mean(ours)]
@@ -113,16 +120,17 @@ def groups_row(name: str, runs: pd.DataFrame, paper: list[float]) -> list[str]:
 
 def groups_table(runs: pd.DataFrame) -> str:
     rows = [
-        groups_row(
-            f"({n},{m},{q})",
-            runs[runs["setting"] == f"plugin=llama containers={q} characters={n} interactions={m}"],
-            [PAPER[q, k][index] for k in (2, 3)],
-        )
+        groups_row(first, own, [PAPER[q, k][index] for k in (2, 3)])
         for q in (3, 4)
         for index, (n, m) in enumerate(GROUPS)
+        for first, own in with_mastered(
+            f"({n},{m},{q})",
+            runs[runs["setting"] == f"plugin=llama containers={q} characters={n} interactions={m}"],
+        )
     ]
     for model in ("llama", "canon"):
-        rows.append(groups_row(f"All, `{model}`", runs[runs["setting"].str.contains(model)], []))
+        pooled = with_mastered(f"All, `{model}`", runs[runs["setting"].str.contains(model)])
+        rows += [groups_row(first, own, []) for first, own in pooled]
     return markdown(
         "(n,m,q)|Mastered|Order 2: paper|ours|shortcut|Order 3: paper|ours|shortcut|Pairs|"
         "Agrees with `last_named`|Seeds above the shortcut",
@@ -156,17 +164,16 @@ def controls_table(parts: dict[str, pd.DataFrame]) -> str:
     rows = []
     for part in CONTROLS:
         for setting, runs in parts[part].groupby("setting", sort=False):
-            own = runs if mastered(runs).empty else mastered(runs)
-            rows.append(
+            rows += [
                 [
-                    f"`{part}` {setting}".strip(),
-                    mastery(runs),
+                    *first,
                     *(estimate(own[f"test_k{k}"]) for k in (1, 2, 3)),
                     f"{mean(own['shortcut_k2'])}, {mean(own['shortcut_k3'])}",
                     mean(own["pairs_k2"]),
                     f"{mean(own['as_first_named'])}, {mean(own['as_last_named'])}",
                 ]
-            )
+                for first, own in with_mastered(f"`{part}` {setting}".strip(), runs)
+            ]
     return markdown(
         "Manifest|Mastered|Order 1|Order 2|Order 3|Shortcut at 2, 3|Pairs|"
         "Agrees with `first_named`, `last_named`",
