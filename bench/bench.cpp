@@ -164,7 +164,7 @@ void serve_evaluation(const host::Training& training, const std::string& rows_fi
     }
     host::write_json(rows_file, rows, -1);
     host::NetworkPredictor predictor(training.network, training.vocabulary,
-                                     scenes_in_batch * std::ssize(batches[0][0].questions));
+                                     {scenes_in_batch * std::ssize(batches[0][0].questions)});
     const Question& first = batches[0][0].questions[0];
     const auto answer = std::ranges::find(first.choices, first.answer) - first.choices.begin();
     reply({{"check",

@@ -146,8 +146,8 @@ class Selftest:
                 (self.train(scratch, short, manifest) / "provenance.json").read_text()
             )
             peak = record["training_peak_bytes"] - self.idle_bytes
-            ratio = peak / plan["memory_bytes"]
-            figures = {"planned_bytes": plan["memory_bytes"], "peak_bytes": peak, "ratio": ratio}
+            ratio = peak / plan["training_bytes"]
+            figures = {"planned_bytes": plan["training_bytes"], "peak_bytes": peak, "ratio": ratio}
             return figures | {"passed": self.small or 0.6 <= ratio <= 1.2}
 
         yield "a killed run resumes to the same weights", killed

@@ -21,8 +21,8 @@ add_builtin(task sally_anne
 add_builtin(task recall recall.cpp)
 add_builtin(task formal formal.cpp languages.cpp)
 add_builtin(task file
-  babi.cpp choices.cpp file.cpp json_text.cpp loading.cpp readers.cpp records.cpp story_rules.cpp
-  table.cpp)
+  babi.cpp choices.cpp file.cpp json_text.cpp loading.cpp readers.cpp records.cpp spelling.cpp
+  split_names.cpp story_rules.cpp table.cpp)
 target_link_libraries(file PRIVATE nlohmann_json::nlohmann_json)
 
 add_builtin(evaluator accuracy accuracy.cpp verdicts.cpp)

@@ -34,7 +34,8 @@ install(DIRECTORY "${PROJECT_SOURCE_DIR}/framework/include/tomnn" DESTINATION in
 install(FILES completions/tomnn.bash DESTINATION share/bash-completion/completions RENAME tomnn)
 install(FILES completions/_tomnn DESTINATION share/zsh/site-functions)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs" DESTINATION share/doc/tomnn)
-install(FILES "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/LICENSE" DESTINATION share/doc/tomnn)
+install(FILES "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/CHANGELOG.md" "${PROJECT_SOURCE_DIR}/LICENSE"
+  DESTINATION share/doc/tomnn)
 
 if(TOMNN_WHEEL)
   set(wheel_version "${PROJECT_VERSION}+torch${TORCH_RELEASE}")

@@ -18,7 +18,7 @@ set(file_readers babi choices json_text readers records table)
 list(TRANSFORM file_readers REPLACE ".+" "../plugins/tasks/file/\\0.cpp")
 add_unit_tests(unit_tests
   unit/corpus_test.cpp unit/evaluators_test.cpp unit/graphs_test.cpp unit/host_test.cpp
-  unit/rivals_test.cpp unit/sally_anne_test.cpp unit/scene_options_test.cpp unit/sdk_test.cpp
+  unit/intervals_test.cpp  unit/rivals_test.cpp unit/sally_anne_test.cpp unit/scene_options_test.cpp unit/sdk_test.cpp
   fuzz/targets.cpp ${file_readers}
   ../plugins/tasks/sally_anne/graphs.cpp)
 target_link_libraries(unit_tests PRIVATE tomnn_outside tomnn_report xxhash)
@@ -38,7 +38,7 @@ set_target_properties(mock_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
 add_dependencies(tests mock_driver)
 
 set(broken "${CMAKE_CURRENT_BINARY_DIR}/broken_plugins")
-foreach(fault no_entry_point other_api newer_api other_abi other_libtorch crashes_on_load throws_on_load)
+foreach(fault no_entry_point other_api older_api other_abi other_libtorch crashes_on_load throws_on_load)
   tomnn_add_plugin(${fault} KIND task SOURCES broken_plugins/handshake.cpp FOLDER "${broken}")
   target_compile_definitions(${fault} PRIVATE FAULT="${fault}"
     ENTRY_POINT=$<IF:$<STREQUAL:${fault},no_entry_point>,something_else,tomnn_plugin>)
@@ -49,34 +49,17 @@ foreach(kind task model evaluator)
   add_dependencies(tests faulty_${kind})
 endforeach()
 
-# The templates are built by the tests, against an installation. These targets are for the linters.
+# The templates, and sources that were written for version 1, as a user's own plugins.
 foreach(kind task model evaluator)
   tomnn_add_plugin(my_${kind} KIND ${kind} SOURCES ../share/templates/${kind}/my_${kind}.cpp)
+  tomnn_add_plugin(v1_${kind} KIND ${kind} SOURCES fixtures/v1/plugins/v1_${kind}.cpp
+    FOLDER "${CMAKE_CURRENT_BINARY_DIR}/v1_plugins")
+  add_dependencies(tests my_${kind} v1_${kind})
 endforeach()
-
-# Version 1 plugins see only the version 1 headers, and link with today's libraries.
-foreach(kind task model evaluator)
-  add_library(v1_${kind} MODULE fixtures/v1/plugins/v1_${kind}.cpp)
-  target_include_directories(v1_${kind} PRIVATE fixtures/v1/include)
-  target_link_libraries(v1_${kind} PRIVATE $<TARGET_FILE:tomnn_sdk>)
-  target_link_options(v1_${kind} PRIVATE "LINKER:-z,nodelete")
-  set_target_properties(v1_${kind} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/v1_plugins")
-  add_dependencies(v1_${kind} tomnn_sdk)
-  add_dependencies(tests v1_${kind})
+foreach(model my_model v1_model)
+  tomnn_use_torch(${model})
+  target_compile_options(${model} PRIVATE -O2) # as the precompiled header is
 endforeach()
-target_link_libraries(v1_model PRIVATE $<TARGET_FILE:tomnn_nn> torch)
-add_dependencies(v1_model tomnn_nn)
-
-# One source prints the layout of the API as version 1 had it, and as it is today.
-foreach(headers v1 today)
-  add_executable(layout_${headers} abi/layout.cpp)
-  tomnn_use_torch(layout_${headers})
-  target_compile_options(layout_${headers} PRIVATE -O2 -fPIC) # as the precompiled header is
-  set_target_properties(layout_${headers} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
-  add_dependencies(tests layout_${headers})
-endforeach()
-target_include_directories(layout_v1 PRIVATE fixtures/v1/include)
-target_include_directories(layout_today PRIVATE "${PROJECT_SOURCE_DIR}/framework/include")
 
 # Tests through the real program.
 file(GLOB suites CONFIGURE_DEPENDS cli/test_*.py contract/test_*.py)

@@ -4,9 +4,11 @@ import contextlib
 import csv
 import json
 import os
+import shlex
 import signal
 import struct
 import subprocess
+import sys
 import time
 from array import array
 from pathlib import Path
@@ -131,6 +133,36 @@ def errands(numbers):
     ]
 
 
+def run_on(folder, *settings, **files):
+    """Runs the file task on the records of each named split."""
+    paths = [
+        f"task.{name}={write_records(folder / f'{name}.jsonl', rows)}"
+        for name, rows in files.items()
+    ]
+    return tomnn(
+        "run", manifest(folder, FILE_TASK), "--out", folder / "out", *sets(*paths, *settings)
+    )
+
+
+def answering(expression):
+    """The command of an outside model that answers each question `q` with `expression`."""
+    code = f"""
+import json, re, sys, zlib
+for q in map(json.loads, filter(str.strip, sys.stdin)):
+    print(json.dumps({{"id": q["id"], "answer": {expression}}}), flush=True)
+"""
+    return shlex.join([sys.executable, "-c", code])
+
+
+def score(file, out, expression, *settings):
+    command = ["--command", answering(expression), "--out", out]
+    return tomnn("score", file, *command, *sets("name=model", *settings))
+
+
+def score_first_choice(file, out, *settings):
+    return score(file, out, 'q["choices"][0]', *settings)
+
+
 def predictions(run, split):
     return json_lines((run / "predictions" / f"{split}.jsonl").read_text())
 
@@ -149,12 +181,28 @@ def accuracy(folder, split, **wanted):
     return estimate(folder, split, **wanted)["value"]
 
 
+def events(path):
+    """The messages of a TensorBoard file."""
+    data, messages = path.read_bytes(), []
+    while data:
+        (size,) = struct.unpack("<Q", data[:8])
+        messages.append(data[12 : 12 + size])
+        data = data[16 + size :]
+    return messages
+
+
+def timeless(path):
+    """An event starts with its time, in nine bytes."""
+    is_events = path.parent.name == "tensorboard"
+    return [event[9:] for event in events(path)] if is_events else path.read_bytes()
+
+
 def contents(folder):
-    """Every file but the one that holds clock times."""
+    """Every file, without the clock times."""
     files = (
         path for path in folder.rglob("*") if path.is_file() and path.name != "provenance.json"
     )
-    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+    return {str(path.relative_to(folder)): timeless(path) for path in files}
 
 
 def differing(left, right):

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "cli/command.hpp"
-#include "manifest/resolve.hpp"
 #include "report/table.hpp"
 #include "system/json.hpp"
 
@@ -89,9 +88,8 @@ void print_text(const std::vector<host::SplitAudit>& audits) {
 }
 
 int audit(const Arguments& arguments) {
-    const host::Sweep sweep = host::resolve(manifest_of(arguments));
     const auto audits =
-        host::audit(sweep.runs[0], arguments.integer("examples", 100000, 0, INT64_MAX));
+        host::audit(task_of(arguments), arguments.integer("examples", 100000, 0, INT64_MAX));
     (arguments.has("json") ? print_json : print_text)(audits);
     const bool clean =
         std::ranges::all_of(audits, [](const auto& split) { return split.findings.empty(); });

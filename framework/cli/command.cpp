@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "cli/terminal.hpp"
+#include "manifest/resolve.hpp"
 #include "store/relocation.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/text.hpp"
@@ -74,6 +75,13 @@ host::Manifest manifest_of(const Arguments& arguments) {
         file = built_in;
     }
     return host::open_manifest(file, arguments.list("set"));
+}
+
+host::RunSpec task_of(const Arguments& arguments) {
+    host::RunSpec spec = host::resolve_first_task(manifest_of(arguments));
+    if (const auto run = host::run_of_manifest(arguments.text("MANIFEST")))
+        spec.data_version = run->read_identity().data_version;
+    return spec;
 }
 
 host::SavedModel saved_model(const std::filesystem::path& run, const Arguments& arguments) {

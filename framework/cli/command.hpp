@@ -58,6 +58,8 @@ inline const Parameter set_flag{
 
 /// From those two. A file that is not there may be one of the built-in experiments.
 host::Manifest manifest_of(const Arguments& arguments);
+/// Its first run, which needs no model. That of a stored run has the data that the run had.
+host::RunSpec task_of(const Arguments& arguments);
 
 inline const Parameter step_flag{
     "step", "N",

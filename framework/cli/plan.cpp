@@ -14,7 +14,9 @@ namespace {
 
 using host::Json;
 
-Json plan_json(const std::string& name, const host::Plan& plan, double memory) {
+Json plan_json(const std::string& name, const host::RunSpec& spec, const host::Plan& plan,
+               const host::Gpu* gpu) {
+    const double training = memory_needed(spec, plan, gpu), scoring = scoring_memory(plan, gpu);
     Json splits = Json::object();
     for (const Split& split : plan.splits) splits[split.name] = split.questions();
     return {{"name", name},
@@ -25,7 +27,9 @@ Json plan_json(const std::string& name, const host::Plan& plan, double memory) {
             {"steps", plan.steps},
             {"tokens", plan.tokens},
             {"flops", plan.flops},
-            {"memory_bytes", memory}};
+            {"memory_bytes", std::max(training, scoring)},
+            {"training_bytes", training},
+            {"scoring_bytes", scoring}};
 }
 
 void print_table(const Json& runs) {
@@ -60,7 +64,8 @@ void print_table(const Json& runs) {
         }
     }
     table.note = fmt::format(
-        "{} run{}, {}FLOPs of training. Memory is that of weights, optimiser and activations.",
+        "{} run{}, {}FLOPs of training. Memory is that of weights, optimiser and activations, in "
+        "training or in scoring.",
         runs.size(), runs.size() > 1 ? "s" : "", report::with_suffix(flops));
     fmt::print("\n{}", render(table, "text"));
 }
@@ -85,8 +90,7 @@ int plan(const Arguments& arguments) {
         for (const auto& [key, warning] : spec.left_out) warnings.push_back(warning);
         std::ranges::copy(made->remarks, std::back_inserter(warnings));
         std::ranges::copy(surveys[run].warnings, std::back_inserter(warnings));
-        runs.push_back(plan_json(name, *made,
-                                 memory_needed(spec, *made, gpus.empty() ? nullptr : gpus.data())));
+        runs.push_back(plan_json(name, spec, *made, gpus.empty() ? nullptr : gpus.data()));
         runs.back()["warnings"] = warnings;
         for (const std::string& warning : warnings) board.listener_for(name).warn(warning);
     }

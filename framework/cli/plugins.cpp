@@ -42,7 +42,7 @@ int plugins(const Arguments& arguments) {
         const host::Plugin* plugin = &host::find_plugin(name, "", folders);
         if (format == "text") {
             fmt::print("{} ({}): {}\n{}, plugin API {}.{}\n\n", plugin->name, plugin->kind,
-                       plugin->summary, plugin->file.string(), api_major, plugin->api_minor);
+                       plugin->summary, plugin->file.string(), api_major, api_minor);
         }
         print_options(plugin->options, format);
         return 0;

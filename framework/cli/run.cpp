@@ -128,6 +128,9 @@ int run(const Arguments& arguments) {
         host::Sweep sweep = host::resolve(manifest_of(arguments));
         const host::Schedule schedule = schedule_of(arguments, sweep.runs.size(), ranks->size());
         out = output_path(arguments, sweep.runs[0]);
+        // All runs of a folder have the same data, so that they can be compared.
+        const std::int64_t data_version = host::data_version_in(out);
+        for (host::RunSpec& spec : sweep.runs) spec.data_version = data_version;
         session = std::make_unique<host::Session>(std::move(sweep), schedule, *ranks, warn);
     };
     if (const int code = agreed(*ranks, prepare)) return code;

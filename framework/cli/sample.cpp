@@ -5,8 +5,6 @@
 
 #include "cli/command.hpp"
 #include "data/data.hpp"
-#include "manifest/outside_model.hpp"
-#include "manifest/resolve.hpp"
 #include "system/json.hpp"
 #include "tomnn/questions.hpp"
 
@@ -50,13 +48,8 @@ std::string for_people(const Split& split, std::int64_t index, const Example& ex
 }
 
 int sample(const Arguments& arguments) {
-    const host::Manifest manifest = manifest_of(arguments);
-    const auto has_model = [](const auto& keys) { return keys.contains("model.plugin"); };
-    const host::Sweep sweep =
-        has_model(manifest.keys) || std::ranges::any_of(manifest.sweep, has_model)
-            ? host::resolve(manifest)
-            : host::resolve(manifest, host::OutsideModel{""}.component());
-    const host::Data data(sweep.runs[0]);
+    const host::RunSpec spec = task_of(arguments);
+    const host::Data data(spec);
     const Split split = data.named(arguments.text("split"), "--split");
     const bool json = arguments.has("json");
     const bool all = arguments.text("count", json ? "all" : "") == "all";

@@ -39,6 +39,9 @@ std::vector<std::string> files_named_in(const std::string& command) {
         return {};  // only the shell reads it
     }
     std::error_code error;
+    for (std::string& word : words) {  // as in --weights=FILE
+        if (!fs::exists(word, error)) word.erase(0, word.find('=') + 1);
+    }
     std::erase_if(words,
                   [&](const std::string& word) { return !fs::is_regular_file(word, error); });
     return words;
@@ -63,10 +66,12 @@ host::Candidate candidate_of(const Arguments& arguments) {
     }
     if (hf) {
         candidate.peer.command = host::python_command("scorers/hugging_face.py");
+        candidate.files = {candidate.peer.command.back()};
         candidate.peer.command.push_back("--model=" + arguments.text("hf"));
         if (candidate.model.chat) candidate.peer.command.emplace_back("--chat");
     } else if (arguments.has("socket")) {
         candidate.peer.socket = static_cast<int>(arguments.integer("socket", 0, 3, 1 << 30));
+        candidate.anonymous = arguments.has("anonymous");
     } else {
         candidate.peer.command = {"/bin/sh", "-c", candidate.model.source};
         candidate.files = files_named_in(candidate.model.source);
@@ -99,10 +104,14 @@ int score(const Arguments& arguments) {
             changes.push_back(fmt::format("{}={}", flag, arguments.text(flag)));
     }
     const std::string variation = host::overrides_name(changes);
-    const fs::path out = arguments.text(
+    fs::path out = arguments.text(
         "out",
         fmt::format("results/{}_{}{}", host::file_name_for(sweep.runs[0].top.name, 60),
                     host::file_name_for(label, 40), variation.empty() ? "" : "_" + variation));
+    // Another model of that name keeps its results.
+    const std::string usual = out;
+    for (int number = 2; candidate.anonymous && !arguments.has("out") && fs::exists(out); ++number)
+        out = fmt::format("{}_{}", usual, number);
     for (host::RunSpec& spec : sweep.runs) {
         if (spec.top.given.entries().at("name").origin.starts_with("--set ")) continue;
         spec.top.given.set("name", label, "the command line");
@@ -126,7 +135,7 @@ Command score_command() {
         {manifest_operand,
          {"command", "CMD",
           "a shell command that reads questions and writes answers, as lines of JSON"},
-         {"hf", "NAME_OR_FOLDER", "a causal language model of Hugging Face"},
+         {"hf", "NAME_OR_FOLDER", "a causal or encoder-decoder language model of Hugging Face"},
          set_flag,
          {"out", "DIR", "the output folder (default: results/<name>_<model>)"},
          {"template", "TEXT",
@@ -136,7 +145,8 @@ Command score_command() {
          {"batch", "N", "questions before each empty line (default: 32)"},
          {"timeout", "SECONDS", "to wait for an answer; 0 for ever (default: 60, and 0 with --hf)"},
          {"socket", "NUMBER",
-          "speak on this open descriptor, to a model that --command only names"}},
+          "speak on this open descriptor, to a model that --command only names"},
+         {"anonymous", "", "with --socket: other models may have that name, so reuse no answers"}},
         score};
 }
 

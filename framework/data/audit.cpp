@@ -7,6 +7,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
 
+#include "data/question_keys.hpp"
 #include "data/screening.hpp"
 #include "data/setup.hpp"
 #include "tomnn/questions.hpp"
@@ -15,7 +16,7 @@
 namespace tomnn::host {
 namespace {
 
-/// What one split holds, by 64-bit hashes of its text.
+/// What one split holds, by the keys of its tokens.
 struct Contents {
     struct First {
         std::int64_t index;
@@ -28,7 +29,8 @@ struct Contents {
 
 class Auditor {
   public:
-    explicit Auditor(const Data& data) : data_(&data) {
+    Auditor(const Data& data, const Vocabulary& vocabulary)
+        : data_(&data), vocabulary_(&vocabulary) {
         audits.reserve(data.splits().size());  // `First` points into them
     }
 
@@ -36,12 +38,14 @@ class Auditor {
         audits.push_back({split});
         contents_.emplace_back();
         rivalled = 0;
+        by_position.clear();
     }
 
     void add(std::int64_t example_index, const Example& example) {
         SplitAudit& audit = audits.back();
-        const std::uint64_t context = story_key(example);
-        if (!example.context.empty()) contents_.back().contexts.insert(context);
+        const QuestionKeys keys(*vocabulary_, example);
+        const std::uint64_t context = keys.story;
+        if (context != 0) contents_.back().contexts.insert(context);
         std::int64_t index = example_index * audit.split.questions_per_example;
         const std::vector<Guesses> guesses = data_->guesses(audit.split, example_index);
         const std::vector<RuleAnswers> rivals = data_->rivals(audit.split, example_index);
@@ -60,8 +64,12 @@ class Auditor {
             for (const auto& [rule, guess] : rivals[number]) {
                 audit.rivals[rule] += guess == question.answer ? 1 : 0;
             }
+            const auto& choices = question.choices;
+            if (const auto right = std::ranges::find(choices, question.answer);
+                right != choices.end())
+                ++by_position[right - choices.begin()];
             rivalled += rivals[number].empty() ? 0 : 1;
-            const std::uint64_t id = question_key(context, question);
+            const std::uint64_t id = keys.questions[number];
             compare(context, id, index, question);
             contents_.back().questions.emplace(id, Contents::First{index++, &answer->first});
         }
@@ -69,6 +77,7 @@ class Auditor {
 
     std::vector<SplitAudit> audits;
     std::int64_t rivalled = 0;  // questions of the last split that have rivals
+    std::map<std::int64_t, std::int64_t> by_position;  // its right answers among the choices
 
   private:
     void compare(std::uint64_t context, std::uint64_t id, std::int64_t index,
@@ -92,6 +101,7 @@ class Auditor {
     }
 
     const Data* data_;
+    const Vocabulary* vocabulary_;
     std::vector<Contents> contents_;
 };
 
@@ -140,7 +150,7 @@ void conclude(SplitAudit& audit, const RunSpec& spec, const Data& data, const Un
             audit.findings.push_back(fmt::format("the answers \"{}\" and \"{}\" count as different",
                                                  other->second, answer));
     }
-    if (!unseen.counts().empty()) audit.findings.push_back(unseen.summary());
+    if (!unseen.summary().empty()) audit.findings.push_back(unseen.summary());
     if (audit.split.role != Role::train && best->second > audit.chance + 0.1) {
         std::vector<std::string> others;
         for (const auto& [rule, score] : audit.shortcuts) {
@@ -162,12 +172,13 @@ std::vector<SplitAudit> audit(const RunSpec& spec, std::int64_t examples) {
     const Vocabulary vocabulary = vocabulary_of(spec, data);
     const Coverage coverage = coverage_of(data, vocabulary);
     const Contest contest(vocabulary, coverage.unoffered);
+    const std::vector<std::string> intended = data.lexicon().test_words;
     std::vector<Split> splits = data.splits();
     std::ranges::stable_sort(splits, {}, &Split::role);  // training first
-    Auditor auditor(data);
+    Auditor auditor(data, vocabulary);
     for (const Split& split : splits) {
         auditor.begin(split);
-        UnseenWords unseen(vocabulary, coverage.untrained);
+        UnseenWords unseen(vocabulary, coverage.untrained, intended);
         ChoiceFaults faults(contest);
         data.each_example(split, examples == 0 ? split.examples : examples,
                           [&](std::int64_t index, const Example& example) {
@@ -177,6 +188,12 @@ std::vector<SplitAudit> audit(const RunSpec& spec, std::int64_t examples) {
                           });
         for (auto& [rule, score] : auditor.audits.back().rivals) {
             score /= static_cast<double>(auditor.rivalled);
+        }
+        const auto position = std::ranges::max_element(
+            auditor.by_position, {}, [](const auto& item) { return item.second; });
+        if (position != auditor.by_position.end()) {
+            auditor.audits.back().shortcuts.emplace(fmt::format("choice_{}", position->first + 1),
+                                                    position->second);
         }
         conclude(auditor.audits.back(), spec, data, unseen, faults);
     }

@@ -43,6 +43,11 @@ std::vector<std::string_view> Contest::spoilers(const Question& question) const 
     return found;
 }
 
+bool Contest::is_fair(const Question& question) const {
+    if (answer_is_outside(question)) return false;
+    return spoilers(question).empty() || id_of(question.answer) == Vocabulary::unknown;
+}
+
 void Contest::require_answerable(const Split& split, const Example& example) const {
     if (vocabulary_ == nullptr || vocabulary_->sequences()) return;
     for (const Question& question : example.questions) {
@@ -70,26 +75,31 @@ Example Contest::pose(const Data& data, const Split& split, std::int64_t index,
     return example;
 }
 
-void ChoiceFaults::add(const Example& example) {
-    for (const Question& question : example.questions) {
-        ++questions;
-        outside += answer_is_outside(question) ? 1 : 0;
-        const std::vector<std::string_view> words = contest_->spoilers(question);
-        spoiled += words.empty() ? 0 : 1;
-        for (const std::string_view word : words) ++spoilers[std::string(word)];
+void ChoiceFaults::add(const Question& question) {
+    ++questions;
+    if (contest_->is_fair(question)) return;
+    if (answer_is_outside(question)) {
+        ++outside;
+        return;
     }
+    ++spoiled;
+    for (const std::string_view word : contest_->spoilers(question)) ++spoilers[std::string(word)];
+}
+
+void ChoiceFaults::add(const Example& example) {
+    for (const Question& question : example.questions) add(question);
 }
 
 std::vector<std::string> ChoiceFaults::summaries() const {
     std::vector<std::string> lines;
     if (outside > 0) {
         lines.push_back(fmt::format(
-            "{} of {} answers are not among their choices, so those questions count as wrong",
+            "{} of {} answers are not among their choices, so those questions are left out",
             outside, questions));
     }
     if (spoiled > 0) {
         lines.push_back(fmt::format(
-            "{} of {} questions have a choice that the model cannot name, and count as wrong: {}",
+            "{} of {} questions have a choice that the model cannot name, and are left out: {}",
             spoiled, questions, commonest_words(spoilers)));
     }
     return lines;

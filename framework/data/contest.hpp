@@ -21,11 +21,14 @@ class Contest {
     /// The id that stands for a choice: of a sequence, that of its least known token.
     std::int64_t id_of(std::string_view choice) const;
     /// Whether the choice with this id cannot compete with the answer: it is no token, or training
-    /// never met it and did meet the answer. Such a question is never scored as right.
+    /// never met it and did meet the answer. The model is never right on such a question.
     bool spoils(std::int64_t choice, std::int64_t answer) const {
         return choice == Vocabulary::unknown || (unoffered_[choice] && !unoffered_[answer]);
     }
     std::vector<std::string_view> spoilers(const Question& question) const;
+    /// Whether the question can be scored fairly: its answer is among its choices, and each wrong
+    /// choice can compete. One whose answer the model cannot name is fair, and is answered wrongly.
+    bool is_fair(const Question& question) const;
     /// Refuses a question without choices, unless the model writes its answers.
     void require_answerable(const Split& split, const Example& example) const;
 
@@ -38,11 +41,12 @@ class Contest {
     std::vector<bool> unoffered_;
 };
 
-/// Counts the questions that no model could get right.
+/// Counts the questions that are not fair, and so are left out.
 class ChoiceFaults {
   public:
     explicit ChoiceFaults(const Contest& contest) : contest_(&contest) {}
 
+    void add(const Question& question);
     void add(const Example& example);
     /// A line for each kind of fault that was met, to follow a split's name.
     std::vector<std::string> summaries() const;

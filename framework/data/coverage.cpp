@@ -71,8 +71,9 @@ std::string commonest_words(const WordCounts& counts) {
     return fmt::to_string(fmt::join(listed, ", "));
 }
 
-UnseenWords::UnseenWords(const Vocabulary& vocabulary, const std::vector<std::int64_t>& untrained)
-    : vocabulary_(&vocabulary), untrained_(vocabulary.size()) {
+UnseenWords::UnseenWords(const Vocabulary& vocabulary, const std::vector<std::int64_t>& untrained,
+                         std::vector<std::string> intended)
+    : vocabulary_(&vocabulary), untrained_(vocabulary.size()), intended_(std::move(intended)) {
     for (const std::int64_t id : untrained) untrained_.at(id) = true;
 }
 
@@ -102,14 +103,17 @@ void UnseenWords::add(const Example& example) {
         words.erase(std::ranges::unique(words).begin(), words.end());
         for (const std::string_view word : words) ++counts_[std::string(word)];
         ++questions_;
+        for (const std::string& word : intended_) std::erase(words, word);
         affected_ += words.empty() ? 0 : 1;
     }
 }
 
 std::string UnseenWords::summary() const {
-    if (counts_.empty()) return "";
+    if (affected_ == 0) return "";
+    WordCounts unintended = counts_;
+    for (const std::string& word : intended_) unintended.erase(word);
     return fmt::format("{} of {} questions have a word never seen in training: {}", affected_,
-                       questions_, commonest_words(counts_));
+                       questions_, commonest_words(unintended));
 }
 
 }  // namespace tomnn::host

@@ -31,12 +31,14 @@ class UnseenWords {
   public:
     /// For a model to which no word is new.
     UnseenWords() = default;
-    UnseenWords(const Vocabulary& vocabulary, const std::vector<std::int64_t>& untrained);
+    /// For `intended`, see Lexicon::test_words.
+    UnseenWords(const Vocabulary& vocabulary, const std::vector<std::int64_t>& untrained,
+                std::vector<std::string> intended = {});
 
     void add(const Example& example);
     /// For each word, the number of questions whose context, prompt or answer has it.
     const WordCounts& counts() const { return counts_; }
-    /// One line on the commonest, to follow a split's name; empty if there are none.
+    /// One line on the commonest that are not intended, to follow a split's name; empty if none.
     std::string summary() const;
 
   private:
@@ -45,6 +47,7 @@ class UnseenWords {
     const Vocabulary* vocabulary_ = nullptr;
     std::vector<bool> untrained_;
     std::vector<std::int64_t> ids_;
+    std::vector<std::string> intended_;
     WordCounts counts_;
     std::int64_t questions_ = 0, affected_ = 0;
 };

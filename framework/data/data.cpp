@@ -162,6 +162,20 @@ bool Data::open_ended(const Split& split, std::int64_t index) const {
                                           [&] { return outside_->open_ended(split, index); });
 }
 
+Guesses Data::rules_among(const Split& split, std::int64_t index,
+                          const std::vector<std::string>& choices) const {
+    if (outside_ == nullptr) return {};
+    return blaming(label(), "applying its simple rules",
+                   [&] { return outside_->rules_among(split, index, choices); });
+}
+
+std::optional<std::string> Data::trained_part(const Split& split, const Data& trained) const {
+    if (!holds_out() || label() != trained.label()) return std::nullopt;
+    return blaming(label(), "comparing with its training", [&] {
+        return dynamic_cast<const HoldsOut&>(*task_).trained_part(split, trained.task());
+    });
+}
+
 std::vector<std::string> Data::side_checksums() const {
     if (outside_ == nullptr) return {};
     auto files = blaming(label(), "listing its files", [&] { return outside_->side_files(); });

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -48,6 +49,12 @@ class Data {
     std::map<std::string, std::string> captions() const;
     bool from_outside() const { return outside_ != nullptr; }
     bool open_ended(const Split& split, std::int64_t index) const;
+    Guesses rules_among(const Split& split, std::int64_t index,
+                        const std::vector<std::string>& choices) const;
+    /// See HoldsOut::trained_part. None unless this has that ability, and `trained` the same
+    /// plugin.
+    std::optional<std::string> trained_part(const Split& split, const Data& trained) const;
+    bool holds_out() const { return dynamic_cast<const HoldsOut*>(task_.get()) != nullptr; }
     std::vector<std::string> side_checksums() const;
 
     using Visit = std::function<void(std::int64_t, Example&)>;

@@ -6,13 +6,16 @@ namespace tomnn::host {
 
 Vocabulary vocabulary_of(const RunSpec& spec, const Data& data) {
     const Answers plain = spec.vocabulary.sequences() ? Answers::sequence : Answers::token;
-    return {data.lexicon(), spec.vocabulary.phrases,
+    Lexicon lexicon = data.lexicon();
+    if (spec.data_version < 3) std::erase(lexicon.words, "\n");
+    return {lexicon, spec.vocabulary.phrases,
             spec.data_version == 1 ? WordBreaks::ascii : WordBreaks::unicode,
             data.has_scratchpads() ? Answers::scratchpad : plain};
 }
 
 ModelSetup model_setup(const RunSpec& spec, ModelSize size) {
-    return {spec.model.settings, size.vocabulary, size.positions, spec.seed_for("weights")};
+    return {spec.model.settings, size.vocabulary, size.positions, spec.seed_for("weights"),
+            size.arithmetic_version};
 }
 
 Layout training_layout(const RunSpec& spec) {

@@ -51,13 +51,16 @@ Word first_word(std::string_view text, WordBreaks breaks) {
 
 /// How much of `text` the token covers, or 0. Clears `complete` if the text ends at a space of it.
 std::size_t covered(std::string_view token, std::string_view text, WordBreaks breaks,
-                    bool& complete) {
+                    bool within_line, bool& complete) {
     if (text.starts_with(token)) return token.size();
     std::size_t at = 0;
     for (const char byte : token) {
         const std::size_t before = at;
         if (byte == ' ') {
-            while (const auto more = length_if<CharacterKind::space>(text, at, breaks)) at += more;
+            while (const auto more = length_if<CharacterKind::space>(text, at, breaks)) {
+                if (within_line && text[at] == '\n') return 0;
+                at += more;
+            }
             if (at == text.size()) complete = false;
         } else if (at < text.size() && text[at] == byte) {
             ++at;
@@ -80,7 +83,8 @@ std::string spelling_of(std::string_view text, WordBreaks breaks) {
 
 std::vector<std::string> tokens_of(const Lexicon& lexicon, bool phrases, WordBreaks breaks) {
     std::set<std::string> sorted;
-    for (const std::string& word : lexicon.words) sorted.insert(spelling_of(word, breaks));
+    for (const std::string& word : lexicon.words)
+        sorted.insert(word == "\n" ? word : spelling_of(word, breaks));
     for (const std::string& phrase : lexicon.phrases) {
         if (phrases) sorted.insert(spelling_of(phrase, breaks));
         for (const std::string_view word :
@@ -112,7 +116,9 @@ Vocabulary::Vocabulary(std::vector<std::string> tokens, WordBreaks breaks, Answe
     shift_ = 64 - std::countr_zero(buckets);
     starts_.resize(buckets + 1);
     for (std::int64_t id = 0; id < size(); ++id) {
-        if (tokens_[id].empty() || id == end_mark_ || id == answer_mark_) continue;
+        if (tokens_[id] == "\n") line_break_ = id;
+        if (tokens_[id].empty() || id == end_mark_ || id == answer_mark_ || id == line_break_)
+            continue;
         candidates_.push_back(
             {first_word(tokens_[id], breaks).hash, id, ends_in_word(tokens_[id], breaks)});
         ++starts_[(candidates_.back().first_word >> shift_) + 1];
@@ -131,13 +137,19 @@ Vocabulary Vocabulary::after(const Vocabulary& earlier) const {
     return {std::move(all), breaks_, answers_};
 }
 
+bool Vocabulary::is_nfc() const {
+    return std::ranges::all_of(tokens_,
+                               [](const std::string& token) { return to_nfc(token) == token; });
+}
+
 inline Vocabulary::Match Vocabulary::match(std::string_view text, bool& complete) const {
     const Word word = first_word(text, breaks_);
     const std::size_t bucket = word.hash >> shift_;
     for (std::uint32_t at = starts_[bucket]; at < starts_[bucket + 1]; ++at) {
         const Candidate& candidate = candidates_[at];
         if (candidate.first_word != word.hash) continue;
-        const std::size_t length = covered(tokens_[candidate.id], text, breaks_, complete);
+        const std::size_t length =
+            covered(tokens_[candidate.id], text, breaks_, keeps_lines(), complete);
         if (length > 0 && (!candidate.ends_in_word ||
                            length_if<CharacterKind::word>(text, length, breaks_) == 0)) {
             return {candidate.id, length};
@@ -151,6 +163,7 @@ bool Vocabulary::encode(std::string_view text, std::vector<std::int64_t>& ids,
     bool complete = true;
     while (!text.empty()) {
         if (const std::size_t space = length_if<CharacterKind::space>(text, 0, breaks_)) {
+            if (text[0] == '\n' && keeps_lines()) ids.push_back(line_break_);
             text.remove_prefix(space);
             continue;
         }
@@ -183,7 +196,8 @@ std::string Vocabulary::decode(std::span<const std::int64_t> ids) const {
     std::string text;
     for (const std::int64_t id : ids) {
         const std::string& token = id < size() ? tokens_[id] : "<unused>";
-        if (!text.empty() && token.find_first_of(".,;:!?)") != 0) text += ' ';
+        if (!text.empty() && text.back() != '\n' && token.find_first_of(".,;:!?)\n") != 0)
+            text += ' ';
         text += token;
     }
     return text;

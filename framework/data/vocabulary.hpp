@@ -39,6 +39,10 @@ class Vocabulary {
     std::int64_t end_mark() const { return end_mark_; }
     std::int64_t answer_mark() const { return answer_mark_; }
 
+    /// Whether a line break is a token, and not a space.
+    bool keeps_lines() const { return line_break_ >= 0; }
+    /// Whether every token is in that normal form, so that text should be brought into it.
+    bool is_nfc() const;
     WordBreaks breaks() const { return breaks_; }
     const std::vector<std::string>& tokens() const { return tokens_; }
     std::int64_t size() const { return std::ssize(tokens_); }
@@ -69,7 +73,7 @@ class Vocabulary {
     std::vector<std::string> tokens_;
     WordBreaks breaks_;
     Answers answers_;
-    std::int64_t end_mark_ = -1, answer_mark_ = -1;
+    std::int64_t end_mark_ = -1, answer_mark_ = -1, line_break_ = -1;
     // A hash table by first word: bucket b is candidates_[starts_[b]] onwards, longest first.
     std::vector<Candidate> candidates_;
     std::vector<std::uint32_t> starts_;

@@ -10,10 +10,14 @@
 
 namespace tomnn::host {
 
-Reply ask(const SavedModel& saved, const RunSpec& spec, const std::string& context,
-          const std::string& prompt, std::vector<std::string> choices, const Listener& listener) {
+Reply ask(const SavedModel& saved, const RunSpec& spec, std::string context, std::string prompt,
+          std::vector<std::string> choices, const Listener& listener) {
     const Trained model(saved, spec, at::kCPU, listener);
     const Vocabulary& vocabulary = model.words.vocabulary;
+    if (vocabulary.is_nfc()) {
+        for (std::string* text : {&context, &prompt}) *text = to_nfc(*text);
+        for (std::string& choice : choices) choice = to_nfc(choice);
+    }
     for (const std::string& choice : choices) {
         if (Contest(vocabulary).id_of(choice) != Vocabulary::unknown) continue;
         throw InputError(fmt::format("--choice {}: the model has no such word; did you mean {}?",
@@ -21,7 +25,8 @@ Reply ask(const SavedModel& saved, const RunSpec& spec, const std::string& conte
     }
     if (choices.empty() && !vocabulary.sequences()) choices = vocabulary.tokens();
     const Example example{context, {{prompt, "", choices}}};
-    const Answered answered = NetworkPredictor(model.network, vocabulary, 64).answer({&example, 1});
+    const Answered answered =
+        NetworkPredictor(model.network, vocabulary, {64}).answer({&example, 1});
     const Prediction& prediction = answered.predictions.at(0);
     UnseenWords unseen(vocabulary, model.words.coverage.untrained);
     unseen.add(example);

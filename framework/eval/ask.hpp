@@ -17,7 +17,7 @@ struct Reply {
     std::string scratchpad = {}, written = {};
 };
 /// Ranks `choices`. Without any, a model of single tokens ranks the whole vocabulary.
-Reply ask(const SavedModel& saved, const RunSpec& spec, const std::string& context,
-          const std::string& prompt, std::vector<std::string> choices, const Listener& listener);
+Reply ask(const SavedModel& saved, const RunSpec& spec, std::string context, std::string prompt,
+          std::vector<std::string> choices, const Listener& listener);
 
 }  // namespace tomnn::host

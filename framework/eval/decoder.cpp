@@ -53,10 +53,10 @@ Grove so_far(const std::vector<Tree>& prompts, const Outputs& written,
 
 }  // namespace
 
-Decoder::Decoder(const Network& network, const Vocabulary& vocabulary, std::int64_t batch_size,
+Decoder::Decoder(const Network& network, const Vocabulary& vocabulary, PassLimits limits,
                  Forward forward)
     : network_(network),
-      batch_size_(batch_size),
+      limits_(limits),
       batcher_(network.batcher(vocabulary)),
       forward_(std::move(forward)) {}
 
@@ -114,7 +114,9 @@ Outputs Decoder::write(const std::vector<Tree>& prompts, std::span<const std::in
 Readings Decoder::read(const std::vector<Tree>& trees) {
     Readings readings;
     Grove grove;
-    std::int64_t branches = 0;
+    const bool shares_rows = network_.takes_trees();
+    RowSizes rows(!shares_rows);
+    std::int64_t branches = 0, readouts = 0;
     const auto take = [&] {
         const LabelledBatch packed = pack(grove.trees);
         const Tensor scores = logits(packed.batch, grove.owners);
@@ -122,15 +124,27 @@ Readings Decoder::read(const std::vector<Tree>& trees) {
                       scores.log_softmax(1).gather(1, packed.targets.unsqueeze(1)));
         append_values(readings.favourites, scores.argmax(1));
         grove = {};
-        branches = 0;
+        rows = RowSizes(!shares_rows);
+        branches = readouts = 0;
     };
     // Choices share their rows where the model takes trees, so more of them fit.
-    const std::int64_t most =
-        batch_size_ * (dynamic_cast<nn::PackedRows*>(&network_.model()) != nullptr ? 4 : 1);
+    const std::int64_t most_branches = limits_.questions * (shares_rows ? 4 : 1);
+    const std::int64_t most_readouts = PassLimits::readouts(network_.vocabulary_size());
     for (std::size_t owner = 0; owner < trees.size(); ++owner) {
         for (const Branch& branch : trees[owner].branches) {
+            const auto count_in = [&] {
+                const bool joins = shares_rows && branches > 0 && grove.owners.back() == owner;
+                rows.add(std::ssize(branch.ids) + (joins ? 0 : std::ssize(trees[owner].context)));
+                readouts += static_cast<std::int64_t>(branch.targets);
+                ++branches;
+            };
+            count_in();
+            if (branches > 1 && (branches > most_branches || readouts > most_readouts ||
+                                 rows.tokens() > limits_.tokens)) {
+                take();
+                count_in();
+            }
             grove.add(trees[owner], owner, branch);
-            if (++branches == most) take();
         }
     }
     if (branches > 0) take();

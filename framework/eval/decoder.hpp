@@ -21,7 +21,7 @@ struct Readings {
 class Decoder {
   public:
     /// With `forward`, a tree's owner is its place in a call, and nothing is cached.
-    Decoder(const Network& network, const Vocabulary& vocabulary, std::int64_t batch_size,
+    Decoder(const Network& network, const Vocabulary& vocabulary, PassLimits limits,
             Forward forward = {});
 
     /// For each branch, the likeliest token again and again: up to and with `end`, but no more than
@@ -36,7 +36,7 @@ class Decoder {
     Tensor logits(const nn::Batch& batch, std::span<const std::size_t> owners) const;
 
     const Network& network_;
-    std::int64_t batch_size_;
+    PassLimits limits_;
     Batcher batcher_;
     Forward forward_;
 };

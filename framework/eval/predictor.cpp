@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
 
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -34,30 +35,63 @@ Tensor digest_of(const Tensor& logits, const Tensor& choices) {
 }  // namespace
 
 NetworkPredictor::NetworkPredictor(const Network& network, const Vocabulary& vocabulary,
-                                   std::int64_t batch_size,
-                                   const std::vector<std::int64_t>& unoffered,
+                                   PassLimits limits, const std::vector<std::int64_t>& unoffered,
                                    std::function<Network()> make_untrained)
     : network_(&network),
       vocabulary_(&vocabulary),
       contest_(vocabulary, unoffered),
-      batch_size_(batch_size),
+      limits_(limits),
       room_(network.positions()),
       batcher_(network.batcher(vocabulary)),
       make_untrained_(std::move(make_untrained)) {}
 
+/// With what the model may write after each question.
+void NetworkPredictor::count_tokens(const Example& example, RowSizes& rows) const {
+    std::vector<std::int64_t> ids;
+    vocabulary_->encode(example.context, ids);
+    const std::int64_t context = std::ssize(ids);
+    const bool shared = network_->takes_trees();
+    if (shared) rows.add(context);
+    for (const Question& question : example.questions) {
+        ids.clear();
+        vocabulary_->encode(question.prompt, ids);
+        if (vocabulary_->sequences()) vocabulary_->encode(question.answer, ids);
+        const std::int64_t own = vocabulary_->answers() == Answers::scratchpad
+                                     ? std::max(std::ssize(ids), room_ - context)
+                                     : std::ssize(ids);
+        rows.add(own + (shared ? 0 : context));
+    }
+}
+
+void NetworkPredictor::divide(std::span<const Example> examples, const UseBatch& use) const {
+    const std::int64_t most_readouts = PassLimits::readouts(network_->vocabulary_size());
+    for (std::size_t first = 0, end = 0; first < examples.size(); first = end) {
+        RowSizes rows(!network_->takes_trees());
+        std::int64_t questions = 0;
+        bool fits = true;
+        for (; fits && end < examples.size() && questions < limits_.questions; ++end) {
+            count_tokens(examples[end], rows);
+            questions += std::ssize(examples[end].questions);
+            fits = rows.tokens() <= limits_.tokens && questions <= most_readouts;
+        }
+        if (!fits && end - first == 1 && questions > 1) {  // one story with too many questions
+            const auto& [context, all] = examples[first];
+            const auto middle = all.begin() + questions / 2;
+            const std::array halves{Example{context, {all.begin(), middle}},
+                                    Example{context, {middle, all.end()}}};
+            divide(halves, [&](auto part, std::size_t /*half*/) { use(part, first); });
+            continue;
+        }
+        if (!fits && end - first > 1) questions -= std::ssize(examples[--end].questions);
+        if (questions > 0) use(examples.subspan(first, end - first), first);
+    }
+}
+
 void NetworkPredictor::each_batch(const Network& network, std::span<const Example> examples,
-                                  const std::function<void(std::span<const Example>)>& use) const {
+                                  const UseBatch& use) const {
     const at::NoGradGuard no_gradient;
     network.model().eval();
-    while (!examples.empty()) {
-        std::size_t count = 0;
-        std::int64_t questions = 0;
-        while (count < examples.size() && questions < batch_size_) {
-            questions += std::ssize(examples[count++].questions);
-        }
-        if (questions > 0) use(examples.first(count));
-        examples = examples.subspan(count);
-    }
+    divide(examples, use);
     network.model().train();
 }
 
@@ -140,13 +174,18 @@ Answered NetworkPredictor::answer_in_tokens(std::span<const Example> examples,
 
 Answered NetworkPredictor::answer(std::span<const Example> examples, const Forward& forward) {
     Answered all;
-    each_batch(*network_, examples, [&](std::span<const Example> part) {
+    each_batch(*network_, examples, [&](std::span<const Example> part, std::size_t first) {
+        const Forward shifted = [&](const nn::Batch& batch, std::span<const std::size_t> in_part) {
+            std::vector<std::size_t> owners(in_part.begin(), in_part.end());
+            for (std::size_t& owner : owners) owner += first;
+            return forward(batch, owners);
+        };
         Answered more;
         if (vocabulary_->sequences()) {
-            Decoder decoder(*network_, *vocabulary_, batch_size_, forward);
+            Decoder decoder(*network_, *vocabulary_, limits_, forward ? shifted : Forward());
             more = answer_in_sequences(decoder, *vocabulary_, contest_, room_, part);
         } else {
-            more = answer_in_tokens(part, forward);
+            more = answer_in_tokens(part, forward ? shifted : Forward());
         }
         std::ranges::move(more.predictions, std::back_inserter(all.predictions));
         std::ranges::move(more.writings, std::back_inserter(all.writings));
@@ -163,7 +202,7 @@ nn::Stack& NetworkPredictor::open_model() const {
 Recording NetworkPredictor::record(const Example& example, std::size_t question) {
     const Example one{example.context, {example.questions.at(question)}};
     Recording recording;
-    each_batch(*network_, {&one, 1}, [&](std::span<const Example> part) {
+    each_batch(*network_, {&one, 1}, [&](std::span<const Example> part, std::size_t /*first*/) {
         const nn::Batch batch = pack(part);
         Recorder recorder;
         const nn::Interception interception(open_model(), recorder);
@@ -179,7 +218,7 @@ Recording NetworkPredictor::record(const Example& example, std::size_t question)
 std::vector<Prediction> NetworkPredictor::predict_with(std::span<const Trial> trials) {
     std::vector<Prediction> predictions;
     while (!trials.empty()) {
-        const auto part = trials.first(std::min(std::ssize(trials), batch_size_));
+        const auto part = trials.first(std::min(std::ssize(trials), limits_.questions));
         trials = trials.subspan(part.size());
         std::vector<Example> examples;
         for (const Trial& trial : part)
@@ -203,7 +242,7 @@ HiddenStates NetworkPredictor::hidden_states(std::span<const Example> examples, 
     if (untrained && !untrained_) untrained_ = make_untrained_();
     const Network& network = untrained && untrained_ ? *untrained_ : *network_;
     HiddenStates states;
-    each_batch(network, examples, [&](std::span<const Example> part) {
+    each_batch(network, examples, [&](std::span<const Example> part, std::size_t /*first*/) {
         const nn::Batch batch = pack(part);
         blaming(network.label(), "showing its states", [&] {
             const std::vector<Tensor> layers =

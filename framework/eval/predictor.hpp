@@ -12,7 +12,7 @@ namespace tomnn::host {
 class NetworkPredictor : public Predictor, public Inspector, public Inside {
   public:
     /// `make_untrained` is called only if somebody asks for the untrained model's states.
-    NetworkPredictor(const Network& network, const Vocabulary& vocabulary, std::int64_t batch_size,
+    NetworkPredictor(const Network& network, const Vocabulary& vocabulary, PassLimits limits,
                      const std::vector<std::int64_t>& unoffered = {},
                      std::function<Network()> make_untrained = {});
 
@@ -30,8 +30,12 @@ class NetworkPredictor : public Predictor, public Inspector, public Inside {
     std::vector<Prediction> predict_with(std::span<const Trial> trials) override;
 
   private:
+    /// It is told a part of the examples, and the place of the first among them all.
+    using UseBatch = std::function<void(std::span<const Example>, std::size_t first)>;
     void each_batch(const Network& network, std::span<const Example> examples,
-                    const std::function<void(std::span<const Example>)>& use) const;
+                    const UseBatch& use) const;
+    void divide(std::span<const Example> examples, const UseBatch& use) const;
+    void count_tokens(const Example& example, RowSizes& rows) const;
     nn::Batch pack(std::span<const Example> examples);
     nn::Stack& open_model() const;
     Answered answer_in_tokens(std::span<const Example> examples, const Forward& forward);
@@ -41,7 +45,8 @@ class NetworkPredictor : public Predictor, public Inspector, public Inside {
     const Network* network_;
     const Vocabulary* vocabulary_;
     Contest contest_;
-    std::int64_t batch_size_, room_;
+    PassLimits limits_;
+    std::int64_t room_;
     Batcher batcher_;
     std::function<Network()> make_untrained_;
     std::optional<Network> untrained_;

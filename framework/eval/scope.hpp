@@ -1,28 +1,70 @@
 #pragma once
 
-// Which questions are scored. A stored model can be scored on a task other than its own, whose
-// test splits may hold what it was trained on, and whose seen splits may not.
+// Which questions are scored: none that the model was trained on, and none that is unfair. The
+// model, the rules and chance all get the same ones.
 
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "data/blind_rules.hpp"
+#include "data/contest.hpp"
+#include "eval/leakage.hpp"
 #include "store/training_record.hpp"
 
 namespace tomnn::host {
 
-struct Scope {
-    std::vector<Split> splits;
-    /// Of each split's sample, the indices of the examples that are not scored.
-    std::map<std::string, std::set<std::int64_t>> left_out = {};
-    std::vector<std::string> warnings = {};
+/// Why a question is not scored.
+enum class Omission : std::uint8_t { none, trained, steering, unfair };
+
+/// What a model is scored on. All that it refers to must outlive it.
+class QuestionFilter {
+  public:
+    /// For an outside model, which reads any text, and of whose training nothing is known.
+    QuestionFilter(const RunSpec& spec, const Data& data);
+    QuestionFilter(const RunSpec& spec, const Data& data, const StoredVocabulary& words,
+                   const LeakageFilter& leakage);
+
+    /// One for each question of an example that Contest::pose() gave.
+    std::vector<Omission> omissions(const Split& split, const Example& example) const;
+
+    const RunSpec& spec;
+    const Data& data;
+    const StoredVocabulary* words = nullptr;
+    const LeakageFilter* leakage = nullptr;
+    Contest contest;
+    AnswerCounts trained_answers;
+    boost::unordered_flat_set<std::uint64_t> validated;  ///< see validation_keys()
 };
 
-/// For scoring the stored `run` on `data`, the task of `spec`: without trained questions in test
-/// splits, and without seen splits that were not seen. If no test split is left, that is an
-/// InputError. Fills in what a vocabulary of format 1 lacks, where the training data is at hand.
-Scope scope_for_stored(const RunFolder& run, const RunSpec& spec, const Data& data,
-                       StoredVocabulary& words);
+/// The sample of one split.
+struct SplitScope {
+    Split split;
+    BlindRules rules;
+    ChoiceFaults faults;
+    /// Each by its example's index times Split::questions_per_example, plus its place in that.
+    std::set<std::int64_t> left_out = {};
+    std::int64_t questions = 0;  ///< with those that are left out
+    std::int64_t trained = 0, steering = 0;
+    std::int64_t validated = 0, on_trained_stories = 0;  ///< these two are scored
+};
+
+struct Scope {
+    const QuestionFilter& filter;
+    std::int64_t questions;  ///< at most, of each split; 0 for all
+    std::vector<SplitScope> splits = {};
+    /// A sentence for each split that has no score, which starts with its name.
+    std::vector<std::string> dropped = {};
+    std::vector<std::string> warnings = {};  ///< with those sentences
+
+    /// Takes out the split, and with the last test split all others.
+    void drop(const std::string& name, const std::string& reason);
+};
+
+/// Reads a sample of each evaluated split. With `task_changed`, a seen split stays only if the
+/// stored run that is being scored did see it.
+Scope make_scope(const QuestionFilter& filter, std::int64_t questions, bool task_changed = false);
 
 }  // namespace tomnn::host

@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
+#include "eval/prediction_line.hpp"
 #include "eval/predictor.hpp"
 #include "system/blame.hpp"
 #include "tomnn/questions.hpp"
@@ -13,81 +13,31 @@
 namespace tomnn::host {
 namespace {
 
-void append_text(std::string& line, std::string_view key, const std::string& text) {
-    line += key;
-    if (std::ranges::all_of(text,
-                            [](char byte) { return byte >= ' ' && byte != '"' && byte != '\\'; })) {
-        line.append("\"").append(text).append("\"");
-    } else {
-        line += dump(text);
-    }
-}
-
-/// A line of predictions/<split>.jsonl. Written by hand, as there can be millions.
-void append_prediction(std::string& line, std::int64_t index, const Observation& seen,
-                       const std::string* scratchpad) {
-    const auto out = std::back_inserter(line);
-    fmt::format_to(out, R"({{"index":{},"id":"{}")", index,
-                   question_id(seen.example, seen.question));
-    append_text(line, R"(,"prompt":)", seen.question.prompt);
-    append_text(line, R"(,"answer":)", seen.question.answer);
-    if (scratchpad != nullptr) append_text(line, R"(,"scratchpad":)", *scratchpad);
-    append_text(line, R"(,"prediction":)", seen.prediction.choice);
-    append_text(line, R"(,"best_token":)", seen.prediction.token);
-    line += seen.correct() ? R"(,"correct":true)" : R"(,"correct":false)";
-    append_text(line, R"(,"cluster":)", seen.cluster);
-    line += R"(,"choices":[)";
-    std::string_view separator;
-    for (const std::string& choice : seen.question.choices) {
-        append_text(line, std::exchange(separator, ","), choice);
-    }
-    line += R"(],"probabilities":[)";
-    separator = "";
-    for (const double probability : seen.prediction.probabilities) {
-        line += std::exchange(separator, ",");
-        line +=
-            std::isfinite(probability) ? fmt::to_string(static_cast<float>(probability)) : "null";
-    }
-    line += R"(],"tags":{)";
-    separator = "";
-    for (const auto& [name, value] : seen.question.tags) {
-        append_text(line, std::exchange(separator, ","), name);
-        if (const auto* text = std::get_if<std::string>(&value)) {
-            append_text(line, ":", *text);
-        } else {
-            line.append(":").append(to_string(value));
-        }
-    }
-    line += "}}\n";
-}
-
 /// Without a folder it only measures: nothing is saved, and nothing is said.
 class Scoring : public Evaluation {
   public:
-    Scoring(const RunSpec& spec, const Data& data, const Scope& scope, Predictor& predictor,
-            const StoredVocabulary* words, const RunFolder* folder, const Listener& listener)
-        : spec_(spec),
-          data_(data),
-          scope_(scope),
+    Scoring(Scope scope, Predictor& predictor, const RunFolder* folder, Listener listener)
+        : scope_(std::move(scope)),
+          spec_(scope_.filter.spec),
+          data_(scope_.filter.data),
+          contest_(scope_.filter.contest),
+          words_(scope_.filter.words),
           predictor_(predictor),
-          words_(words),
-          contest_(words != nullptr ? Contest(words->vocabulary, words->coverage.unoffered)
-                                    : Contest()),
           folder_(folder),
-          listener_(listener) {
-        for (const Component& part : spec.evaluators) {
+          listener_(std::move(listener)) {
+        for (const Component& part : spec_.evaluators) {
             const EvaluatorSetup setup{
                 part.settings,
-                Random(spec.seed_for("evaluators")).stream(part.plugin->name).next()};
+                Random(spec_.seed_for("evaluators")).stream(part.plugin->name).next()};
             evaluators_.emplace_back(part.plugin, blaming(part.plugin->label, "setting up", [&] {
                                          return part.plugin->factories->evaluator(setup);
                                      }));
         }
-        results_.warnings = scope.warnings;
+        results_.warnings = scope_.warnings;
     }
 
     const Task& task() const override { return data_.task(); }
-    const std::vector<Split>& splits() const override { return scope_.splits; }
+    const std::vector<Split>& splits() const override { return splits_; }
     Predictor& predictor() override { return predictor_; }
 
     void save(const std::string& file_name, std::string_view bytes) override {
@@ -103,19 +53,37 @@ class Scoring : public Evaluation {
         listener_.warn(message);
     }
 
+    Example scored_example(const Split& split, std::int64_t index) const override {
+        Example example = contest_.pose(data_, split, index, data_.example(split, index));
+        const std::vector<Omission> omissions = scope_.filter.omissions(split, example);
+        for (std::size_t at = omissions.size(); at-- > 0;) {
+            if (omissions[at] != Omission::none)
+                example.questions.erase(example.questions.begin() + static_cast<std::int64_t>(at));
+        }
+        return example;
+    }
+
+    bool was_trained_on(const Example& example) const override {
+        const LeakageFilter* leakage = scope_.filter.leakage;
+        return leakage != nullptr &&
+               std::ranges::any_of(leakage->keys_of(example).questions,
+                                   [&](std::uint64_t key) { return leakage->was_trained_on(key); });
+    }
+
     Results run() {
-        for (const Split& split : scope_.splits) save_answers(split);
+        for (const SplitScope& split : scope_.splits) save_answers(split);
         finish();
+        results_.dropped = scope_.dropped;
         results_.exhibits = data_.exhibits();
         results_.captions = data_.captions();
         return std::move(results_);
     }
 
     std::vector<Finding> measure() {
-        const std::int64_t all = spec_.evaluation.questions,
-                           few = spec_.evaluation.history_questions;
-        const std::int64_t wanted = all == 0 || few == 0 ? std::max(all, few) : std::min(all, few);
-        for (const Split& split : scope_.splits) answer(split, wanted, {});
+        for (const SplitScope& split : scope_.splits) {
+            answer(split, {});
+            splits_.push_back(split.split);
+        }
         finish();
         return std::move(results_.metrics);
     }
@@ -124,39 +92,70 @@ class Scoring : public Evaluation {
     /// One question, as it is answered.
     struct Heard {
         const Observation& seen;
-        std::int64_t rank, index, number;  ///< of its example, and its place in that
-        const Writing* writing;            ///< null for a model that writes no scratchpad
+        std::int64_t rank;       ///< of its example in the sample
+        std::int64_t number;     ///< in its split
+        const Writing* writing;  ///< null for a model that writes no scratchpad
     };
 
-    /// What the task says about an example, for each of its questions.
+    /// What the task says about a question.
+    struct Note {
+        std::int64_t number;
+        Guesses guesses;
+        RuleAnswers rivals;
+        std::string cluster;
+    };
+
+    /// An example of the sample, with a note for each question that is scored.
     struct Notes {
         std::int64_t rank, index;
-        std::vector<Guesses> guesses = {};
-        std::vector<RuleAnswers> rivals = {};
-        std::vector<std::string> clusters = {};
+        std::vector<Note> questions = {};
         std::exception_ptr failure = {};
     };
 
+    /// The rules must pick from the same choices as the model.
+    void narrow_rules(const Split& split, std::int64_t index, Question& question,
+                      Guesses& guesses) const {
+        for (auto& rule : data_.rules_among(split, index, question.choices)) {
+            const auto same = [&](const auto& other) { return other.first == rule.first; };
+            std::erase_if(question.baselines, same);
+            std::erase_if(guesses, same);
+            guesses.push_back(std::move(rule));
+        }
+    }
+
+    Example pose(const SplitScope& scope, Notes& notes) const {
+        const Split& split = scope.split;
+        Example whole = data_.example(split, notes.index);
+        const std::size_t offered = whole.questions[0].choices.size();
+        whole = contest_.pose(data_, split, notes.index, std::move(whole));
+        whole.questions.resize(questions_of_each(split, scope_.questions));
+        contest_.require_answerable(split, whole);
+        std::vector<Guesses> guesses = data_.guesses(split, notes.index);
+        std::vector<RuleAnswers> rivals = data_.rivals(split, notes.index);
+        const bool narrowed = whole.questions[0].choices.size() < offered;
+        std::vector<Question> kept;
+        for (std::int64_t at = 0; at < std::ssize(whole.questions); ++at) {
+            const std::int64_t number = notes.index * split.questions_per_example + at;
+            if (scope.left_out.contains(number)) continue;
+            Question& question = kept.emplace_back(whole.questions[at]);
+            if (narrowed) narrow_rules(split, notes.index, question, guesses[at]);
+            scope.rules.answer(question, guesses[at]);
+            notes.questions.push_back({number, std::move(guesses[at]), std::move(rivals[at]),
+                                       data_.cluster(split, notes.index, whole, question)});
+        }
+        return {std::move(whole.context), std::move(kept)};
+    }
+
     /// Makes the examples and fills in their notes, on all threads. Of several failures it throws
     /// the first, as one thread would.
-    std::vector<Example> pose(const Split& split, std::int64_t wanted, std::span<Notes> all) const {
+    std::vector<Example> pose(const SplitScope& scope, std::span<Notes> all) const {
         std::vector<Example> examples(all.size());
         at::parallel_for(0, std::ssize(all), 1, [&](std::int64_t begin, std::int64_t end) {
             for (; begin < end; ++begin) {
-                Notes& notes = all[begin];
-                Example& example = examples[begin];
                 try {
-                    example =
-                        contest_.pose(data_, split, notes.index, data_.example(split, notes.index));
-                    example.questions.resize(questions_of_each(split, wanted));
-                    contest_.require_answerable(split, example);
-                    notes.guesses = data_.guesses(split, notes.index);
-                    notes.rivals = data_.rivals(split, notes.index);
-                    for (const Question& question : example.questions)
-                        notes.clusters.push_back(
-                            data_.cluster(split, notes.index, example, question));
+                    examples[begin] = pose(scope, all[begin]);
                 } catch (...) {
-                    notes.failure = std::current_exception();
+                    all[begin].failure = std::current_exception();
                 }
             }
         });
@@ -167,6 +166,7 @@ class Scoring : public Evaluation {
     }
 
     void finish() {
+        if (splits_.empty()) return;
         for (const auto& [plugin, evaluator] : evaluators_) {
             finishing_ = plugin->name;
             const std::vector<Metric> metrics =
@@ -177,59 +177,68 @@ class Scoring : public Evaluation {
             Explanation& explanation = results_.explanations.emplace_back();
             explanation.evaluator = plugin->name;
             blaming(plugin->label, "explaining",
-                    [&] { able->explain(metrics, scope_.splits, explanation); });
+                    [&] { able->explain(metrics, splits_, explanation); });
         }
     }
 
-    void save_answers(const Split& split) {
+    void save_answers(const SplitScope& scope) {
+        const Split& split = scope.split;
         UnseenWords unseen = words_ != nullptr
-                                 ? UnseenWords(words_->vocabulary, words_->coverage.untrained)
+                                 ? UnseenWords(words_->vocabulary, words_->coverage.untrained,
+                                               data_.lexicon().test_words)
                                  : UnseenWords();
-        ChoiceFaults faults(contest_);
-        std::int64_t out_of_room = 0;
-        const std::int64_t count = examples_for(split, spec_.evaluation.questions);
+        std::int64_t scored = 0, out_of_room = 0, last_rank = -1;
+        const std::int64_t count = examples_for(split, scope_.questions);
         AtomicFile file(folder_->predictions(split.name));
         std::string lines;
-        answer(split, spec_.evaluation.questions, [&](const Heard& heard) {
+        answer(scope, [&](const Heard& heard) {
             const Observation& seen = heard.seen;
             const std::string* scratchpad =
                 heard.writing != nullptr ? &heard.writing->scratchpad : nullptr;
+            ++scored;
             out_of_room += heard.writing != nullptr && heard.writing->out_of_room ? 1 : 0;
-            append_prediction(lines, heard.index * split.questions_per_example + heard.number, seen,
-                              scratchpad);
+            append_prediction(lines, heard.number, seen, scratchpad);
             if (lines.size() > 1 << 18) file.write(std::exchange(lines, {}));
-            if (heard.number > 0) return;
+            if (std::exchange(last_rank, heard.rank) == heard.rank) return;
             unseen.add(seen.example);
-            faults.add(seen.example);
-            if (split.role == Role::seen || (heard.rank != 0 && heard.rank != count * 5 / 9))
-                return;
+            if (split.role == Role::seen || (scored > 1 && heard.rank != count * 5 / 9)) return;
             results_.samples.push_back({split.name, seen.example.context, seen.question.prompt,
                                         seen.question.answer, seen.prediction.choice,
                                         scratchpad != nullptr ? *scratchpad : ""});
         });
+        const std::int64_t unspelt = scope.questions - std::ssize(scope.left_out) - scored;
+        const std::string on_spelling = fmt::format(
+            "{} of {} questions have a choice that the model cannot spell, and are left out",
+            unspelt, scope.questions);
+        if (scored == 0) {
+            return warn(scope_.dropped.emplace_back(split.name + " is left out: " + on_spelling));
+        }
         file.write(lines);
         file.commit();
         results_.record_file(*folder_, folder_->predictions(split.name));
+        splits_.push_back(split);
 
-        std::vector<std::string> remarks = faults.summaries();
+        if (unspelt > 0) warn(fmt::format("{}: {}", split.name, on_spelling));
         // The seen splits repeat what the test splits say.
-        if (!unseen.counts().empty() && split.role != Role::seen)
-            remarks.push_back(unseen.summary());
+        if (!unseen.summary().empty() && split.role != Role::seen)
+            warn(fmt::format("{}: {}", split.name, unseen.summary()));
         if (out_of_room > 0) {
-            remarks.push_back(fmt::format(
-                "{} of {} scratchpads ran out of room before an answer, and count as wrong",
-                out_of_room, faults.questions));
+            warn(fmt::format(
+                "{}: {} of {} scratchpads ran out of room before an answer, and count as wrong",
+                split.name, out_of_room, scored));
         }
-        for (const std::string& remark : remarks) warn(fmt::format("{}: {}", split.name, remark));
         constexpr std::array roles{"train", "validation", "test", "seen"};
-        results_.splits.push_back({split.name,
-                                   roles.at(static_cast<std::size_t>(split.role)),
-                                   split.cluster_tag,
-                                   {unseen.counts().begin(), unseen.counts().end()},
-                                   faults.outside,
-                                   faults.spoiled,
-                                   {faults.spoilers.begin(), faults.spoilers.end()},
-                                   data_.note(split)});
+        results_.splits.push_back(
+            {.name = split.name,
+             .role = roles.at(static_cast<std::size_t>(split.role)),
+             .cluster_tag = split.cluster_tag,
+             .unseen_words = {unseen.counts().begin(), unseen.counts().end()},
+             .answers_outside_choices = scope.faults.outside,
+             .questions_with_unknown_choices = scope.faults.spoiled + unspelt,
+             .unknown_choices = {scope.faults.spoilers.begin(), scope.faults.spoilers.end()},
+             .note = data_.note(split),
+             .trained_questions = scope.trained + scope.steering,
+             .validated_questions = scope.validated});
     }
 
     Answered predict(std::span<const Example> examples) {
@@ -239,49 +248,47 @@ class Scoring : public Evaluation {
         return {predictor_.predict(examples)};
     }
 
-    void answer(const Split& split, std::int64_t wanted,
-                const std::function<void(const Heard&)>& hear) {
-        const std::int64_t count = examples_for(split, wanted);
+    void answer(const SplitScope& scope, const std::function<void(const Heard&)>& hear) {
+        const Split& split = scope.split;
+        const std::int64_t count = examples_for(split, scope_.questions);
         const std::int64_t at_once = examples_for(split, spec_.evaluation.batch_size);
         const auto index_at = sample_of(data_.task(), split, count);
-        const auto left_out = scope_.left_out.find(split.name);
         for (std::int64_t first = 0; first < count; first += at_once) {
             std::vector<Notes> all;
-            for (std::int64_t rank = first; rank < std::min(count, first + at_once); ++rank) {
-                const std::int64_t index = index_at(rank);
-                if (left_out == scope_.left_out.end() || !left_out->second.contains(index))
-                    all.push_back({rank, index});
-            }
-            const std::vector<Example> examples = pose(split, wanted, all);
+            for (std::int64_t rank = first; rank < std::min(count, first + at_once); ++rank)
+                all.push_back({rank, index_at(rank)});
+            std::vector<Example> examples = pose(scope, all);
+            std::erase_if(examples, [](const Example& one) { return one.questions.empty(); });
+            std::erase_if(all, [](const Notes& one) { return one.questions.empty(); });
             const auto [predictions, writings] = predict(examples);
             for (std::size_t place = 0, next = 0; place < examples.size(); ++place) {
                 const Example& example = examples[place];
-                const Notes& notes = all[place];
-                for (std::int64_t number = 0; number < std::ssize(example.questions);
-                     ++number, ++next) {
-                    const Observation seen{split, example, example.questions[number],
-                                           predictions[next], notes.clusters[number]};
+                for (std::size_t at = 0; at < example.questions.size(); ++at, ++next) {
+                    if (!predictions[next].scorable) continue;
+                    const Note& note = all[place].questions[at];
+                    const Observation seen{split, example, example.questions[at], predictions[next],
+                                           note.cluster};
                     if (hear)
-                        hear({seen, notes.rank, notes.index, number,
+                        hear({seen, all[place].rank, note.number,
                               writings.empty() ? nullptr : &writings[next]});
                     for (const auto& [plugin, evaluator] : evaluators_) {
-                        blaming(plugin->label, "observing a question", [&] {
-                            show(*evaluator, seen, notes.guesses[number], notes.rivals[number]);
-                        });
+                        blaming(plugin->label, "observing a question",
+                                [&] { show(*evaluator, seen, note.guesses, note.rivals); });
                     }
                 }
             }
         }
     }
 
+    Scope scope_;
     const RunSpec& spec_;
     const Data& data_;
-    const Scope& scope_;
-    Predictor& predictor_;
+    const Contest& contest_;
     const StoredVocabulary* words_;
-    Contest contest_;
+    Predictor& predictor_;
     const RunFolder* folder_;
-    const Listener& listener_;
+    Listener listener_;
+    std::vector<Split> splits_;  // that have a score
     std::vector<std::pair<const Plugin*, std::unique_ptr<Evaluator>>> evaluators_;
     std::string finishing_;
     Results results_;
@@ -297,14 +304,16 @@ void show(Evaluator& evaluator, const Observation& observation, const Guesses& g
     }
 }
 
-Results score(const RunSpec& spec, const Data& data, const Scope& scope, Predictor& predictor,
-              const StoredVocabulary* words, const RunFolder& folder, const Listener& listener) {
-    return Scoring(spec, data, scope, predictor, words, &folder, listener).run();
+Results score(const Scope& scope, Predictor& predictor, const RunFolder& folder,
+              const Listener& listener) {
+    return Scoring(scope, predictor, &folder, listener).run();
 }
 
-std::vector<Finding> measure(const RunSpec& spec, const Data& data, const Scope& scope,
-                             Predictor& predictor, const StoredVocabulary& words) {
-    return Scoring(spec, data, scope, predictor, &words, nullptr, {}).measure();
+std::vector<Finding> measure(const QuestionFilter& filter, Predictor& predictor) {
+    const std::int64_t all = filter.spec.evaluation.questions,
+                       few = filter.spec.evaluation.history_questions;
+    const std::int64_t wanted = all == 0 || few == 0 ? std::max(all, few) : std::min(all, few);
+    return Scoring(make_scope(filter, wanted), predictor, nullptr, {}).measure();
 }
 
 }  // namespace tomnn::host

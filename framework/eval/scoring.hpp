@@ -6,14 +6,12 @@
 namespace tomnn::host {
 
 /// Answers the questions of `scope`, saves the predictions and runs the evaluators. What the
-/// results say of the training is left to the caller. `words` is null for a model that reads any
-/// text.
-Results score(const RunSpec& spec, const Data& data, const Scope& scope, Predictor& predictor,
-              const StoredVocabulary* words, const RunFolder& folder, const Listener& listener);
+/// results say of the training is left to the caller.
+Results score(const Scope& scope, Predictor& predictor, const RunFolder& folder,
+              const Listener& listener);
 
 /// The evaluators' metrics alone, on the sample of `evaluation.history_questions`.
-std::vector<Finding> measure(const RunSpec& spec, const Data& data, const Scope& scope,
-                             Predictor& predictor, const StoredVocabulary& words);
+std::vector<Finding> measure(const QuestionFilter& filter, Predictor& predictor);
 
 /// Tells an evaluator all that it can hear about one question.
 void show(Evaluator& evaluator, const Observation& observation, const Guesses& guesses,

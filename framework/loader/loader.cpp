@@ -5,7 +5,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <boost/dll/shared_library.hpp>
 #include <cstring>
 #include <map>
@@ -54,7 +53,7 @@ const Handshake& shake_hands(const fs::path& file) {
     }
     const Handshake* offer = library.get<const Handshake*()>("tomnn_plugin")();
     if (offer == nullptr) refuse(file, "gave no handshake from its entry point");
-    if (offer->api_major != api_major || offer->api_minor > api_minor) {
+    if (offer->api_major != api_major || offer->api_minor != api_minor) {
         refuse(file,
                fmt::format(
                    "was built for plugin API version {}.{}, and this host has {}.{}; rebuild it "
@@ -77,20 +76,10 @@ const Handshake& shake_hands(const fs::path& file) {
     return *offer;
 }
 
-/// How much of Factories a plugin has, by its minor version. A new member needs a new entry.
-constexpr std::array<std::size_t, api_minor + 1> factory_bytes{48, 48, 56, 56};
-static_assert(factory_bytes.back() == sizeof(Factories));
-
-std::shared_ptr<const Factories> factories_of(const Handshake& offer) {
-    auto copy = std::make_shared<Factories>();
-    std::memcpy(static_cast<void*>(copy.get()), offer.factories, factory_bytes.at(offer.api_minor));
-    return copy;
-}
-
 Plugin open_plugin(const fs::path& file) {
     const Handshake& offer = shake_hands(file);
     if (offer.kind == nullptr || offer.name == nullptr || offer.summary == nullptr ||
-        offer.factories == nullptr) {
+        offer.factories == nullptr || offer.release == nullptr) {
         refuse(file, "gave an incomplete handshake");
     }
     Plugin plugin{offer.name,
@@ -98,9 +87,13 @@ Plugin open_plugin(const fs::path& file) {
                   offer.summary,
                   file,
                   fmt::format("plugin '{}' ({})", offer.name, file.string()),
-                  offer.api_minor,
-                  factories_of(offer),
+                  offer.factories,
                   {}};
+    std::error_code error;
+    if (!fs::equivalent(file.parent_path(), library_folder() / "plugins", error)) {
+        plugin.build = fmt::format("{} for tomnn {}", checksum_of(file), offer.release);
+        if (offer.libtorch_major != 0) plugin.build += " and LibTorch " + libtorch_release();
+    }
     const Factories& makes = *plugin.factories;
     const bool complete =
         (plugin.kind == "task" && makes.task != nullptr) ||
@@ -110,7 +103,7 @@ Plugin open_plugin(const fs::path& file) {
         refuse(file, "does not make a task, a model or an evaluator");
     }
     plugin.options = makes.options();
-    std::set<std::string> names{"plugin"};
+    std::set<std::string> names{"plugin", "plugin_build"};
     for (const Option& option : plugin.options) {
         const bool plain = !option.name.empty() && std::ranges::all_of(option.name, [](char byte) {
             return byte > 0 && is_word_byte(byte);
@@ -141,6 +134,17 @@ std::vector<std::string> names_in(const std::vector<fs::path>& folders) {
         }
     }
     return {names.begin(), names.end()};
+}
+
+/// Only a plugin that loads can tell its kind.
+std::vector<std::string> names_of_kind(const std::string& kind,
+                                       const std::vector<fs::path>& folders) {
+    if (kind.empty()) return names_in(folders);
+    std::vector<std::string> names, problems;
+    for (const Plugin* plugin : working_plugins(folders, problems)) {
+        if (plugin->kind == kind) names.push_back(plugin->name);
+    }
+    return names;
 }
 
 /// A file that several folders lead to counts once. Each run of a sweep asks, so nothing is listed.
@@ -194,7 +198,7 @@ const Plugin& find_plugin(const std::string& reference, const std::string& kind,
     const std::vector<std::string> matches =
         is_plugin_path(reference) ? std::vector{reference} : files_named(reference, folders);
     if (matches.empty()) {
-        const std::vector<std::string> names = names_in(folders);
+        const std::vector<std::string> names = names_of_kind(kind, folders);
         throw InputError(fmt::format(
             "there is no plugin '{}'; did you mean '{}'? There are: {}. Add the folder of your own "
             "to plugin_path or TOMNN_PLUGIN_PATH",

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -14,12 +13,13 @@ namespace tomnn::host {
 struct Plugin {
     std::string name, kind, summary;
     fs::path file;
-    std::string label;            ///< for messages: its name and file
-    std::uint32_t api_minor = 0;  ///< of the headers that it was built with
-    /// The host's own copy, in which members newer than the plugin have their defaults.
-    std::shared_ptr<const Factories> factories;
+    std::string label;  ///< for messages: its name and file
+    const Factories* factories = nullptr;
     Options options;
     std::vector<std::string> test_time_options = {};
+    /// Such as "0a1b... for tomnn 1.7.0": its checksum, and what it was compiled against. Empty for
+    /// tomnn's own plugins, which change with each release and go on with stored runs.
+    std::string build = {};
 };
 
 /// `extra`, then the folders in TOMNN_PLUGIN_PATH, then the built-in one.

@@ -149,10 +149,14 @@ const Fields<EvaluationOptions>& evaluation_fields() {
              "A sample of at most this many of each split, in whole examples; 0 for all.")
              .range(0, 1e15)},
         {&T::batch_size,
-         Option::integer("batch_size", 512, "Questions in one forward pass.").range(1, 1 << 20)},
+         Option::integer("batch_size", 512, "At most this many questions in one forward pass.")
+             .range(1, 1 << 20)},
+        {&T::batch_tokens,
+         Option::integer("batch_tokens", 32768, "At most this many tokens in one forward pass.")
+             .range(1, 100'000'000)},
         {&T::mastery,
          Option::number("mastery", 0.99,
-                        "A run below this validation accuracy is marked, and averaged apart.")
+                        "A run with this validation accuracy has mastered its training.")
              .range(0, 1)},
         {&T::every,
          Option::integer("every", 0,

@@ -41,7 +41,7 @@ struct TrainOptions : HostTable {
 
 struct EvaluationOptions : HostTable {
     std::vector<std::string> splits;
-    std::int64_t questions = 0, batch_size = 0, every = 0, history_questions = 0;
+    std::int64_t questions = 0, batch_size = 0, batch_tokens = 0, every = 0, history_questions = 0;
     double mastery = 0;
 };
 

@@ -315,6 +315,19 @@ Sweep resolve(Manifest manifest, const Component& model) {
     return resolve_with(manifest, &model);
 }
 
+RunSpec resolve_first_task(Manifest manifest) {
+    const auto has_model = [](const auto& keys) { return keys.contains("model.plugin"); };
+    if (has_model(manifest.keys) || std::ranges::any_of(manifest.sweep, has_model))
+        return resolve(manifest).runs.at(0);
+    // Unlike an outside model, this keeps [vocabulary], which shapes the task.
+    const auto of_model = [](const auto& item) { return item.first.starts_with("model."); };
+    std::erase_if(manifest.keys, of_model);
+    for (Axis& axis : manifest.sweep) std::erase_if(axis, of_model);
+    manifest.stages.clear();
+    const Component none = OutsideModel{""}.component();
+    return resolve_with(manifest, &none).runs.at(0);
+}
+
 RunSpec resolve_model(const Manifest& manifest) {
     return Resolver(manifest.keys, {}, manifest.file.string()).without_task();
 }

@@ -20,6 +20,9 @@ Sweep resolve(const Manifest& manifest);
 /// over.
 Sweep resolve(Manifest manifest, const Component& model);
 
+/// For uses that need the task alone, so that the manifest may have no model.
+RunSpec resolve_first_task(Manifest manifest);
+
 /// The host's tables and the model. The task and the evaluators are left empty.
 RunSpec resolve_model(const Manifest& manifest);
 

@@ -56,6 +56,8 @@ Description flatten(const RunSpec& spec, bool by_content) {
         } else if (plugin != nullptr) {
             flat[key_in(table, "plugin")] = to_toml(plugin->name);
         }
+        if (by_content && plugin != nullptr && !plugin->build.empty())
+            flat[table + std::string(build_ending)] = to_toml(plugin->build);
         for (const Option& option : options) {
             const Value& value = settings.entries().at(option.name).value;
             const std::string key = key_in(table, option.name);

@@ -21,8 +21,11 @@ std::string signature_of(const Component& component);
 
 inline const std::string start_key = "train.start_from";
 
+/// How the keys of a fingerprint end that hold a Plugin::build, as in "task.plugin_build".
+inline constexpr std::string_view build_ending = ".plugin_build";
+
 /// Of new runs: see TaskSetup::data_version.
-inline constexpr std::int64_t newest_data_version = 2;
+inline constexpr std::int64_t newest_data_version = 3;
 
 /// Everything that defines one run, checked and with defaults filled in.
 struct RunSpec : HostOptions {
@@ -53,7 +56,8 @@ using Description = std::map<std::string, std::string>;
 Description describe(const RunSpec& spec);
 
 /// What two runs must share to be the same experiment: describe(), with each data file's
-/// checksum in place of its path, and without the places that plugins were found in.
+/// checksum in place of its path, with the builds of the user's own plugins, and without the places
+/// that plugins were found in.
 Description fingerprint(const RunSpec& spec);
 
 /// Such as "train.steps", or "seed" in the table "".

@@ -47,12 +47,14 @@ Keys keys_of_stage(const Manifest& manifest, std::size_t number, Keys keys,
 std::string lineage_of(const RunSpec& spec) {
     Description print = fingerprint(spec);
     const Description defaults = defaults_of(spec);
-    // Without the defaults it stays the same when options are added.
+    // Without the defaults it stays the same when options are added. Builds are compared by
+    // themselves, since an upgrade may change them.
     std::erase_if(print, [&](const auto& item) {
         const auto& [key, value] = item;
         const bool counts = key.starts_with("task.") || key == "model.plugin" ||
                             (shapes_weights(key) && key != "seed");
-        return !counts || (defaults.contains(key) && defaults.at(key) == value);
+        return !counts || key.ends_with(build_ending) ||
+               (defaults.contains(key) && defaults.at(key) == value);
     });
     return fmt::format("stage {} of {:08x}", spec.top.stage,
                        hash_of(fmt::format("{}", print)) >> 32);

@@ -40,18 +40,21 @@ Json tokenizer_of(const Vocabulary& vocabulary) {
     for (std::int64_t id = 0; id < vocabulary.size(); ++id) ids[vocabulary.tokens()[id]] = id;
     const char* spaces = vocabulary.breaks() == WordBreaks::ascii ? R"([\x09-\x0d\x20]+)"
                                                                   : R"([\x09-\x0d\u0085\p{Z}]+)";
-    return {
-        {"version", "1.0"},
-        {"added_tokens", Json::array()},
-        {"normalizer", {{"type", "Replace"}, {"pattern", {{"Regex", spaces}}}, {"content", " "}}},
-        {"pre_tokenizer",
-         {{"type", "Split"},
-          {"pattern", {{"Regex", token_pattern(vocabulary)}}},
-          {"behavior", "Removed"},
-          {"invert", true}}},
-        {"post_processor", nullptr},
-        {"decoder", nullptr},
-        {"model", {{"type", "WordLevel"}, {"unk_token", "<unk>"}, {"vocab", ids}}}};
+    if (vocabulary.keeps_lines()) spaces = R"([\x09\x0b-\x0d\u0085\p{Z}]+)";
+    Json steps = Json::array();
+    if (vocabulary.is_nfc()) steps.push_back({{"type", "NFC"}});
+    steps.push_back({{"type", "Replace"}, {"pattern", {{"Regex", spaces}}}, {"content", " "}});
+    return {{"version", "1.0"},
+            {"added_tokens", Json::array()},
+            {"normalizer", {{"type", "Sequence"}, {"normalizers", steps}}},
+            {"pre_tokenizer",
+             {{"type", "Split"},
+              {"pattern", {{"Regex", token_pattern(vocabulary)}}},
+              {"behavior", "Removed"},
+              {"invert", true}}},
+            {"post_processor", nullptr},
+            {"decoder", nullptr},
+            {"model", {{"type", "WordLevel"}, {"unk_token", "<unk>"}, {"vocab", ids}}}};
 }
 
 }  // namespace
@@ -91,12 +94,13 @@ void export_run(const SavedModel& saved, const RunSpec& spec, const fs::path& ta
     write_json(config_file, config);
     save_tensors(target / "model.safetensors", model.weights);
     write_json(target / "tokenizer.json", tokenizer_of(vocabulary));
-    write_json(target / "tokenizer_config.json",
-               {{"tokenizer_class", "PreTrainedTokenizerFast"},
-                {"unk_token", "<unk>"},
-                {"pad_token", "<pad>"},
-                {"clean_up_tokenization_spaces", false},
-                {"model_input_names", Json::array({"input_ids", "attention_mask"})}});
+    Json tokenizer{{"tokenizer_class", "PreTrainedTokenizerFast"},
+                   {"unk_token", "<unk>"},
+                   {"pad_token", "<pad>"},
+                   {"clean_up_tokenization_spaces", false},
+                   {"model_input_names", Json::array({"input_ids", "attention_mask"})}};
+    if (vocabulary.sequences()) tokenizer["eos_token"] = vocabulary.tokens()[vocabulary.end_mark()];
+    write_json(target / "tokenizer_config.json", tokenizer);
 }
 
 }  // namespace tomnn::host

@@ -39,7 +39,7 @@ Network::Network(const Plugin& plugin, const ModelSetup& setup, c10::Device devi
 }
 
 Batcher Network::batcher(const Vocabulary& vocabulary, bool every_token) const {
-    const bool packed = plugin_->factories->packed_rows;
+    const bool packed = takes_trees();
     const Layout per_answer = packed ? Layout::trees : Layout::chains;
     return {vocabulary, every_token ? Layout::every_token : per_answer, !packed, device_};
 }

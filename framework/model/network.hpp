@@ -24,6 +24,9 @@ class Network {
     const std::string& label() const { return plugin_->label; }
     c10::Device device() const { return device_; }
     std::int64_t positions() const { return positions_; }
+    std::int64_t vocabulary_size() const { return vocabulary_size_; }
+    /// Whether its rows are trees. If not, each is one question, and is padded.
+    bool takes_trees() const { return plugin_->factories->packed_rows; }
     /// Null for a model that is none.
     nn::Stack* stack() const { return dynamic_cast<nn::Stack*>(model_.get()); }
     /// For the rows that the model takes, with a read-out at each answer or at each token.

@@ -1,12 +1,27 @@
 #include "model/trained.hpp"
 
+#include <fmt/format.h>
+
 #include "model/tensor_file.hpp"
 
 namespace tomnn::host {
+namespace {
+
+/// It is an InputError if `model` has been edited since it trained the run.
+StoredVocabulary words_for(const RunFolder& run, const Plugin& model) {
+    if (rebuild_since(run.read_identity(), "model", model.build) != Rebuild::edit)
+        return StoredVocabulary::load(run);
+    throw InputError(
+        fmt::format("{} has changed since it trained {}. Restore the earlier build, or give these "
+                    "weights to the new code as a run of its own, with train.start_from",
+                    model.label, run.path.string()));
+}
+
+}  // namespace
 
 Trained::Trained(const SavedModel& saved, const RunSpec& spec, c10::Device device,
                  const Listener& listener)
-    : words(StoredVocabulary::load(saved.run)), network(spec, words.size, device) {
+    : words(words_for(saved.run, *spec.model.plugin)), network(spec, words.size, device) {
     load_weights(saved.file, network.state(), listener);
 }
 

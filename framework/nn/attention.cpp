@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "nn/fused.hpp"
 #include "nn/reference.hpp"
@@ -110,8 +111,14 @@ Tensor rotary_table(std::int64_t positions, std::int64_t head_width, double base
         .to(at::kFloat);
 }
 
-Tensor alibi_slopes(std::int64_t heads) {
+Tensor geometric_slopes(std::int64_t heads) {
     return at::exp2(at::arange(1, heads + 1, at::kFloat) * (-8 / static_cast<double>(heads)));
+}
+
+Tensor alibi_slopes(std::int64_t heads) {
+    const auto power = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(heads)));
+    return at::cat(
+        {geometric_slopes(power), geometric_slopes(2 * power).slice(0, 0, 2 * (heads - power), 2)});
 }
 
 Tensor attend_at_tokens(const Tensor& qkv, const Batch& batch, Heads heads, const Placing& placing,

@@ -23,7 +23,10 @@ struct Placing {
     std::shared_ptr<Grid> grid = std::make_shared<Grid>();
 };
 
-/// ALiBi's slopes (Press and others 2022): 2^(-8h / heads) for h from 1.
+/// 2^(-8h / heads) for h from 1.
+Tensor geometric_slopes(std::int64_t heads);
+/// ALiBi's slopes (Press and others 2022): those of the largest power of two that `heads` holds,
+/// then every other one of twice as many.
 Tensor alibi_slopes(std::int64_t heads);
 
 /// attention() and attention_at_readouts(), with slopes.

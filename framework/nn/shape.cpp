@@ -19,10 +19,11 @@ Options shape_options(const Options& more) {
         Option::integer("feed_forward", 128, "Hidden size of the feed-forward layers.")
             .range(1, 262144),
         Option::flag("tied_head", false, "Use the embedding as the output layer."),
-        Option::text("initialization", "kaiming",
-                     "kaiming: He's normal weights. kaiming_uniform: PyTorch's default. normal: "
-                     "deviation 0.02, as in Hugging Face. local: kaiming_uniform, then first-layer "
-                     "heads start on nearby tokens and the second layer on matching ones.")
+        Option::text(
+            "initialization", "kaiming",
+            "kaiming: He's normal weights. kaiming_uniform: PyTorch's default. normal: "
+            "deviation 0.02, as in Hugging Face. local: kaiming_uniform, then first-layer "
+            "head h starts on the token h + 1 back, and the second layer on matching ones.")
             .one_of({"kaiming", "kaiming_uniform", "normal", "local"}),
     };
     options.insert(options.end(), more.begin(), more.end());

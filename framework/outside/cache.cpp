@@ -36,6 +36,7 @@ const std::string* ReplyCache::find(const std::string& request) const {
 }
 
 void ReplyCache::add(const std::string& request, const std::string& reply) {
+    if (const std::string* known = find(request); known != nullptr && *known == reply) return;
     const std::string start = line_start(request);
     file_.write(start + reply + "}\n");
     replies_[start] = reply;

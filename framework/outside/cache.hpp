@@ -7,8 +7,8 @@
 
 namespace tomnn::host {
 
-/// DIR/answers.jsonl: every reply of the folder's model, by the line that asked for it. A line that
-/// a kill has cut short is dropped, and its question asked again.
+/// DIR/answers.jsonl: every reply of the folder's last scoring, by the line that asked for it. A
+/// line that a kill has cut short is dropped, and its question asked again.
 class ReplyCache {
   public:
     explicit ReplyCache(const fs::path& file);

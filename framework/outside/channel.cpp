@@ -118,8 +118,8 @@ bool Channel::transfer() {
     return size > 0 || (size < 0 && (errno == EINTR || errno == EAGAIN));
 }
 
-std::string Channel::receive(const std::string& awaited) {
-    const auto start = std::chrono::steady_clock::now();
+std::string Channel::receive(const std::string& awaited,
+                             std::chrono::steady_clock::time_point start) {
     for (bool open = true;;) {
         if (stop_signal() != 0) throw Interrupted();
         const auto silence = std::chrono::steady_clock::now() - start;

@@ -34,8 +34,9 @@ class Channel {
 
     /// The text goes out while receive() waits, so that neither side can block the other.
     void send(std::string_view text) { unsent_ += text; }
-    /// The next line that is not blank. `awaited` is for messages.
-    std::string receive(const std::string& awaited);
+    /// The next line that is not blank. `awaited` is for messages, and the wait for it began at
+    /// `start`.
+    std::string receive(const std::string& awaited, std::chrono::steady_clock::time_point start);
     /// Closes the program's input and gives it a moment to end. Returns how it failed, if it did.
     std::optional<std::string> close();
 

@@ -34,10 +34,9 @@ class OutsidePredictor : public Predictor {
 /// A run's task, checked for what a model needs of it.
 struct Paper {
     Paper(const RunSpec& spec, const OutsideModel& model)
-        : data(spec),
-          scope{evaluated_splits(spec, data)},
-          prompter(model, data, spec.seed_for("shots")) {
-        for (const Split& split : scope.splits) require_answers_among_choices(data, split);
+        : data(spec), prompter(model, data, spec.seed_for("shots")) {
+        for (const Split& split : evaluated_splits(spec, data))
+            require_answers_among_choices(data, split);
         for (const Component& part : spec.evaluators) {
             blaming(part.plugin->label, "setting up",
                     [&] { part.plugin->factories->evaluator({part.settings, 0}); });
@@ -45,7 +44,6 @@ struct Paper {
     }
 
     Data data;
-    Scope scope;
     Prompter prompter;
 };
 
@@ -65,14 +63,42 @@ void vacate_if_unanswered(const fs::path& out) {
     fs::remove(cache);
 }
 
+/// Empties the cache, unless it is of an interrupted scoring by the same model. `runs` are about
+/// to be scored.
+void keep_answers_only_to_resume(const Candidate& candidate, const fs::path& out,
+                                 const std::vector<RunFolder>& runs, bool any_unfinished,
+                                 const Listener& listener) {
+    const EarlierScoring earlier(answers_file(out), candidate.files);
+    std::string doubt;
+    if (!earlier.changed_file.empty()) doubt = earlier.changed_file + " has changed";
+    if (candidate.anonymous) doubt = "a function without name= may now read other weights";
+    for (const RunFolder& other : runs_in(out)) {
+        if (doubt.empty() || !other.finished() ||
+            std::ranges::count(runs, other.path, &RunFolder::path) > 0)
+            continue;
+        throw InputError(fmt::format(
+            "{} holds the run {} of what may be another model, since {}; choose another --out",
+            out.string(), other.name(), doubt));
+    }
+    for (const RunFolder& run : runs) {
+        if (run.finished()) set_results_aside(run);
+    }
+    const bool interrupted = any_unfinished && !earlier.finished;
+    if ((interrupted && doubt.empty()) || !fs::remove(answers_file(out))) return;
+    listener.note(fmt::format("Every question is asked again, since {}",
+                              doubt.empty() ? "the last scoring here has finished" : doubt));
+}
+
 void score_one(const RunSpec& spec, const Paper& paper, const RunFolder& folder,
                Interview& interview, const Listener& listener) {
     require_unchanged_files(spec);
     remove_partial_files(folder.path);
-    if (folder.finished()) set_results_aside(folder);
     Provenance provenance(spec, folder, {1, 1, "outside", libtorch_release(), ""});
     OutsidePredictor predictor(interview, paper.prompter);
-    Results results = score(spec, paper.data, paper.scope, predictor, nullptr, folder, listener);
+    const QuestionFilter filter(spec, paper.data);
+    const Scope scope = make_scope(filter, spec.evaluation.questions);
+    std::ranges::for_each(scope.warnings, listener.warn);
+    Results results = score(scope, predictor, folder, listener);
     const Json about = interview.about();
     if (about.value("parameters", Json()).is_number_integer())
         results.parameters = about["parameters"];
@@ -93,21 +119,17 @@ void examine(const Candidate& candidate, const Sweep& sweep, const fs::path& out
     }
     const OutputFolder folder(out, Purpose::scoring);
     vacate_if_unanswered(out);
+    const bool any_unfinished =
+        !index_is_intact(out) || !std::ranges::all_of(runs_in(out), &RunFolder::finished);
     const std::vector<RunFolder> runs = folder.admit(sweep, identities, listener.note);
 
+    keep_answers_only_to_resume(candidate, out, runs, any_unfinished, listener);
+
     catch_stop_signals();
-    Interview interview(candidate.peer, candidate.batch_size, answers_file(out), listener);
-    std::vector<std::string> warnings;
-    for (const std::string& file : interview.changed_since_cached(candidate.files)) {
-        warnings.push_back(fmt::format(
-            "{} has changed since the answers in this folder were cached; if the model has changed "
-            "with it, they are stale: choose another --out",
-            file));
-        listener.warn(warnings.back());
-    }
+    Interview interview(candidate.peer, candidate.batch_size, answers_file(out), candidate.files,
+                        listener);
     for (std::size_t at = 0; at < runs.size(); ++at) {
         if (at > 0 || !paper) paper.emplace(sweep.runs[at], candidate.model);
-        paper->scope.warnings = warnings;
         score_one(sweep.runs[at], *paper, runs[at], interview, listener);
     }
     interview.finish();

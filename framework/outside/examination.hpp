@@ -17,10 +17,13 @@ struct Candidate {
     Peer peer;
     std::int64_t batch_size;
     std::vector<std::string> files = {};  ///< that its answers may depend on
+    /// Nothing tells it from another model of its source, as with a function that reads variables.
+    bool anonymous = false;
 };
 
-/// Fills the output folder `out`, but for its report. Finished runs are scored again, from the
-/// cache. The folder stays locked until `conclude` has returned.
+/// Fills the output folder `out`, but for its report. Cached answers serve only to finish an
+/// interrupted scoring of the same model: otherwise every question is asked again. The folder stays
+/// locked until `conclude` has returned.
 void examine(const Candidate& candidate, const Sweep& sweep, const fs::path& out,
              const Listener& listener, const std::function<void()>& conclude);
 

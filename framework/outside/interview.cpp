@@ -9,12 +9,34 @@
 #include "tomnn/questions.hpp"
 
 namespace tomnn::host {
+namespace {
 
-Interview::Interview(Peer peer, std::int64_t batch_size, const fs::path& cache, Listener listener)
+const std::string finished_mark = "finished";
+
+std::string state_of(const std::string& file) {
+    return dump({{"file", file}, {"checksum", checksum_now(file)}});
+}
+
+}  // namespace
+
+EarlierScoring::EarlierScoring(const fs::path& cache, const std::vector<std::string>& files) {
+    if (!fs::exists(cache)) return;
+    const ReplyCache replies(cache);
+    finished = replies.find(finished_mark) != nullptr;
+    for (const std::string& file : files) {
+        const std::string* before = replies.find(file);
+        if (before == nullptr || *before != state_of(file)) changed_file = file;
+    }
+}
+
+Interview::Interview(Peer peer, std::int64_t batch_size, const fs::path& cache,
+                     const std::vector<std::string>& files, Listener listener)
     : peer_(std::move(peer)),
       batch_size_(batch_size),
       cache_(cache),
-      listener_(std::move(listener)) {}
+      listener_(std::move(listener)) {
+    for (const std::string& file : files) cache_.add(file, state_of(file));
+}
 
 std::vector<Prediction> Interview::ask(std::span<const Example> examples,
                                        const Prompter& prompter) {
@@ -38,9 +60,10 @@ std::vector<Prediction> Interview::ask(std::span<const Example> examples,
             put(std::span(open).subspan(first, std::min(batch_size_, open.size() - first)));
         }
     } catch (const InputError& error) {
-        throw InputError(fmt::format(
-            "the model {}.\nIts answers so far are kept, and the same command goes on from them",
-            error.what()));
+        throw InputError(
+            fmt::format("the model {}.\nIts answers so far are kept, and the same command goes on "
+                        "from them while the model stays the same",
+                        error.what()));
     }
     all_answers_ += std::ssize(all);
     std::vector<Prediction> predictions;
@@ -70,9 +93,10 @@ void Interview::put(std::span<const Asked* const> batch) {
     }
     for (const Asked* asked : batch) channel_->send(asked->line + "\n");
     channel_->send("\n");
+    auto last_answer = std::chrono::steady_clock::now();
     for (auto next = batch.begin(); next != batch.end();) {
         const Asked& asked = **next;
-        const std::string line = channel_->receive(asked.id);
+        const std::string line = channel_->receive(asked.id, last_answer);
         const Json reply = parse_reply(line);
         if (reply.contains("about") && !reply.contains("id")) {
             hear_about(reply["about"]);
@@ -82,9 +106,9 @@ void Interview::put(std::span<const Asked* const> batch) {
         cache_.add(asked.line, line.substr(line.find('{')));  // without a byte-order mark
         ++next;
         ++new_answers_;
-        if (const auto now = std::chrono::steady_clock::now();
-            now - last_told_ > std::chrono::seconds(10)) {
-            last_told_ = now;
+        last_answer = std::chrono::steady_clock::now();
+        if (last_answer - last_told_ > std::chrono::seconds(10)) {
+            last_told_ = last_answer;
             cache_.sync();
             listener_.note(fmt::format("{} questions answered", new_answers_));
         }
@@ -111,18 +135,8 @@ Json Interview::about() const {
     return said != nullptr ? parse_reply(*said) : Json::object();
 }
 
-std::vector<std::string> Interview::changed_since_cached(const std::vector<std::string>& files) {
-    std::vector<std::string> changed;
-    for (const std::string& file : files) {
-        const std::string now = dump({{"file", file}, {"checksum", checksum_now(file)}});
-        const std::string* before = cache_.find(file);
-        if (before == nullptr) cache_.add(file, now);
-        if (before != nullptr && *before != now) changed.push_back(file);
-    }
-    return changed;
-}
-
 void Interview::finish() {
+    cache_.add(finished_mark, dump({{finished_mark, true}}));
     cache_.sync();
     if (const auto failure = channel_ ? channel_->close() : std::nullopt) {
         listener_.warn(fmt::format("the model {} after its last answer", *failure));

@@ -11,20 +11,28 @@
 
 namespace tomnn::host {
 
+/// What the cache of an earlier scoring says, if there was one.
+struct EarlierScoring {
+    EarlierScoring(const fs::path& cache, const std::vector<std::string>& files);
+
+    bool finished = false;     ///< a cache of format 2 does not say
+    std::string changed_file;  ///< one of `files` that is not as it was then
+};
+
 /// Puts to an outside model the questions that the cache cannot answer. The model is started at
 /// the first of them.
 class Interview {
   public:
-    Interview(Peer peer, std::int64_t batch_size, const fs::path& cache, Listener listener);
+    /// `files` are those that the model's answers depend on.
+    Interview(Peer peer, std::int64_t batch_size, const fs::path& cache,
+              const std::vector<std::string>& files, Listener listener);
 
     std::vector<Prediction> ask(std::span<const Example> examples, const Prompter& prompter);
-    /// Lets the model end, and says how many answers were new.
+    /// Lets the model end, and says how many answers were new. No later scoring uses them.
     void finish();
 
-    /// What the model said of itself, now or in an earlier scoring.
+    /// What the model said of itself, now or before the scoring was interrupted.
     Json about() const;
-    /// Those of `files` that are not what they were when the folder's first answers were given.
-    std::vector<std::string> changed_since_cached(const std::vector<std::string>& files);
 
   private:
     struct Asked {

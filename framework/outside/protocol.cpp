@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "tomnn/text.hpp"
@@ -99,8 +100,10 @@ Prediction prediction_in(const Json& reply, const std::string& id, const Questio
             throw InputError(
                 fmt::format(R"(gave no text as the "answer" to {}, which has no choices)", id));
         }
-        const std::string text = single_spaced(reply["answer"].get<std::string>());
-        const bool right = text == single_spaced(question.answer);
+        const bool has_lines = question.answer.find('\n') != std::string::npos;
+        const auto spaced = has_lines ? single_spaced_lines : single_spaced;
+        const std::string text = spaced(reply["answer"].get<std::string>());
+        const bool right = to_nfc(text) == to_nfc(spaced(question.answer));
         return {
             {right ? 1.0 : 0.0}, right ? question.answer : text, right ? question.answer : text};
     }
@@ -117,12 +120,16 @@ Prediction prediction_in(const Json& reply, const std::string& id, const Questio
     }
     if (reply.contains("answer")) {
         const Json& answer = reply["answer"];
-        if (!answer.is_string() || std::ranges::count(choices, answer.get<std::string>()) == 0) {
+        auto chosen = choices.end();
+        if (answer.is_string()) chosen = std::ranges::find(choices, answer.get<std::string>());
+        if (answer.is_string() && chosen == choices.end())
+            chosen = std::ranges::find(choices, to_nfc(answer.get<std::string>()), to_nfc);
+        if (chosen == choices.end()) {
             throw InputError(fmt::format(
                 "answered {} to {}, which is outside its choices; give the exact text of one of {}",
                 shown(answer), id, listed(choices)));
         }
-        prediction.choice = answer;
+        prediction.choice = *chosen;
     }
     for (std::size_t at = prediction.probabilities.size(); at < choices.size(); ++at) {
         prediction.probabilities.push_back(choices[at] == prediction.choice ? 1 : 0);
@@ -130,6 +137,15 @@ Prediction prediction_in(const Json& reply, const std::string& id, const Questio
     std::set<std::string_view> counted;  // a choice that is listed twice counts once
     for (std::size_t at = 0; at < choices.size(); ++at) {
         if (!counted.insert(choices[at]).second) prediction.probabilities[at] = 0;
+    }
+    // Less than 1 leaves the rest to other words. More cannot be a probability of anything.
+    const double total =
+        std::reduce(prediction.probabilities.begin(), prediction.probabilities.end());
+    for (double& share : prediction.probabilities) share /= std::max(1.0, total);
+    if (reply.contains("unknown_choices") && !reply["unknown_choices"].empty()) {
+        const Json& unknown = reply["unknown_choices"];
+        prediction.scorable = std::ranges::count(unknown, Json(question.answer)) > 0;
+        prediction.choice.clear();
     }
     const bool free = reply.contains("best_token") && reply["best_token"].is_string();
     prediction.token = free ? reply["best_token"].get<std::string>() : prediction.choice;

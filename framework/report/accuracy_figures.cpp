@@ -14,7 +14,7 @@ namespace tomnn::report {
 namespace {
 
 constexpr const char* on_intervals =
-    " Bars are 95% intervals: over seeds where there are several, and otherwise over questions.";
+    " Bars are 95% intervals: over questions and, where there are several, over seeds.";
 
 Point reference_at(double x, const Group& group, const std::string& split, const char* metric) {
     return {x, point_at(x, group.estimate(split, {metric})).y};
@@ -136,7 +136,7 @@ Figure against(Figure figure, const std::vector<Group>& groups, const std::strin
         const bool named = group.label.starts_with(run.experiment) || keys.empty();
         const std::string setting =
             fmt::format("{} {}{}", named ? run.experiment : "", label_of(run, keys),
-                        group.mastered ? "" : " (not mastered)");
+                        group.mastered().runs.empty() ? " (not mastered)" : "");
         members[add_once(settings, single_spaced(setting))].emplace(*x, &group);
         values.insert(*x);
     }

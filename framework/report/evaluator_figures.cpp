@@ -51,7 +51,7 @@ class PlotFigure {
                 add_map(title, data);
             } else {
                 figure.charts.push_back(plot_.form == Form::over_steps ? traces(title, data, group)
-                                                                       : dots(title, data));
+                                                                       : dots(title, data, group));
                 if (plot_.unit != Unit::share) figure.charts.back().fit_values();
             }
         }
@@ -85,8 +85,8 @@ class PlotFigure {
             if (!drawn.insert(datum->series).second) continue;
             const Metric& metric = datum->metric;
             std::vector<Point> points =
-                mean_trace(group.runs, histories_, metric.split,
-                           {metric.name, evaluator_, metric.slice}, plot_.unit);
+                mean_trace(group, histories_, metric.split, {metric.name, evaluator_, metric.slice},
+                           plot_.unit);
             if (points.empty()) continue;
             chart.x.high = std::max(chart.x.high, points.back().x);
             chart.series.push_back(
@@ -95,12 +95,13 @@ class PlotFigure {
         return chart;
     }
 
-    Chart dots(const std::string& title, const std::vector<const Datum*>& data) {
+    Chart dots(const std::string& title, const std::vector<const Datum*>& data,
+               const Group& group) {
         std::vector<std::string> places;
-        std::map<int, std::map<int, std::vector<Estimate>>> estimates;  // by series and place
+        std::map<int, std::map<int, std::vector<const Metric*>>> estimates;  // by series and place
         for (const Datum* datum : data)
             estimates[add_once(names_, datum->series)][add_once(places, datum->place)].push_back(
-                datum->metric.estimate);
+                &datum->metric);
         const bool rows = plot_.form == Form::rows;
         Chart chart{title, Axis::of(plot_.place_label, places), value_axis()};
         if (rows) std::swap(chart.x, chart.y);
@@ -108,9 +109,11 @@ class PlotFigure {
             const double shift = rows ? dodge(chart.series.size(), estimates.size()) : 0;
             Series& series = chart.series.emplace_back(
                 Series{names_[style], style, rows ? Mark::points : Mark::line_and_points, {}});
-            for (const auto& [place, seeds] : along) {
-                Point& point = series.points.emplace_back(
-                    point_at(place + shift, pooled(seeds, plot_.unit), plot_.unit));
+            for (const auto& [place, metrics] : along) {
+                std::vector<Estimate> seeds;
+                for (const Metric* metric : metrics) seeds.push_back(metric->estimate);
+                Point& point = series.points.emplace_back(point_at(
+                    place + shift, group.pooled(seeds, metrics[0]->split, plot_.unit), plot_.unit));
                 if (rows) std::swap(point.x, point.y);
             }
         }

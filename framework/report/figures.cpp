@@ -13,14 +13,9 @@ Point point_at(double x, const std::optional<Estimate>& estimate, Unit unit) {
     return {x, scale * value, scale * low, scale * high};
 }
 
-Estimate pooled(const std::vector<Estimate>& estimates, Unit unit) {
-    std::vector<double> values;
-    std::ranges::transform(estimates, std::back_inserter(values), &Estimate::value);
-    return bounded(values.size() == 1 ? estimates[0] : mean_of(values), unit);
-}
-
-std::vector<Point> mean_trace(const std::vector<const Run*>& runs, const Histories& histories,
+std::vector<Point> mean_trace(const Group& group, const Histories& histories,
                               const std::string& split, const Measure& measure, Unit unit) {
+    const std::vector<const Run*>& runs = group.runs;
     std::map<std::int64_t, std::vector<Estimate>> by_step;
     double earlier = 0;
     for (const Run* run : runs) {
@@ -38,8 +33,8 @@ std::vector<Point> mean_trace(const std::vector<const Run*>& runs, const Histori
     std::vector<Point> points;
     for (const auto& [step, estimates] : by_step) {
         if (estimates.size() == runs.size())
-            points.push_back(
-                point_at(earlier + static_cast<double>(step), pooled(estimates, unit), unit));
+            points.push_back(point_at(earlier + static_cast<double>(step),
+                                      group.pooled(estimates, split, unit), unit));
     }
     return points;
 }

@@ -30,10 +30,8 @@ inline const Axis accuracy_axis{"accuracy (%)", 0, 103};
 
 /// Shares and differences are drawn times 100.
 Point point_at(double x, const std::optional<Estimate>& estimate, Unit unit = Unit::share);
-/// One estimate as it is, or the mean of several seeds'.
-Estimate pooled(const std::vector<Estimate>& estimates, Unit unit);
 /// At the steps that every run has, counted from the start of their first stage.
-std::vector<Point> mean_trace(const std::vector<const Run*>& runs, const Histories& histories,
+std::vector<Point> mean_trace(const Group& group, const Histories& histories,
                               const std::string& split, const Measure& measure, Unit unit);
 
 /// One setting's line on one panel.

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "manifest/manifest.hpp"
+#include "report/listing.hpp"
 #include "report/summary.hpp"
 
 namespace tomnn::report {
@@ -36,6 +37,7 @@ Sentence on_training(const Run& run) {
 
 /// An evaluator that says nothing is given its first number.
 std::vector<Sentence> sentences_of(const Run& run, const std::string& evaluator) {
+    if (run.splits.empty()) return {};
     const auto own = std::ranges::find(run.explanations, evaluator, &host::Explanation::evaluator);
     if (own != run.explanations.end() && !own->sentences.empty()) return own->sentences;
     const auto row = std::ranges::find(run.rows, evaluator, &Row::evaluator);
@@ -47,84 +49,117 @@ std::vector<Sentence> sentences_of(const Run& run, const std::string& evaluator)
              fmt::format(" on {}; results.csv has all its numbers.", row->split)}};
 }
 
-/// The sentences of some seeds on one subject. Each verdict is said once, in its commonest words.
-class Chorus {
-  public:
-    void add(const std::vector<Sentence>& sentences) {
-        ++seeds_;
-        for (std::size_t place = 0; place < sentences.size(); ++place) {
-            const Sentence& sentence = sentences[place];
-            const auto same = std::ranges::find_if(voices_, [&](const Voice& voice) {
-                return std::ranges::equal(voice.sum, sentence, same_words);
-            });
-            if (same == voices_.end()) {
-                voices_.push_back({sentence, place});
+/// What one seed says on a subject.
+struct Saying {
+    const Run* run;
+    Sentence sentence;
+    std::size_t place;  ///< among that seed's sentences
+
+    /// Its first `parts`, with "#" for each number.
+    std::string words(std::size_t parts = SIZE_MAX) const {
+        std::string text;
+        for (const auto& part : std::span(sentence).first(std::min(parts, sentence.size())))
+            text += std::holds_alternative<std::string>(part) ? std::get<std::string>(part) : "#";
+        return text;
+    }
+    std::string verdict() const { return words().substr(0, words().find(": ")); }
+};
+
+/// The seeds that give one verdict. It is said once, in their commonest words.
+struct Chorus {
+    std::vector<Saying> sayings;
+
+    /// What each seed has for the number at `part` of `example`, if it has it.
+    std::vector<double> values_for(const Saying& example, std::size_t part,
+                                   const std::string& evaluator) const {
+        const auto& number = std::get<Quantity>(example.sentence[part]);
+        std::vector<double> values;
+        for (const Saying& saying : sayings) {
+            if (saying.words(part + 1) == example.words(part + 1) && number.metric.empty()) {
+                values.push_back(std::get<Quantity>(saying.sentence.at(part)).value);
+            } else if (const Estimate* own = saying.run->find(
+                           number.split, {number.metric, evaluator, number.slice})) {
+                values.push_back(own->value);
+            }
+        }
+        return values;
+    }
+
+    std::string line(const std::string& evaluator, std::size_t all_seeds) const {
+        std::map<std::string, int> uses;
+        for (const Saying& saying : sayings) ++uses[saying.words()];
+        const Saying& example = *std::ranges::max_element(
+            sayings, {}, [&](const Saying& one) { return uses.at(one.words()); });
+        std::string text;
+        std::size_t fewest = sayings.size();
+        for (std::size_t part = 0; part < example.sentence.size(); ++part) {
+            const auto* number = std::get_if<Quantity>(&example.sentence[part]);
+            if (number == nullptr) {
+                text += std::get<std::string>(example.sentence[part]);
                 continue;
             }
-            ++same->seeds;
-            for (std::size_t at = 0; at < sentence.size(); ++at) {
-                if (auto* sum = std::get_if<Quantity>(&same->sum[at]))
-                    sum->value += std::get<Quantity>(sentence[at]).value;
-            }
+            std::vector<double> values = values_for(example, part, evaluator);
+            if (values.empty()) values = {number->value};
+            fewest = std::min(fewest, values.size());
+            text += spelled({mean_of(values).value, number->unit});
         }
+        if (fewest == all_seeds) return text;
+        const std::string source = fewest < sayings.size()
+                                       ? fmt::format("; the last numbers are of {} of them", fewest)
+                                       : "";
+        return text + fmt::format(" ({} of {} seeds{})", sayings.size(), all_seeds, source);
     }
-
-    void append_to(std::vector<std::string>& lines) {
-        std::ranges::stable_sort(
-            voices_, {}, [](const Voice& voice) { return std::pair(voice.place, -voice.seeds); });
-        std::map<std::string, int> seeds_of;
-        for (const Voice& voice : voices_) seeds_of[verdict_of(voice.sum)] += voice.seeds;
-        for (const Voice& voice : voices_) {
-            const int seeds = std::exchange(seeds_of[verdict_of(voice.sum)], 0);
-            if (seeds == 0) continue;
-            std::string& line = lines.emplace_back();
-            for (const auto& part : voice.sum) {
-                const auto* sum = std::get_if<Quantity>(&part);
-                line += sum != nullptr ? spelled({sum->value / voice.seeds, sum->unit})
-                                       : std::get<std::string>(part);
-            }
-            if (voice.seeds == seeds_) continue;
-            line += fmt::format(
-                " ({} of {} seeds{})", seeds, seeds_,
-                voice.seeds < seeds ? fmt::format("; {} with this example", voice.seeds) : "");
-        }
-    }
-
-  private:
-    struct Voice {
-        Sentence sum;
-        std::size_t place;
-        int seeds = 1;
-    };
-    static std::string verdict_of(const Sentence& sentence) {
-        std::string words;
-        for (const auto& part : sentence)
-            words += std::holds_alternative<std::string>(part) ? std::get<std::string>(part) : "#";
-        return words.substr(0, words.find(": "));
-    }
-    static bool same_words(const Sentence::value_type& one, const Sentence::value_type& other) {
-        if (one.index() != other.index()) return false;
-        return std::holds_alternative<Quantity>(one) ||
-               std::get<std::string>(one) == std::get<std::string>(other);
-    }
-
-    std::vector<Voice> voices_;
-    int seeds_ = 0;
 };
+
+template <class Sentences>
+void add_subject(const Group& group, const std::string& evaluator,
+                 const Sentences& sentences_of_run, std::vector<std::string>& lines) {
+    std::vector<std::string> verdicts;
+    std::vector<Chorus> choruses;
+    for (const Run* run : group.runs) {
+        std::size_t place = 0;
+        for (Sentence& sentence : sentences_of_run(*run)) {
+            Saying saying{run, std::move(sentence), place++};
+            const int chorus = add_once(verdicts, saying.verdict());
+            choruses.resize(verdicts.size());
+            choruses[chorus].sayings.push_back(std::move(saying));
+        }
+    }
+    std::ranges::stable_sort(choruses, {}, [](const Chorus& chorus) {
+        return std::pair(chorus.sayings[0].place, -std::ssize(chorus.sayings));
+    });
+    for (const Chorus& chorus : choruses)
+        lines.push_back(chorus.line(evaluator, group.runs.size()));
+}
+
+/// On training, and on what the scores rest on.
+std::vector<Sentence> opening_of(const Run& run) {
+    std::vector<Sentence> sentences{on_training(run)};
+    const host::Description& settings = run.identity.settings;
+    const auto start = settings.find("model.initialization");
+    const bool drawn_here =
+        run.identity.stage() > 0 || host::unquoted(settings.at(host::start_key)).empty();
+    if (start != settings.end() && host::unquoted(start->second) == "local" && drawn_here)
+        sentences[0].emplace_back(" It began from the local start.");
+    for (const std::string& reason : run.dropped) sentences.push_back({reason + "."});
+    if (run.splits.empty()) sentences.push_back({"There is no score, since no test is left."});
+    if (run.results_format < 3) {
+        sentences.push_back(
+            {"An earlier tomnn scored it, with fewer shortcuts and without leaving out "
+             "trained questions; 'tomnn evaluate' or 'tomnn score' gives today's scores."});
+    }
+    return sentences;
+}
 
 }  // namespace
 
 std::vector<std::string> finding_of(const Group& group) {
     std::vector<std::string> lines;
-    const auto add = [&](const auto& sentences_by) {
-        Chorus chorus;
-        for (const Run* run : group.runs) chorus.add(sentences_by(*run));
-        chorus.append_to(lines);
-    };
-    add([](const Run& run) { return std::vector<Sentence>(1, on_training(run)); });
+    add_subject(group, host::training_evaluator, opening_of, lines);
     const auto evaluators = host::parse_value(group.runs[0]->identity.settings.at("evaluators"));
     for (const std::string& evaluator : host::texts_in(evaluators.value_or(false))) {
-        add([&](const Run& run) { return sentences_of(run, evaluator); });
+        add_subject(
+            group, evaluator, [&](const Run& run) { return sentences_of(run, evaluator); }, lines);
     }
     return lines;
 }
@@ -137,11 +172,12 @@ std::string summary_text(const std::vector<Run>& runs) {
     for (const Group& group : std::span(groups).first(std::min(most_told, groups.size()))) {
         text += "\n";
         if (runs.size() > 1) {
-            text += fmt::format("For {}{}:\n", printable(group.title()),
-                                group.runs.size() > 1
-                                    ? fmt::format(", as means over {} seeds, each judged by itself",
-                                                  group.runs.size())
-                                    : "");
+            text += fmt::format(
+                "For {}{}:\n", printable(group.title()),
+                group.runs.size() > 1
+                    ? fmt::format(", as means over {} seeds, or over those that share a verdict",
+                                  group.runs.size())
+                    : "");
         }
         for (const std::string& line : finding_of(group))
             text += (runs.size() > 1 ? "  " : "") + printable(line) + "\n";

@@ -119,12 +119,14 @@ class Page {
             if (runs_.size() == 1) {
                 html_ += body;
             } else {
-                add_details(group.title() +
-                                (group.runs.size() > 1
-                                     ? fmt::format(": means over {} seeds, each judged by itself",
-                                                   group.runs.size())
-                                     : ""),
-                            body, groups_.size() <= 4 || &group == groups_.data());
+                add_details(
+                    group.title() +
+                        (group.runs.size() > 1
+                             ? fmt::format(
+                                   ": means over {} seeds, or over those that share a verdict",
+                                   group.runs.size())
+                             : ""),
+                    body, groups_.size() <= 4 || &group == groups_.data());
             }
         }
         html_ += "</div>\n";

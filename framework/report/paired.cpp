@@ -58,7 +58,7 @@ Estimate difference(const Run& run, const Run& base, const std::string& split,
                         tally.add((correct ? 1 : 0) - (found->second.front() ? 1 : 0), cluster);
                         found->second.pop_front();
                     });
-    return bounded(tally.mean(), Unit::difference);
+    return tally.difference();
 }
 
 }  // namespace
@@ -69,10 +69,12 @@ bool can_pair(const Measure& measure) {
 }
 
 Table paired_table(const std::vector<Group>& groups, const Measure& measure, bool tidy) {
-    Table table{{"runs", "less", "seed", "split", "questions", "difference", "low", "high"}, 4};
+    Table table{{"runs", "less", "seed", "split", "questions", "difference", "low", "high",
+                 tidy ? "interval_over" : "interval over"},
+                4};
     table.note = fmt::format(
-        "Paired differences in {} on the same questions ({}), in points, with clustered 95% "
-        "intervals.",
+        "Paired differences in {} on the same questions ({}), in points. Each 95% interval is over "
+        "the questions of one seed, so it leaves out how seeds differ.",
         measure.metric, printable(measure.slice.empty() ? "all" : measure.slice));
     const auto shown = [&](double value) {
         if (tidy || std::isnan(value)) return exact(value);
@@ -80,8 +82,7 @@ Table paired_table(const std::vector<Group>& groups, const Measure& measure, boo
     };
     std::vector<std::pair<const Group*, const Run*>> bases, others;
     for (const Group& group : groups) {
-        const bool is_base = group.label == groups[0].label &&
-                             (&group == groups.data() || group.mastered != groups[0].mastered);
+        const bool is_base = &group == groups.data();
         for (const Run* run : group.runs) (is_base ? bases : others).emplace_back(&group, run);
     }
     const bool just_two = bases.size() + others.size() == 2;
@@ -97,7 +98,7 @@ Table paired_table(const std::vector<Group>& groups, const Measure& measure, boo
             if (gap.count > 0) {
                 table.rows.push_back({group->title(), base->first->title(), seed, split,
                                       std::to_string(gap.count), shown(gap.value), shown(gap.low),
-                                      shown(gap.high)});
+                                      shown(gap.high), std::isnan(gap.low) ? "" : "questions"});
             }
         }
     }

@@ -9,6 +9,8 @@
 #include <set>
 
 #include "manifest/manifest.hpp"
+#include "report/listing.hpp"
+#include "report/overlap.hpp"
 #include "store/training_record.hpp"
 #include "tomnn/text.hpp"
 
@@ -30,6 +32,8 @@ void read_results(Run& run) {
     run.captions = std::move(results.captions);
     run.warnings = std::move(results.warnings);
     run.splits = std::move(results.splits);
+    run.dropped = std::move(results.dropped);
+    run.results_format = results.format;
     for (const auto& [evaluator, metric] : results.metrics) {
         run.rows.push_back({evaluator, metric.split, metric.slice, metric.name, metric.estimate});
     }
@@ -57,6 +61,8 @@ Run load_run(const host::RunFolder& folder, const host::Index& index) {
     Run run{folder, "", index.swept, folder.read_identity()};
     run.experiment = host::unquoted(run.identity.settings.at("name"));
     if (index.command == "evaluate") add_training_from_above(run);
+    for (const auto& [key, build] : run.identity.builds())  // for labels
+        run.identity.settings[key] = host::unquoted(build).substr(0, 6);
     if (folder.finished()) read_results(run);
     if (!run.finished) {
         const host::Json earlier =
@@ -187,6 +193,12 @@ void label_groups(std::vector<Group>& groups) {
 
 bool Run::mastered() const { return !validation_accuracy || *validation_accuracy >= mastery(); }
 
+bool Run::stopped_early() const {
+    const double enough = std::stod(identity.settings.at("train.stop_at_accuracy"));
+    return enough > 0 && validation_accuracy >= enough &&
+           steps != std::stoll(identity.settings.at("train.steps"));
+}
+
 std::string Run::slice_for(const std::string& split, const Measure& measure) const {
     if (!measure.slice.empty()) return measure.slice;
     const Measure worst{measure.metric, measure.evaluator, "worst_share"};
@@ -229,22 +241,48 @@ std::vector<Run> load_runs(const std::vector<fs::path>& paths) {
     return runs;
 }
 
+Group Group::mastered() const {
+    Group part{label, runs, 0, 0, in_words};
+    std::erase_if(part.runs, [](const Run* run) { return !run->mastered(); });
+    return part;
+}
+
+double Group::shared(const std::string& split) const {
+    if (runs.size() < 2) return 1;
+    const auto [known, added] = runs[0]->overlaps.try_emplace({runs[1]->folder.path, split});
+    if (added) known->second = shared_questions(runs[0]->folder, runs[1]->folder, split);
+    return known->second;
+}
+
+Estimate Group::pooled(const std::vector<Estimate>& seeds, const std::string& split,
+                       Unit unit) const {
+    return bounded(mean_over_seeds(seeds, shared(split)), unit);
+}
+
 std::optional<Estimate> Group::estimate(const std::string& split, const Measure& measure) const {
-    std::vector<double> values;
-    const Row* last = nullptr;
+    std::vector<Estimate> seeds;
+    Unit unit = Unit::plain;
     for (const Run* run : runs) {
         const Row* found = run->row_for(split, measure);
         if (found == nullptr) continue;
-        values.push_back(found->estimate.value);
-        last = found;
+        seeds.push_back(found->estimate);
+        unit = found->unit;
     }
-    if (last == nullptr) return std::nullopt;
-    return bounded(values.size() == 1 ? last->estimate : mean_of(values), last->unit);
+    if (seeds.empty()) return std::nullopt;
+    return pooled(seeds, split, unit);
 }
 
 std::string Group::interval_over(const std::string& split, const Measure& measure) const {
     const auto has_it = [&](const Run* run) { return run->find(split, measure) != nullptr; };
-    return std::ranges::count_if(runs, has_it) > 1 ? "seeds" : "questions";
+    if (std::ranges::count_if(runs, has_it) < 2) return "questions";
+    return shared(split) > 0.5 ? "seeds and questions" : "seeds";
+}
+
+std::string Group::caveat() const {
+    std::vector<std::string> parts;
+    if (mastered().runs.empty()) parts.emplace_back("not mastered");
+    if (failed > 0) parts.push_back(fmt::format("without {} failed", failed));
+    return parts.empty() ? "" : fmt::format(" ({})", fmt::join(parts, ", "));
 }
 
 std::vector<Group> group_runs(const std::vector<Run>& runs) {
@@ -252,24 +290,22 @@ std::vector<Group> group_runs(const std::vector<Run>& runs) {
     // the second goes to a group of its own.
     std::map<std::pair<host::Description, int>, std::size_t> places;
     std::map<host::Description, int> repeats;
-    std::vector<Group> whole;
+    std::vector<Group> groups;
     for (const Run& run : runs) {
         if (!run.finished) continue;
         const auto [place, added] = places.emplace(
-            std::pair(without_seed(run), repeats[run.identity.fingerprint]++), whole.size());
-        if (added) whole.push_back({"", true, {}, 0});
-        whole[place->second].runs.push_back(&run);
+            std::pair(without_seed(run), repeats[run.identity.fingerprint]++), groups.size());
+        if (added) groups.emplace_back();
+        groups[place->second].runs.push_back(&run);
     }
-    label_groups(whole);
-    std::vector<Group> groups;
-    for (const Group& group : whole) {
-        for (const bool mastered : {true, false}) {
-            Group half{group.label, mastered, {}, group.runs.size(), group.in_words};
-            std::ranges::copy_if(group.runs, std::back_inserter(half.runs),
-                                 [&](const Run* run) { return run->mastered() == mastered; });
-            if (!half.runs.empty()) groups.push_back(std::move(half));
-        }
+    for (const Run& run : runs) {
+        if (run.finished) continue;
+        const auto place = places.find({without_seed(run), repeats[run.identity.fingerprint]++});
+        if (place == places.end()) continue;
+        Group& group = groups[place->second];
+        ++(run.failure.empty() ? group.unfinished : group.failed);
     }
+    label_groups(groups);
     return groups;
 }
 
@@ -331,9 +367,9 @@ std::string label_of(const Run& run, const std::vector<std::string>& keys, bool 
 std::vector<std::string> headline_splits(const std::vector<Group>& groups, bool with_seen) {
     std::vector<std::string> names;
     for (const Group& group : groups) {
-        for (const host::ScoredSplit& split : group.runs[0]->splits) {
-            if ((with_seen || split.role != "seen") && std::ranges::count(names, split.name) == 0) {
-                names.push_back(split.name);
+        for (const Run* run : group.runs) {
+            for (const host::ScoredSplit& split : run->splits) {
+                if (with_seen || split.role != "seen") add_once(names, split.name);
             }
         }
     }

@@ -42,14 +42,20 @@ struct Run {
     std::vector<host::Explanation> explanations = {};
     std::map<std::string, std::string> captions = {};
     std::vector<host::ScoredSplit> splits = {};
+    std::vector<std::string> dropped = {};  ///< see host::Scope::dropped
+    std::int64_t results_format = 0;
     std::vector<Row> rows = {};
     std::vector<std::string> warnings = {};
     /// For labels: each data file by as much of its path as tells it from the other runs'.
     std::map<std::string, std::string> short_paths = {};
+    /// By another run's folder and a split, what Group::shared() has read from their predictions.
+    mutable std::map<std::pair<fs::path, std::string>, double> overlaps = {};
 
     double mastery() const { return std::stod(identity.settings.at("evaluation.mastery")); }
     /// False only where validation fell short of evaluation.mastery.
     bool mastered() const;
+    /// Whether train.stop_at_accuracy ended it before train.steps.
+    bool stopped_early() const;
     /// The measure's slice or, for the headline, "worst_share" where the split has it, else "all".
     std::string slice_for(const std::string& split, const Measure& measure) const;
     const Row* row_for(const std::string& split, const Measure& measure) const;
@@ -59,22 +65,27 @@ struct Run {
 /// Each path is an output folder or one run's folder.
 std::vector<Run> load_runs(const std::vector<fs::path>& paths);
 
-/// Finished runs that differ in the seed alone. Those that did not master their training
-/// questions form a group apart, so that no mean mixes the two.
+/// Finished runs that differ in the seed alone.
 struct Group {
     std::string label;
-    bool mastered;
     std::vector<const Run*> runs;
-    std::size_t seeds_run;      ///< with those of its other half
-    std::string in_words = {};  ///< the label, for a paper
+    std::size_t failed = 0, unfinished = 0;  ///< its other seeds, which have no score
+    std::string in_words = {};               ///< the label, for a paper
 
-    /// Over seeds, with Student's interval kept within what the metric can be; for one seed, that
-    /// run's own estimate.
+    /// Those of its seeds that mastered their training.
+    Group mastered() const;
+    /// The fraction of the split's questions that its seeds share, as its first two do.
+    double shared(const std::string& split) const;
+    /// `seeds` has an estimate on that split from each run, or from some of them.
+    Estimate pooled(const std::vector<Estimate>& seeds, const std::string& split, Unit unit) const;
+    /// pooled() of the runs that have the measure.
     std::optional<Estimate> estimate(const std::string& split, const Measure& measure) const;
-    /// What that interval is over: "seeds" or "questions".
+    /// What that interval is over: "questions", "seeds" or "seeds and questions".
     std::string interval_over(const std::string& split, const Measure& measure) const;
+    /// What a reader must know beside the label, such as " (not mastered)"; often nothing.
+    std::string caveat() const;
     std::string title(bool for_paper = false) const {
-        return (for_paper ? in_words : label) + (mastered ? "" : " (not mastered)");
+        return (for_paper ? in_words : label) + caveat();
     }
 };
 

@@ -31,6 +31,15 @@ void check_choice(const std::vector<const Run*>& runs, const std::string& key) {
     std::map<std::string, std::set<std::string>> values;
     for (const Run* run : runs) {
         for (const auto& [name, value] : run->identity.fingerprint) values[name].insert(value);
+        for (const host::ScoredSplit& split : run->splits) {
+            const Estimate* scored = run->find(split.name, {.slice = "all"});
+            if (scored == nullptr || 100 * split.validated_questions <= scored->count) continue;
+            throw InputError(fmt::format(
+                "--best {}: validation has {} of the {} questions of {} in {}, and tests never "
+                "choose; give validation questions of its own",
+                key, split.validated_questions, scored->count, split.name,
+                run->folder.path.string()));
+        }
         if (!run->finished || run->validation_accuracy) continue;
         throw InputError(
             fmt::format("--best {}: {} has no validation accuracy, and tests never choose; give "

@@ -71,6 +71,138 @@ double mean_over(const Group& group, std::optional<double> Run::* figure) {
     return sum / static_cast<double>(group.runs.size());
 }
 
+double mean_steps(const Group& group) {
+    double sum = 0;
+    for (const Run* run : group.runs) sum += static_cast<double>(run->steps);
+    return sum / static_cast<double>(group.runs.size());
+}
+
+/// Lines for a table's note, on the questions that are not in its numbers.
+std::string left_out_note(const std::vector<const Run*>& runs) {
+    std::map<std::string, std::int64_t> most;
+    for (const Run* run : runs) {
+        for (const host::ScoredSplit& split : run->splits) {
+            for (const auto& [count, why] :
+                 {std::pair{split.trained_questions, "training used them"},
+                  {split.answers_outside_choices + split.questions_with_unknown_choices,
+                   "their choices allow no fair score"}}) {
+                if (count == 0 || run->results_format < 3) continue;
+                std::int64_t& kept = most[fmt::format("of {}, since {}", split.name, why)];
+                kept = std::max(kept, count);
+            }
+        }
+    }
+    std::string note;
+    for (const auto& [where, count] : most)
+        note += fmt::format("\nLeft out: {}{} questions {}.", runs.size() > 1 ? "up to " : "",
+                            count, where);
+    return note;
+}
+
+/// What the row's intervals are over, with the splits if they differ in that.
+std::string sources_of(const Group& group, const std::vector<std::string>& splits,
+                       const Measure& measure) {
+    std::map<std::string, std::vector<std::string>> sources;
+    for (const std::string& split : splits) {
+        const std::optional<Estimate> estimate = group.estimate(split, measure);
+        if (estimate && !std::isnan(estimate->low))
+            sources[group.interval_over(split, measure)].push_back(split);
+    }
+    if (sources.size() < 2) return sources.empty() ? "-" : sources.begin()->first;
+    std::vector<std::string> parts;
+    parts.reserve(sources.size());
+    for (const auto& [source, names] : sources)
+        parts.push_back(fmt::format("{} ({})", source, fmt::join(names, ", ")));
+    return fmt::to_string(fmt::join(parts, ", "));
+}
+
+/// The group's mastered seeds, unless those are all or none of them.
+std::optional<Group> mastered_part(const Group& group) {
+    Group part = group.mastered();
+    if (part.runs.empty() || part.runs.size() == group.runs.size()) return std::nullopt;
+    return part;
+}
+
+/// The columns of comparison_table().
+struct Comparison {
+    const Measure& measure;
+    std::vector<std::string> splits;
+    bool validated = false, stopped_early = false;
+
+    std::vector<std::string> header() const {
+        std::vector<std::string> cells{"runs", "parameters", "seeds"};
+        cells.insert(cells.end(), splits.begin(), splits.end());
+        cells.emplace_back("interval over");
+        if (validated) cells.insert(cells.end(), {"validation", "steps to mastery"});
+        if (stopped_early) cells.emplace_back("steps taken");
+        return cells;
+    }
+
+    std::vector<std::string> scores(const std::string& title, const Group& group,
+                                    std::size_t seeds) const {
+        const std::int64_t parameters = group.runs[0]->parameters;
+        std::vector<std::string> cells{
+            title, parameters > 0 ? with_suffix(static_cast<double>(parameters)) : "-",
+            fmt::format("{} of {}", group.runs.size(), seeds)};
+        for (const std::string& split : splits) {
+            const auto scored = std::ranges::count_if(
+                group.runs, [&](const Run* run) { return run->find(split, measure) != nullptr; });
+            cells.push_back(cell_for(group, split, measure, true));
+            if (scored > 0 && scored < std::ssize(group.runs))
+                cells.back() += fmt::format(" [{} of {}]", scored, seeds);
+        }
+        cells.push_back(sources_of(group, splits, measure));
+        if (validated) {
+            const double steps = mean_over(group, &Run::mastered_at);
+            const double validation = mean_over(group, &Run::validation_accuracy);
+            cells.push_back(std::isnan(validation) ? "-" : fmt::format("{:.1f}", 100 * validation));
+            cells.push_back(std::isnan(steps) ? "-" : fmt::format("{:.0f}", steps));
+        }
+        if (stopped_early) cells.push_back(fmt::format("{:.0f}", mean_steps(group)));
+        return cells;
+    }
+
+    void add_baselines(const Group& group, Table& table) const {
+        std::vector<std::string> baselines{"  chance / best shortcut", "", ""};
+        std::vector<std::string> rivals{"  best rival", "", ""};
+        for (const std::string& split : splits) {
+            const auto beside = [&](const Measure& other) {
+                return percent(
+                    group.estimate(split, {other.metric, other.evaluator, measure.slice}));
+            };
+            baselines.push_back(fmt::format("{} / {}", beside(chance), beside(best_shortcut)));
+            rivals.push_back(beside(best_rival));
+        }
+        table.rows.push_back(baselines);
+        if (std::ranges::count(rivals, "-") < std::ssize(splits)) table.rows.push_back(rivals);
+    }
+};
+
+void add_tidy_rows(const std::string& label, const Group& group,
+                   const std::vector<std::string>& splits, const Measure& measure, Table& table) {
+    const std::size_t mastered = group.mastered().runs.size();
+    std::string verdict = mastered == 0 ? "false" : "some";
+    if (mastered == group.runs.size()) verdict = "true";
+    for (const std::string& split : splits) {
+        const std::optional<Estimate> found = group.estimate(split, measure);
+        if (!found) continue;
+        const std::string slice = group.runs[0]->slice_for(split, measure);
+        const auto beside = [&](const char* metric) {
+            return exact(group.estimate(split, {metric, "", slice}).value_or(Estimate()).value);
+        };
+        const auto seeds = std::ranges::count_if(
+            group.runs, [&](const Run* run) { return run->find(split, measure) != nullptr; });
+        table.rows.push_back(
+            {label, verdict, std::to_string(seeds), std::to_string(group.runs[0]->parameters),
+             split, slice, measure.metric, exact(found->value), exact(found->low),
+             exact(found->high), beside("chance"), beside("best_shortcut"), beside("best_rival"),
+             std::isnan(found->low) ? "" : group.interval_over(split, measure),
+             exact(mean_over(group, &Run::validation_accuracy)),
+             exact(mean_over(group, &Run::mastered_at)), exact(mean_steps(group)),
+             std::to_string(mastered), std::to_string(group.failed)});
+    }
+}
+
 }  // namespace
 
 std::string with_suffix(double number) {
@@ -115,9 +247,9 @@ Table run_table(const Run& run) {
         table.note += fmt::format(", validation {:.1f}{}", 100 * *run.validation_accuracy,
                                   run.mastered() ? "" : ": training not mastered");
     }
-    table.note +=
-        table.rows.empty() ? ". The accuracy evaluator was not run: see results.csv." : ".";
-    table.note += worst_share_note({&run}, splits, {});
+    const bool unmeasured = table.rows.empty() && !run.splits.empty();
+    table.note += unmeasured ? ". The accuracy evaluator was not run: see results.csv." : ".";
+    table.note += worst_share_note({&run}, splits, {}) + left_out_note({&run});
     return table;
 }
 
@@ -129,84 +261,52 @@ Table comparison_table(const std::vector<Group>& groups, const Measure& measure)
         return std::ranges::none_of(
             groups, [&](const Group& group) { return group.estimate(split, measure).has_value(); });
     });
-    Table table{{"runs", "parameters", "seeds"}};
-    table.header.insert(table.header.end(), splits.begin(), splits.end());
-    table.header.emplace_back("interval over");
-    const bool validated = std::ranges::any_of(
-        groups, [](const Group& group) { return group.runs[0]->validation_accuracy.has_value(); });
-    if (validated) table.header.insert(table.header.end(), {"validation", "steps to mastery"});
     Unit unit = Unit::plain;
     std::vector<const Run*> runs;
     for (const Group& group : groups) {
         runs.insert(runs.end(), group.runs.begin(), group.runs.end());
-        const std::int64_t parameters = group.runs[0]->parameters;
-        std::vector<std::string> scores{
-            group.title(), parameters > 0 ? with_suffix(static_cast<double>(parameters)) : "-",
-            fmt::format("{} of {}", group.runs.size(), group.seeds_run)};
-        std::vector<std::string> baselines{"  chance / best shortcut", "", ""};
-        std::vector<std::string> rivals{"  best rival", "", ""};
-        std::vector<std::string> sources;
         for (const std::string& split : splits) {
-            const auto beside = [&](const Measure& other) {
-                return percent(
-                    group.estimate(split, {other.metric, other.evaluator, measure.slice}));
-            };
-            scores.push_back(cell_for(group, split, measure, true));
-            baselines.push_back(fmt::format("{} / {}", beside(chance), beside(best_shortcut)));
-            rivals.push_back(beside(best_rival));
-            if (!group.estimate(split, measure)) continue;
-            unit = unit_in(group, split, measure);
-            add_once(sources, group.interval_over(split, measure));
+            if (group.estimate(split, measure)) unit = unit_in(group, split, measure);
         }
-        scores.push_back(fmt::to_string(fmt::join(sources, ", ")));
-        if (validated) {
-            const double steps = mean_over(group, &Run::mastered_at);
-            const double validation = mean_over(group, &Run::validation_accuracy);
-            scores.push_back(std::isnan(validation) ? "-"
-                                                    : fmt::format("{:.1f}", 100 * validation));
-            scores.push_back(std::isnan(steps) ? "-" : fmt::format("{:.0f}", steps));
-        }
-        table.rows.push_back(scores);
-        if (headline) table.rows.push_back(baselines);
-        if (headline && std::ranges::count(rivals, "-") < std::ssize(splits))
-            table.rows.push_back(rivals);
+    }
+    const Comparison columns{
+        measure, splits,
+        std::ranges::any_of(runs,
+                            [](const Run* run) { return run->validation_accuracy.has_value(); }),
+        std::ranges::any_of(runs, &Run::stopped_early)};
+    Table table{columns.header()};
+    for (const Group& group : groups) {
+        const std::size_t seeds = group.runs.size() + group.failed + group.unfinished;
+        table.rows.push_back(columns.scores(group.title(), group, seeds));
+        if (const auto part = mastered_part(group))
+            table.rows.push_back(columns.scores("  mastered seeds", *part, seeds));
+        if (headline) columns.add_baselines(group, table);
     }
     for (auto& row : table.rows) row.resize(table.header.size());
     constexpr std::array units{"", " in percent", " in points"};
     table.note = fmt::format(
         "Mean {}{}, with its 95% interval. One over questions leaves out how seeds differ.",
         printable(measure.metric), units.at(static_cast<std::size_t>(unit)));
-    table.note += worst_share_note(runs, splits, measure);
-    if (!std::ranges::all_of(groups, &Group::mastered)) {
+    table.note += worst_share_note(runs, splits, measure) + left_out_note(runs);
+    if (!std::ranges::all_of(runs, &Run::mastered))
         table.note +=
-            "\nSeeds that fell short of evaluation.mastery on validation are marked, and averaged "
-            "apart.";
-    }
+            "\nA seed has mastered its training if validation reached evaluation.mastery.";
+    if (columns.stopped_early)
+        table.note +=
+            "\nRuns stopped before train.steps once validation reached train.stop_at_accuracy.";
     return table;
 }
 
 Table tidy_table(const std::vector<Group>& groups, const Measure& measure) {
     Table table{{"runs", "mastered", "seeds", "parameters", "split", "slice", "metric", "value",
                  "low", "high", "chance", "best_shortcut", "best_rival", "interval_over",
-                 "validation_accuracy", "steps_to_mastery"}};
+                 "validation_accuracy", "steps_to_mastery", "steps", "mastered_seeds",
+                 "failed_seeds"}};
     const std::vector<std::string> splits = headline_splits(groups, true);
     for (const Group& group : groups) {
-        for (const std::string& split : splits) {
-            const std::optional<Estimate> found = group.estimate(split, measure);
-            if (!found) continue;
-            const std::string slice = group.runs[0]->slice_for(split, measure);
-            const auto beside = [&](const char* metric) {
-                return exact(group.estimate(split, {metric, "", slice}).value_or(Estimate()).value);
-            };
-            table.rows.push_back(
-                {group.label, group.mastered ? "true" : "false", std::to_string(group.runs.size()),
-                 std::to_string(group.runs[0]->parameters), split, slice, measure.metric,
-                 exact(found->value), exact(found->low), exact(found->high), beside("chance"),
-                 beside("best_shortcut"), beside("best_rival"),
-                 std::isnan(found->low) ? "" : group.interval_over(split, measure),
-                 exact(mean_over(group, &Run::validation_accuracy)),
-                 exact(mean_over(group, &Run::mastered_at))});
-        }
+        add_tidy_rows(group.label, group, splits, measure, table);
+        if (const auto part = mastered_part(group))
+            add_tidy_rows(group.label + " (mastered seeds)", *part, splits, measure, table);
     }
     return table;
 }
@@ -244,9 +344,9 @@ std::vector<std::pair<std::string, Table>> evaluator_tables(const Group& group) 
                 cells.push_back(cell_for(group, split, {metric, evaluator, slice}, false));
             }
         }
-        table.note =
-            fmt::format("95% intervals over {}.{}", group.runs.size() > 1 ? "seeds" : "questions",
-                        places.size() == most_rows ? " The rest is in results.csv." : "");
+        table.note = fmt::format("95% intervals over {}.{}",
+                                 group.runs.size() > 1 ? "seeds and questions" : "questions",
+                                 places.size() == most_rows ? " The rest is in results.csv." : "");
         tables.emplace_back(evaluator, std::move(table));
     }
     return tables;

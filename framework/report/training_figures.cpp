@@ -34,9 +34,7 @@ std::vector<Group> with_unfinished(const std::vector<Run>& runs, std::vector<Gro
         if (run.finished || !fs::exists(run.folder.curve()) || groups.size() >= 64) continue;
         groups.push_back({fmt::format("{} ({})", run.folder.name(),
                                       run.failure.empty() ? "not finished" : "failed"),
-                          true,
-                          {&run},
-                          1});
+                          {&run}});
     }
     return groups;
 }
@@ -59,7 +57,7 @@ Figure history_figure(const std::vector<Group>& groups, const Histories& histori
         for (const std::string& split :
              tests.empty() ? histories.at(group.runs[0]).splits : tests) {
             lines.push_back(
-                {group.title(), split, mean_trace(group.runs, histories, split, {}, Unit::share)});
+                {group.title(), split, mean_trace(group, histories, split, {}, Unit::share)});
         }
     }
     Figure figure{"history", "Accuracy against steps",

@@ -28,6 +28,10 @@ double memory_needed(const RunSpec& spec, const Plan& plan, const Gpu* gpu, int 
            ((bf16 ? plain_bf16 : plain_fp32) * plan.activation_bytes + plan.logit_bytes) / ranks;
 }
 
+double scoring_memory(const Plan& plan, const Gpu* gpu) {
+    return plan.weight_bytes + (gpu != nullptr ? plain_fp32 : 1) * plan.scoring_bytes;
+}
+
 std::span<const Gpu> gpus_in_use(const TrainOptions& train) {
     if (train.device == "cpu" || usable_gpus() == 0) return {};
     return gpus();
@@ -38,22 +42,27 @@ std::optional<std::string> memory_problem(const RunSpec& spec, const Plan& plan,
     const Gpu* gpu =
         devices.empty() ? nullptr : &*std::ranges::min_element(devices, {}, &Gpu::bytes);
     const double available = gpu != nullptr ? gpu->bytes : usable_memory();
-    const double one = memory_needed(spec, plan, gpu, ranks) + (gpu != nullptr ? cuda_context : 0);
+    const double training = memory_needed(spec, plan, gpu, ranks);
+    const double one =
+        std::max(training, scoring_memory(plan, gpu)) + (gpu != nullptr ? cuda_context : 0);
     const int count = std::max(1, static_cast<int>(devices.size()));
     const int sharers = (jobs + count - 1) / count;
     const double needed = one * sharers;
     if (needed <= available) return std::nullopt;
     const bool too_large = plan.weight_bytes > available;
     const char* remedy = "raise train.accumulation, or set train.activation_checkpointing = true";
+    const bool in_scoring = !too_large && scoring_memory(plan, gpu) > training;
+    if (in_scoring) remedy = "lower evaluation.batch_tokens or evaluation.batch_size";
     if (one <= available) remedy = "run fewer at once";
     if (too_large) remedy = "make the model smaller, or use a larger machine";
-    const Settings::Entry& blamed = too_large ? spec.model.settings.entries().at("plugin")
-                                              : spec.train.given.entries().at("batch_size");
+    const Settings& batches = in_scoring ? spec.evaluation.given : spec.train.given;
+    const Settings::Entry& blamed =
+        too_large ? spec.model.settings.entries().at("plugin") : batches.entries().at("batch_size");
     return fmt::format(
-        "{}: training will not fit in memory: with {} parameters it needs about {:.1f} GiB, and "
+        "{}: {} will not fit in memory: with {} parameters it needs about {:.1f} GiB, and "
         "this {} has {:.1f}; {}",
-        blamed.origin, plan.parameters, needed / gib, gpu != nullptr ? "GPU" : "machine",
-        available / gib, remedy);
+        blamed.origin, in_scoring ? "scoring" : "training", plan.parameters, needed / gib,
+        gpu != nullptr ? "GPU" : "machine", available / gib, remedy);
 }
 
 }  // namespace tomnn::host

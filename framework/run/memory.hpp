@@ -13,6 +13,9 @@ namespace tomnn::host {
 /// that is null.
 double memory_needed(const RunSpec& spec, const Plan& plan, const Gpu* gpu, int ranks = 1);
 
+/// The same while it validates or scores.
+double scoring_memory(const Plan& plan, const Gpu* gpu);
+
 /// The GPUs that runs with these options are spread over.
 std::span<const Gpu> gpus_in_use(const TrainOptions& train);
 

@@ -14,10 +14,30 @@
 namespace tomnn::host {
 namespace {
 
-/// Small splits, which tend to be files of uneven lengths, are read whole.
-std::int64_t sample_size(const Split& split) {
-    return split.questions() <= 20000 ? split.examples : 64;
+/// Files and small splits, which tend to have uneven lengths, are read whole.
+std::int64_t sample_size(const Data& data, const Split& split) {
+    return data.from_outside() || split.questions() <= 20000 ? split.examples : 64;
 }
+
+/// In tokens. Only a sequence model reads a choice, or its answer.
+struct ChoiceLengths {
+    ChoiceLengths(const Vocabulary& vocabulary, const Question& question) {
+        if (!vocabulary.sequences()) return;
+        std::vector<std::int64_t> ids;
+        vocabulary.encode(question.answer, ids);
+        longest = answer = std::ssize(ids);
+        if (question.choices.empty()) all = answer + 1;
+        for (const std::string& choice : question.choices) {
+            ids.clear();
+            vocabulary.encode(choice, ids);
+            longest = std::max(longest, std::ssize(ids));
+            all += std::ssize(ids) + 1;
+        }
+    }
+
+    std::int64_t answer = 0, longest = 0;
+    std::int64_t all = 0;  ///< with their end marks
+};
 
 void require_known_answers(const Data& data, const Vocabulary& vocabulary, const Split& split,
                            const Example& example, const std::vector<std::string>& scratchpads) {
@@ -74,8 +94,8 @@ std::int64_t positions_for(const Data& data, const Vocabulary& vocabulary,
     Rows rows;
     std::int64_t longest = 0;
     for (const Split& split : data.splits()) {
-        data.each_example(
-            split, sample_size(split), [&](std::int64_t index, const Example& example) {
+        data.each_bare_example(
+            split, sample_size(data, split), [&](std::int64_t index, const Example& example) {
                 rows.clear();
                 try {
                     packer.add_answered(example.context, example.questions,
@@ -84,7 +104,12 @@ std::int64_t positions_for(const Data& data, const Vocabulary& vocabulary,
                     throw InputError(
                         fmt::format("example {} of {}: {}", index, split.name, error.what()));
                 }
-                longest = std::max(longest, std::ranges::max(rows.positions) + 1);
+                std::int64_t beyond_answer = 0;
+                for (const Question& question : example.questions) {
+                    const ChoiceLengths lengths(vocabulary, question);
+                    beyond_answer = std::max(beyond_answer, lengths.longest - lengths.answer);
+                }
+                longest = std::max(longest, std::ranges::max(rows.positions) + 1 + beyond_answer);
                 if (visit) visit(split, index, example, rows);
             });
     }
@@ -143,6 +168,39 @@ void Planner::add_training(Plan& plan, const RunSpec& spec, const ModelCost& cos
     plan.logit_bytes = bytes * readouts * 3 * static_cast<double>(plan.size.vocabulary);
 }
 
+void Planner::note_sizes(const Example& example, const Rows& rows) {
+    const std::int64_t longest = std::ranges::max(rows.positions) + 1;
+    for (const Question& question : example.questions) {
+        const std::int64_t choices = ChoiceLengths(vocabulary_, question).all;
+        most_readouts_ = std::max(most_readouts_, choices);
+        most_tokens_ = std::max(most_tokens_, longest + choices);
+    }
+}
+
+double Planner::scoring_bytes(const RunSpec& spec, const Plan& plan, const ModelCost& cost) const {
+    const PassLimits limits = pass_limits(spec);
+    std::int64_t questions = 0;
+    for (const Split& split : plan.splits) {
+        if (split.role == Role::train) continue;
+        const bool validates = split.role == Role::validation;
+        const std::int64_t wanted =
+            validates ? spec.train.validation_questions : spec.evaluation.questions;
+        questions = std::max(questions, examples_for(split, wanted) * split.questions_per_example);
+    }
+    questions = std::min(questions, limits.questions);
+    const std::int64_t tokens =
+        std::min(questions * most_tokens_, std::max(limits.tokens, positions_ / 2));
+    const std::int64_t readouts =
+        std::min(questions * most_readouts_, PassLimits::readouts(plan.size.vocabulary));
+    // Nothing is kept for a backward pass, so about one layer's activations are alive at a time.
+    const double floats =
+        cost.checkpointed_floats_per_token > 0
+            ? std::min(cost.checkpointed_floats_per_token, cost.saved_floats_per_token)
+            : cost.saved_floats_per_token;
+    return 4 * (static_cast<double>(tokens) * floats +
+                static_cast<double>(3 * readouts * plan.size.vocabulary));
+}
+
 Plan Planner::plan(const RunSpec& spec) {
     const std::int64_t wanted = spec.vocabulary.size;
     if (wanted != 0 && wanted < vocabulary_.size()) {
@@ -180,6 +238,7 @@ Plan Planner::plan(const RunSpec& spec) {
             data_, vocabulary_,
             [&](const Split& split, std::int64_t index, const Example& example, const Rows& rows) {
                 contest.require_answerable(split, example);
+                note_sizes(example, rows);
                 if (std::ranges::count(rows.targets, Vocabulary::unknown) > 0 &&
                     (split.role == Role::train || !data_.from_outside())) {
                     require_known_answers(data_, vocabulary_, split, example,
@@ -190,17 +249,18 @@ Plan Planner::plan(const RunSpec& spec) {
     }
     Plan plan{data_.splits(),
               data_.facts(),
-              {std::max(wanted, vocabulary_.size()), positions_},
+              {std::max(wanted, vocabulary_.size()), positions_, spec.data_version < 3 ? 1 : 2},
               side_checksums_};
     if (const auto start = Start::of(spec)) {
         const ModelSize& earlier = start->words().size;
         plan.size = {std::max(plan.size.vocabulary, earlier.vocabulary),
-                     std::max(positions_, earlier.positions)};
+                     std::max(positions_, earlier.positions), earlier.arithmetic_version};
     }
     const auto& [cost, remarks] = cost_of(spec, plan.size);
     plan.parameters = cost.parameters;
     plan.remarks = remarks;
     add_training(plan, spec, cost);
+    plan.scoring_bytes = scoring_bytes(spec, plan, cost);
     plan.weight_bytes = 16 * static_cast<double>(cost.parameters);
     return plan;
 }

@@ -23,12 +23,14 @@ struct Plan {
     double weight_bytes = 0;                ///< with gradients and AdamW's moments
     double activation_bytes = 0;            ///< of one micro-batch, on a single rank
     double logit_bytes = 0;                 ///< likewise; they are fp32 at any precision
+    double scoring_bytes = 0;               ///< of one forward pass of scoring, with its logits
     std::vector<std::string> remarks = {};  ///< of the model, on options that it cannot honour
 };
 
 using SampleVisit =
     std::function<void(const Split&, std::int64_t index, const Example&, const Rows&)>;
-/// Twice the longest input in a sample of every split, with all that the model should write.
+/// Twice the longest input in a sample of every split, with all that the model should write or
+/// choose among. Files are read whole.
 std::int64_t positions_for(const Data& data, const Vocabulary& vocabulary,
                            const SampleVisit& visit = {});
 
@@ -49,12 +51,16 @@ class Planner {
     };
     const Sampled& training_sample(const Split& split, Layout layout);
     const Costed& cost_of(const RunSpec& spec, ModelSize size);
+    void note_sizes(const Example& example, const Rows& rows);
+    double scoring_bytes(const RunSpec& spec, const Plan& plan, const ModelCost& cost) const;
     void add_training(Plan& plan, const RunSpec& spec, const ModelCost& cost);
 
     const Data& data_;
     const Vocabulary& vocabulary_;
     std::set<std::string> checked_splits_;
     std::int64_t positions_ = 0;
+    /// The most that any question of the sample has, over all its choices.
+    std::int64_t most_tokens_ = 0, most_readouts_ = 1;
     std::vector<std::string> side_checksums_;
     std::map<Layout, Sampled> samples_;
     std::map<std::string, Costed> costs_;

@@ -8,11 +8,13 @@
 #include "data/screening.hpp"
 #include "eval/predictor.hpp"
 #include "eval/scoring.hpp"
+#include "eval/stored_scope.hpp"
 #include "model/device.hpp"
 #include "model/hardware.hpp"
 #include "model/tensor_file.hpp"
 #include "model/trained.hpp"
 #include "run/plan.hpp"
+#include "run/run_scope.hpp"
 #include "run/start.hpp"
 #include "store/curve.hpp"
 #include "store/provenance.hpp"
@@ -25,33 +27,32 @@
 namespace tomnn::host {
 namespace {
 
-/// A model, and what it is to be scored on.
+/// A model that is to be scored.
 struct Examination {
     const RunSpec& spec;
     const Data& data;
-    const Scope& scope;
     const StoredVocabulary& words;
     const Network& network;
     std::int64_t room = 0;  ///< see NetworkPredictor::make_room
 
     NetworkPredictor predictor() const {
-        NetworkPredictor made(network, words.vocabulary, spec.evaluation.batch_size,
+        NetworkPredictor made(network, words.vocabulary, pass_limits(spec),
                               words.coverage.unoffered,
                               [this] { return Network(spec, words.size, network.device()); });
         made.make_room(room);
         return made;
     }
 
-    std::string history_at(std::int64_t step) const {
+    std::string history_at(std::int64_t step, const QuestionFilter& filter) const {
         NetworkPredictor now = predictor();
-        return history_line(step, measure(spec, data, scope, now, words));
+        return history_line(step, measure(filter, now));
     }
 
     /// `validated` is the number of questions behind the validation accuracy.
-    Results results(const TrainingFigures& figures, std::int64_t validated, const RunFolder& folder,
-                    const Listener& listener) const {
+    Results results(const Scope& scope, const TrainingFigures& figures, std::int64_t validated,
+                    const RunFolder& folder, const Listener& listener) const {
         NetworkPredictor last = predictor();
-        Results found = score(spec, data, scope, last, &words, folder, listener);
+        Results found = score(scope, last, folder, listener);
         if (const auto warning = precision_warning(spec.train, figures.precision))
             found.warnings.push_back(*warning);
         for (const auto& [name, weight] : network.trainable()) found.parameters += weight.numel();
@@ -76,8 +77,8 @@ struct Examination {
 };
 
 void finish(Results results, const RunFolder& folder, Provenance& provenance) {
-    for (const fs::path& file :
-         {folder.vocabulary(), folder.curve(), folder.history(), folder.events()}) {
+    for (const fs::path& file : {folder.vocabulary(), folder.curve(), folder.history(),
+                                 folder.events(), folder.trained_questions()}) {
         if (fs::exists(file)) results.record_file(folder, file);
     }
     finish_scoring(folder, results, provenance);
@@ -97,11 +98,16 @@ void write_record(const RunFolder& folder, std::int64_t steps, const std::string
     curve.sync(true);
 }
 
-std::int64_t validated_questions(const RunSpec& spec, const Data& data) {
-    const Split* split = data.find(Role::validation);
-    return split != nullptr ? examples_for(*split, spec.train.validation_questions) *
-                                  split->questions_per_example
-                            : 0;
+std::int64_t validated_questions(const QuestionFilter& filter) {
+    const Split* split = filter.data.find(Role::validation);
+    if (split == nullptr) return 0;
+    ChoiceFaults faults(filter.contest);
+    filter.data.each_bare_example(
+        *split, examples_for(*split, filter.spec.train.validation_questions),
+        [&](std::int64_t index, const Example& example) {
+            faults.add(filter.contest.pose(filter.data, *split, index, example));
+        });
+    return faults.questions - (filter.spec.data_version > 2 ? faults.outside + faults.spoiled : 0);
 }
 
 /// 0 where the run does not say.
@@ -195,7 +201,7 @@ void complete_run(RunSpec spec, const RunFolder& folder, Resources resources, Co
         words.earlier_steps = start->steps();
     }
     const c10::Device device = device_for(spec.train, resources.slot);
-    Scope scope{evaluated_splits(spec, data)};
+    std::optional<RunScope> scope;
     std::optional<Provenance> provenance;
     std::optional<TrainingFigures> figures;
     if (job.rank() == 0) {
@@ -203,21 +209,16 @@ void complete_run(RunSpec spec, const RunFolder& folder, Resources resources, Co
         fs::remove(folder.failure());
         provenance.emplace(spec, folder, machinery_of(resources, job.size(), device));
         words.save(folder);
-        scope.warnings =
-            training_warnings(spec, data, Contest(words.vocabulary, words.coverage.unoffered));
-        std::ranges::move(inherited_warnings(spec, data, words.digest),
-                          std::back_inserter(scope.warnings));
-        for (const std::string& warning : scope.warnings) listener.warn(warning);
+        scope.emplace(spec, data, words, start, listener);
         if (weights_are_whole(folder)) figures = training_figures(folder);
     }
     std::string stage = figures ? "trained" : "to train";
     job.broadcast(stage, 0);
     const Network network(spec, words.size, device);
     for (const std::string& remark : remarks_on_options(plan, network)) {
-        scope.warnings.push_back(remark);
-        listener.warn(remark);
+        if (scope) scope->add_warning(remark);
     }
-    const Examination exam{spec, data, scope, words, network};
+    const Examination exam{spec, data, words, network};
     if (stage == "to train") {
         if (start) start->copy_weights(spec, network, listener);
         Listener watched = listener;
@@ -226,10 +227,13 @@ void complete_run(RunSpec spec, const RunFolder& folder, Resources resources, Co
             listener.progress(progress);
         };
         nothing_to_save.reset();
-        figures = figures_of(
-            train({spec, data, words.vocabulary, network, job, plan.steps, words.coverage.unoffered,
-                   words.earlier_steps, [&](std::int64_t step) { return exam.history_at(step); }},
-                  folder, watched));
+        figures =
+            figures_of(train({spec, data, words.vocabulary, network, job, plan.steps,
+                              words.coverage.unoffered, words.earlier_steps,
+                              [&](std::int64_t step) {
+                                  return scope ? exam.history_at(step, scope->after(step)) : "";
+                              }},
+                             folder, watched));
         if (provenance) save_tensors(folder.weights(), network.state());
     } else if (provenance) {
         listener.note(fmt::format(
@@ -238,13 +242,14 @@ void complete_run(RunSpec spec, const RunFolder& folder, Resources resources, Co
         load_weights(folder.weights(), network.state(), listener);
         write_record(folder, figures->steps);
     }
-    if (!provenance) return;
+    if (!provenance || !scope) return;
     presence->end_training();
     nothing_to_save.emplace();
     provenance->stage_ended("training");
     provenance->add("training_peak_bytes", peak_memory(device));
+    const Scope scored = scope->at_end(figures->steps, folder);
     const Results results =
-        exam.results(*figures, validated_questions(spec, data), folder, listener);
+        exam.results(scored, *figures, validated_questions(scored.filter), folder, listener);
     if (spec.evaluation.every > 0)
         write_record(folder, figures->steps, history_line(figures->steps, results.metrics));
     finish(results, folder, *provenance);
@@ -259,9 +264,8 @@ RunFolder evaluate_run(const SavedModel& trained, const RunSpec& spec,
     const TrainingFigures figures = trained.figures();
     const Data data(spec);
     require_unchanged_files(spec);
-    Scope scope = scope_for_stored(trained.run, spec, data, model.words);
-    std::ranges::move(inherited_warnings(spec, data, model.words.digest),
-                      std::back_inserter(scope.warnings));
+    const StoredScope stored(trained, spec, data, model.words);
+    const Scope& scope = stored.scope();
     for (const std::string& warning : scope.warnings) listener.warn(warning);
     const Vocabulary& vocabulary = model.words.vocabulary;
     // Half is enough for the right text, and a model with learned positions may have no more.
@@ -272,8 +276,8 @@ RunFolder evaluate_run(const SavedModel& trained, const RunSpec& spec,
     remove_partial_files(target.path);
     Provenance provenance(spec, target, machinery_of(resources, 1, model.network.device()));
     write_file(target.curve(), stored_curve(trained.run, figures.steps));
-    const Examination exam{spec, data, scope, model.words, model.network, room};
-    finish(exam.results(figures, validated_questions(trained.run), target, listener), target,
+    const Examination exam{spec, data, model.words, model.network, room};
+    finish(exam.results(scope, figures, validated_questions(trained.run), target, listener), target,
            provenance);
     return target;
 }

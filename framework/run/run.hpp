@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "eval/scope.hpp"
 #include "store/saved_model.hpp"
 #include "system/collective.hpp"
 #include "system/listener.hpp"

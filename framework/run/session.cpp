@@ -7,6 +7,7 @@
 
 #include "model/hardware.hpp"
 #include "run/memory.hpp"
+#include "run/rebuilt.hpp"
 #include "store/repair.hpp"
 #include "system/limits.hpp"
 #include "system/signals.hpp"
@@ -55,7 +56,7 @@ void Session::take_folder(const fs::path& out, const Tell& say, const Tell& warn
     std::ranges::transform(sweep_.runs, std::back_inserter(identities), identity_of);
     const OutputFolder& whole = folder_.emplace(out, Purpose::training, schedule_.parts > 0);
     const FolderLock::Turn turn(whole.lock());
-    for (const RunFolder& folder : whole.admit(sweep_, identities, say)) {
+    for (const RunFolder& folder : whole.admit(sweep_, identities, say, require_same_behaviour)) {
         const Survey& found = surveys_[agenda_.size()];
         const bool own = is_own(agenda_.size());
         if (own) whole.lock().claim(folder.name());

@@ -3,9 +3,6 @@
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 
-#include <set>
-
-#include "data/screening.hpp"
 #include "manifest/stages.hpp"
 #include "model/tensor_file.hpp"
 #include "store/stored.hpp"
@@ -50,38 +47,6 @@ void Start::copy_weights(const RunSpec& spec, const Network& network,
     }
     listener.note(
         fmt::format("starting from the weights of {}, after {} steps", saved_.run.name(), steps()));
-}
-
-std::vector<std::string> inherited_warnings(const RunSpec& spec, const Data& data,
-                                            const std::string& own_digest) {
-    std::vector<std::string> warnings;
-    std::set<std::string> digests{own_digest};
-    std::set<std::string> visited;
-    try {
-        for (std::string path = spec.train.start_from;
-             !path.empty() && visited.insert(path).second;) {
-            const RunFolder run = SavedModel(path).run;
-            const RunSpec then = stored_model_spec(run);
-            const std::string digest = StoredVocabulary::load(run).digest;
-            if (digests.insert(digest).second) {
-                const Component task = stored_task(run);
-                const Data earlier(task, then.seed_for("data"), run.read_identity().data_version,
-                                   then.vocabulary.sequences());
-                if (earlier.find(Role::train) == nullptr ||
-                    (!digest.empty() && training_digest(earlier) != digest)) {
-                    throw InputError("its data has changed");
-                }
-                std::ranges::move(overlap_warnings(spec, data, earlier, run.name()),
-                                  std::back_inserter(warnings));
-            }
-            path = then.train.start_from;
-        }
-    } catch (const InputError&) {
-        warnings.emplace_back(
-            "an earlier run of these weights, or its data, is gone or has changed, so nothing "
-            "shows that the tests are held out from it");
-    }
-    return warnings;
 }
 
 Vocabulary run_vocabulary(const RunSpec& spec, const Data& data) {

@@ -16,6 +16,7 @@ class Start {
     /// None for a run that starts afresh. Weights that it cannot start from are an InputError.
     static std::optional<Start> of(const RunSpec& spec);
 
+    const SavedModel& saved() const { return saved_; }
     const StoredVocabulary& words() const { return words_; }
     /// All that lie behind the weights.
     std::int64_t steps() const { return words_.earlier_steps + saved_.figures().steps; }
@@ -29,11 +30,6 @@ class Start {
     SavedModel saved_;
     StoredVocabulary words_;
 };
-
-/// On test splits that the run's start, or a run before that, was trained on. Training data with
-/// the run's `own_digest` has been checked already.
-std::vector<std::string> inherited_warnings(const RunSpec& spec, const Data& data,
-                                            const std::string& own_digest);
 
 /// vocabulary_of(), after the words of the run's start.
 Vocabulary run_vocabulary(const RunSpec& spec, const Data& data);

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "data/screening.hpp"
+#include "eval/scope.hpp"
 #include "manifest/parcel.hpp"
 #include "run/start.hpp"
 
@@ -17,9 +18,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Split, name, role, examples, questions_per_ex
 
 namespace host {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelSize, vocabulary, positions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelSize, vocabulary, positions, arithmetic_version)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, splits, size, side_checksums, parameters, steps, tokens,
-                                   flops, weight_bytes, activation_bytes, logit_bytes, remarks)
+                                   flops, weight_bytes, activation_bytes, logit_bytes,
+                                   scoring_bytes, remarks)
 
 namespace {
 
@@ -55,22 +57,31 @@ class Ground {
         Survey survey{planner_.plan(spec)};
         if (depth != Depth::screening) return survey;
         const std::pair key(steering_remark(spec), spec.evaluation.splits);
-        if (!warnings_.contains(key)) {
-            Coverage coverage = coverage_of(data_, vocabulary_);
-            if (const auto start = Start::of(spec))
-                coverage =
-                    coverage.after(start->words().coverage, start->words().vocabulary.size());
-            auto warnings =
-                training_warnings(spec, data_, Contest(vocabulary_, coverage.unoffered));
-            std::ranges::move(test_warnings(data_, vocabulary_, coverage),
-                              std::back_inserter(warnings));
-            warnings_[key] = std::move(warnings);
-        }
+        if (!warnings_.contains(key)) warnings_[key] = screen(spec);
         survey.warnings = warnings_.at(key);
         return survey;
     }
 
   private:
+    /// What a run would say of its data, as far as that is known before training.
+    std::vector<std::string> screen(const RunSpec& spec) const {
+        StoredVocabulary words{vocabulary_, {}, coverage_of(data_, vocabulary_), ""};
+        LeakageFilter leakage(vocabulary_);
+        if (const auto start = Start::of(spec)) {
+            words.coverage =
+                words.coverage.after(start->words().coverage, start->words().vocabulary.size());
+            leakage.add_stored(start->saved());
+        }
+        leakage.add_training(spec, data_, 0, 0);
+        const QuestionFilter filter(spec, data_, words, leakage);
+        std::vector<std::string> all = training_warnings(data_, filter.contest);
+        const std::int64_t questions = leakage.has_questions() ? spec.evaluation.questions : 256;
+        std::ranges::move(make_scope(filter, questions).warnings, std::back_inserter(all));
+        std::ranges::move(word_warnings(data_, vocabulary_, words.coverage),
+                          std::back_inserter(all));
+        return all;
+    }
+
     RunSpec spec_;  // a task may keep a reference to its settings
     Data data_{spec_};
     Vocabulary vocabulary_ = run_vocabulary(spec_, data_);

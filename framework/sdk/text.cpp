@@ -1,5 +1,8 @@
 #include "tomnn/text.hpp"
 
+#include <unicode/casemap.h>
+#include <unicode/normalizer2.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -53,6 +56,22 @@ std::string lower_case(std::string_view text) {
     return lower;
 }
 
+std::string to_nfc(std::string_view text) {
+    UErrorCode status = U_ZERO_ERROR;
+    std::string normal;
+    icu::StringByteSink<std::string> sink(&normal);
+    icu::Normalizer2::getNFCInstance(status)->normalizeUTF8(0, text, sink, nullptr, status);
+    return normal;
+}
+
+std::string case_folded(std::string_view text) {
+    UErrorCode status = U_ZERO_ERROR;
+    std::string folded;
+    icu::StringByteSink<std::string> sink(&folded);
+    icu::CaseMap::utf8Fold(U_FOLD_CASE_DEFAULT, text, sink, nullptr, status);
+    return to_nfc(folded);
+}
+
 std::vector<std::string_view> words_of(std::string_view text) {
     return split_words(text, WordBreaks::ascii);
 }
@@ -68,6 +87,14 @@ std::string single_spaced(std::string_view text) {
         }
     }
     if (spaced.ends_with(' ')) spaced.pop_back();
+    return spaced;
+}
+
+std::string single_spaced_lines(std::string_view text) {
+    std::string spaced;
+    for (const std::string_view line : split_text(trim(text), '\n'))
+        spaced.append(single_spaced(line)).append("\n");
+    spaced.pop_back();
     return spaced;
 }
 

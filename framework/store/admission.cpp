@@ -67,7 +67,7 @@ fs::path lockable(const fs::path& folder, Purpose purpose, bool as_part) {
     }
 }
 
-/// The keys of both that differ, but for the seed.
+/// The keys of both that differ, but for the seed and the builds.
 KeyList changed_keys(const Description& old, const Description& now) {
     KeyList keys;
     for (const auto& [key, value] : now) {
@@ -77,9 +77,24 @@ KeyList changed_keys(const Description& old, const Description& now) {
             now.at(plugin) != old.at(plugin)) {
             continue;
         }
-        if (key != "seed" && old.contains(key) && old.at(key) != value) keys.push_back(key);
+        if (key == "seed" || key.ends_with(build_ending)) continue;
+        if (old.contains(key) && old.at(key) != value) keys.push_back(key);
     }
     return keys;
+}
+
+/// Whether any plugin of `spec` whose table starts with `prefix` differs from the run's in this
+/// way.
+bool has_rebuild(const Identity& stored, const RunSpec& spec, Rebuild kind,
+                 std::string_view prefix = "") {
+    std::map<std::string, const Plugin*> plugins{{"task", spec.task.plugin},
+                                                 {"model", spec.model.plugin}};
+    for (const Component& part : spec.evaluators)
+        plugins["evaluators." + part.plugin->name] = part.plugin;
+    return std::ranges::any_of(plugins, [&](const auto& item) {
+        return item.first.starts_with(prefix) &&
+               rebuild_since(stored, item.first, item.second->build) == kind;
+    });
 }
 
 std::string rebuilt_note(const fs::path& file) {
@@ -99,6 +114,15 @@ class Admission {
         index_ = index_or_salvage(path_).value_or(Index{name_of(purpose), {}, {}});
         std::map<std::string, const Identity*> kinds;
         for (const Identity& identity : identities) kinds.emplace(identity.plugins(), &identity);
+        Description build_by_name;
+        for (const Identity& identity : identities) {
+            for (const std::string key : {"task.plugin", "model.plugin"}) {
+                const std::string& name = identity.fingerprint.at(key);
+                const std::string build = identity.builds()[key + "_build"];
+                if (build_by_name.emplace(name, build).first->second != build)
+                    told_by_build_.insert(name);
+            }
+        }
         for (const std::string& name : std::exchange(index_.runs, {})) {
             const RunFolder folder = run_in(path_, name);
             bool salvaged = false;
@@ -111,8 +135,8 @@ class Admission {
     }
 
     /// Writes nothing.
-    void check(const KeyList& swept) {
-        for (const std::string& key : swept) add_swept(key);
+    void check(const Sweep& sweep, const Verify& verify) {
+        for (const std::string& key : sweep.keys) add_swept(key);
         std::map<std::string, const Resident*> one_of_each;  // whose keys differ from the others'
         for (const Resident& old : residents_) {
             one_of_each.emplace(fmt::format("{}{}{}", old.identity.plugins(), old.folder.finished(),
@@ -131,7 +155,7 @@ class Admission {
                 if (old->identity.stage() != now.stage()) continue;
                 for (const std::string& key :
                      changed_keys(old->identity.fingerprint, now.fingerprint)) {
-                    // What a stage starts from is compared in the stage before.
+                    // What a stage starts from is compared at its own place, below.
                     if (is_swept(key) || may_change(key, *old) ||
                         (key == start_key && now.stage() > 1))
                         continue;
@@ -147,14 +171,14 @@ class Admission {
                    further ? ", where train.start_from can train a finished run further" : "");
         }
         for (const std::string& key : index_.swept) refuse_edited_files(key);
-        for (const Resident& old : residents_) places_.emplace(place_of(old.identity), &old);
-        for (const Identity& now : identities_) {
-            const Resident* old = resident_for(now);
-            if (old != nullptr && old->folder.finished() && is_rescored(*old, now) &&
-                purpose_ != Purpose::scoring && !can_be_scored(old->folder)) {
-                refuse(fmt::format("the evaluators differ, and {} has no weights left to score",
-                                   old->folder.name()));
-            }
+        for (const Resident& old : residents_) {
+            refuse_edited_plugin(old, sweep, "task", &RunSpec::task);
+            refuse_edited_plugin(old, sweep, "model", &RunSpec::model);
+            places_.emplace(place_of(old.identity), &old);
+        }
+        for (std::size_t at = 0; at < identities_.size(); ++at) {
+            if (const Resident* old = resident_for(identities_[at]))
+                check_in_place(*old, identities_[at], sweep.runs[at], verify);
         }
     }
 
@@ -165,6 +189,12 @@ class Admission {
         for (const Identity& now : identities_) {
             const Resident* old = resident_for(now);
             folders.push_back(old != nullptr ? old->folder : new_folder(now, taken));
+        }
+        if (purpose_ == Purpose::training && index_.runs.size() > residents_.size() &&
+            identities_[0].data_version < newest_data_version) {
+            tell(
+                "An earlier tomnn began this folder, so its new runs get that release's data and "
+                "arithmetic too. A new --out gets today's: see CHANGELOG.md");
         }
         if (index_lost) {
             put_first(folders);
@@ -232,8 +262,47 @@ class Admission {
                 (key.starts_with("evaluation.") && !old.folder.finished()));
     }
 
-    static bool is_rescored(const Resident& old, const Identity& now) {
-        return !changed_keys(old.identity.fingerprint, now.fingerprint).empty();
+    static bool is_rescored(const Resident& old, const Identity& now, const RunSpec& spec) {
+        return !changed_keys(old.identity.fingerprint, now.fingerprint).empty() ||
+               has_rebuild(old.identity, spec, Rebuild::edit, "evaluators.");
+    }
+
+    /// `old` has the seed and the swept values of `now`.
+    void check_in_place(const Resident& old, const Identity& now, const RunSpec& spec,
+                        const Verify& verify) const {
+        if (!old.folder.holds_work()) return;
+        if (purpose_ == Purpose::training && now.stage() > 1 &&
+            old.identity.fingerprint.at(start_key) != now.fingerprint.at(start_key)) {
+            refuse(
+                fmt::format("a stage before {} has changed, and that run has the weights of the "
+                            "old one",
+                            old.folder.name()));
+        }
+        if (old.folder.finished() && is_rescored(old, now, spec) && purpose_ != Purpose::scoring &&
+            !can_be_scored(old.folder)) {
+            refuse(fmt::format("the evaluators differ, and {} has no weights left to score",
+                               old.folder.name()));
+        }
+        if (verify && has_rebuild(old.identity, spec, Rebuild::upgrade)) verify(old.folder, spec);
+    }
+
+    /// A sweep may have several plugins of one name, of which one must be the run's.
+    void refuse_edited_plugin(const Resident& old, const Sweep& sweep, const std::string& table,
+                              Component RunSpec::* part) const {
+        if (!old.folder.holds_work()) return;
+        const std::string name = unquoted(old.identity.fingerprint.at(table + ".plugin"));
+        const Plugin* edited = nullptr;
+        for (const RunSpec& spec : sweep.runs) {
+            const Plugin* plugin = (spec.*part).plugin;
+            if (plugin->name != name) continue;
+            if (rebuild_since(old.identity, table, plugin->build) != Rebuild::edit) return;
+            edited = plugin;
+        }
+        if (edited == nullptr) return;
+        throw InputError(fmt::format(
+            "{} has changed since it made {}, so that run's results are not this code's. Choose "
+            "another folder with --out, remove this one, or restore the earlier build",
+            edited->label, old.folder.path.string()));
     }
 
     /// A swept file that was edited would pass for a new value, beside its stale self.
@@ -258,6 +327,9 @@ class Admission {
         KeyList place{print.at("seed"), identity.weights};
         for (const std::string& key : index_.swept) {
             place.push_back(print.contains(key) ? print.at(key) : "");
+            const std::string build = key + "_build";
+            if (told_by_build_.contains(place.back()) && print.contains(build))
+                place.push_back(print.at(build));
         }
         return place;
     }
@@ -286,15 +358,27 @@ class Admission {
         });
     }
 
+    static void adopt_builds(const Resident& old, const Identity& now, const Tell& tell) {
+        Identity identity = old.identity;
+        for (const auto& [key, build] : old.identity.builds()) identity.fingerprint.erase(key);
+        identity.fingerprint.merge(now.builds());
+        write_json(old.folder.identity(), json_of(identity));
+        if (old.folder.holds_work())
+            tell(old.folder.name() +
+                 ": its plugins were rebuilt for this tomnn, and it goes on with those");
+    }
+
     void record(const RunFolder& folder, const RunSpec& spec, Identity now,
                 const Tell& tell) const {
         const Resident* old = resident_for(now);
-        if (old != nullptr && !is_rescored(*old, now)) {
+        if (old != nullptr && !is_rescored(*old, now, spec)) {
+            if (old->identity.builds() != now.builds()) adopt_builds(*old, now, tell);
             if (resolved_is_whole(folder, old->identity)) return;
             write_file(folder.resolved(), resolved_toml(spec));
             return tell(rebuilt_note(folder.resolved()));
         }
-        if (old != nullptr) now.data_version = old->identity.data_version;
+        if (old != nullptr && purpose_ == Purpose::training)
+            now.data_version = old->identity.data_version;
         if (old != nullptr && folder.finished()) {
             set_results_aside(folder);
             tell(folder.name() + ": the evaluators have changed, so it is scored again");
@@ -312,6 +396,7 @@ class Admission {
     Index index_;
     std::vector<Resident> residents_;
     std::map<KeyList, const Resident*> places_;
+    std::set<std::string> told_by_build_;  // names that several plugins of the sweep have
 };
 
 }  // namespace
@@ -327,9 +412,9 @@ OutputFolder::OutputFolder(const fs::path& path, Purpose purpose, bool as_part)
 
 std::vector<RunFolder> OutputFolder::admit(const Sweep& sweep,
                                            const std::vector<Identity>& identities,
-                                           const Tell& tell) const {
+                                           const Tell& tell, const Verify& verify) const {
     Admission admission(path_, purpose_, identities);
-    admission.check(sweep.keys);
+    admission.check(sweep, verify);
     return admission.enter(sweep, tell);
 }
 

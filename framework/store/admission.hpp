@@ -17,6 +17,8 @@ namespace tomnn::host {
 enum class Purpose : std::uint8_t { training, evaluation, scoring, joint_report, own_report };
 
 using Tell = std::function<void(const std::string&)>;
+/// Throws an InputError unless the plugins of the spec give what the stored run holds.
+using Verify = std::function<void(const RunFolder&, const RunSpec&)>;
 
 /// An output folder that this process alone may write to, or the parts of a sweep.
 class OutputFolder {
@@ -34,8 +36,11 @@ class OutputFolder {
     /// refused, and nothing is written. In training the evaluators may differ, and until a run is
     /// finished so may [evaluation], and in scoring both: such a run is left to be scored again. A
     /// lost tomnn.json, run.json or resolved.toml is written again. `tell` hears of these.
+    ///
+    /// An edited task or model is refused too. One that was rebuilt for a newer tomnn takes the
+    /// old build's place, if it passes `verify`.
     std::vector<RunFolder> admit(const Sweep& sweep, const std::vector<Identity>& identities,
-                                 const Tell& tell) const;
+                                 const Tell& tell, const Verify& verify = {}) const;
 
   private:
     fs::path path_;

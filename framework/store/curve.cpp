@@ -1,50 +1,11 @@
 #include "store/curve.hpp"
 
-#include <array>
-#include <bit>
-#include <boost/crc.hpp>
+#include <chrono>
 
 #include "tomnn/text.hpp"
 
 namespace tomnn::host {
 namespace {
-
-// An event file needs three protobuf messages with seven fields between them, which is not worth
-// tying the host to one build of libprotobuf.
-
-template <class Number>
-std::string little_endian(Number number) {
-    const auto bytes = std::bit_cast<std::array<char, sizeof number>>(number);
-    return {bytes.begin(), bytes.end()};
-}
-
-std::string varint(std::uint64_t number) {
-    std::string bytes;
-    for (; number >= 0x80; number >>= 7) bytes += static_cast<char>(number | 0x80);
-    return bytes + static_cast<char>(number);
-}
-
-enum Wire : std::uint8_t { integer = 0, sized = 2, fixed32 = 5 };
-
-std::string field(int number, Wire wire, const std::string& bytes) {
-    return varint(number << 3 | wire) + (wire == sized ? varint(bytes.size()) : "") + bytes;
-}
-
-std::string with_checksum(const std::string& bytes) {
-    boost::crc_optimal<32, 0x1edc6f41, 0xffffffff, 0xffffffff, true, true> castagnoli;
-    castagnoli.process_bytes(bytes.data(), bytes.size());
-    return bytes + little_endian(std::rotr<std::uint32_t>(castagnoli.checksum(), 15) + 0xa282ead8U);
-}
-
-std::string record(const std::string& event) {
-    return with_checksum(little_endian<std::uint64_t>(event.size())) + with_checksum(event);
-}
-
-std::string scalar(const std::string& tag, double value) {
-    return field(
-        1, sized,
-        field(1, sized, tag) + field(2, fixed32, little_endian(static_cast<float>(value))));
-}
 
 /// A metric with very many slices would bury the others, and is shown for whole splits alone.
 std::string scalars_of(const std::vector<Finding>& findings) {
@@ -74,7 +35,7 @@ std::string event_of(std::string_view line) {
     for (const auto& [tag, value] : point.items()) {
         if (tag != "step" && value.is_number()) summary += scalar(tag, value.get<double>());
     }
-    return record(field(2, integer, varint(point.at("step"))) + field(5, sized, summary));
+    return scalars_event(point.at("step"), summary);
 }
 
 }  // namespace
@@ -100,7 +61,20 @@ bool is_history_line(std::string_view line) {
 CurveWriter::CurveWriter(const RunFolder& folder)
     : history_file_(folder.history()), lines_(folder.curve()), events_(folder.events()) {
     if (fs::exists(history_file_)) history_.emplace(history_file_);
-    events_.write(record(field(3, sized, "brain.Event:2")));
+    const MappedFile stored(folder.events());
+    std::string_view bytes = stored.bytes();
+    earlier_events_ = take_events(bytes);
+    events_.write(next_record(version_event()));
+}
+
+std::string CurveWriter::next_record(std::string content) {
+    const std::size_t place = event_count_++;
+    if (place < earlier_events_.size() && earlier_events_[place].time &&
+        earlier_events_[place].content == content) {
+        return record_of(earlier_events_[place]);
+    }
+    const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
+    return record_of({std::move(content), now.count()});
 }
 
 void CurveWriter::write(std::string_view lines) {
@@ -108,7 +82,7 @@ void CurveWriter::write(std::string_view lines) {
     for (const std::string_view line : split_text(lines.substr(written_), '\n')) {
         if (line.empty()) continue;
         (is_history_line(line) ? history : curve).append(line).append("\n");
-        events += event_of(line);
+        events += next_record(event_of(line));
     }
     lines_.write(curve);
     if (!history.empty() && !history_) history_.emplace(history_file_);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "store/events.hpp"
 #include "store/results.hpp"
 
 namespace tomnn::host {
@@ -23,7 +24,7 @@ bool is_history_line(std::string_view line);
 
 /// Writes metrics.jsonl, history.jsonl and the TensorBoard events as they grow. A resumed run does
 /// again the steps after its checkpoint. Their events are as long as before and go over the old
-/// ones, so that a TensorBoard that has read those never sees a step twice.
+/// ones, with their times, so that a TensorBoard that has read those never sees a step twice.
 class CurveWriter {
   public:
     explicit CurveWriter(const RunFolder& folder);
@@ -34,10 +35,13 @@ class CurveWriter {
     void sync(bool done);
 
   private:
+    std::string next_record(std::string content);
+
     fs::path history_file_;
     GrowingFile lines_, events_;
     std::optional<GrowingFile> history_;  // once there is any
-    std::size_t written_ = 0;
+    std::vector<Event> earlier_events_;
+    std::size_t written_ = 0, event_count_ = 0;
 };
 
 }  // namespace tomnn::host

@@ -11,7 +11,7 @@
 namespace tomnn::host {
 
 /// Of the folder and of everything in it. Later releases open every earlier one.
-inline constexpr int folder_format = 2;
+inline constexpr int folder_format = 3;
 
 /// Refuses a file of a newer format, by name.
 void check_format(std::int64_t format, const fs::path& file);
@@ -31,6 +31,7 @@ struct RunFolder {
     fs::path kept() const { return path / "kept"; }
     fs::path weights() const { return path / "model.safetensors"; }
     fs::path vocabulary() const { return path / "vocabulary.json"; }
+    fs::path trained_questions() const { return path / "trained_questions.safetensors"; }
     fs::path predictions(const std::string& split) const {
         return path / "predictions" / (split + ".jsonl");
     }
@@ -78,6 +79,9 @@ inline constexpr std::string_view rebuild_advice =
 RunFolder run_in(const fs::path& folder, const std::string& name);
 /// The runs of DIR that have begun or are waiting, in the order in which they were added.
 std::vector<RunFolder> runs_in(const fs::path& folder);
+
+/// The data version that the training runs of DIR have, or the newest if it has none.
+std::int64_t data_version_in(const fs::path& folder);
 
 /// Such as "width-64_seed-0".
 std::string run_name(const Description& values, const std::vector<std::string>& swept_keys);

@@ -72,6 +72,22 @@ std::string Identity::plugins() const {
     return names;
 }
 
+Description Identity::builds() const {
+    Description found = fingerprint;
+    std::erase_if(found, [](const auto& item) { return !item.first.ends_with(build_ending); });
+    return found;
+}
+
+Rebuild rebuild_since(const Identity& stored, const std::string& table, const std::string& build) {
+    const std::string then =
+        unquoted(value_or_nothing(stored.fingerprint, table + std::string(build_ending)));
+    if (then == build) return Rebuild::none;
+    // Formats 1 and 2 have no builds.
+    if (then.empty()) return stored.data_version < 3 ? Rebuild::upgrade : Rebuild::edit;
+    const auto built_for = [](std::string_view text) { return text.substr(text.find(' ') + 1); };
+    return build.empty() || built_for(then) == built_for(build) ? Rebuild::edit : Rebuild::upgrade;
+}
+
 std::map<std::string, std::string> Identity::files(const std::string& key) const {
     std::map<std::string, std::string> checksums;
     const std::string print = value_or_nothing(fingerprint, key);

@@ -34,9 +34,21 @@ struct Identity {
     bool has_outside_model() const;
     /// The plugins that it uses, as one text: identities that share it complete others alike.
     std::string plugins() const;
+    /// Those keys of the fingerprint that end with `build_ending`.
+    Description builds() const;
     /// The checksum of each data file of `key`, by its path.
     std::map<std::string, std::string> files(const std::string& key) const;
 };
+
+/// How a plugin differs from the one that a stored run had.
+enum class Rebuild : std::uint8_t {
+    none,
+    upgrade,  ///< it was built for another tomnn or LibTorch, so its bytes say nothing of its
+              ///< source
+    edit,
+};
+/// `table` is "task", "model" or "evaluators.NAME". `build` is a Plugin::build.
+Rebuild rebuild_since(const Identity& stored, const std::string& table, const std::string& build);
 
 Identity identity_of(const RunSpec& spec);
 

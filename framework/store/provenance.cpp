@@ -25,7 +25,6 @@ Provenance::Provenance(const RunSpec& spec, RunFolder folder, const Machinery& m
         if (plugin.file.empty()) continue;  // an outside model
         plugins.push_back({{"name", plugin.name},
                            {"kind", plugin.kind},
-                           {"api", fmt::format("{}.{}", api_major, plugin.api_minor)},
                            {"file", plugin.file.string()},
                            {"checksum", checksum_of(plugin.file)}});
     }

@@ -90,15 +90,21 @@ std::vector<std::string> whereabouts(const RunFolder& run, const std::string& st
     return {stored, (fs::weakly_canonical(run.path) / way).lexically_normal()};
 }
 
-Manifest open_manifest(const fs::path& file, const std::vector<std::string>& overrides) {
-    Manifest manifest = load_manifest(file, overrides);
+std::optional<RunFolder> run_of_manifest(const fs::path& file) {
     const RunFolder run{fs::absolute(file).parent_path()};
     if (file.filename() != run.resolved().filename() ||
         !read_json_or_empty(run.identity()).contains("fingerprint")) {
-        return manifest;
+        return std::nullopt;
     }
-    const auto checksums = known_checksums(run);
-    each_stored_path(manifest, [&](std::string& path) { path = relocated(run, path, checksums); });
+    return run;
+}
+
+Manifest open_manifest(const fs::path& file, const std::vector<std::string>& overrides) {
+    Manifest manifest = load_manifest(file, overrides);
+    const std::optional<RunFolder> run = run_of_manifest(file);
+    if (!run) return manifest;
+    const auto checksums = known_checksums(*run);
+    each_stored_path(manifest, [&](std::string& path) { path = relocated(*run, path, checksums); });
     return manifest;
 }
 

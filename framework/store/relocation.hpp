@@ -18,6 +18,9 @@ Json ways_from(const RunFolder& run);
 /// The stored path, and where it would be had it moved along with the run.
 std::vector<std::string> whereabouts(const RunFolder& run, const std::string& stored);
 
+/// The run whose resolved.toml `file` is, if any.
+std::optional<RunFolder> run_of_manifest(const fs::path& file);
+
 /// load_manifest(). If `file` is the resolved.toml of a run, its paths follow the run.
 Manifest open_manifest(const fs::path& file, const std::vector<std::string>& overrides);
 

@@ -29,8 +29,11 @@ std::optional<Identity> identity_in_resolved(const RunFolder& run) {
         for (const auto& [key, value] : identity.fingerprint) {
             if (!identity.files(key).empty()) return std::nullopt;
         }
-        if (!read_json_or_empty(run.vocabulary()).contains("word_breaks"))
-            identity.data_version = 1;
+        // Nor does it say which build of the user's own plugins the run had.
+        if (!identity.builds().empty()) return std::nullopt;
+        const Json vocabulary = read_json_or_empty(run.vocabulary());
+        if (vocabulary.value("arithmetic_version", Json(1)) == 1)
+            identity.data_version = vocabulary.contains("word_breaks") ? 2 : 1;
         return identity;
     } catch (const InputError&) {
         return std::nullopt;
@@ -43,7 +46,7 @@ std::set<std::string> altered_files(const RunFolder& run, const Results& results
     const auto name_of = [&](const fs::path& file) { return file.lexically_relative(run.path); };
     if (!results.files.empty()) {
         for (const auto& [name, checksum] : results.files) {
-            if (checksum != checksum_now(run.path / name)) altered.insert(name);
+            if (checksum != checksum_in(run, run.path / name)) altered.insert(name);
         }
         return altered;
     }

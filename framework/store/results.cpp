@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "store/events.hpp"
+
 namespace tomnn {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Panel, title, held_out, nodes, edges, text)
@@ -18,7 +20,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Sample, split, context, prompt, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ScoredSplit, name, role, cluster_tag, unseen_words,
                                                 answers_outside_choices,
                                                 questions_with_unknown_choices, unknown_choices,
-                                                note)
+                                                note, trained_questions, validated_questions)
 
 namespace {
 
@@ -53,8 +55,10 @@ Json stored_form(const Explanation& explanation) {
         Json& parts = json["sentences"].emplace_back(Json::array());
         for (const auto& part : sentence) {
             const auto* number = std::get_if<Quantity>(&part);
-            parts.push_back(number != nullptr ? Json::array({number->value, number->unit})
-                                              : Json(std::get<std::string>(part)));
+            parts.push_back(number != nullptr
+                                ? Json::array({number->value, number->unit, number->split,
+                                               number->slice, number->metric})
+                                : Json(std::get<std::string>(part)));
         }
     }
     for (const Plot& plot : explanation.plots) {
@@ -84,7 +88,11 @@ Explanation explanation_in(const Json& json) {
             if (part.is_string()) {
                 sentence.emplace_back(part.get<std::string>());
             } else {
-                sentence.emplace_back(Quantity{number_of(part.at(0)), part.at(1)});
+                const auto text = [&](std::size_t at) {
+                    return at < part.size() ? part[at].get<std::string>() : "";
+                };
+                sentence.emplace_back(
+                    Quantity{number_of(part.at(0)), part.at(1), text(2), text(3), text(4)});
             }
         }
     }
@@ -106,6 +114,8 @@ Results results_from(const Json& json) {
     json.value("captions", Json::object()).get_to(results.captions);
     results.earlier_steps = json.at("training").value("earlier_steps", std::int64_t{0});
     json.at("splits").get_to(results.splits);
+    json.value("dropped", Json::array()).get_to(results.dropped);
+    results.format = json.value("format", 2);
     json.at("samples").get_to(results.samples);
     json.at("warnings").get_to(results.warnings);
     json.at("exhibits").get_to(results.exhibits);
@@ -132,8 +142,13 @@ std::vector<Finding> findings_in(const Json& json) {
     return findings;
 }
 
+std::string checksum_in(const RunFolder& run, const fs::path& file) {
+    if (file != run.events() || !fs::exists(file)) return checksum_now(file);
+    return fmt::format("{:016x}", hash_of(without_times(MappedFile(file).bytes())));
+}
+
 void Results::record_file(const RunFolder& folder, const fs::path& file) {
-    files[file.lexically_relative(folder.path).string()] = checksum_now(file);
+    files[file.lexically_relative(folder.path).string()] = checksum_in(folder, file);
 }
 
 void Results::save(const fs::path& file) const {
@@ -142,10 +157,12 @@ void Results::save(const fs::path& file) const {
         explained.push_back(stored_form(explanation));
     const auto [steps, accuracy, precision] = training.value_or(TrainingFigures());
     write_json(file,
-               {{"metrics", json_of(metrics)},
+               {{"format", format},
+                {"metrics", json_of(metrics)},
                 {"explanations", explained},
                 {"captions", captions},
                 {"splits", splits},
+                {"dropped", dropped},
                 {"samples", samples},
                 {"warnings", warnings},
                 {"files", files},

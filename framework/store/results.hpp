@@ -48,6 +48,8 @@ struct ScoredSplit {
     std::int64_t answers_outside_choices = 0, questions_with_unknown_choices = 0;
     Counts unknown_choices = {};
     SplitNote note = {};
+    std::int64_t trained_questions = 0;    ///< left out, since training used them
+    std::int64_t validated_questions = 0;  ///< scored, although validation has them too
 };
 
 struct Sample {
@@ -59,6 +61,7 @@ struct Sample {
 struct Results {
     std::vector<Finding> metrics;
     std::vector<ScoredSplit> splits;
+    std::vector<std::string> dropped;  ///< see Scope::dropped
     std::vector<Sample> samples;
     std::vector<std::string> warnings;
     std::vector<Exhibit> exhibits;
@@ -66,6 +69,8 @@ struct Results {
     std::map<std::string, std::string> captions;  ///< see SplitNotes
     std::int64_t parameters = 0, earlier_steps = 0;
     std::optional<TrainingFigures> training;
+    /// Of the tomnn that scored the run. Before 3, scores could include trained questions.
+    std::int64_t format = folder_format;
     /// The checksums of the run's files, by which damage is found. Format 1 has none.
     std::map<std::string, std::string> files;
     std::optional<std::vector<std::string>> side_files;  ///< see Data::side_checksums
@@ -77,6 +82,9 @@ struct Results {
     /// Of a finished run; damage is a DamagedFile.
     static Results of(const RunFolder& run);
 };
+
+/// What Results::files has for a file of the run. Clock times do not count.
+std::string checksum_in(const RunFolder& run, const fs::path& file);
 
 /// As results.json and history.jsonl hold them. The second throws Json::exception.
 Json json_of(const std::vector<Finding>& findings);

@@ -19,6 +19,22 @@ Manifest stored_manifest(const RunFolder& run, const std::vector<std::string>& o
     return open_manifest(run.resolved(), overrides);
 }
 
+Component stored_task(const RunFolder& run) {
+    Manifest manifest = stored_manifest(run, {});
+    const Identity identity = run.read_identity();
+    const auto gone = [](const std::string& file) { return !fs::exists(file); };
+    for (auto& [key, entry] : manifest.keys) {
+        if (!entry.value || identity.files(key).empty()) continue;
+        if (auto* one = std::get_if<std::string>(&*entry.value); one != nullptr && gone(*one)) {
+            one->clear();
+        }
+        if (auto* many = std::get_if<std::vector<std::string>>(&*entry.value)) {
+            std::erase_if(*many, gone);
+        }
+    }
+    return resolve_task(manifest);
+}
+
 }  // namespace
 
 RunSpec stored_spec(const RunFolder& run, const std::vector<std::string>& overrides) {
@@ -47,25 +63,19 @@ RunSpec stored_spec(const RunFolder& run, const std::vector<std::string>& overri
     }
     if (to_toml(model.name) != run.read_identity().fingerprint.at("model.plugin"))
         reject("model.plugin");
-    return std::move(resolve(manifest).runs.at(0));
+    RunSpec spec = resolve(manifest).runs.at(0);
+    spec.data_version = run.read_identity().data_version;
+    return spec;
 }
 
-RunSpec stored_model_spec(const RunFolder& run) { return resolve_model(stored_manifest(run, {})); }
-
-Component stored_task(const RunFolder& run) {
-    Manifest manifest = stored_manifest(run, {});
-    const Identity identity = run.read_identity();
-    const auto gone = [](const std::string& file) { return !fs::exists(file); };
-    for (auto& [key, entry] : manifest.keys) {
-        if (!entry.value || identity.files(key).empty()) continue;
-        if (auto* one = std::get_if<std::string>(&*entry.value); one != nullptr && gone(*one)) {
-            one->clear();
-        }
-        if (auto* many = std::get_if<std::vector<std::string>>(&*entry.value)) {
-            std::erase_if(*many, gone);
-        }
-    }
-    return resolve_task(manifest);
+RunSpec stored_model_spec(const RunFolder& run) {
+    RunSpec spec = resolve_model(stored_manifest(run, {}));
+    spec.data_version = run.read_identity().data_version;
+    return spec;
 }
+
+StoredTask::StoredTask(const RunFolder& run, const RunSpec& spec)
+    : component(stored_task(run)),
+      data(component, spec.seed_for("data"), spec.data_version, spec.vocabulary.sequences()) {}
 
 }  // namespace tomnn::host

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "data/data.hpp"
 #include "manifest/resolve.hpp"
 #include "store/folder.hpp"
 
@@ -17,6 +18,12 @@ RunSpec stored_spec(const RunFolder& run, const std::vector<std::string>& overri
 RunSpec stored_model_spec(const RunFolder& run);
 
 /// The task that it was trained on, without those of its data files that are gone.
-Component stored_task(const RunFolder& run);
+struct StoredTask {
+    /// `spec` is stored_model_spec() of the run.
+    StoredTask(const RunFolder& run, const RunSpec& spec);
+
+    Component component;
+    Data data;
+};
 
 }  // namespace tomnn::host

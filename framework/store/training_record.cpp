@@ -83,6 +83,7 @@ void StoredVocabulary::save(const RunFolder& folder) const {
     Json json{{"size", size.vocabulary},         {"positions", size.positions},
               {"tokens", vocabulary.tokens()},   {"untrained", coverage.untrained},
               {"unoffered", coverage.unoffered}, {"training_digest", digest}};
+    json["arithmetic_version"] = size.arithmetic_version;
     if (vocabulary.breaks() == WordBreaks::unicode) json["word_breaks"] = "unicode";
     if (vocabulary.sequences())
         json["answers"] = vocabulary.answers() == Answers::sequence ? "sequence" : "scratchpad";
@@ -99,7 +100,7 @@ StoredVocabulary StoredVocabulary::load(const RunFolder& folder) {
         return {{json.at("tokens").get<std::vector<std::string>>(),
                  json.contains("word_breaks") ? WordBreaks::unicode : WordBreaks::ascii,
                  kinds.at(json.value("answers", "token"))},
-                {json.at("size"), json.at("positions")},
+                {json.at("size"), json.at("positions"), json.value("arithmetic_version", 1)},
                 {json.at("untrained"), json.value("unoffered", std::vector<std::int64_t>())},
                 json.value("training_digest", ""),
                 json.value("earlier_steps", std::int64_t{0})};

@@ -32,7 +32,7 @@ class Trainer {
           folder_(folder),
           listener_(listener),
           stepper_(training),
-          predictor_(training.network, training.vocabulary, training.spec.evaluation.batch_size,
+          predictor_(training.network, training.vocabulary, pass_limits(training.spec),
                      training.unoffered),
           tensors_(stepper_.optimizer().state()) {
         for (const auto& [name, tensor] : training.network.state()) {
@@ -164,7 +164,9 @@ class Trainer {
         const Split* split = training_.data.find(Role::validation);
         if (split == nullptr) return std::nullopt;
         const std::int64_t count = examples_for(*split, options_.validation_questions);
-        std::array<double, 2> sums{};  // of right answers and of losses
+        std::array<double, 3> sums{};  // of right answers, of losses and of questions
+        // Up to data version 2, an unfair question counts as wrong.
+        const bool fair_only = training_.spec.data_version > 2;
         const auto index_at = sample_of(training_.data.task(), *split, count);
         std::vector<Example> examples;
         for (std::int64_t rank = training_.job.rank(); rank < count; rank += training_.job.size()) {
@@ -176,17 +178,18 @@ class Trainer {
             auto prediction = predictions.begin();
             for (const Example& example : std::exchange(examples, {})) {
                 for (const Question& question : example.questions) {
-                    sums[0] += prediction->choice == question.answer ? 1 : 0;
-                    sums[1] -=
-                        std::log(std::max(probability_of_answer(question, *prediction), 1e-30));
-                    ++prediction;
+                    const Prediction& made = *prediction++;
+                    if (fair_only && !predictor_.contest().is_fair(question)) continue;
+                    sums[0] += made.choice == question.answer ? 1 : 0;
+                    sums[1] -= std::log(std::max(probability_of_answer(question, made), 1e-30));
+                    ++sums[2];
                 }
             }
         }
         training_.job.sum(std::span<double>(sums));
-        const auto questions = static_cast<double>(count * split->questions_per_example);
-        state_.validation_accuracy = sums[0] / questions;
-        return sums[1] / questions;
+        if (sums[2] == 0) return std::nullopt;
+        state_.validation_accuracy = sums[0] / sums[2];
+        return sums[1] / sums[2];
     }
 
     /// An update can overflow a weight a step before the loss shows it. Such a state is not

@@ -64,9 +64,9 @@ def score(
 ) -> Output:
     """Puts a manifest's questions to a function, a shell command or a Hugging Face model.
 
-    The function takes a list of questions and returns a reply for each. Answers are cached in the
-    output folder, under `name` or else the function's name and code. Neither shows what the
-    function reads, such as weights: when those change, give another `name` or `out`.
+    The function takes a list of questions and returns a reply for each. Nothing shows which
+    weights a function reads, so each call asks it every question. With a `name`, which must change
+    when the model does, an interrupted call goes on from its answers.
     """
     if [function, command, hf].count(None) != 2:
         raise InputError("give one model to score: a function, command=... or hf=...")
@@ -87,7 +87,9 @@ def score(
     with ours, theirs:
         model = name or identity(function)
         end = theirs.fileno()
-        words, text = arguments(manifest, set, out=out, command=model, socket=end, **flags)
+        words, text = arguments(
+            manifest, set, out=out, command=model, socket=end, anonymous=not name, **flags
+        )
         printed = call(
             ["score", *words], text, progress=progress, descriptors=[end], meanwhile=answer
         )

@@ -32,7 +32,7 @@ def essence(value: object) -> object:
 
 
 def identity(function: Function) -> str:
-    """Its name and a digest of its code, so that cached answers do not pass for an edited one's."""
+    """Its name and a digest of its code, by which tables tell it from an edited one."""
     code = getattr(function, "__code__", None)
     if code is None or hasattr(function, "__self__"):
         raise InputError(
@@ -50,9 +50,19 @@ def plain(value: object) -> object:
     raise InputError(f"the function replied {value!r}; give a choice, or probabilities")
 
 
+def as_json(reply: object) -> object:
+    """A pandas Series keeps its labels, unless they only number its rows."""
+    numbered = type(getattr(reply, "index", None)).__name__ == "RangeIndex"
+    if hasattr(reply, "items") and not numbered:
+        return {str(choice): share for choice, share in reply.items()}
+    return plain(reply) if hasattr(reply, "tolist") else reply
+
+
 def lines_for(function: Function, questions: list[Question]) -> bytes:
     ids = [question["id"] for question in questions]
     returned = function(questions)
+    if hasattr(returned, "iterrows"):  # a DataFrame would give the names of its columns
+        returned = [row for _, row in returned.iterrows()]
     replies = list(returned) if isinstance(returned, Iterable) else []
     if len(replies) != len(ids) or isinstance(returned, str | Mapping):
         raise InputError(
@@ -61,7 +71,7 @@ def lines_for(function: Function, questions: list[Question]) -> bytes:
         )
     lines = []
     for number, given in zip(ids, replies, strict=True):
-        reply = plain(given) if hasattr(given, "tolist") else given
+        reply = as_json(given)
         kind = "probabilities" if isinstance(reply, list | tuple | dict) else "answer"
         lines.append(json.dumps({"id": number, kind: reply}, default=plain) + "\n")
     return "".join(lines).encode()

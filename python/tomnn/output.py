@@ -16,19 +16,12 @@ from tomnn.process import call
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-NEWEST_FORMAT = 2
+NEWEST_FORMAT = 3
 
 
 def records_in(text: str) -> list[dict[str, object]]:
     """A last line without its end is still being written."""
     return [json.loads(line) for line in text.split("\n")[:-1]]
-
-
-def table_in(file: Path) -> DataFrame:
-    """A swept value may well be "None" or "NA"."""
-    return pandas().read_csv(
-        file, keep_default_na=False, na_values=[""], float_precision="round_trip"
-    )
 
 
 def settings_of(run: Path) -> dict[str, str]:
@@ -65,7 +58,7 @@ class Output:
         file = self.path / "results.csv"
         if not file.exists():
             raise InputError(f"{file} is not written yet; finish the runs, or use 'tomnn report'")
-        return table_in(file)
+        return self.table_in(file)
 
     def labels(self, run: Path) -> dict[str, object]:
         """The first columns of results.csv for that run: its name, seed and swept values."""
@@ -73,15 +66,27 @@ class Output:
         swept = json.loads((self.path / "tomnn.json").read_bytes())["swept"]
         labels: dict[str, object] = {"run": run.name}
         for key in ["seed", *swept]:
-            value = settings.get(key)
-            labels[key] = value if value is None or value.startswith("[") else json.loads(value)
+            value = settings.get(key, '""')
+            labels[key] = value if value.startswith("[") else json.loads(value)
         return labels
+
+    def table_in(self, file: Path) -> DataFrame:
+        """CSV cannot tell a swept "" or "007" from a gap or a number, so the runs give those."""
+        table = pandas().read_csv(
+            file, keep_default_na=False, na_values=[""], float_precision="round_trip"
+        )
+        by_run = {run.name: self.labels(run) for run in self.runs}
+        if by_run and table["run"].isin(by_run).all():
+            for key in next(iter(by_run.values())):
+                if key in table:
+                    table[key] = [by_run[run][key] for run in table["run"]]
+        return table
 
     @property
     def history(self) -> DataFrame:
         """history.csv or, without `evaluation.every`, the curves."""
         file = self.path / "history.csv"
-        return table_in(file) if file.exists() else self.curves
+        return self.table_in(file) if file.exists() else self.curves
 
     @property
     def curves(self) -> DataFrame:

@@ -8,19 +8,46 @@ import os
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TextIO
+
+from spelling import Speller, Spelt, Tokens
 
 try:
     import torch
     import transformers
+    from huggingface_hub import hf_hub_download
 except ModuleNotFoundError as missing:
     sys.exit(
         f"--hf needs torch and transformers, and {sys.executable} has no {missing.name}. "
         "Install it, or name another Python with TOMNN_PYTHON."
     )
 
-Tokens = tuple[int, ...]
+Row = tuple[Tokens, Tokens]  # of the encoder, and of the decoder
 TOKENS_IN_A_PASS = {"cpu": 1024, "cuda": 8192}
+
+
+def revision_of(name: str) -> str | None:
+    """The hub's cache keeps each commit's files in a folder of that name."""
+    if Path(name).is_dir():
+        return None
+    config = hf_hub_download(name, "config.json", local_files_only=True)
+    return Path(config).parent.name
+
+
+def without_continuations(logs: list[float], endings: list[Tokens]) -> list[float]:
+    """To write "12", a model writes "1" first. So "1" keeps only what does not go on to "12"."""
+    by_ending = dict(zip(endings, logs, strict=True))
+    taken: dict[Tokens, float] = defaultdict(float)
+    for ending, log in by_ending.items():
+        stems = (ending[:size] for size in range(len(ending) - 1, 0, -1))
+        stem = next((stem for stem in stems if stem in by_ending), None)
+        if stem is not None and math.isfinite(log):
+            taken[stem] += math.exp(log - by_ending[stem])
+    return [
+        log + math.log1p(-taken[ending]) if taken[ending] < 1 else -math.inf
+        for ending, log in zip(endings, logs, strict=True)
+    ]
 
 
 class Scorer:
@@ -30,26 +57,44 @@ class Scorer:
         self.device = "cuda" if device != "cpu" and torch.cuda.is_available() else "cpu"
         transformers.utils.logging.disable_progress_bar()
         try:
-            self.model, loading = transformers.AutoModelForCausalLM.from_pretrained(
+            has_encoder = transformers.AutoConfig.from_pretrained(name).is_encoder_decoder
+            kind = "AutoModelForSeq2SeqLM" if has_encoder else "AutoModelForCausalLM"
+            self.model, loading = getattr(transformers, kind).from_pretrained(
                 name,
                 dtype=torch.float32 if self.device == "cpu" else "auto",
                 output_loading_info=True,
             )
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
         except (OSError, ValueError) as error:
-            sys.exit(f"--hf {name}: this does not load as a causal language model: {error!s:.600}")
+            sys.exit(
+                f"--hf {name}: this does not load as a causal or encoder-decoder language model: "
+                f"{error!s:.600}"
+            )
         if loading["missing_keys"]:
             absent = ", ".join(sorted(loading["missing_keys"]))
             sys.exit(f"--hf {name}: its files lack weights, which would be random: {absent:.300}")
         if chat and not self.tokenizer.chat_template:
             sys.exit(f"--chat: {name} has no chat template; leave the flag out")
         self.model.to(self.device).eval()
-        self.name, self.chat = name, chat
-        self.require_causality()
-        # A tokeniser's start mark belongs to the prompt, and its end mark does not.
-        start = self.tokenizer.bos_token_id
-        self.start: Tokens = (start,) if self.tokenizer.encode("a")[:1] == [start] else ()
-        self.warned = False
+        self.name = name
+        config = self.model.config
+        # tomnn's own sequence models were taught, and are scored, with a mark after each answer.
+        ends = hasattr(config, "tomnn_run") and config.eos_token_id is not None
+        start = self.model.generation_config.decoder_start_token_id if has_encoder else None
+        if has_encoder and start is None:
+            sys.exit(f"--hf {name}: its config has no decoder_start_token_id; give it one")
+        self.speller = Speller(self.tokenizer, chat, start, (config.eos_token_id,) if ends else ())
+        if not has_encoder:
+            self.require_causality()
+        if chat and not has_encoder:
+            self.skip_thinking()
+
+    def skip_thinking(self) -> None:
+        """A model that opens a thinking block by itself is given an empty one."""
+        prompt = self.speller.encode(self.speller.as_chat("Where is it?"))
+        logits = self.model(input_ids=torch.tensor([prompt], device=self.device)).logits
+        if self.tokenizer.decode([int(logits[0, -1].argmax())]).strip() == "<think>":
+            self.speller.reply_start = "<think>\n\n</think>\n\n"
 
     def require_causality(self) -> None:
         """Some encoders load as causal models, and would read the choice that they are to score."""
@@ -61,104 +106,88 @@ class Scorer:
     def about(self) -> dict[str, object]:
         return {
             "parameters": self.model.num_parameters(),
-            "revision": getattr(self.model.config, "_commit_hash", None),
+            "revision": revision_of(self.name),
             "device": self.device,
             "precision": str(self.model.dtype).removeprefix("torch."),
             "transformers": transformers.__version__,
         }
 
-    def encode(self, text: str) -> Tokens:
-        return tuple(self.tokenizer.encode(text, add_special_tokens=False))
-
-    def split(self, text: str, choices: list[str]) -> tuple[Tokens, list[Tokens]]:
-        """The prompt's tokens and each choice's. The space between them goes with the choice."""
-        if self.chat:
-            text = self.tokenizer.apply_chat_template(
-                [{"role": "user", "content": text}], tokenize=False, add_generation_prompt=True
-            )
-        stem = text.rstrip()
-        gap = text[len(stem) :] or ("" if self.chat else " ")
-        prompt = self.encode(stem)
-        endings = []
-        for choice in choices:
-            whole = self.encode(stem + gap + choice)
-            joined = whole[: len(prompt)] != prompt or len(whole) == len(prompt)
-            endings.append(self.encode(gap + choice) if joined else whole[len(prompt) :])
-        return (() if self.chat else self.start) + prompt, endings
-
-    def passes(self, rows: list[Tokens]) -> Iterator[list[Tokens]]:
+    def passes(self, rows: list[Row]) -> Iterator[list[Row]]:
         """Rows of like length together."""
-        rows = sorted(rows, key=len, reverse=True)
+        rows = sorted(rows, key=lambda row: len(row[0]) + len(row[1]), reverse=True)
         limit = getattr(self.model.config, "max_position_embeddings", None) or math.inf
-        if rows and len(rows[0]) > limit:
+        longest = max((len(part) for row in rows for part in row), default=0)
+        if longest > limit:
             sys.exit(
-                f"a prompt has {len(rows[0])} tokens, and {self.name} takes {limit}; use fewer "
+                f"a prompt has {longest} tokens, and {self.name} takes {limit}; use fewer "
                 "--shots, a shorter --template or shorter stories"
             )
         while rows:
-            count = max(1, TOKENS_IN_A_PASS[self.device] // len(rows[0]))
+            count = max(1, TOKENS_IN_A_PASS[self.device] // sum(map(len, rows[0])))
             yield rows[:count]
             rows = rows[count:]
 
+    def padded(self, rows: list[Tokens], value: int = 0) -> torch.Tensor:
+        length = max(map(len, rows))
+        filled = [row + (value,) * (length - len(row)) for row in rows]
+        return torch.tensor(filled, device=self.device)
+
+    def logits(self, rows: list[Row], first: int) -> torch.Tensor:
+        """At least those from position `first` on. A decoder needs no mask for padding."""
+        sources, tokens = [row[0] for row in rows], self.padded([row[1] for row in rows])
+        if self.speller.has_encoder:
+            inputs = {
+                "input_ids": self.padded(sources),
+                "attention_mask": self.padded([(1,) * len(source) for source in sources]),
+                "decoder_input_ids": tokens,
+            }
+        else:
+            inputs = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
+        if "logits_to_keep" in inspect.signature(self.model.forward).parameters:
+            inputs["logits_to_keep"] = tokens.shape[1] - first
+        return self.model(**inputs, use_cache=False).logits
+
     def read(
-        self, wanted: dict[Tokens, set[Tokens]]
-    ) -> dict[tuple[Tokens, Tokens], tuple[float, Tokens]]:
+        self, wanted: dict[Row, set[Tokens]]
+    ) -> dict[tuple[Row, Tokens], tuple[float, Tokens]]:
         """For each row and each of its endings: the log-likelihood, and the best tokens."""
         found = {}
-        can_select = "logits_to_keep" in inspect.signature(self.model.forward).parameters
         for rows in self.passes(list(wanted)):
-            # Padding is on the right, where a causal model needs no mask for it.
-            tokens = torch.tensor([row + (0,) * (len(rows[0]) - len(row)) for row in rows])
-            first = min(len(row) - len(ending) for row in rows for ending in wanted[row])
-            keep = {"logits_to_keep": len(rows[0]) - first} if can_select else {}
-            logits = self.model(
-                input_ids=tokens.to(self.device),
-                attention_mask=torch.ones_like(tokens, device=self.device),
-                use_cache=False,
-                **keep,
-            ).logits
-            skipped = len(rows[0]) - logits.shape[1]
+            first = min(len(row[1]) - len(ending) for row in rows for ending in wanted[row])
+            logits = self.logits(rows, first)
+            skipped = max(len(row[1]) for row in rows) - logits.shape[1]
             for row, scores in zip(rows, logits, strict=True):
                 for ending in wanted[row]:
-                    end = len(row) - skipped
-                    logs = scores[end - len(ending) : end].float().log_softmax(-1)
+                    end = len(row[1]) - skipped
+                    logs = scores[end - len(ending) : end].double().log_softmax(-1)
                     total = logs[range(len(ending)), list(ending)].sum().item()
                     found[row, ending] = total, tuple(logs.argmax(-1).tolist())
         return found
 
-    def can_name(self, choices: list[str], endings: list[Tokens]) -> bool:
-        """A choice that drops out of the contest would make the question easier."""
+    def unknown_choices(self, choices: list[str], spelt: Spelt) -> list[str]:
         unknown = self.tokenizer.unk_token_id
-        for choice, ending in zip(choices, endings, strict=True):
-            if ending and unknown not in ending:
-                continue
-            if not self.warned:
-                print(
-                    f"warning: the tokeniser cannot spell the choice {choice!r}; questions with "
-                    "such a choice count as wrong",
-                    file=sys.stderr,
-                )
-            self.warned = True
-            return False
-        return True
+        return [
+            choice
+            for choice, ending in zip(choices, spelt.endings, strict=True)
+            if len(ending) <= len(self.speller.end)
+            or unknown in ending[: len(ending) - len(self.speller.end)]
+        ]
 
     def answer(self, questions: list[tuple[str, list[str]]]) -> Iterator[dict[str, object]]:
-        posed = [self.split(text, choices) for text, choices in questions]
-        fair = [
-            self.can_name(choices, endings)
-            for (_, choices), (_, endings) in zip(questions, posed, strict=True)
-        ]
+        posed = [(choices, self.speller.spell(text, choices)) for text, choices in questions]
         # Choices that differ only in their last token share a row.
-        wanted: dict[Tokens, set[Tokens]] = defaultdict(set)
-        for (prompt, endings), scored in zip(posed, fair, strict=True):
-            for ending in endings if scored else []:
-                wanted[prompt + ending[:-1]].add(ending)
+        wanted: dict[Row, set[Tokens]] = defaultdict(set)
+        for choices, spelt in posed:
+            for ending in [] if self.unknown_choices(choices, spelt) else spelt.endings:
+                wanted[spelt.source, spelt.prompt + ending[:-1]].add(ending)
         found = self.read(wanted)
-        for (_, choices), (prompt, endings), scored in zip(questions, posed, fair, strict=True):
-            if not scored:
-                yield {"log_probabilities": [None] * len(choices)}
+        for choices, spelt in posed:
+            if unknown := self.unknown_choices(choices, spelt):
+                yield {"log_probabilities": [None] * len(choices), "unknown_choices": unknown}
                 continue
-            logs, bests = zip(*(found[prompt + end[:-1], end] for end in endings), strict=True)
+            source, prompt, endings = spelt
+            readings = [found[(source, prompt + end[:-1]), end] for end in endings]
+            logs, bests = zip(*readings, strict=True)
             if any(map(math.isnan, logs)):
                 sys.exit(f"{self.name} gives NaN in {self.model.dtype}; try train.device=cpu")
             greedy = [at for at, ending in enumerate(endings) if bests[at] == ending]
@@ -167,8 +196,9 @@ class Scorer:
                 free = choices[max(greedy, key=lambda at: len(endings[at]))]
             elif free in choices:  # spelt with other tokens than those that were scored
                 free = ""
+            own = without_continuations(list(logs), endings)
             yield {
-                "log_probabilities": [log if math.isfinite(log) else None for log in logs],
+                "log_probabilities": [log if math.isfinite(log) else None for log in own],
                 "best_token": free,
             }
 

@@ -29,11 +29,13 @@ class FaultyTask : public Task {
     }
     Lexicon lexicon() const override { return {{"a", "b", "c"}}; }
 
-    Example example(const Split& /*split*/, std::int64_t index) const override {
+    Example example(const Split& split, std::int64_t index) const override {
         const std::string word =
             Random(fault_ == "keeps_state" ? ++calls_ : index).below(2) == 0 ? "a" : "b";
         return {fault_ == "unknown_word" ? "z" : word,
-                {{"c", fault_ == "outside_choices" ? "c" : word, {"a", "b"}}}};
+                {{split.role == Role::train ? "c" : "c c",
+                  fault_ == "outside_choices" ? "c" : word,
+                  {"a", "b"}}}};
     }
 
   private:

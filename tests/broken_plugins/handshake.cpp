@@ -18,14 +18,15 @@ const tomnn::Factories factories{
 }  // namespace
 
 extern "C" const tomnn::Handshake* ENTRY_POINT() {
-    static const tomnn::Handshake offer{fault == "other_api" ? 99 : tomnn::api_major,
-                                        fault == "newer_api" ? tomnn::api_minor + 1 : 0,
-                                        fault == "other_abi" ? 1 - tomnn::cxx_abi : tomnn::cxx_abi,
-                                        fault == "other_libtorch" ? 1U : 0U,
-                                        13,
-                                        "task",
-                                        FAULT,
-                                        "",
-                                        &factories};
+    static const tomnn::Handshake offer{
+        fault == "other_api" ? 99 : tomnn::api_major,
+        fault == "older_api" ? tomnn::api_minor - 1 : tomnn::api_minor,
+        fault == "other_abi" ? 1 - tomnn::cxx_abi : tomnn::cxx_abi,
+        fault == "other_libtorch" ? 1U : 0U,
+        13,
+        "task",
+        FAULT,
+        "",
+        &factories};
     return &offer;
 }

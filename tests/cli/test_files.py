@@ -124,8 +124,10 @@ def test_an_input_past_the_length_limit_is_refused(tmp_path):
 
 def test_mapped_fields_train_and_tags_become_slices(tmp_path):
     rows = "".join(f"{n % 5} then {n % 3},first?,{n % 5},{'ab'[n % 2]}\n" for n in range(15))
-    for name, extra in (("train", ""), ("held out", "zebra,first?,0,a\n")):
-        (tmp_path / f"{name}.csv").write_text("story,q,label,kind\n" + rows + extra)
+    held_out = rows.replace(" then ", " then then ") + "zebra,first?,0,a\n"
+    longer = rows.replace(" then ", " then then then ")
+    for name, lines in (("train", rows + longer), ("held out", held_out)):
+        (tmp_path / f"{name}.csv").write_text("story,q,label,kind\n" + lines)
     mapping = sets(
         "task.train=train.csv",
         "task.test=held out.csv",

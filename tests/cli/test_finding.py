@@ -8,6 +8,7 @@ from harness import BUILD, ROOT, TINY, manifest, sample, sets, tomnn, write_reco
 
 TASK = sets(
     "task={characters=6, interactions=9, deep_questions=256, test_orders=[2,4]}",
+    "task.held_out_structures=256",
     "task.questions_per_scene=1",
     "evaluation.questions=256",
     'evaluators=["accuracy", "shortcuts"]',
@@ -75,7 +76,8 @@ def test_a_shortcut_is_named_and_fails_the_pairs_on_every_seed(tmp_path):
     for sentence in (
         "as means over 2 seeds",
         "It does not beat the best shortcut beyond the intervals on any split",
-        "It follows the rule last_named: they agree on 100.0% of the test questions.\n",
+        "It follows the rule last_named: they agree on 100.0% of the test questions outside "
+        "test_k1.\n",
         "It does not pass the pairs: it gets both stories right in 0.0% of the presence pairs",
         "The evaluator patching gave no numbers.",
         "The evaluator v1_evaluator gives sure as",

@@ -1,5 +1,5 @@
 import pytest
-from harness import TINY, accuracy, manifest, plan, refusal, sample, sets, tomnn
+from harness import TINY, accuracy, manifest, plan, refusal, results, sample, sets, tomnn
 
 FORMAL = '[task]\nplugin = "formal"\n' + TINY[TINY.index("[model]") :]
 ANSWERS = {
@@ -22,17 +22,37 @@ def test_answers_are_pythons_and_lengths_are_as_asked(tmp_path, language):
             assert question["answer"] == ANSWERS[language](question["context"])
 
 
-def test_a_test_at_a_trained_length_has_no_trained_string_unless_it_says_so(tmp_path):
+@pytest.mark.parametrize(
+    ("language", "shortest"),
+    [
+        ("parity", 6),
+        ("modular_arithmetic", 3),
+        ("cycle_navigation", 4),
+        ("reverse", 2),
+        ("addition", 3),
+    ],
+)
+def test_a_test_at_a_trained_length_has_no_trained_string(tmp_path, language, shortest):
     file = manifest(tmp_path, FORMAL)
-    options = sets("task.train_length=8", "task.test_lengths=[3,8]")
-    trained, tested = (
-        {question["context"] for question in sample(file, split, "--count=4000", *options)}
-        for split in ("train", "test_l8")
+    lengths = [shortest, shortest + 2, shortest + 4]
+    options = sets(
+        f"task={{language='{language}', train_length={lengths[-1]}, test_lengths={lengths}}}",
+        "vocabulary.answers=sequence",
     )
-    assert not trained & tested
-    assert len({text for text in trained | tested if len(text.split()) == 8}) > 220
-    warnings = plan(file, *options)[0]["warnings"]
-    assert {warning.split(":")[0] for warning in warnings} == {"test_l3"}
+    trained = {row["context"] for row in sample(file, "train", "--count=8000", *options)}
+    for length in lengths:
+        tested = {
+            row["context"] for row in sample(file, f"test_l{length}", "--count=500", *options)
+        }
+        assert len(tested) > 3
+        assert not trained & tested
+
+
+def test_a_length_with_too_few_strings_is_a_test_only_if_it_is_not_trained(tmp_path):
+    file = manifest(tmp_path, FORMAL)
+    tomnn("run", file, "--out", tmp_path / "a", *sets("task={train_length=8, test_lengths=[3,8]}"))
+    assert {row["split"] for row in results(tmp_path / "a")} == {"validation", "test_l8"}
+    assert not plan(file, *sets("task={train_length=2, test_lengths=[3]}"))[0]["warnings"]
     assert "twice" in refusal("plan", file, *sets("task.test_lengths=[9,9]"))
 
 

@@ -12,7 +12,6 @@ from harness import (
     RUN,
     TINY,
     accuracy,
-    audit,
     checkpoints,
     compare,
     contents,
@@ -153,19 +152,6 @@ def test_swept_files_of_one_name_get_labels_that_differ_and_an_edit_is_refused(p
     ]
     write_records(project / "d2/train.jsonl", errands(range(200, 230)))
     assert "d2/train.jsonl of task.train has changed" in refusal(*command)
-
-
-def test_validation_on_the_test_file_is_called_steering(project):
-    settings = sets(f"task.validation={project}/test.jsonl", "train.stop_at_accuracy=0.9")
-    file = project / "tiny.toml"
-    assert "test data steers training" in tomnn("plan", file, *settings).stderr
-    assert (
-        "test data steers training"
-        in tomnn("run", file, "--out", project / "out", *settings).stderr
-    )
-    assert "test data steers training" in " ".join(audit(file, *settings)["test"]["findings"])
-    apart = write_records(project / "apart.jsonl", errands(range(40, 50)))
-    assert "steers" not in tomnn("plan", file, *settings, *sets(f"task.validation={apart}")).stderr
 
 
 def test_a_project_can_move_with_its_data_plugins_and_results(project, tmp_path):

@@ -124,7 +124,8 @@ def test_a_trace_gives_slices_and_a_tag_that_babi_cannot_give_is_refused(tmp_pat
     folder = shutil.copytree(CASES / "babi_no_tags_or_clusters", tmp_path / "case")
     file = folder / "manifest.toml"
     assert "asks for 'story', which the babi format cannot give" in refusal("audit", file)
-    advice = sets("task.tag_fields=[]", "task.cluster_tag=''", f"task.train={folder}/stories.txt")
+    (folder / "other.txt").write_text((folder / "stories.txt").read_text().replace(".", ". ."))
+    advice = sets("task.tag_fields=[]", "task.cluster_tag=''", f"task.train={folder}/other.txt")
     command = ["run", file, "--out", tmp_path / "out", *advice]
 
     def counts():

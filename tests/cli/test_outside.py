@@ -161,14 +161,15 @@ def test_an_interrupted_scoring_resumes_even_from_a_torn_cache(scored, tmp_path,
     assert results(tmp_path / "out") == results(scored / "out")
 
 
-def test_a_finished_folder_is_rebuilt_and_extended_from_its_cache(tmp_path):
+def test_a_finished_folder_is_scored_afresh_and_so_rebuilt(tmp_path):
     tomnn(*scoring(tmp_path, out="whole"))
     tomnn(*scoring(tmp_path, *sets("evaluators=[{plugin='accuracy'}]")))
     tomnn(*scoring(tmp_path))
     for name in ("tomnn.json", f"{RUN}/predictions/test_k2.jsonl"):
         (tmp_path / "out" / name).unlink()
-    assert ": 0 new" in tomnn(*scoring(tmp_path)).stderr
-    assert len((tmp_path / "starts").read_text().split()) == 3
+    (tmp_path / "asked").unlink()
+    assert "Every question is asked again" in tomnn(*scoring(tmp_path)).stderr
+    assert len(asked(tmp_path)) == (tmp_path / "whole/answers.jsonl").read_text().count('"id"')
     assert differing(tmp_path / "out", tmp_path / "whole") == []
 
 
@@ -179,7 +180,42 @@ def test_another_model_never_gets_the_cached_answers(tmp_path):
     tomnn(*command, f"/bin/sh {script}")
     assert "model.source (was" in refusal(*command, respondent(tmp_path))
     script.write_text(replying('{"answer": q["choices"][1]}'))
-    assert "model.sh has changed" in tomnn(*command, f"/bin/sh {script}").stderr
+    other_seed = [*command, f"/bin/sh {script}", *sets("seed=1")]
+    assert "may be another model, since" in refusal(*other_seed)
+    tomnn(*command, f"/bin/sh {script}")
+    assert all(
+        row["prediction"] == row["choices"][1]
+        for row in predictions(tmp_path / "out" / RUN, "test_k2")
+    )
+
+
+def test_a_model_that_reads_other_weights_is_asked_again(tmp_path):
+    reply = f'{{"answer": q["choices"][int(open("{tmp_path}/weights").read())]}}'
+    for place in (0, 2):
+        (tmp_path / "weights").write_text(str(place))
+        tomnn("score", manifest(tmp_path), "--out", tmp_path / "out", "--command", replying(reply))
+        rows = predictions(tmp_path / "out" / RUN, "test_k2")
+        assert {row["choices"].index(row["prediction"]) for row in rows} == {place}
+
+
+def test_an_interrupted_scoring_starts_again_if_a_file_of_its_command_has_changed(tmp_path):
+    weights = manifest(tmp_path, "old", "weights")
+    command = scoring(tmp_path)
+    command[3] += f" --weights={weights}"
+    (tmp_path / "fault").write_text('["dies", 40]')
+    refusal(*command)
+    for name in ("fault", "asked"):
+        (tmp_path / name).unlink()
+    weights.write_text("new")
+    assert "weights has changed" in tomnn(*command).stderr
+    assert len(asked(tmp_path)) == (tmp_path / "out/answers.jsonl").read_text().count('"id"')
+
+
+def test_lines_about_the_model_do_not_put_off_the_timeout(tmp_path):
+    chatter = """while :; do echo '{"about": {"state": "retrying"}}'; /bin/sleep 0.1; done"""
+    command = ["score", manifest(tmp_path), "--out", tmp_path / "out", "--command", chatter]
+    assert "has stalled: for 1 s" in refusal(*command, "--timeout=1")
+    assert (tmp_path / "out/answers.jsonl").read_text().count("retrying") == 1
 
 
 @pytest.mark.parametrize(
@@ -188,6 +224,7 @@ def test_another_model_never_gets_the_cached_answers(tmp_path):
         ('{"probabilities": [0.1, 0.5, 0.2]}', 1, [0.1, 0.5, 0.2]),
         ('{"probabilities": dict(zip(q["choices"][::-1], [1, 0, 0]))}', 2, [0, 0, 1]),
         ('{"probabilities": [0.4, 0.4, 0.2]}', None, [0.4, 0.4, 0.2]),
+        ('{"probabilities": [0.5, 1, 0.5]}', 1, [0.25, 0.5, 0.25]),
         ('{"log_probabilities": [-2000, -1000, None]}', 1, [0, 0, 0]),
         ('{"log_probabilities": [-1, -2, -3]}', 0, [math.exp(-n) for n in (1, 2, 3)]),
     ],

@@ -42,7 +42,11 @@ def test_it_masters_first_order_and_prints_every_order(trained):
     assert verdicts == [
         line.split(":")[0] for line in readme if line.startswith("It ") and ":" in line
     ]
-    assert '"thinks" (8192)' in printed.stderr
+    assert "warning" not in printed.stderr
+    assert (
+        "they have the word &quot;thinks&quot;, and training has not"
+        in (out / "report.html").read_text()
+    )
     assert "\x1b" not in printed.stderr
 
 
@@ -102,14 +106,11 @@ def test_the_same_manifest_and_its_resolved_form_give_the_same_bytes(tmp_path):
     assert differing(tmp_path / "a", tmp_path / "b") == []
 
 
-def test_the_statement_wording_has_no_untrained_word(tmp_path):
-    assert '"thinks"' in tomnn("plan", QUICKSTART).stderr
-    assert (
-        "never seen"
-        not in tomnn(
-            "run", manifest(tmp_path), *sets("task.wording=statement"), cwd=tmp_path
-        ).stderr
-    )
+@pytest.mark.parametrize(("wording", "words"), [("paper", {"thinks": 32}), ("statement", {})])
+def test_only_the_papers_wording_has_an_untrained_word(tmp_path, wording, words):
+    tomnn("run", manifest(tmp_path), "--out", tmp_path, *sets(f"task.wording={wording}"))
+    splits = json.loads((tmp_path / "runs/seed-0/results.json").read_text())["splits"]
+    assert [split["unseen_words"] for split in splits if split["name"] == "test_k2"] == [words]
 
 
 def test_training_stops_at_a_validation_accuracy_or_after_its_epochs(tmp_path):
@@ -153,7 +154,9 @@ def test_every_shipped_manifest_plans(file):
 def test_a_terminal_gets_a_bar_and_no_color_is_obeyed(tmp_path):
     def on_terminal(out, env):
         ours, theirs = pty.openpty()
-        process = start("run", manifest(tmp_path), "--out", tmp_path / out, stderr=theirs, env=env)
+        warned = sets("task.hold_out=names")
+        command = ["run", manifest(tmp_path), "--out", tmp_path / out, *warned]
+        process = start(*command, stderr=theirs, env=env)
         assert process.communicate()[0].startswith("split")
         os.close(theirs)
         return os.read(ours, 1 << 16).decode()

@@ -66,7 +66,7 @@ def test_the_report_stands_alone_and_its_figures_are_files_too(out):
     assert "parameters" in labels["sizes"]
     for figure in ("scores", "families", "history", "curves"):
         assert {f"width={width} (not mastered)" for width in (16, 32)} <= labels[figure]
-    assert page.count("never seen in training: &quot;thinks") == 1
+    assert "they have the word &quot;thinks&quot;" in page
     assert {"step", "training loss"} <= labels["curves"]
     assert sum(label.endswith("held out") for label in labels["data-1"]) == 8
     assert sum(label.endswith("training") for label in labels["data-1"]) == 112
@@ -127,8 +127,9 @@ def test_hostile_names_stay_text_in_every_file_and_folder_name(tmp_path):
         for name in HOSTILE
     ]
     (work / "data.json").write_text(json.dumps(rows))
+    (work / "train.json").write_text(json.dumps([row | {"prompt": "a b"} for row in rows]))
     task = (
-        '[task]\nplugin = "file"\ntrain = "data.json"\ntest = "data.json"\ntag_fields '
+        '[task]\nplugin = "file"\ntrain = "train.json"\ntest = "data.json"\ntag_fields '
         f"= {json.dumps(HOSTILE)}\n"
     )
     sweep = f'[[sweep]]\n"task.cluster_tag" = {json.dumps(HOSTILE)}\n'

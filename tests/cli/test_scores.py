@@ -23,7 +23,9 @@ from harness import (
     predictions,
     refusal,
     results,
+    run_on,
     sample,
+    score_first_choice,
     sets,
     tomnn,
     write_records,
@@ -35,47 +37,48 @@ DEEP = sets(
 RECALL = FILE_TASK.replace('"file"', '"recall"\npairs = 5\ntest_pairs = [5]')
 
 
-def run_on(folder, *settings, **files):
-    """Runs the file task on the records of each named split."""
-    paths = [
-        f"task.{name}={write_records(folder / f'{name}.jsonl', rows)}"
-        for name, rows in files.items()
-    ]
-    return tomnn(
-        "run", manifest(folder, FILE_TASK), "--out", folder / "out", *sets(*paths, *settings)
-    )
-
-
-@pytest.mark.parametrize("command", ["run", "evaluate"])
-def test_a_choice_that_the_model_cannot_name_makes_the_question_wrong(tmp_path, command):
+def test_choices_that_the_model_cannot_name_never_win_it_a_question(tmp_path):
     folder = CASES / "unknown_choices_inflate"
+    new = sets(f"task.test={folder}/new.jsonl")
     untrained = ["run", folder / "manifest.toml", *sets("train.steps=0")]
+    printed = tomnn(*untrained, "--out", tmp_path / "out", *new)
+    assert "23 of 24 questions have a choice that the model cannot name" in printed.stderr
+    assert "There is no score" in printed.stdout
+    assert not results(tmp_path / "out", split="new")
     tomnn(*untrained, "--out", tmp_path / "trained")
-    words = untrained if command == "run" else ["evaluate", tmp_path / "trained" / RUN]
-    said = tomnn(*words, "--out", tmp_path / "out", *sets(f"task.test={folder}/new.jsonl")).stderr
-    assert "24 of 24 questions have a choice that the model cannot name" in said
-    assert accuracy(tmp_path / "out", "new") == 0
-    (split,) = json.loads((tmp_path / "out" / RUN / "results.json").read_text())["splits"]
-    assert split["questions_with_unknown_choices"] == 24
-    assert {"hamper", "locker", "crate"} <= split["unknown_choices"].keys()
+    assert "nothing left to be tested on" in refusal("evaluate", tmp_path / "trained" / RUN, *new)
 
 
-def test_chance_is_over_the_different_choices_and_a_few_stray_answers_are_counted(tmp_path):
+def test_a_question_with_an_unknown_wrong_choice_is_left_out_for_model_rules_and_chance(tmp_path):
+    test = errands(range(30, 50))
+    for row in test[::2]:  # on these, the rule last_in_story is wrong
+        row.update(context=row["context"] + " urn", choices=[*row["choices"], "urn"])
+    test[1] |= {"answer": "vat", "choices": ["tin", "cup", "vat"]}
+    printed = run_on(tmp_path, train=errands(range(30)), test=test).stdout
+    assert "Left out: 10 questions of test, since their choices allow no fair score" in printed
+    for metric, value in (("chance", 1 / 3), ("best_shortcut", 0.9)):
+        found = estimate(tmp_path / "out", "test", metric)
+        assert (found["value"], found["count"]) == (pytest.approx(value), 10)
+    # A right answer that the model cannot name is its own failure.
+    unnamed, *_ = predictions(tmp_path / "out" / RUN, "test")
+    assert (unnamed["answer"], unnamed["correct"]) == ("vat", False)
+
+
+def test_chance_is_over_the_different_choices_and_a_few_stray_answers_are_left_out(tmp_path):
     test = [
         row | {"choices": [row["answer"]] * 3 + row["choices"]} for row in errands(range(30, 40))
     ]
     test[0]["choices"] = [place for place in ("tin", "cup", "jug") if place != test[0]["answer"]]
     said = run_on(tmp_path, train=errands(range(30)), test=test).stderr
     assert "test: 1 of 10 answers are not among their choices" in said
-    assert estimate(tmp_path / "out", "test", "chance")["value"] == pytest.approx(
-        (9 / 3 + 1 / 2) / 10
-    )
+    assert estimate(tmp_path / "out", "test", "chance")["value"] == pytest.approx(1 / 3)
+    assert estimate(tmp_path / "out", "test")["count"] == 9
 
 
 def random_task(chance):
     """Answers are drawn evenly from the different choices, whatever else is odd about the file."""
     known = [f"place{number}" for number in range(chance.randint(3, 8))]
-    unknown_share, repeat_share = (chance.choice([0, 0.3, 1]) for _ in range(2))
+    unknown_share, repeat_share = (chance.choice([0, 0.3, 0.7]) for _ in range(2))
     offered = chance.random() < 0.8
 
     def record(pool, strange):
@@ -109,8 +112,10 @@ def random_task(chance):
 def test_no_untrained_model_beats_chance_more_often_than_its_interval_allows(tmp_path):
     tasks = 120
     axis = {"task.train": [], "task.test": [], "evaluation.questions": [], "seed": []}
+    unfair = 0
     for seed in range(tasks):
         train, test, scored = random_task(random.Random(seed))
+        unfair += all("odd" in str(row) for row in test)
         axis["task.train"].append(str(write_records(tmp_path / f"{seed}/train.jsonl", train)))
         axis["task.test"].append([str(write_records(tmp_path / f"{seed}/test.jsonl", test))])
         axis["evaluation.questions"].append(scored)
@@ -122,7 +127,7 @@ def test_no_untrained_model_beats_chance_more_often_than_its_interval_allows(tmp
         results(tmp_path / "out", split="test", slice="all", metric=metric)
         for metric in ("accuracy", "chance")
     )
-    assert len(scores) == tasks
+    assert len(scores) == tasks - unfair
     above = sum(
         float(score["low"]) > float(chance["value"])
         for score, chance in zip(scores, chances, strict=True)
@@ -183,7 +188,9 @@ def test_sample_gives_the_questions_that_a_run_is_scored_on(tmp_path, task, coun
 
 def test_repeating_the_stories_does_not_narrow_the_interval(tmp_path):
     file = CASES / "intervals_ignore_shared_stories/manifest.toml"
-    tomnn("run", file, "--out", tmp_path, *sets("train.steps=0"))
+    (tmp_path / "other.txt").write_text((file.parent / "once.txt").read_text().replace(".", ". ."))
+    other = sets("train.steps=0", f"task.train={tmp_path}/other.txt")
+    tomnn("run", file, "--out", tmp_path, *other)
     once, ten_times = (estimate(tmp_path, split) for split in ("once", "ten_times"))
     assert (once["count"], ten_times["count"]) == (4, 40)
     assert (ten_times["low"], ten_times["high"]) == pytest.approx(
@@ -195,20 +202,15 @@ def test_questions_on_one_babi_story_are_one_cluster(tmp_path):
     story = "1 {0} left.\n2 Where?\tout\n3 {0} came back.\n4 Where?\tin\n"
     path = tmp_path / "a.txt"
     path.write_text(story.format("Ann") + story.format("Bo"))
-    run_on(tmp_path, f"task.train={path}", f"task.test={path}")
+    score_first_choice(manifest(tmp_path, FILE_TASK), tmp_path / "out", f"task.test={path}")
     a, b, c, d = (row["cluster"] for row in predictions(tmp_path / "out" / RUN, "a"))
     assert a == b != c == d
 
 
 @needs_hi_tom
 def test_hi_toms_clusters_are_its_stories(tmp_path):
-    run_on(
-        tmp_path,
-        f"task.train={HI_TOM}",
-        f"task.test={HI_TOM}",
-        "evaluation.questions=0",
-        "train.steps=0",
-    )
+    settings = [f"task.test={HI_TOM}", "evaluation.questions=0"]
+    score_first_choice(manifest(tmp_path, FILE_TASK), tmp_path / "out", *settings)
     stories = [row["context"] for row in sample(tmp_path / "out" / RUN / "resolved.toml", "sample")]
     clusters = [row["cluster"] for row in predictions(tmp_path / "out" / RUN, "sample")]
     assert (
@@ -228,8 +230,8 @@ def test_a_file_task_has_rules_of_its_own(tmp_path):
         "most_frequent_in_story": 0,
     }
     assert expected.items() <= audit(file)["stories"]["shortcuts"].items()
-    settings = sets(f"task.train={file.parent}/stories.txt", 'evaluators=["accuracy", "shortcuts"]')
-    assert "last_in_story 100.0" in tomnn("run", file, "--out", tmp_path, *settings).stdout
+    printed = score_first_choice(file, tmp_path, 'evaluators=["accuracy", "shortcuts"]')
+    assert "last_in_story 100.0" in printed.stdout
     for rule, score in expected.items():
         assert (
             estimate(tmp_path, "stories", "rule_accuracy", slice=f"rule={rule}")["value"] == score

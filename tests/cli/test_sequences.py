@@ -109,12 +109,12 @@ def test_a_version_1_model_writes_sequences_unchanged(tmp_path):
     options = sets(
         "model.plugin=v1_model",
         "train.steps=200",
-        "task={train_length=1, test_lengths=[1]}",
+        "task={train_length=2, test_lengths=[2]}",
         "evaluation.questions=32",
     )
     env = {"TOMNN_PLUGIN_PATH": str(BUILD / "tests" / "v1_plugins")}
     tomnn("run", REVERSE, "--out", tmp_path, *options, *sets("train.learning_rate=0.02"), env=env)
-    assert {row["prediction"][0] for row in predictions(tmp_path / RUN, "test_l1")} <= set(
+    assert {row["prediction"][0] for row in predictions(tmp_path / RUN, "test_l2")} <= set(
         "0123456789"
     )
 

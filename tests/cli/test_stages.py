@@ -70,7 +70,7 @@ def test_each_stage_is_a_run_with_its_own_overrides_and_repeats_from_its_resolve
     second = staged / "runs/stage-2_seed-1"
     said = tomnn("run", second / "resolved.toml", "--out", tmp_path / "again").stderr
     assert "starting from the weights of stage-1_seed-1, after 30 steps" in said
-    assert "not held out" not in said
+    assert "left out" not in said
     again = tmp_path / "again/runs/seed-1"
     assert tensors(again / "model.safetensors") == tensors(second / "model.safetensors")
 
@@ -136,13 +136,14 @@ def test_a_start_keeps_every_weight_and_adds_the_new_words(tmp_path, model):
     assert "is gone" in tomnn("evaluate", second).stderr
 
 
-def test_training_further_goes_on_from_the_loss_and_says_what_is_no_longer_held_out(
+def test_training_further_goes_on_from_the_loss_and_scores_nothing_that_is_no_longer_held_out(
     staged, tmp_path
 ):
     first = staged / "runs/stage-1_seed-0"
     more = sets(f"train.start_from={first / 'kept/step-0000000030.safetensors'}", "seed=5")
     said = tomnn("run", manifest(tmp_path), "--out", tmp_path / "out", *more).stderr
-    assert "test_k1: it is not held out, since the weights come from stage-1_seed-0" in said
+    assert "test_k1 is left out: the model was trained on 8 of its 8 structures" in said
+    assert {row["split"] for row in results(tmp_path / "out")} == {"validation"}
     before = json_lines((first / "metrics.jsonl").read_text())
     after = json_lines((tmp_path / "out/runs/seed-5/metrics.jsonl").read_text())
     assert after[0]["loss"] < before[-1]["loss"] < before[0]["loss"]

@@ -8,6 +8,7 @@ from harness import (
     BROKEN,
     TINY,
     accuracy,
+    compare,
     contents,
     differing,
     json_lines,
@@ -152,18 +153,26 @@ def test_paired_differences_are_those_of_the_saved_predictions(swept):
         assert float(row["low"]) <= gpt2 - llama <= float(row["high"])
 
 
-def test_a_seed_that_did_not_master_training_is_averaged_apart(swept, tmp_path):
+def test_a_settings_row_is_over_all_its_seeds_with_the_mastered_ones_beside_it(swept, tmp_path):
     out = shutil.copytree(swept / "out", tmp_path / "out")
     file = next(out.glob("runs/*gpt2*seed-1/results.json"))
     stored = json.loads(file.read_text())
     stored["training"]["validation_accuracy"] = 0.995
     file.write_text(json.dumps(stored))
     lines = [line for line in tomnn("compare", out).stdout.splitlines() if " of 2 " in line]
-    assert [("not mastered" in line, "1 of 2" in line) for line in lines] == [
-        (True, False),
-        (False, True),
-        (True, True),
+    assert [line.split("   ")[0] for line in lines] == [
+        "llama layers=1 (not mastered)",
+        "gpt2 layers=2",
+        "  mastered seeds",
     ]
+    assert ["1 of 2" in line for line in lines] == [False, False, True]
+    scores = [accuracy(out, "test_k2", seed=seed, **{"model.plugin": "gpt2"}) for seed in "01"]
+    rows = {row["runs"]: row for row in compare(out) if row["split"] == "test_k2"}
+    assert float(rows["gpt2 layers=2"]["value"]) == pytest.approx(sum(scores) / 2)
+    assert float(rows["gpt2 layers=2 (mastered seeds)"]["value"]) == scores[1] != scores[0]
+
+    file.rename(file.with_name("error.txt"))
+    assert "gpt2 layers=2 (not mastered, without 1 failed)" in tomnn("compare", out).stdout
 
 
 def test_report_rebuilds_the_same_files(swept, tmp_path):

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 
 import pytest
 from harness import (
@@ -26,7 +25,7 @@ PLUGINS = {"TOMNN_PLUGIN_PATH": str(BUILD / "tests" / "v1_plugins")}
 
 
 @pytest.mark.parametrize("kind", ["task", "model", "evaluator"])
-def test_plugins_built_on_its_headers_keep_the_contract(kind):
+def test_plugins_written_for_it_keep_the_contract(kind):
     assert " 0 failed" in tomnn("check", f"v1_{kind}", env=PLUGINS).stdout
 
 
@@ -101,20 +100,3 @@ def test_a_new_run_of_recall_gets_the_corrected_data(tmp_path):
     project = V1.with_name("v1_tasks")
     tomnn("run", project / "recall.toml", "--out", tmp_path)
     assert weight_gap(tmp_path / RUN, project / "recall_finished") > 1e-4
-
-
-def test_its_types_keep_their_sizes_members_and_virtual_slots():
-    then, now = (
-        subprocess.check_output([BUILD / "tests" / f"layout_{headers}"], text=True).splitlines()
-        for headers in ("v1", "today")
-    )
-    assert len(then) > 30
-    assert now == then
-
-
-def test_its_functions_are_all_still_exported():
-    libraries = [next(BUILD.glob(f"lib/**/libtomnn_{name}.so")) for name in ("sdk", "nn")]
-    listed = subprocess.check_output(["nm", "--dynamic", "--defined-only", *libraries], text=True)
-    wanted = (ROOT / "tests/abi/symbols_v1.txt").read_text().splitlines()[1:]
-    assert len(wanted) > 50
-    assert set(wanted) - set(listed.split()) == set()

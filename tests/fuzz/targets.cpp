@@ -3,6 +3,7 @@
 #include "data/packing.hpp"
 #include "manifest/manifest.hpp"
 #include "outside/protocol.hpp"
+#include "store/events.hpp"
 #include "tasks/file/choices.hpp"
 #include "tasks/file/readers.hpp"
 #include "tomnn/error.hpp"
@@ -55,7 +56,7 @@ void trace(std::string_view bytes) {
 void records(std::string_view bytes) {
     const std::string text = decode_text(bytes, "f");
     const std::string format = data_file::detect_format(text);
-    if (format == "jsonl") data_file::read_jsonl(text, "f", {});
+    if (format == "jsonl") data_file::read_jsonl(text, "f", {.sequences = text.size() % 2 == 0});
     if (format == "json") data_file::read_json(text, "f", {});
     if (format == "hi_tom") data_file::read_hi_tom(text, "f", {});
     if (format == "babi") data_file::read_babi(text, "f");
@@ -67,6 +68,15 @@ void reply(std::string_view bytes) {
     expect(prediction.choice.empty() || prediction.choice == "a" || prediction.choice == "b");
     expect(prediction.probabilities.size() == 3);
     for (const double share : prediction.probabilities) expect(share >= 0 && share < 1.001);
+}
+
+void events(std::string_view bytes) {
+    const std::string timeless = host::without_times(bytes);
+    expect(timeless.size() <= bytes.size());
+    const std::string whole = host::record_of({std::string(bytes), 1.5});
+    std::string_view rest = whole;
+    const std::vector<host::Event> read = host::take_events(rest);
+    expect(rest.empty() && read.size() == 1 && read[0].content == bytes && read[0].time == 1.5);
 }
 
 void safetensors(std::string_view bytes) {
@@ -103,16 +113,10 @@ void tokenizer(std::string_view bytes) {
 
 const std::map<std::string, void (*)(std::string_view)>& targets() {
     static const std::map<std::string, void (*)(std::string_view)> all{
-        {"encoding", encoding},
-        {"manifest", manifest},
-        {"csv", csv},
-        {"headless_csv", headless_csv},
-        {"choices", choices},
-        {"trace", trace},
-        {"records", records},
-        {"safetensors", safetensors},
-        {"tokenizer", tokenizer},
-        {"reply", reply}};
+        {"encoding", encoding},         {"manifest", manifest}, {"csv", csv},
+        {"headless_csv", headless_csv}, {"choices", choices},   {"trace", trace},
+        {"records", records},           {"events", events},     {"safetensors", safetensors},
+        {"tokenizer", tokenizer},       {"reply", reply}};
     return all;
 }
 

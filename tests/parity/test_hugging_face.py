@@ -1,13 +1,34 @@
 """`tomnn score --hf`, through the real transformers."""
 
+import json
 import math
+import shutil
 import sys
 
 import pytest
 import torch
-from harness import RUN, TINY, manifest, predictions, results, sets, tomnn, write_records
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
-from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
+from harness import (
+    RUN,
+    TINY,
+    accuracy,
+    estimate,
+    manifest,
+    predictions,
+    results,
+    sets,
+    tomnn,
+    write_records,
+)
+from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors, trainers
+from transformers import (
+    BartConfig,
+    BartForConditionalGeneration,
+    GPT2Config,
+    GPT2LMHeadModel,
+    LlamaConfig,
+    LlamaForCausalLM,
+    PreTrainedTokenizerFast,
+)
 
 PYTHON = {"TOMNN_PYTHON": sys.executable, "HF_HUB_OFFLINE": "1"}
 QUESTIONS = [
@@ -88,10 +109,133 @@ def test_each_choice_gets_the_likelihood_of_all_its_tokens(subwords, tmp_path, c
             expected.append(
                 -model(torch.tensor([prompt + ending]), labels=labels).loss.item() * len(ending)
             )
+        if question["choices"][1] == "red":  # without what goes on to "red box"
+            expected[1] += math.log1p(-math.exp(expected[0] - expected[1]))
         likely = [log for log in expected if log > -80]  # a file's floats go no lower
         found = [math.log(share) for share in line["probabilities"] if share > math.exp(-80)]
         assert found == pytest.approx(likely, abs=1e-3)
         assert line["prediction"] == question["choices"][expected.index(max(expected))]
+
+
+def word_tokenizer(words, single=None):
+    """It splits as Qwen's does: digits one by one, and a line break with the mark before it."""
+    words = ["<unk>", "</s>", "[CLS]", "<think>", "</think>", *words]
+    core = Tokenizer(models.WordLevel({word: at for at, word in enumerate(words)}, "<unk>"))
+    rule = r"</?think>|[^\r\n\p{L}\p{N}<]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}<]+[\r\n]*|\s*[\r\n]+|\s"
+    core.pre_tokenizer = pre_tokenizers.Split(Regex(rule), "isolated")
+    if single:
+        marks = [("</s>", 1), ("[CLS]", 2)]
+        core.post_processor = processors.TemplateProcessing(single=single, special_tokens=marks)
+    return PreTrainedTokenizerFast(tokenizer_object=core, unk_token="<unk>", eos_token="</s>")
+
+
+def teach(folder, tokenizer, *texts):
+    """A tiny GPT-2 that knows these texts by heart."""
+    torch.manual_seed(0)
+    shape = {"n_embd": 32, "n_layer": 1, "n_head": 2, "n_positions": 32}
+    model = GPT2LMHeadModel(
+        GPT2Config(vocab_size=len(tokenizer), bos_token_id=1, eos_token_id=1, **shape)
+    )
+    optimizer = torch.optim.Adam(model.parameters(), 1e-2)
+    rows = [torch.tensor([tokenizer.encode(text) + [1]]) for text in texts]
+    for _ in range(120):
+        optimizer.zero_grad()
+        sum(model(row, labels=row).loss for row in rows).backward()
+        optimizer.step()
+    for part in (model, tokenizer):
+        part.save_pretrained(folder / "model")
+    return model.eval()
+
+
+def score_model(folder, rows, *flags, model="model", env=PYTHON):
+    write_records(folder / "test.jsonl", [{"context": ""} | row for row in rows])
+    file = manifest(folder, "task = {plugin = 'file', test = ['test.jsonl']}")
+    tomnn("score", file, "--hf", model, "--out=out", *flags, env=env, cwd=folder)
+    return predictions(folder / "out" / RUN, "test")
+
+
+def test_a_choice_that_begins_another_can_win_and_can_lose_and_an_unspelt_one_is_left_out(tmp_path):
+    teach(tmp_path, word_tokenizer(["Eggs", "Hens", " ", *"123"]), "Eggs 12", "Hens 1")
+    rows = [
+        {"prompt": "Eggs", "answer": "12", "choices": ["1", "12", "3"]},
+        {"prompt": "Hens", "answer": "1", "choices": ["1", "12", "3"]},
+        {"prompt": "Hens", "answer": "1", "choices": ["1", "9"]},
+        {"prompt": "Hens", "answer": "9", "choices": ["1", "9"]},
+    ]
+    assert [row["correct"] for row in score_model(tmp_path, rows)] == [True, True, False]
+    assert estimate(tmp_path / "out", "test", "chance")["count"] == 3
+
+
+def test_the_prompt_has_the_tokenisers_own_start_mark_and_its_spelling_of_a_line_break(tmp_path):
+    tokenizer = word_tokenizer(["Where", "?", "\n", "?\n", "box", "bag"], single="[CLS] $A")
+    model = teach(tmp_path, tokenizer, "Where?\nbox")
+    rows = [{"prompt": "Where", "answer": "box", "choices": ["box", "bag"]}]
+    (line,) = score_model(tmp_path, rows, "--template={prompt}?\n")
+    shares = model(torch.tensor([tokenizer.encode("Where?\n")])).logits[0, -1].softmax(0)
+    expected = shares[tokenizer.convert_tokens_to_ids(["box", "bag"])].tolist()
+    assert line["probabilities"] == pytest.approx(expected, rel=1e-3)
+    assert accuracy(tmp_path / "out", "test", metric="vocabulary_accuracy") == 1
+
+
+@pytest.mark.parametrize(
+    "opening",
+    ["{% if enable_thinking is false %}<think>\n\n</think>\n\n{% endif %}", "<think>\n", ""],
+    ids=["by a switch", "in the template", "by itself"],
+)
+def test_a_thinking_model_answers_after_an_empty_thinking_block(tmp_path, opening):
+    tokenizer = word_tokenizer(["Where", " is", " it", "?", ":", "?:", "\n", "\n\n", "box", "bag"])
+    tokenizer.chat_template = "{{ messages[0].content }}:" + opening
+    teach(tmp_path, tokenizer, "Where is it?:<think>\n\n</think>\n\nbox")
+    rows = [{"prompt": "Where is it?", "answer": "box", "choices": ["box", "bag"]}]
+    (line,) = score_model(tmp_path, rows, "--chat")
+    assert line["probabilities"][0] > 0.9
+
+
+def test_an_encoder_decoder_model_is_scored_whole(tmp_path):
+    tokenizer = word_tokenizer(
+        ["Where", " is", " it", "red", " box", "bag"], single="[CLS] $A </s>"
+    )
+    torch.manual_seed(0)
+    sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 16}
+    shape = {
+        f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sizes.items()
+    }
+    config = BartConfig(
+        vocab_size=len(tokenizer), d_model=16, init_std=0.5, decoder_start_token_id=1, **shape
+    )
+    model = BartForConditionalGeneration(config).eval()
+    for part in (model, tokenizer):
+        part.save_pretrained(tmp_path / "model")
+    choices = ["red box", "bag"]
+    rows = [
+        {"prompt": text, "answer": "bag", "choices": choices} for text in ("Where", "Where is it")
+    ]
+    for row, line in zip(rows, score_model(tmp_path, rows), strict=True):
+        for choice, share in zip(choices, line["probabilities"], strict=True):
+            labels = tokenizer.encode(choice)
+            logits = model(
+                torch.tensor([tokenizer.encode(row["prompt"])]), labels=torch.tensor([labels])
+            ).logits
+            logs = logits[0].log_softmax(-1)[range(len(labels)), labels]
+            assert math.log(share) == pytest.approx(logs[1:-1].sum().item(), abs=1e-3)
+    record = json.loads((tmp_path / "out" / RUN / "provenance.json").read_text())
+    assert record["model"]["parameters"] == model.num_parameters()
+
+
+def test_the_revision_of_a_model_on_the_hub_is_recorded(subwords, tmp_path):
+    commit, repository = "0123456789" * 4, tmp_path / "hub/models--lab--tiny"
+    shutil.copytree(subwords[0], repository / "snapshots" / commit)
+    manifest(repository, commit, "refs/main")
+    score_model(
+        tmp_path,
+        QUESTIONS[:1],
+        model="lab/tiny",
+        env=PYTHON | {"HF_HUB_CACHE": str(tmp_path / "hub")},
+    )
+    assert (
+        json.loads((tmp_path / "out" / RUN / "provenance.json").read_text())["model"]["revision"]
+        == commit
+    )
 
 
 def test_what_does_not_load_is_named(tmp_path):

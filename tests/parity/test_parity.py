@@ -4,6 +4,7 @@ import json
 import random
 import shutil
 import signal
+import time
 import tomllib
 
 import datasets
@@ -21,6 +22,7 @@ from harness import (
     manifest,
     refusal,
     results,
+    run_on,
     sample,
     sets,
     start,
@@ -129,6 +131,9 @@ def test_tensorboard_reads_the_curve_of_a_resumed_run_once(resumed):
     assert [event.value for event in events.Scalars("loss")] == pytest.approx(
         [line["loss"] for line in curve]
     )
+    times = [event.wall_time for event in events.Scalars("loss")]
+    assert time.time() - 3600 < times[0] < times[-1] < time.time()
+    assert times == sorted(times)
     rows = pd.read_csv(resumed / "history.csv").query(
         "metric == 'accuracy' and slice == 'all' and split == 'test_k2'"
     )
@@ -178,6 +183,30 @@ def test_pandas_and_safetensors_load_our_files_with_no_options(resumed):
         load_file(run / "model.safetensors")["head"]
     )
     assert load_file(run / "evaluators/probe/states.safetensors")["layer2"].shape == (16 * 11, 16)
+
+
+def test_an_exported_sequence_model_has_its_end_token_and_its_line_breaks(tmp_path):
+    rows = [
+        {"context": f"café {a} \n {b}\n\n{c}", "prompt": "so", "answer": f"{b}\n{a}"}
+        for a in "xyz"
+        for b in "xyz"
+        for c in "xyz"
+    ]
+    settings = ["vocabulary.answers=sequence", "train.steps=300", "train.learning_rate=0.01"]
+    run_on(tmp_path, *settings, train=rows[1:], test=rows[:1])
+    tomnn("export", tmp_path / "out" / RUN, "--out", tmp_path / "model")
+    tokenizer = AutoTokenizer.from_pretrained(tmp_path / "model")
+    model = AutoModelForCausalLM.from_pretrained(tmp_path / "model")
+    assert tokenizer.eos_token_id == model.config.eos_token_id is not None
+    context = rows[5]["context"].replace("é", "e\u0301")
+    asked = tomnn("ask", tmp_path / "out" / RUN, "--context", context, "--prompt=so", "--json")
+    ours = json.loads(asked.stdout)
+    prompt = tokenizer(f"{context} so", return_tensors="pt")
+    assert prompt["input_ids"][0].tolist() == ours["tokens"]
+    assert tokenizer.unk_token_id not in ours["tokens"]
+    assert ours["answer"] == rows[5]["answer"]
+    written = model.generate(**prompt, max_new_tokens=9)[0, len(ours["tokens"]) :]
+    assert tokenizer.convert_ids_to_tokens(written) == ["y", "\n", "x", "<end>"]
 
 
 def test_datasets_loads_an_exported_split(tmp_path):

@@ -8,6 +8,7 @@ import signal
 import tomllib
 
 import numpy as np
+import pandas as pd
 import pytest
 from harness import BUILD, ROOT, RUN, TINY, checkpoints, errands, manifest, write_records
 from respondent import last_named
@@ -111,7 +112,7 @@ def test_ctrl_c_saves_and_the_same_call_resumes(tmp_path, monkeypatch):
     assert "resuming from step" in notebook.getvalue()
 
 
-def test_a_function_is_scored_and_keeps_its_answers_through_its_own_exception():
+def test_a_named_function_is_scored_and_keeps_its_answers_through_its_own_exception():
     asked, limit = [], [64]
 
     def model(questions):
@@ -125,11 +126,50 @@ def test_a_function_is_scored_and_keeps_its_answers_through_its_own_exception():
 
     settings = SETTINGS | {"evaluators": [{"plugin": "shortcuts"}]}
     with pytest.raises(ZeroDivisionError):
-        tomnn.score(settings, model, out="out")
+        tomnn.score(settings, model, out="out", name="mine")
     limit[0] = 10**6
-    rows = tomnn.score(settings, model, out="out").results
+    rows = tomnn.score(settings, model, out="out", name="mine").results
     assert set(rows.query("slice == 'rule=last_named' and metric == 'agreement'")["value"]) == {1}
     assert len(asked) == len(set(asked)) > 64
+
+
+@pytest.mark.parametrize("out", [None, "out"])
+def test_one_function_around_two_models_gives_each_its_own_score(out):
+    def scored(model):
+        return tomnn.score(SETTINGS, lambda batch: [model(q) for q in batch], out=out)
+
+    def right(output):
+        return output.predictions("test_k1")["correct"].mean()
+
+    with pytest.raises(ZeroDivisionError):  # after two batches of wrong answers
+        left = iter(range(64, -1, -1))
+        scored(lambda q: 1 / next(left) and min(set(q["choices"]) - {last_named(q)}))
+    first = scored(last_named)
+    assert right(first) == 1
+    assert right(scored(lambda q: q["choices"][0])) < 0.7
+    assert out or right(first) == 1
+
+
+@pytest.mark.parametrize("whole", [list, pd.DataFrame])
+def test_a_series_of_probabilities_keeps_its_labels(whole):
+    def votes(batch):
+        return whole(
+            [
+                pd.Series([last_named(q)] * 5 + q["choices"]).value_counts(normalize=True)
+                for q in batch
+            ]
+        )
+
+    answers = tomnn.score(SETTINGS, votes, batch=1).predictions("test_k1")
+    assert answers["correct"].all()
+
+
+def test_an_empty_swept_value_is_the_same_in_every_frame():
+    tomnn.run(SETTINGS, out="base")
+    output = tomnn.run(SETTINGS | {"sweep": [{"train.start_from": ["", "base/runs/seed-0"]}]})
+    keys = ["run", "seed", "train.start_from"]
+    assert output.results.groupby(keys).ngroups == 2
+    assert output.results.merge(output.curves[keys].drop_duplicates())["run"].nunique() == 2
 
 
 def test_an_edited_function_does_not_get_the_old_ones_answers():

@@ -229,6 +229,16 @@ BOOST_AUTO_TEST_CASE(attention_and_convolution_match_on_trees_chains_and_padding
     }
 }
 
+BOOST_AUTO_TEST_CASE(alibis_slopes_are_the_papers_for_any_number_of_heads) {
+    for (const std::vector<float>& exponents : {std::vector<float>{8},
+                                                {2, 4, 6, 8},
+                                                {2, 4, 6, 8, 1, 3},
+                                                {1, 2, 3, 4, 5, 6, 7, 8, 0.5, 1.5, 2.5, 3.5}}) {
+        BOOST_TEST(
+            nn::alibi_slopes(std::ssize(exponents)).allclose(at::exp2(-at::tensor(exponents))));
+    }
+}
+
 BOOST_AUTO_TEST_CASE(alibi_takes_a_slope_for_each_token_of_distance_in_the_question) {
     const nn::Batch batch = random_batch(host::Layout::trees, false);
     const std::int64_t tokens = batch.tokens.numel();

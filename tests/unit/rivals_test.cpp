@@ -46,13 +46,15 @@ class RivalAsModel : public Predictor {
 
 /// Through the host's own scoring, by slice and metric.
 std::map<std::string, double> scores_on_deep_k4(const std::string& rule) {
-    const host::RunSpec spec = support::quickstart(six);
+    host::RunSpec spec = support::quickstart(six);
+    spec.evaluation.splits = {"deep_k4"};
     const host::Data data(spec);
+    const host::QuestionFilter filter(spec, data);
     RivalAsModel model(rule);
     const host::RunFolder folder{std::filesystem::temp_directory_path() /
                                  fmt::format("tomnn-rivals-{}", getpid())};
     const host::Results results =
-        host::score(spec, data, {{data.named("deep_k4", "")}}, model, nullptr, folder, {});
+        host::score(make_scope(filter, spec.evaluation.questions), model, folder, {});
     std::filesystem::remove_all(folder.path);
     std::map<std::string, double> scores;
     for (const auto& [evaluator, metric] : results.metrics) {

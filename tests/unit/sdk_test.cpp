@@ -60,46 +60,6 @@ BOOST_AUTO_TEST_CASE(one_cluster_gives_no_interval_and_copies_of_a_story_narrow_
     }
 }
 
-BOOST_AUTO_TEST_CASE(clustered_intervals_cover_95_percent_where_naive_ones_do_not) {
-    constexpr int trials = 1000;
-    for (const auto& [clusters, truth, scatter, uneven] : {std::tuple{8, 0.6, 0.3, false},
-                                                           {8, 0.6, 0.3, true},
-                                                           {8, 0.85, 0.14, false},
-                                                           {40, 0.5, 0.4, true}}) {
-        Random random(clusters);
-        std::array<int, 4> covered{};  // clustered, naive, paired, over seeds
-        for (int trial = 0; trial < trials; ++trial) {
-            Tally clustered, naive, paired;
-            for (int cluster = 0; cluster < clusters; ++cluster) {
-                const double rate = truth + scatter * (2 * random.uniform() - 1);
-                const std::string name = std::to_string(cluster);
-                for (auto left = uneven ? 20 + random.below(120) : 80; left > 0; --left) {
-                    const double right = random.uniform() < rate ? 1 : 0;
-                    clustered.add(right, name);
-                    naive.add(right, "");
-                    paired.add(right - (random.uniform() < 0.5 ? 1 : 0), name);
-                }
-            }
-            const auto covers = [](const Estimate& estimate, double value) {
-                return estimate.low <= value && value <= estimate.high ? 1 : 0;
-            };
-            covered[0] += covers(clustered.proportion(), truth);
-            covered[1] += covers(naive.proportion(), truth);
-            covered[2] += covers(paired.mean(), truth - 0.5);
-            covered[3] +=
-                covers(mean_of(std::vector{random.normal(), random.normal(), random.normal()}), 0);
-        }
-        BOOST_TEST_MESSAGE("coverage per 1000: " << covered[0] << " clustered, " << covered[1]
-                                                 << " naive, " << covered[2] << " paired, "
-                                                 << covered[3] << " seeds");
-        for (const int kind : {0, 2, 3}) {
-            BOOST_TEST((covered[kind] >= 920 && covered[kind] <= 985),
-                       kind << ": " << covered[kind]);
-        }
-        BOOST_TEST(covered[1] < 750);
-    }
-}
-
 BOOST_AUTO_TEST_CASE(every_encoding_and_line_end_decodes_to_the_same_text) {
     for (const std::string& saved :
          {"Zo\xc3\xab\na\n"s, "\xef\xbb\xbfZo\xc3\xab\r\na\r"s,

@@ -190,7 +190,7 @@ BOOST_AUTO_TEST_CASE(a_tie_or_a_nan_is_no_answer) {
     for (const double value : {0.0, std::nan("")}) {
         const Rig rig({});
         const Example example = rig.data.example(rig.data.splits()[0], 0);
-        host::NetworkPredictor predictor(rig.network, rig.vocabulary, 8);
+        host::NetworkPredictor predictor(rig.network, rig.vocabulary, {8});
         BOOST_TEST(!predictor.predict({&example, 1})[0].choice.empty());
         rig.network.state().at("head").detach().fill_(value);
         for (const Prediction& prediction : predictor.predict({&example, 1})) {

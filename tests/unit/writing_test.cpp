@@ -46,14 +46,14 @@ struct OwnModel : nn::Stack {
 };
 
 host::Network own_network(bool opaque) {
+    static const Factories factories{.model = &nn::make_model<OwnModel>, .packed_rows = true};
     static const host::Plugin plugin{
         .name = "own",
         .kind = "model",
         .summary = {},
         .file = {},
         .label = "own",
-        .factories = std::make_shared<Factories>(
-            Factories{.model = &nn::make_model<OwnModel>, .packed_rows = true}),
+        .factories = &factories,
         .options = nn::shape_options({Option::flag("opaque", false, "")})};
     Settings settings("model", plugin.options);
     settings.set("opaque", opaque);
@@ -100,9 +100,9 @@ BOOST_AUTO_TEST_CASE(cached_decoding_writes_what_uncached_decoding_does) {
         TokenIds limits(24);
         for (std::int64_t& limit : limits) limit = 1 + random.below(40);
         const auto cached =
-            host::Decoder(network, letters, 64).write(prompts, limits, letters.end_mark());
+            host::Decoder(network, letters, {64}).write(prompts, limits, letters.end_mark());
         const auto uncached =
-            host::Decoder(network, letters, 64, [&](const nn::Batch& batch, auto /*owners*/) {
+            host::Decoder(network, letters, {64}, [&](const nn::Batch& batch, auto /*owners*/) {
                 return network.logits(batch);
             }).write(prompts, limits, letters.end_mark());
         BOOST_TEST((cached == uncached), network.label());
@@ -122,7 +122,7 @@ BOOST_AUTO_TEST_CASE(each_further_token_takes_the_same_products) {
     nn::cpu::exchange(&counting);
     TokenIds rows;
     for (const std::int64_t length : {10, 20, 30}) {
-        host::Decoder(network, letters, 1).write({{{2, 3}, {{}}}}, {&length, 1}, -1);
+        host::Decoder(network, letters, {1}).write({{{2, 3}, {{}}}}, {&length, 1}, -1);
         rows.push_back(std::exchange(rows_through_products, 0));
     }
     nn::cpu::exchange(real);
@@ -150,12 +150,13 @@ BOOST_AUTO_TEST_CASE(a_choice_is_as_likely_as_its_tokens_and_its_end_one_after_a
         const host::Network network = built_in(model);
         const auto next = [&](const std::string& prompt, const std::string& token) {
             const Example example{"a b", {{prompt, "", {token}}}};
-            return host::NetworkPredictor(network, single, 1)
+            return host::NetworkPredictor(network, single, {1})
                 .predict({&example, 1})[0]
                 .probabilities[0];
         };
         const Example example{"a b", {{"c", "d", {"d e", "d", "a"}}, {"", "a", {"b", "a"}}}};
-        const auto predictions = host::NetworkPredictor(network, letters, 1).predict({&example, 1});
+        const auto predictions =
+            host::NetworkPredictor(network, letters, {1}).predict({&example, 1});
         BOOST_CHECK_CLOSE(predictions[0].probabilities[0],
                           next("c", "d") * next("c d", "e") * next("c d e", "<end>"), 0.01);
         BOOST_CHECK_CLOSE(predictions[0].probabilities[1], next("c", "d") * next("c d", "<end>"),
@@ -169,7 +170,7 @@ BOOST_AUTO_TEST_CASE(an_outsiders_stack_can_be_read_and_patched_also_at_its_own_
     const host::Network network = own_network(true);
     const host::Vocabulary single(letters.tokens(), WordBreaks::unicode);
     for (const host::Vocabulary* vocabulary : {&single, &letters}) {
-        host::NetworkPredictor predictor(network, *vocabulary, 2);
+        host::NetworkPredictor predictor(network, *vocabulary, {2});
         const Example first{"a b", {{"c", "d", {"d", "e"}}}}, second{"e b", first.questions};
         const Recording source = predictor.record(second, 0);
         BOOST_TEST(source.tokens == (std::vector<std::string>{"e", "b", "c"}));

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "tomnn/task.hpp"
+#include "tomnn/rules.hpp"
 
 namespace tomnn {
 
@@ -43,6 +43,11 @@ class OutsideData {
     /// Whether the example came without choices, and was given every known answer. The host then
     /// takes away those that the model cannot name, and chance follows.
     virtual bool open_ended(const Split& split, std::int64_t index) const = 0;
+    /// What its rules answer once only `choices` are left. These replace the rules of their names.
+    virtual Guesses rules_among(const Split& /*split*/, std::int64_t /*index*/,
+                                const std::vector<std::string>& /*choices*/) const {
+        return {};
+    }
     /// Files that it read for tags, which no option names. If one changes, runs are scored again.
     virtual std::vector<std::string> side_files() const = 0;
 };

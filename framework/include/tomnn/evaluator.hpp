@@ -21,6 +21,8 @@ struct Prediction {
     std::string choice;
     /// The best token of the whole vocabulary, empty likewise; or what the model would write.
     std::string token;
+    /// False if an outside model cannot spell a wrong choice. The host leaves such a question out.
+    bool scorable = true;
 };
 
 /// Text in, probabilities out.
@@ -76,6 +78,14 @@ class Evaluation {
     /// Stores a file beside the predictions, in a folder named after the evaluator.
     virtual void save(const std::string& file_name, std::string_view bytes) = 0;
     virtual void warn(const std::string& message) = 0;
+
+    // For an evaluator that asks questions of its own.
+    /// Example `index` without the questions that the host leaves out of a score, which may be all.
+    virtual Example scored_example(const Split& split, std::int64_t index) const {
+        return task().example(split, index);
+    }
+    /// Whether the model was trained on any question of `example`.
+    virtual bool was_trained_on(const Example& /*example*/) const { return false; }
 };
 
 struct EvaluatorSetup {

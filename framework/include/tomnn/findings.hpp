@@ -21,8 +21,20 @@ enum class Unit : std::uint8_t {
 struct Quantity {
     double value;
     Unit unit = Unit::plain;
+    /// The evaluator's metric that it is the value of, if any. With these the report finds its mean
+    /// over seeds whose own sentences speak of another split.
+    std::string split = {}, slice = {}, metric = {};
 };
 inline Quantity share(double value) { return {value, Unit::share}; }
+inline Quantity quantity_of(const Metric& metric, Unit unit = Unit::share) {
+    return {metric.estimate.value, unit, metric.split, metric.slice, metric.name};
+}
+
+/// Whether a share has enough behind it to say that the model mostly does something: 16 questions,
+/// and an interval above one half.
+inline bool is_surely_most(const Estimate& estimate) {
+    return estimate.count >= 16 && estimate.low > 0.5;
+}
 
 /// Words and numbers in turn. What stands before a ": " is its verdict. The report says each
 /// verdict of a setting's seeds once, in its commonest words, with the means of their numbers.
@@ -69,11 +81,14 @@ class Explains {
                          Account& account) const = 0;
 };
 
-/// Those of `splits` that a finding should rest on: the tests, or all if there is none.
+/// Those of `splits` that a finding should rest on: the tests, or else validation, or else all.
 inline std::vector<Split> tests_among(const std::vector<Split>& splits) {
-    std::vector<Split> tests = splits;
-    std::erase_if(tests, [](const Split& split) { return split.role != Role::test; });
-    return tests.empty() ? splits : tests;
+    for (const Role role : {Role::test, Role::validation}) {
+        std::vector<Split> tests = splits;
+        std::erase_if(tests, [&](const Split& split) { return split.role != role; });
+        if (!tests.empty()) return tests;
+    }
+    return splits;
 }
 
 /// Null if there is none.

@@ -18,9 +18,11 @@
 
 namespace tomnn {
 
-/// A host loads plugins of its own major version and of its own or an earlier minor one.
+/// A host loads plugins of its own API version, and tells others to rebuild.
 inline constexpr std::uint32_t api_major = 1;
-inline constexpr std::uint32_t api_minor = 3;
+inline constexpr std::uint32_t api_minor = 4;
+/// The tomnn that these headers are of.
+inline constexpr const char* tomnn_release = "1.7.0";
 
 /// Which standard library lays out strings and containers: 1 is libstdc++'s C++11 ABI, 0 its old
 /// one, 2 anything else.
@@ -40,6 +42,9 @@ struct ModelSetup {
     /// Twice the longest input in a sample of every split, rounded up: room for higher orders.
     std::int64_t positions;
     std::uint64_t seed;  ///< of the initial weights; LibTorch's generator is seeded with it too
+    /// 1 for weights that tomnn 1.6 or earlier began, which go on with the formulas that they were
+    /// trained with.
+    std::int64_t arithmetic_version = 2;
 };
 
 /// What a model takes, worked out without building it. FLOPs are those of one forward pass.
@@ -52,7 +57,7 @@ struct ModelCost {
     double checkpointed_floats_per_token = 0;
 };
 
-/// A plugin sets the members of its kind. The host reads none that its minor version lacks.
+/// A plugin sets the members of its kind.
 struct Factories {
     Options (*options)() = nullptr;
     std::unique_ptr<Task> (*task)(const TaskSetup&) = nullptr;
@@ -74,6 +79,7 @@ struct Handshake {
     const char* name;
     const char* summary;
     const Factories* factories;
+    const char* release = tomnn_release;
 };
 
 template <class Interface, class Plugin, class Setup>

@@ -14,8 +14,8 @@
 namespace tomnn {
 
 /// From a rank, 0 to `count` - 1, to the index of an example, in rising order. Every example is as
-/// likely to be taken, whatever the order of the split. The sample depends on no seed, so that
-/// any two runs can be paired. `count` is at most `split.examples`.
+/// likely to be taken, whatever the order of the split. The sample depends on no seed, so runs
+/// on the same data get the same questions. `count` is at most `split.examples`.
 std::function<std::int64_t(std::int64_t)> sample_of(const Task& task, const Split& split,
                                                     std::int64_t count);
 

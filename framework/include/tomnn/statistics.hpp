@@ -21,13 +21,19 @@ class Tally {
   public:
     /// Independent observations may all be given the cluster "".
     void add(double value, const std::string& cluster);
+    /// All that `other` holds. Clusters of one name become one.
+    void add(const Tally& other);
     std::int64_t count() const { return count_; }
 
     /// For values from 0 to 1: Wilson's interval at the effective sample size that the variance
-    /// between clusters implies. One cluster gives no interval, unless it is "".
+    /// between clusters implies. Towards 0 and 1 that size falls to the number of clusters. One
+    /// cluster gives no interval, unless it is "".
     Estimate proportion() const;
     /// For any values: Student's interval from the variance between clusters.
     Estimate mean() const;
+    /// For differences of two values from 0 to 1: mean(), widened so that it also holds where few
+    /// observations differ, or none.
+    Estimate difference() const;
 
   private:
     struct Cluster {
@@ -35,6 +41,7 @@ class Tally {
         std::int64_t count = 0;
     };
     double variance_of_mean() const;
+    double distinct_observations() const;
 
     std::map<std::string, Cluster> clusters_;
     double sum_ = 0;
@@ -43,6 +50,10 @@ class Tally {
 
 /// The mean of independent values, such as seeds, with Student's interval.
 Estimate mean_of(std::span<const double> values);
+
+/// The mean of several seeds' estimates. `shared`, from 0 to 1, is the fraction of their questions
+/// that they have in common: more seeds do not reduce the uncertainty that comes from those.
+Estimate mean_over_seeds(std::span<const Estimate> seeds, double shared);
 
 /// The `rank`-th of `count` indices spread evenly over 0 to `size` - 1. It falls into step
 /// with data that has a rhythm: to sample a split, use sample_of() of questions.hpp.

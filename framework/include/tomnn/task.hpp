@@ -53,19 +53,22 @@ struct Split {
 
 /// All the text that a task can produce. What it leaves out is read as `<unk>`.
 struct Lexicon {
-    /// Always one token each, even with spaces or punctuation inside.
+    /// Always one token each, even with spaces or punctuation inside. A line break counts as a
+    /// space, unless "\n" is one of these.
     std::vector<std::string> words;
     /// Fixed phrases: one token each, or one per word when `vocabulary.phrases` is off.
     std::vector<std::string> phrases = {};
+    /// Those of the words that only tests use, by design. The host warns of any other such word.
+    std::vector<std::string> test_words = {};
 };
 
 struct TaskSetup {
     const Settings& settings;
     std::uint64_t seed;
     std::filesystem::path share_folder;  ///< the installed data files of tomnn
-    /// 1 in a run that tomnn 1.0 began, which must go on with the training data that it had even
-    /// where a task has since been corrected. Since API 1.1.
-    std::int64_t data_version = 2;
+    /// 1 in a run that tomnn 1.0 began, and 2 up to tomnn 1.6. Such a run must go on with the
+    /// training data that it had, even where a task has since been corrected.
+    std::int64_t data_version = 3;
     /// Whether `vocabulary.answers` is "sequence", so that an answer may be any text of the
     /// lexicon, and a question needs no choices. Since API 1.3.
     bool sequences = false;

@@ -21,6 +21,10 @@ std::string_view trim(std::string_view text);
 std::vector<std::string_view> split_text(std::string_view text, char separator);
 /// With the letters A to Z in lower case.
 std::string lower_case(std::string_view text);
+/// In Unicode's normal form C, in which a letter and its accent are one character.
+std::string to_nfc(std::string_view text);
+/// The same for texts that differ only in letter case or normal form, in any script.
+std::string case_folded(std::string_view text);
 
 /// Letters, digits, '_' and everything outside ASCII join into words.
 constexpr bool is_word_byte(char byte) {
@@ -34,6 +38,8 @@ constexpr bool is_space_byte(char byte) { return byte == ' ' || (byte >= '\t' &&
 std::vector<std::string_view> words_of(std::string_view text);
 /// Trimmed, and with each run of white space as one space: a token's spelling.
 std::string single_spaced(std::string_view text);
+/// The same for each line, with the line breaks between them kept.
+std::string single_spaced_lines(std::string_view text);
 
 /// The candidate with the fewest edits from `word`, for "did you mean".
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates);

@@ -39,6 +39,7 @@ struct Stack::Body : Weights {
     std::function<States(const States&)> norm;
     Tensor head;                                           ///< the embedding, when tied
     std::map<std::int64_t, Tensor> rotary_tables, slopes;  ///< by the width and the number of heads
+    Tensor (*slopes_for)(std::int64_t heads) = alibi_slopes;
     Interceptor* interceptor = nullptr;
 };
 

@@ -1,4 +1,5 @@
-// Starts a model as an induction circuit that knows nothing of the task: see docs/models.md.
+// Starts a model as an induction circuit that reaches one token back for each head: see
+// docs/models.md.
 
 #include <ATen/ATen.h>
 

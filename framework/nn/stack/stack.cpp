@@ -34,6 +34,7 @@ Stack::Stack(const ModelSetup& setup, const Design& design) : body_(std::make_sh
     const Shape shape(setup);
     const Design::Choices& choices = body_->design = design.choices();
     if (choices.positions == Positions::rotary) head_width(setup.settings, 2);
+    if (setup.arithmetic_version == 1) body_->slopes_for = geometric_slopes;
     body_->embedding = register_parameter("embedding", at::empty({shape.vocabulary, shape.width}));
     if (choices.positions == Positions::learned) {
         const std::int64_t count = std::max(choices.least_positions, setup.positions);
@@ -130,7 +131,7 @@ Placing Stack::Body::placing(Heads heads, std::int64_t length) {
     };
     if (design.positions == Positions::alibi) {
         Tensor& kept = slopes[heads.count];
-        if (!is_here(kept)) kept = alibi_slopes(heads.count).to(embedding.device());
+        if (!is_here(kept)) kept = slopes_for(heads.count).to(embedding.device());
         return {.slopes = kept};
     }
     if (design.positions != Positions::rotary) return {};

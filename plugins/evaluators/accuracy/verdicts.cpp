@@ -22,46 +22,75 @@ const Metric* headline(const std::vector<Metric>& metrics, const std::string& sp
 }
 
 struct Match {
-    std::string split;
-    Estimate model, rule;
+    const Metric* model;
+    const Metric* rule;  ///< the best shortcut, or chance where that is higher
 
-    double lead() const { return model.value - rule.value; }
-    /// Chance has no interval. A model without one wins nothing.
-    bool is_won() const { return model.low > (std::isnan(rule.high) ? rule.value : rule.high); }
+    double lead() const { return model->estimate.value - rule->estimate.value; }
+    /// Chance has no interval.
+    bool is_won() const {
+        const Estimate& bar = rule->estimate;
+        return model->estimate.low > (std::isnan(bar.high) ? bar.value : bar.high);
+    }
+};
+
+/// The splits that can show whether the model beats the shortcuts, and why the others cannot.
+struct Matches {
+    Matches(const std::vector<Metric>& metrics, const std::vector<Split>& splits) {
+        for (const Split& split : tests_among(splits)) {
+            const Metric* model = headline(metrics, split.name, "accuracy");
+            const Metric* shortcut = headline(metrics, split.name, "best_shortcut");
+            const Metric* chance = headline(metrics, split.name, "chance");
+            if (model == nullptr || chance == nullptr) continue;
+            const bool by_rule =
+                shortcut != nullptr && shortcut->estimate.value >= chance->estimate.value;
+            const Match match{model, by_rule ? shortcut : chance};
+            if (split.role == Role::train || split.role == Role::seen) {
+                excused["is not held out"].push_back(split.name);
+            } else if (std::isnan(model->estimate.low)) {
+                excused["has too few stories"].push_back(split.name);
+            } else if (match.rule->estimate.value == 1) {
+                excused["has a shortcut that is always right"].push_back(split.name);
+            } else {
+                telling.push_back(match);
+            }
+        }
+    }
+
+    std::string excuses() const {
+        std::vector<std::string> parts;
+        parts.reserve(excused.size());
+        for (const auto& [why, names] : excused)
+            parts.push_back(fmt::format("{}{} {}", names.size() > 1 ? "each of " : "",
+                                        fmt::join(names, ", "), why));
+        return fmt::to_string(fmt::join(parts, "; "));
+    }
+
+    std::vector<Match> telling;
+    std::map<std::string, std::vector<std::string>> excused;  // by the reason
 };
 
 }  // namespace
 
 Sentence on_shortcuts(const std::vector<Metric>& metrics, const std::vector<Split>& splits) {
-    std::vector<Match> matches;
+    Matches matches(metrics, splits);
+    if (matches.telling.empty() && matches.excused.empty()) return {};
+    if (matches.telling.empty())
+        return {fmt::format("No split can tell it from the best shortcut: {}.", matches.excuses())};
     std::vector<std::string> won;
-    bool any_shortcut = false;
-    for (const Split& split : tests_among(splits)) {
-        const Metric* model = headline(metrics, split.name, "accuracy");
-        const Metric* shortcut = headline(metrics, split.name, "best_shortcut");
-        const Metric* chance = headline(metrics, split.name, "chance");
-        if (model == nullptr || chance == nullptr) continue;
-        any_shortcut = any_shortcut || shortcut != nullptr;
-        const bool by_rule =
-            shortcut != nullptr && shortcut->estimate.value >= chance->estimate.value;
-        if (matches
-                .emplace_back(
-                    Match{split.name, model->estimate, (by_rule ? shortcut : chance)->estimate})
-                .is_won())
-            won.push_back(split.name);
+    for (const Match& match : matches.telling) {
+        if (match.is_won()) won.push_back(match.model->split);
     }
-    if (matches.empty()) return {};
-    const std::string rule = any_shortcut ? "the best shortcut" : "chance";
-    const bool all = won.size() == matches.size();
-    if (!all) std::erase_if(matches, [](const Match& match) { return match.is_won(); });
-    const Match& worst = *std::ranges::min_element(matches, {}, &Match::lead);
+    const bool all = won.size() == matches.telling.size();
+    if (!all) std::erase_if(matches.telling, [](const Match& match) { return match.is_won(); });
+    const Match& worst = *std::ranges::min_element(matches.telling, {}, &Match::lead);
+    std::string where = fmt::format("{} only", fmt::join(won, ", "));
+    if (all) where = matches.excused.empty() ? "every split" : "every split that can tell";
     const std::string verdict =
-        won.empty()
-            ? fmt::format("It does not beat {} beyond the intervals on any split", rule)
-            : fmt::format("It beats {} beyond the intervals on {}", rule,
-                          all ? "every split" : fmt::format("{} only", fmt::join(won, ", ")));
-    return {fmt::format("{}: on {} it has ", verdict, worst.split), share(worst.model.value),
-            " against ", share(worst.rule.value), "."};
+        won.empty() ? "It does not beat the best shortcut beyond the intervals on any split"
+                    : "It beats the best shortcut beyond the intervals on " + where;
+    return {fmt::format("{}: on {} it has ", verdict, worst.model->split),
+            quantity_of(*worst.model), " against ", quantity_of(*worst.rule),
+            all && !matches.excused.empty() ? fmt::format("; {}.", matches.excuses()) : "."};
 }
 
 Sentence on_rivals(const std::map<std::string, WhereWrong>& by_split,
@@ -76,8 +105,9 @@ Sentence on_rivals(const std::map<std::string, WhereWrong>& by_split,
         if (!by_split.contains(split.name)) continue;
         for (const auto& [rival, tally] : by_split.at(split.name)) {
             untold.insert(rival);
-            if (tally.count() >= fewest_against_rival)
-                duels.push_back({split.name, rival, tally.proportion()});
+            const Estimate model = tally.proportion();
+            if (model.count >= fewest_against_rival && !std::isnan(model.low))
+                duels.push_back({split.name, rival, model});
         }
     }
     if (untold.empty()) return {};

@@ -8,7 +8,7 @@
 
 namespace verdicts {
 
-/// Against the best shortcut or, where the task has none, against chance.
+/// Against the best shortcut, or against chance where that is higher.
 tomnn::Sentence on_shortcuts(const std::vector<tomnn::Metric>& metrics,
                              const std::vector<tomnn::Split>& splits);
 

@@ -65,7 +65,7 @@ class Calibration : public Evaluator, public Explains {
         }
         if (worst == nullptr) return;
         account.say({"Its confidence is furthest from its accuracy on " + worst->split + ", by ",
-                     Quantity{worst->estimate.value, Unit::difference}, "."});
+                     quantity_of(*worst, Unit::difference), "."});
     }
 
   private:

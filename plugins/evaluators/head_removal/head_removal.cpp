@@ -26,13 +26,15 @@ std::vector<Edit> removals_in(const Recording& recording) {
 
 /// The questions that `evaluation.questions` would take, at that size.
 struct Sample {
-    Sample(const Task& task, const Split& split, std::int64_t questions) {
+    Sample(const Evaluation& evaluation, const Split& split, std::int64_t questions) {
+        const Task& task = evaluation.task();
         const std::int64_t count =
             std::clamp<std::int64_t>(questions / split.questions_per_example, 1, split.examples);
         const auto index_at = sample_of(task, split, count);
         examples.reserve(count);  // the trials point into it
         for (std::int64_t rank = 0; rank < count; ++rank) {
-            const Example& example = examples.emplace_back(task.example(split, index_at(rank)));
+            const Example& example =
+                examples.emplace_back(evaluation.scored_example(split, index_at(rank)));
             for (std::int64_t number = 0;
                  number < std::min(questions, std::ssize(example.questions)); ++number) {
                 trials.push_back({&example, static_cast<std::size_t>(number)});
@@ -60,9 +62,10 @@ class HeadRemoval : public Evaluator, public Explains {
         if (inside == nullptr) return {};
         std::vector<Metric> metrics;
         for (const Split& split : tests_among(evaluation.splits())) {
-            Sample sample(evaluation.task(), split, questions_);
+            Sample sample(evaluation, split, questions_);
+            if (sample.trials.empty()) continue;
             const std::vector<Prediction> whole = inside->predict_with(sample.trials);
-            for (const Edit& removal : removals_in(inside->record(sample.examples[0], 0))) {
+            for (const Edit& removal : removals_in(inside->record(*sample.trials[0].example, 0))) {
                 for (Trial& trial : sample.trials) trial.edits = {removal};
                 compare(split, removal, sample, whole, inside->predict_with(sample.trials),
                         metrics);
@@ -125,7 +128,7 @@ class HeadRemoval : public Evaluator, public Explains {
             fmt::format("layer={}/head={}", removal.site.layer_name(), removal.part);
         names_[slice] = fmt::format("head {} of layer {}", removal.part, removal.site.layer_name());
         metrics.push_back({split.name, slice, "accuracy_without", accuracy.proportion()});
-        metrics.push_back({split.name, slice, "accuracy_change", change.mean()});
+        metrics.push_back({split.name, slice, "accuracy_change", change.difference()});
         metrics.push_back({split.name, slice, "answers_changed", changed.proportion()});
     }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "tomnn/findings.hpp"
@@ -33,7 +34,7 @@ class MinimalPairs : public Evaluator, public Explains {
         if (const auto* task = dynamic_cast<const Pairs*>(&evaluation.task())) {
             for (const Split& split : evaluation.splits()) {
                 for (const std::string& kind : task->pair_kinds(split)) {
-                    score(split, "pair=" + kind, collect(evaluation.task(), split, kind),
+                    score(split, "pair=" + kind, collect(evaluation, split, kind),
                           evaluation.predictor(), metrics);
                 }
             }
@@ -61,10 +62,12 @@ class MinimalPairs : public Evaluator, public Explains {
         }
         if (worst == nullptr) return;
         account.draw(plot);
-        account.say({worst->estimate.value >= pass_mark
-                         ? "It passes the pairs: at worst, it gets both stories right in "
-                         : "It does not pass the pairs: it gets both stories right in ",
-                     share(worst->estimate.value),
+        const bool passes = worst->estimate.value >= pass_mark;
+        if (std::isnan(worst->estimate.low) || (passes && !is_surely_most(worst->estimate)))
+            return account.say({"Too few stories show whether it passes the pairs."});
+        account.say({passes ? "It passes the pairs: at worst, it gets both stories right in "
+                            : "It does not pass the pairs: it gets both stories right in ",
+                     quantity_of(*worst),
                      " of the " + kind_of(*worst) + " pairs of " + worst->split + "."});
     }
 
@@ -73,14 +76,18 @@ class MinimalPairs : public Evaluator, public Explains {
         return metric.slice.substr(metric.slice.find('=') + 1);
     }
 
-    Collected collect(const Task& task, const Split& split, const std::string& kind) const {
+    Collected collect(const Evaluation& evaluation, const Split& split,
+                      const std::string& kind) const {
+        const Task& task = evaluation.task();
         const Permutation order(split.examples, random_.stream(split.name));
         Collected pairs;
         auto& [examples, clusters] = pairs;
         for (std::int64_t rank = 0; rank < std::min(split.examples, wanted_ * tries_per_pair) &&
                                     std::ssize(examples) < 2 * wanted_;
              ++rank) {
-            if (auto pair = dynamic_cast<const Pairs&>(task).pair(split, kind, order(rank))) {
+            auto pair = dynamic_cast<const Pairs&>(task).pair(split, kind, order(rank));
+            if (pair && !evaluation.was_trained_on(pair->first) &&
+                !evaluation.was_trained_on(pair->second)) {
                 clusters.push_back(
                     cluster_of(task, split, order(rank), pair->first, pair->first.questions.at(0)));
                 examples.push_back(std::move(pair->first));
@@ -99,6 +106,7 @@ class MinimalPairs : public Evaluator, public Explains {
         Tally same_answer;
         std::map<std::string, Tally> rules;
         for (std::size_t at = 0; at < examples.size(); at += 2) {
+            if (!predictions[at].scorable || !predictions[at + 1].scorable) continue;
             const Question& first = examples[at].questions.at(0);
             const Question& second = examples[at + 1].questions.at(0);
             const std::string& cluster = clusters[at / 2];
@@ -114,6 +122,7 @@ class MinimalPairs : public Evaluator, public Explains {
                     both(first.baselines[rule].second, second.baselines.at(rule).second), cluster);
             }
         }
+        if (both_correct.count() == 0) return;
         metrics.push_back({split.name, slice, "both_correct", both_correct.proportion()});
         metrics.push_back({split.name, slice, "same_answer", same_answer.proportion()});
         const auto best = std::ranges::max_element(

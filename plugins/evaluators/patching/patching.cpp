@@ -93,7 +93,7 @@ class Patching : public Evaluator, public Explains {
         if (const auto* task = dynamic_cast<const Pairs*>(&evaluation.task())) {
             for (const Split& split : evaluation.splits()) {
                 for (const std::string& kind : task->pair_kinds(split))
-                    study(evaluation.task(), *inside, split, kind, metrics);
+                    study(evaluation, *inside, split, kind, metrics);
             }
         }
         if (metrics.empty()) {
@@ -119,7 +119,7 @@ class Patching : public Evaluator, public Explains {
         const std::string pairs =
             fmt::format("the {} pairs of {}",
                         strongest->slice.substr(strongest->slice.find('=') + 1), strongest->split);
-        const Quantity whole{strongest->estimate.value};
+        const Quantity whole = quantity_of(*strongest, Unit::plain);
         if (!(strongest->estimate.low > 0) || whole.value < 1) {
             return account.say(
                 {"Patching has little to trace: the second story moves the log-odds by at most ",
@@ -132,7 +132,7 @@ class Patching : public Evaluator, public Explains {
         for (const Metric& metric : metrics) {
             if (metric.name == "best_effect" && metric.split == strongest->split &&
                 metric.slice.starts_with(prefix))
-                layers.push_back({metric.estimate.value});
+                layers.push_back(quantity_of(metric, Unit::plain));
         }
         sentence.insert(sentence.end(), {layers.front(), " before the first layer and ",
                                          layers.back(), " before the last."});
@@ -140,8 +140,9 @@ class Patching : public Evaluator, public Explains {
     }
 
   private:
-    void study(const Task& task, Inside& inside, const Split& split, const std::string& kind,
-               std::vector<Metric>& metrics) {
+    void study(const Evaluation& evaluation, Inside& inside, const Split& split,
+               const std::string& kind, std::vector<Metric>& metrics) {
+        const Task& task = evaluation.task();
         const Permutation order(split.examples, random_.stream(split.name));
         Tally whole;
         std::map<std::size_t, Tally> best;                             // by layer
@@ -150,7 +151,10 @@ class Patching : public Evaluator, public Explains {
              rank < std::min(split.examples, wanted_ * tries_per_pair) && whole.count() < wanted_;
              ++rank) {
             const auto pair = dynamic_cast<const Pairs&>(task).pair(split, kind, order(rank));
-            const auto patched = pair ? patch(*pair, inside) : std::nullopt;
+            if (!pair || evaluation.was_trained_on(pair->first) ||
+                evaluation.was_trained_on(pair->second))
+                continue;
+            const auto patched = patch(*pair, inside);
             if (!patched) continue;
             if (whole.count() == 0)
                 add_panel(fmt::format("{}, a {} pair", split.name, kind), *patched);

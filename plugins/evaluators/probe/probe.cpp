@@ -27,14 +27,16 @@ struct Sites {
     std::map<std::pair<std::string, std::string>, Target> targets;  // by family and target
 };
 
-Sites sites_of(const Task& task, const ProbeLabels& labels, const Split& split,
+Sites sites_of(const Evaluation& evaluation, const ProbeLabels& labels, const Split& split,
                std::int64_t wanted) {
+    const Task& task = evaluation.task();
     Sites sites;
     const std::int64_t count = std::min(wanted, split.examples);
     const auto index_at = sample_of(task, split, count);
     for (std::int64_t rank = 0; rank < count; ++rank) {
         const std::int64_t index = index_at(rank);
         Example example = task.example(split, index);
+        if (split.role == Role::test && evaluation.was_trained_on(example)) continue;
         const std::string cluster =
             cluster_of(task, split, index, example, example.questions.at(0));
         example.questions.clear();
@@ -114,8 +116,9 @@ class Probe : public Evaluator, public Explains {
                 "split");
             return {};
         }
-        const Sites fit = sites_of(task, *labels, *fit_split, settings_.integer("scenes"));
-        const Sites test = sites_of(task, *labels, *test_split, settings_.integer("scenes"));
+        const Sites fit = sites_of(evaluation, *labels, *fit_split, settings_.integer("scenes"));
+        const Sites test = sites_of(evaluation, *labels, *test_split, settings_.integer("scenes"));
+        if (test.examples.empty()) return {};
         std::map<std::pair<std::string, std::string>, Tally> tallies;  // by slice and metric
         for (const bool untrained : {false, true}) {
             const HiddenStates fit_states = inspector->hidden_states(fit.examples, untrained);
@@ -189,24 +192,29 @@ class Probe : public Evaluator, public Explains {
         account.draw(plot);
 
         const Datum* best = nullptr;
-        double control = 0;
+        const Metric* control = nullptr;
+        double most = 0;
         for (const Datum& datum : plot.data) {
             if (datum.series != "trained") continue;
-            double own = 0;  // the better of the two controls
+            const Metric* own = nullptr;  // the better of the two controls
             for (const Datum& other : plot.data) {
-                if (&other != &datum && other.metric.slice == datum.metric.slice)
-                    own = std::max(own, other.metric.estimate.value);
+                if (&other != &datum && other.metric.slice == datum.metric.slice &&
+                    (own == nullptr || other.metric.estimate.value > own->estimate.value))
+                    own = &other.metric;
             }
-            if (best != nullptr &&
-                datum.metric.estimate.value - own <= best->metric.estimate.value - control)
-                continue;
+            if (own == nullptr || !(datum.metric.estimate.low > own->estimate.high)) continue;
+            const double gain = datum.metric.estimate.value - own->estimate.value;
+            if (gain <= most) continue;
             best = &datum;
             control = own;
+            most = gain;
         }
-        if (best == nullptr) return;
+        if (plot.data.empty()) return;
+        if (best == nullptr)
+            return account.say({"No probe beats its controls beyond the intervals."});
         account.say({fmt::format("Probes gain most from training for {} at layer {}: ", best->panel,
                                  best->place),
-                     share(best->metric.estimate.value), ", against ", share(control),
+                     quantity_of(best->metric), ", against ", quantity_of(*control),
                      " for the better control."});
     }
 

@@ -1,4 +1,8 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "tomnn/findings.hpp"
@@ -32,63 +36,94 @@ struct Rule {
         const std::string slice = kind + "=" + name;
         metrics.push_back({split, slice, kind + "_accuracy", score.proportion()});
         metrics.push_back({split, slice, "agreement", agreement.proportion()});
-        metrics.push_back({split, slice, "margin", margin.mean()});
+        metrics.push_back({split, slice, "margin", margin.difference()});
         if (where_wrong.count() > 0) {
             metrics.push_back({split, slice, "accuracy_where_wrong", where_wrong.proportion()});
         }
     }
 };
 
-/// A rule or a rival, over all the test questions that it answers.
+using Rules = std::map<std::string, std::map<std::string, Rule>>;  // by split and name
+
+/// A rule or a rival, over all the questions of some splits that it answers.
 struct Overall {
     std::string kind, name;
-    double agreeing = 0, right = 0, questions = 0;  // `right` is the model's
+    Estimate agreement;
+    double accuracy;  ///< the model's
 
-    double agreement() const { return agreeing / questions; }
-    double accuracy() const { return right / questions; }
     /// Closely, and more closely than the right answers.
-    bool is_followed() const { return agreement() >= 0.9 && agreeing > right + 1e-6; }
+    bool is_followed() const {
+        return agreement.value >= 0.9 && agreement.value > accuracy + 1e-9 &&
+               is_surely_most(agreement);
+    }
     std::string slice() const { return kind + "=" + name; }
 };
 
 /// The closest first.
-std::vector<Overall> overall(const std::vector<Metric>& metrics, const std::vector<Split>& tests,
+std::vector<Overall> overall(const Rules& rules, const std::vector<Split>& splits,
                              const std::string& kind) {
-    std::map<std::string, Overall> by_name;
-    for (const Metric& metric : metrics) {
-        if (!metric.slice.starts_with(kind + "=") ||
-            std::ranges::count(tests, metric.split, &Split::name) == 0)
-            continue;
-        const std::string name = metric.slice.substr(kind.size() + 1);
-        Overall& rule = by_name.try_emplace(name, Overall{kind, name}).first->second;
-        const auto count = static_cast<double>(metric.estimate.count);
-        if (metric.name == "margin" || metric.name == kind + "_accuracy")
-            rule.right += count * metric.estimate.value;
-        if (metric.name != "agreement") continue;
-        rule.agreeing += count * metric.estimate.value;
-        rule.questions += count;
+    std::map<std::string, Rule> by_name;
+    for (const Split& split : splits) {
+        if (!rules.contains(split.name)) continue;
+        for (const auto& [name, rule] : rules.at(split.name)) {
+            by_name[name].score.add(rule.score);
+            by_name[name].agreement.add(rule.agreement);
+            by_name[name].margin.add(rule.margin);
+        }
     }
     std::vector<Overall> all;
     all.reserve(by_name.size());
-    for (const auto& [name, rule] : by_name) all.push_back(rule);
-    std::ranges::stable_sort(all, std::greater(), &Overall::agreement);
+    for (const auto& [name, rule] : by_name)
+        all.push_back({kind, name, rule.agreement.proportion(),
+                       rule.score.mean().value + rule.margin.mean().value});
+    std::ranges::stable_sort(all, std::greater(),
+                             [](const Overall& rule) { return rule.agreement.value; });
     return all;
 }
 
-Sentence on_following(const Overall& rule) {
-    const Quantity agreement = share(rule.agreement());
-    if (rule.is_followed()) {
+/// Where a simple rule is always right, the truth and that rule cannot be told apart.
+struct TellingSplits {
+    TellingSplits(const Rules& rules, const std::vector<Split>& tests) {
+        const auto is_perfect = [](const auto& item) {
+            return item.second.score.mean().value == 1;
+        };
+        for (const Split& split : tests) {
+            if (rules.contains(split.name) &&
+                std::ranges::any_of(rules.at(split.name), is_perfect)) {
+                others.push_back(split.name);
+            } else {
+                splits.push_back(split);
+            }
+        }
+        if (!splits.empty()) return;
+        splits = tests;  // they can still show that the model follows a wrong rule
+        others.clear();
+    }
+
+    std::vector<Split> splits;
+    std::vector<std::string> others;
+};
+
+Sentence on_following(const Overall& rule, const TellingSplits& telling) {
+    const Quantity agreement = share(rule.agreement.value);
+    std::string questions = " of the test questions";
+    if (rule.kind == "rival") {
+        questions += " that have rivals";
+    } else if (!telling.others.empty()) {
+        questions += fmt::format(" outside {}", fmt::join(telling.others, ", "));
+    }
+    if (rule.is_followed())
         return {"It follows the " + rule.kind + " " + rule.name + ": they agree on ", agreement,
-                rule.kind == "rule" ? " of the test questions."
-                                    : " of the test questions that have rivals."};
-    }
-    if (rule.agreement() >= 0.9 && rule.agreeing > rule.right - 1e-6) {
+                questions + "."};
+    const bool close = rule.agreement.value >= 0.9 && rule.agreement.value > rule.accuracy - 1e-9;
+    if (std::isnan(rule.agreement.low) || (close && !is_surely_most(rule.agreement)))
+        return {"Too few stories show whether it follows a rule."};
+    if (close) {
         return {"It agrees with the rule " + rule.name + " just as often as it is right, on ",
-                agreement, " of the test questions."};
+                agreement, questions + "."};
     }
-    return {"It follows no simple rule closely: it is right on ", share(rule.accuracy()),
-            " of the test questions, and agrees with the nearest, " + rule.name + ", on ",
-            agreement, "."};
+    return {"It follows no simple rule closely: it is right on ", share(rule.accuracy),
+            questions + ", and agrees with the nearest, " + rule.name + ", on ", agreement, "."};
 }
 
 class Shortcuts : public Evaluator, public RuleObserver, public Explains {
@@ -121,21 +156,19 @@ class Shortcuts : public Evaluator, public RuleObserver, public Explains {
                 rival.report(split.name, "rival", name, metrics);
             }
         }
-        if (metrics.empty()) {
-            evaluation.warn("shortcuts: this task's questions have no baselines to compare with");
-        }
         return metrics;
     }
 
     void explain(const std::vector<Metric>& metrics, const std::vector<Split>& splits,
                  Account& account) const override {
         const std::vector<Split> tests = tests_among(splits);
-        const std::vector<Overall> rules = overall(metrics, tests, "rule"),
-                                   rivals = overall(metrics, tests, "rival");
-        if (!rules.empty()) account.say(on_following(rules[0]));
+        const TellingSplits telling(rules_, tests);
+        const std::vector<Overall> rules = overall(rules_, telling.splits, "rule"),
+                                   rivals = overall(rivals_, telling.splits, "rival");
+        if (!rules.empty()) account.say(on_following(rules[0], telling));
         if (!rivals.empty() && rivals[0].is_followed() &&
-            (rules.empty() || rivals[0].agreement() > rules[0].agreement())) {
-            account.say(on_following(rivals[0]));
+            (rules.empty() || rivals[0].agreement.value > rules[0].agreement.value)) {
+            account.say(on_following(rivals[0], telling));
         }
         Plot last{"agreement",
                   "Agreement with each rule",
@@ -170,7 +203,7 @@ class Shortcuts : public Evaluator, public RuleObserver, public Explains {
     }
 
   private:
-    std::map<std::string, std::map<std::string, Rule>> rules_, rivals_;  // by split and name
+    Rules rules_, rivals_;
 };
 
 }  // namespace

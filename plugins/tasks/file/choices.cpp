@@ -107,6 +107,12 @@ Texts separated_items(std::string_view text, const std::vector<std::size_t>& par
 
 }  // namespace
 
+std::optional<std::vector<std::string>> printed_list(std::string_view text) {
+    text = tomnn::trim(text);
+    if (!text.starts_with('[') || !text.ends_with(']')) return std::nullopt;
+    return literal_items(text.substr(1, text.size() - 2));
+}
+
 std::vector<std::string> split_choices(std::string_view text, const std::string& place) {
     text = tomnn::trim(text);
     const std::vector<std::size_t> partners = partners_in(text);

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "loading.hpp"
+#include "split_names.hpp"
 #include "story_rules.hpp"
 #include "tomnn/data_abilities.hpp"
 #include "tomnn/plugin.hpp"
@@ -22,15 +23,6 @@ using namespace tomnn;
 using data_file::Item;
 
 constexpr std::size_t max_choices = 4096;
-
-std::string test_split_name(const std::filesystem::path& file) {
-    std::string name = file.stem().string().substr(0, 64);
-    std::ranges::replace_if(
-        name, [](char byte) { return byte != '-' && ((byte & 0x80) != 0 || !is_word_byte(byte)); },
-        '_');
-    if (name.find_first_not_of("_-") == std::string::npos) return "test";
-    return name == "train" || name == "validation" ? "test_" + name : name;
-}
 
 /// The questions of one split.
 struct Source {
@@ -76,30 +68,30 @@ class FileTask : public Task,
                          "are numbers.")
                 .one_of({"auto", "first_row", "none"}),
             Option::text("separator", "auto", "Of a csv file.")
-                .one_of({"auto", "comma", "semicolon", "tab", "bar"})};
+                .one_of({"auto", "comma", "semicolon", "tab", "bar"}),
+            Option::flag("case_sensitive", false,
+                         "Labels that differ only in letter case are different labels.")};
     }
 
-    explicit FileTask(const TaskSetup& setup) : sequences_(setup.sequences) {
+    explicit FileTask(const TaskSetup& setup)
+        : sequences_(setup.sequences), case_sensitive_(setup.settings.flag("case_sensitive")) {
         const Settings& settings = setup.settings;
         std::vector<std::string> files;
         const auto add = [&](const std::string& name, Role role, const std::string& file) {
             if (file.empty()) return;
-            std::string unique = name;
-            for (int number = 2; std::ranges::count(splits_, unique, &Split::name) > 0; ++number) {
-                unique = fmt::format("{}_{}", name, number);
-            }
-            splits_.push_back({unique, role, 0, 1, settings.text("cluster_tag")});
+            splits_.push_back({name, role, 0, 1, settings.text("cluster_tag")});
             files.push_back(file);
         };
         add("train", Role::train, settings.text("train"));
         add("validation", Role::validation, settings.text("validation"));
-        for (const std::string& file : settings.texts("test")) {
-            add(test_split_name(file), Role::test, file);
-        }
+        std::vector<std::string> tests = settings.texts("test");
+        std::erase(tests, "");
+        const auto names = data_file::test_split_names(tests, setup.data_version > 2);
+        for (std::size_t at = 0; at < tests.size(); ++at) add(names[at], Role::test, tests[at]);
         if (splits_.empty()) {
             settings.reject("test", "names no file, nor does task.train; give at least one");
         }
-        data_file::Loaded loaded = data_file::load_files(files, settings);
+        data_file::Loaded loaded = data_file::load_files(files, setup);
         traces_ = std::move(loaded.traces);
         for (std::size_t at = 0; at < splits_.size(); ++at) {
             splits_[at].examples = std::ssize(loaded.items[at]);
@@ -141,6 +133,12 @@ class FileTask : public Task,
         return {rules};
     }
 
+    Guesses rules_among(const Split& split, std::int64_t index,
+                        const std::vector<std::string>& choices) const override {
+        const Example& example = item(split, index).example;
+        return data_file::StoryRules(choices, case_sensitive_).apply(text_of(example));
+    }
+
     std::vector<RuleAnswers> rivals(const Split& split, std::int64_t index) const override {
         return {item(split, index).rivals};
     }
@@ -168,12 +166,15 @@ class FileTask : public Task,
                item.example.questions[0].baselines.empty();
     }
 
+    static const std::string& text_of(const Example& example) {
+        return example.context.empty() ? example.questions[0].prompt : example.context;
+    }
+
     Guesses story_rules(const Split& split, std::int64_t index) const {
         const Example& example = item(split, index).example;
-        const Question& question = example.questions[0];
-        const std::string& story = example.context.empty() ? question.prompt : example.context;
-        return question.choices.empty() ? sources_.at(split.name).rules->apply(story)
-                                        : data_file::StoryRules(question.choices).apply(story);
+        const std::vector<std::string>& choices = example.questions[0].choices;
+        return choices.empty() ? sources_.at(split.name).rules->apply(text_of(example))
+                               : rules_among(split, index, choices);
     }
 
     void check_cluster_tag(const Settings& settings) const {
@@ -194,6 +195,7 @@ class FileTask : public Task,
     }
 
     /// Training and validation know no answer of a later split, or test labels would shape them.
+    /// Nor does a test know those of another, which would lower its chance.
     void collect_answers(const TaskSetup& setup) {
         for (const Split& split : splits_) {
             Source& source = sources_.at(split.name);
@@ -203,7 +205,8 @@ class FileTask : public Task,
             if (std::ranges::none_of(source.items, open)) continue;
             std::set<std::string_view> answers;
             for (const Split& other : splits_) {
-                if (other.role > split.role && setup.data_version > 1) continue;
+                const bool as_in_1_0 = setup.data_version == 1 && split.role != Role::test;
+                if (&other != &split && other.role >= split.role && !as_in_1_0) continue;
                 for (const Item& item : sources_.at(other.name).items) {
                     answers.insert(item.example.questions[0].answer);
                 }
@@ -217,12 +220,12 @@ class FileTask : public Task,
                                 answers.size(), max_choices));
             }
             source.answers.assign(answers.begin(), answers.end());
-            source.rules.emplace(source.answers);
+            source.rules.emplace(source.answers, case_sensitive_);
         }
     }
 
     /// A label is one token wherever it stands, unless answers are sequences. Only those of
-    /// training may become words.
+    /// training may become words, and a line break only if training has one.
     void collect_words(const TaskSetup& setup) {
         const bool as_in_1_0 = setup.data_version == 1;
         const WordBreaks breaks = as_in_1_0 ? WordBreaks::ascii : WordBreaks::unicode;
@@ -244,12 +247,16 @@ class FileTask : public Task,
                 }
                 for (const std::string& choice : question.choices) add_label(choice);
                 add_label(question.answer);
+                for (const std::string* text :
+                     {&item.example.context, &question.prompt, &question.answer}) {
+                    if (text->find('\n') != std::string::npos) words.insert("\n");
+                }
             }
         }
         words_.assign(words.begin(), words.end());
     }
 
-    bool sequences_;
+    bool sequences_, case_sensitive_;
     std::vector<Split> splits_;
     std::map<std::string, Source> sources_;
     std::vector<std::string> words_, traces_;

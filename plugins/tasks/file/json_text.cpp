@@ -25,8 +25,17 @@ std::size_t non_number_at(std::string_view text) {
     return 0;
 }
 
+std::size_t long_integer_at(std::string_view text) {
+    constexpr std::size_t safe_digits = 18;
+    const std::string_view number = text.substr(0, text.find_first_not_of("0123456789+-.eE"));
+    const std::string_view digits = number.substr(number.starts_with('-') ? 1 : 0);
+    const bool whole = digits.find_first_not_of("0123456789") == std::string_view::npos;
+    return whole && digits.size() > safe_digits ? number.size() : 0;
+}
+
 /// Refuses nesting that would overflow the stack, and objects whose look-ups would crawl.
-Screened screen(std::string_view text, const std::string& source, std::int64_t line) {
+Screened screen(std::string_view text, const std::string& source, std::int64_t line,
+                bool keep_digits) {
     Screened screened;
     std::size_t copied = 0;
     std::vector<std::size_t> fields;
@@ -39,6 +48,15 @@ Screened screen(std::string_view text, const std::string& source, std::int64_t l
         if (quoted) continue;
         if (const std::size_t length = at < copied ? 0 : non_number_at(text.substr(at))) {
             screened.text.append(text.substr(copied, at - copied)).append("null");
+            copied = at + length;
+        }
+        const bool starts_value =
+            at > 0 && std::string_view(":,[ \t\n").find(text[at - 1]) != std::string_view::npos;
+        if (const std::size_t length = keep_digits && starts_value && at >= copied
+                                           ? long_integer_at(text.substr(at))
+                                           : 0) {
+            screened.text +=
+                fmt::format("{}\"{}\"", text.substr(copied, at - copied), text.substr(at, length));
             copied = at + length;
         }
         if (byte == '[' || byte == '{') fields.push_back(0);
@@ -60,9 +78,10 @@ Screened screen(std::string_view text, const std::string& source, std::int64_t l
 
 }  // namespace
 
-Json parse_json(std::string_view text, const std::string& source, std::int64_t first_line) {
+Json parse_json(std::string_view text, const std::string& source, std::int64_t first_line,
+                bool keep_digits) {
     using tomnn::InputError;
-    const Screened screened = screen(text, source, first_line);
+    const Screened screened = screen(text, source, first_line, keep_digits);
     text = screened.text;
     try {
         Json json = Json::parse(text);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "spelling.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/text.hpp"
 
@@ -15,7 +16,8 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t max_file_bytes = std::size_t{1} << 30;
 
-Fields fields_of(const tomnn::Settings& settings) {
+Fields fields_of(const tomnn::TaskSetup& setup) {
+    const tomnn::Settings& settings = setup.settings;
     Fields fields{.context = settings.text("context_field"),
                   .prompt = settings.text("prompt_field"),
                   .answer = settings.text("answer_field"),
@@ -23,7 +25,9 @@ Fields fields_of(const tomnn::Settings& settings) {
                   .answer_is = settings.text("answer_is"),
                   .tags = settings.texts("tag_fields"),
                   .header = settings.text("header"),
-                  .separator = settings.text("separator")};
+                  .separator = settings.text("separator"),
+                  .sequences = setup.sequences,
+                  .as_in_1_6 = setup.data_version < 3};
     if (std::holds_alternative<std::string>(settings.entries().at("choices_field").value)) {
         fields.choices = settings.text("choices_field");
     } else if (settings.texts("choices_field").size() == 1) {
@@ -34,7 +38,8 @@ Fields fields_of(const tomnn::Settings& settings) {
     return fields;
 }
 
-std::string format_of(const fs::path& file, std::string_view text, const std::string& given) {
+std::string format_of(const fs::path& file, std::string_view text, const std::string& given,
+                      const Fields& fields) {
     const std::string ending = tomnn::lower_case(file.extension().string());
     if (ending == ".trace" && given == "auto") {
         throw tomnn::InputError(file.string() +
@@ -43,7 +48,7 @@ std::string format_of(const fs::path& file, std::string_view text, const std::st
     }
     if (given != "auto") return given;
     if (ending == ".csv" || ending == ".tsv") return "csv";
-    std::string format = detect_format(text);
+    std::string format = detect_format(text, fields);
     if (format != "csv" || !ending.starts_with(".json")) return format;
     // Whatever is wrong with such a file, the JSON reader's message says it better.
     return ending == ".json" ? "json" : "jsonl";
@@ -82,18 +87,23 @@ void refuse_unused(const tomnn::Settings& settings, const Fields& fields,
 
 }  // namespace
 
-Loaded load_files(const std::vector<std::string>& files, const tomnn::Settings& settings) {
+Loaded load_files(const std::vector<std::string>& files, const tomnn::TaskSetup& setup) {
+    const tomnn::Settings& settings = setup.settings;
+    const Fields fields = fields_of(setup);
     std::vector<std::string> texts, formats;
     for (const std::string& file : files) {
         const std::string& text = texts.emplace_back(tomnn::read_text(file, max_file_bytes));
         if (tomnn::trim(text).empty()) throw tomnn::InputError(file + ": it holds no questions");
-        formats.push_back(format_of(file, text, settings.text("format")));
+        formats.push_back(format_of(file, text, settings.text("format"), fields));
     }
-    const Fields fields = fields_of(settings);
     // Beside files whose fields the manifest has to name, Hi-ToM keeps its own.
     const bool mixed = std::ranges::any_of(
         formats, [](const std::string& format) { return format != "babi" && format != "hi_tom"; });
-    const Fields of_hi_tom = mixed ? Fields{.tags = fields.tags, .tags_optional = true} : fields;
+    const Fields of_hi_tom = mixed ? Fields{.tags = fields.tags,
+                                            .tags_optional = true,
+                                            .sequences = fields.sequences,
+                                            .as_in_1_6 = fields.as_in_1_6}
+                                   : fields;
 
     Loaded loaded;
     for (std::size_t at = 0; at < files.size(); ++at) {
@@ -113,6 +123,9 @@ Loaded load_files(const std::vector<std::string>& files, const tomnn::Settings& 
         }
     }
     refuse_unused(settings, fields, {formats.begin(), formats.end()}, !loaded.traces.empty());
+    if (fields.as_in_1_6) return loaded;
+    for (Items& items : loaded.items) std::ranges::for_each(items, normalize);
+    if (!settings.flag("case_sensitive")) merge_letter_cases(loaded.items, files, fields.sequences);
     return loaded;
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "readers.hpp"
-#include "tomnn/options.hpp"
+#include "tomnn/task.hpp"
 
 namespace data_file {
 
@@ -16,6 +16,6 @@ struct Loaded {
 };
 
 /// Reads each file in its own format. An option that applies to none of them is refused.
-Loaded load_files(const std::vector<std::string>& files, const tomnn::Settings& settings);
+Loaded load_files(const std::vector<std::string>& files, const tomnn::TaskSetup& setup);
 
 }  // namespace data_file

@@ -38,6 +38,25 @@ bool is_jsonl(std::string_view text) {
     return first.starts_with('{') && first.ends_with('}') && first.size() < text.size();
 }
 
+/// A table of digits can start with a 1 too. bAbI has words, and numbers that count up from 1.
+bool is_babi(std::string_view text, const Fields& fields) {
+    bool has_words = false, has_sentence = false, counts_up = true;
+    std::int64_t before = 0;
+    for (std::string_view line : tomnn::split_text(text.substr(0, 1 << 14), '\n')) {
+        line = tomnn::trim(line);
+        const std::int64_t number = take_line_number(line);
+        if (number == 0) continue;  // the reader names a line that has none
+        counts_up = counts_up && (number == 1 || number > before);
+        before = number;
+        has_sentence = has_sentence || line.find('\t') == std::string_view::npos;
+        has_words =
+            has_words || std::ranges::any_of(line.substr(0, line.find('\t')), [](char byte) {
+                return tomnn::is_word_byte(byte) && (byte < '0' || byte > '9');
+            });
+    }
+    return has_words && (has_sentence || (counts_up && !has_numbered_columns(fields)));
+}
+
 }  // namespace
 
 Items read_jsonl(std::string_view text, const std::string& source, const Fields& fields) {
@@ -46,14 +65,14 @@ Items read_jsonl(std::string_view text, const std::string& source, const Fields&
     for (const std::string_view line : tomnn::split_text(text, '\n')) {
         ++number;
         if (tomnn::trim(line).empty()) continue;
-        items.push_back(item_of(parse_json(tomnn::trim(line), source, number), fields,
-                                fmt::format("{}:{}", source, number)));
+        items.push_back(item_of(parse_json(tomnn::trim(line), source, number, !fields.as_in_1_6),
+                                fields, fmt::format("{}:{}", source, number)));
     }
     return with_named_choices(std::move(items));
 }
 
 Items read_json(std::string_view text, const std::string& source, const Fields& fields) {
-    const Json document = parse_json(text, source, 1);
+    const Json document = parse_json(text, source, 1, !fields.as_in_1_6);
     Items items;
     const auto add = [&](const Json& records, const std::string& place) {
         if (!records.is_array()) return items.push_back(item_of(records, fields, place));
@@ -117,17 +136,18 @@ Items read_hi_tom(std::string_view text, const std::string& source, Fields field
     return items;
 }
 
-std::string detect_format(std::string_view text) {
+std::string detect_format(std::string_view text, const Fields& fields) {
     text = tomnn::trim(text);
     std::string_view first = tomnn::trim(text.substr(0, text.find('\n')));
-    if (is_jsonl(text)) return "jsonl";
-    if (first.starts_with('{') || (first.starts_with('[') && text.ends_with(']'))) {
-        const auto has = [start = text.substr(0, 1 << 16)](std::string_view key) {
-            return start.find(key) != std::string_view::npos;
-        };
-        return has("\"question_order\"") && has("\"prompting_type\"") ? "hi_tom" : "json";
-    }
-    return take_line_number(first) == 1 ? "babi" : "csv";
+    const auto has = [start = text.substr(0, 1 << 16)](std::string_view key) {
+        return start.find(key) != std::string_view::npos;
+    };
+    const bool hi_tom = has("\"question_order\"") && has("\"prompting_type\"");
+    if (is_jsonl(text)) return hi_tom && has("\"story\"") && !fields.as_in_1_6 ? "hi_tom" : "jsonl";
+    if (first.starts_with('{') || (first.starts_with('[') && text.ends_with(']')))
+        return hi_tom ? "hi_tom" : "json";
+    return take_line_number(first) == 1 && (fields.as_in_1_6 || is_babi(text, fields)) ? "babi"
+                                                                                       : "csv";
 }
 
 }  // namespace data_file

@@ -33,12 +33,17 @@ struct Fields {
     bool tags_optional = false;
     std::string header = "auto";  ///< of a table, as is `separator`
     std::string separator = "auto";
+    bool sequences = false;  ///< an answer may have several tokens, and several lines
+    /// For a run of data version 1 or 2, which goes on with the text that it was given then.
+    bool as_in_1_6 = false;
 };
 
 Items read_jsonl(std::string_view text, const std::string& source, const Fields& fields);
 /// One record, or a list of them: alone, as the only list in an object, or keyed by id.
 Items read_json(std::string_view text, const std::string& source, const Fields& fields);
 Items read_table(std::string_view text, const std::string& source, const Fields& fields);
+/// Whether the fields are given as the numbers of a table's columns.
+bool has_numbered_columns(const Fields& fields);
 /// Fields that have their default names get Hi-ToM's.
 Items read_hi_tom(std::string_view text, const std::string& source, Fields fields);
 
@@ -50,6 +55,6 @@ inline const std::vector<std::string> trace_tags{"question_type", "story_type"};
 std::int64_t take_line_number(std::string_view& line);
 
 /// "jsonl", "json", "csv", "babi" or "hi_tom", from the content.
-std::string detect_format(std::string_view text);
+std::string detect_format(std::string_view text, const Fields& fields = {});
 
 }  // namespace data_file

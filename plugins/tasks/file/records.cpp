@@ -25,9 +25,27 @@ bool holds_scores(const Json& value) {
     return value.is_object() && !value.empty() && std::ranges::all_of(value, &Json::is_number);
 }
 
+/// Tokens have no spaces, and unlike sentences do not all end with a full stop.
+bool are_tokens(const std::vector<std::string>& items) {
+    const auto is_spaced = [](const std::string& item) {
+        return std::ranges::any_of(item, tomnn::is_space_byte);
+    };
+    const auto is_sentence = [](const std::string& item) {
+        return item.size() > 1 && item.find_last_of(".!?") == item.size() - 1;
+    };
+    return std::ranges::none_of(items, is_spaced) && !std::ranges::all_of(items, is_sentence);
+}
+
 struct Record {
     const Json& json;
     const std::string& place;
+    const Fields& fields;
+
+    /// An answer or a choice, as it is compared.
+    std::string label(std::string_view text) const {
+        return fields.sequences && !fields.as_in_1_6 ? tomnn::single_spaced_lines(text)
+                                                     : tomnn::single_spaced(tomnn::trim(text));
+    }
 
     const Json* find(const std::string& name) const {
         if (const auto exact = json.find(name); exact != json.end()) return &*exact;
@@ -69,7 +87,8 @@ struct Record {
         return content;
     }
 
-    /// Text, or a list of its lines: sentences, or the messages of a chat.
+    /// Text, a list of its tokens, or a list of its lines: sentences, the rows of a grid, or the
+    /// messages of a chat.
     std::string passage(const Json& value, const std::string& name) const {
         if (!value.is_array()) return text(value, name);
         std::vector<std::string> lines;
@@ -81,13 +100,32 @@ struct Record {
                     "only those of the user and the system",
                     place, name, line["role"].dump()));
             }
-            lines.push_back(tomnn::single_spaced(filled(message ? line["content"] : line, name)));
+            const Json& content = message ? line["content"] : line;
+            const std::string own =
+                content.is_array() ? passage(content, name) : text(content, name);
+            if (!own.empty())
+                lines.push_back(
+                    (fields.as_in_1_6 ? tomnn::single_spaced : tomnn::single_spaced_lines)(own));
         }
-        return fmt::to_string(fmt::join(lines, "\n"));
+        const bool one_line = !fields.as_in_1_6 &&
+                              std::ranges::none_of(value, &Json::is_structured) &&
+                              are_tokens(lines);
+        return fmt::to_string(fmt::join(lines, one_line ? " " : "\n"));
     }
 
-    /// Text, a list of one text, or the best of some scored choices.
+    /// Where answers are sequences, a list of tokens or of rows is one answer, and not several.
+    bool is_spelt_out(const Json& value) const {
+        if (!fields.sequences || fields.as_in_1_6 || !value.is_array()) return false;
+        return std::ranges::all_of(value, [](const Json& item) {
+            return !item.is_string() ||
+                   tomnn::trim(item.get_ref<const std::string&>()).find_first_of(" \n") ==
+                       std::string_view::npos;
+        });
+    }
+
+    /// Text, a list of one text or of its tokens, or the best of some scored choices.
     std::string answer(const Json& value, const std::string& name) const {
+        if (is_spelt_out(value)) return label(filled(passage(value, name), name));
         std::vector<std::string> best;
         if (holds_scores(value)) {
             const Json& top = *std::max_element(value.begin(), value.end());
@@ -106,13 +144,15 @@ struct Record {
                             "remove the record",
                             place, name, best.size()));
         }
-        return tomnn::single_spaced(best[0]);
+        return label(best[0]);
     }
 
     Choices choices_in(const Json& value, const std::string& name) const {
         Choices choices;
         if (value.is_array()) {
-            for (const Json& item : value) choices.texts.push_back(filled(item, name));
+            for (const Json& item : value)
+                choices.texts.push_back(is_spelt_out(item) ? answer(item, name)
+                                                           : filled(item, name));
         } else if (holds_scores(value)) {
             for (const auto& item : value.items()) choices.texts.push_back(item.key());
         } else if (value.is_object()) {
@@ -131,7 +171,7 @@ struct Record {
         return choices;
     }
 
-    Choices choices(const Fields& fields, const Json& answer) const {
+    Choices choices(const Json& answer) const {
         Choices found{{}, fields.choice_columns};
         for (const std::string& column : fields.choice_columns) {
             found.texts.push_back(text(need(column, "choices_field"), column));
@@ -145,12 +185,12 @@ struct Record {
             if (given != nullptr) found = choices_in(*given, fields.choices);
         }
         if (found.texts.empty() && holds_scores(answer)) found = choices_in(answer, fields.answer);
-        for (std::string& choice : found.texts) choice = tomnn::single_spaced(tomnn::trim(choice));
+        for (std::string& choice : found.texts) choice = label(choice);
         return found;
     }
 
     /// A tag is given once, or its slice would count the question twice.
-    tomnn::Tags tags(const Fields& fields) const {
+    tomnn::Tags tags() const {
         tomnn::Tags all;
         if (const Json* given = find("tags"); given != nullptr && given->is_object()) {
             for (const auto& [name, value] : given->items())
@@ -173,7 +213,7 @@ struct Record {
         tomnn::RuleAnswers answers;
         if (const Json* given = find(name); given != nullptr && given->is_object()) {
             for (const auto& [rule, value] : given->items()) {
-                answers.emplace_back(rule, tomnn::single_spaced(text(value, rule)));
+                answers.emplace_back(rule, label(text(value, rule)));
             }
         }
         return answers;
@@ -194,7 +234,7 @@ struct Record {
 }  // namespace
 
 bool same_name(std::string_view left, std::string_view right) {
-    return tomnn::lower_case(tomnn::trim(left)) == tomnn::lower_case(tomnn::trim(right));
+    return tomnn::case_folded(tomnn::trim(left)) == tomnn::case_folded(tomnn::trim(right));
 }
 
 bool has_field(const Json& record, const std::string& name) {
@@ -210,7 +250,7 @@ Item item_of(const Json& json, const Fields& fields, const std::string& place) {
         throw InputError(
             fmt::format("{}: a record must be a JSON object, not {}", place, json.type_name()));
     }
-    const Record record{json, place};
+    const Record record{json, place, fields};
     Item item{{"", {{}}}, record.rules("rivals")};
     tomnn::Question& question = item.example.questions[0];
     question.prompt = record.filled(
@@ -221,7 +261,7 @@ Item item_of(const Json& json, const Fields& fields, const std::string& place) {
         item.example.context =
             record.passage(record.need(fields.context, "context_field"), fields.context);
     }
-    const Choices choices = record.choices(fields, answer);
+    const Choices choices = record.choices(answer);
     if (fields.answer_is != "text") {
         question.answer = choice_at(choices.texts, question.answer, fields.answer_is, place);
     }
@@ -230,7 +270,7 @@ Item item_of(const Json& json, const Fields& fields, const std::string& place) {
     }
     question.choices = choices.texts;
     std::erase(question.choices, "");
-    question.tags = record.tags(fields);
+    question.tags = record.tags();
     question.baselines = record.rules("baselines");
     return item;
 }

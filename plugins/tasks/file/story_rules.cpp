@@ -3,19 +3,30 @@
 #include <algorithm>
 #include <span>
 
+#include "tomnn/text.hpp"
 #include "tomnn/words.hpp"
 
 namespace data_file {
 
-StoryRules::StoryRules(const std::vector<std::string>& answers) {
+/// A single letter keeps its case, or the label "A" would be found in every "a".
+std::vector<std::string> StoryRules::words_in(std::string_view text) const {
+    std::vector<std::string> words;
+    for (const std::string_view word : tomnn::split_words(text, tomnn::WordBreaks::unicode))
+        words.push_back(case_sensitive_ || word.size() == 1 ? std::string(word)
+                                                            : tomnn::case_folded(word));
+    return words;
+}
+
+StoryRules::StoryRules(const std::vector<std::string>& answers, bool case_sensitive)
+    : case_sensitive_(case_sensitive) {
     for (const std::string& answer : answers) {
-        const auto words = tomnn::split_words(answer, tomnn::WordBreaks::unicode);
+        const auto words = words_in(answer);
         if (!words.empty()) by_first_word_.emplace(words[0], Answer{words, &answer});
     }
 }
 
 std::vector<std::string> StoryRules::named_in(std::string_view story) const {
-    const auto words = tomnn::split_words(story, tomnn::WordBreaks::unicode);
+    const auto words = words_in(story);
     std::vector<std::string> named;
     for (std::span rest(words); !rest.empty();) {
         const Answer* longest = nullptr;

@@ -14,7 +14,7 @@ namespace data_file {
 class StoryRules {
   public:
     /// `answers` must outlive it.
-    explicit StoryRules(const std::vector<std::string>& answers);
+    StoryRules(const std::vector<std::string>& answers, bool case_sensitive);
 
     /// A guess among the answers that `story` names, and the first, the last and the most frequent
     /// of them. Where it names none, each guesses among all choices.
@@ -22,13 +22,16 @@ class StoryRules {
 
   private:
     struct Answer {
-        std::vector<std::string_view> words;
+        std::vector<std::string> words;
         const std::string* text;
     };
     /// In the story's order. At each word the longest answer counts, as in the tokeniser.
     std::vector<std::string> named_in(std::string_view story) const;
 
-    std::multimap<std::string_view, Answer> by_first_word_;
+    std::vector<std::string> words_in(std::string_view text) const;
+
+    bool case_sensitive_;
+    std::multimap<std::string, Answer> by_first_word_;
 };
 
 inline constexpr std::string_view guessing_rule = "any_in_story";

@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 
+#include "choices.hpp"
 #include "records.hpp"
 #include "tomnn/csv.hpp"
 #include "tomnn/error.hpp"
@@ -42,6 +43,59 @@ std::string separators_for(const Fields& fields) {
 std::size_t column_number(const std::string& name) {
     const bool digits = name.find_first_not_of("0123456789") == std::string::npos;
     return digits && !name.empty() && name.size() < 5 ? std::stoul(name) : 0;
+}
+
+/// The rows of a file whose fields were joined with no quoting; none unless all have as many cells.
+std::vector<tomnn::CsvRecord> unquoted_rows(std::string_view text, char separator) {
+    if (separator != '\t' && separator != '|') return {};
+    std::vector<tomnn::CsvRecord> rows;
+    std::int64_t number = 0;
+    for (const std::string_view line : tomnn::split_text(text, '\n')) {
+        ++number;
+        if (tomnn::trim(line).empty()) continue;
+        const auto cells = tomnn::split_text(line, separator);
+        if (cells.size() < 2 || (!rows.empty() && cells.size() != rows[0].fields.size())) return {};
+        rows.push_back({number, {cells.begin(), cells.end()}});
+    }
+    return rows;
+}
+
+/// Scripts join fields with tabs or bars and quote nothing. Where every line is a whole row, a
+/// quote mark that would break a row, or swallow the next, is therefore part of the text.
+std::vector<tomnn::CsvRecord> rows_of(std::string_view text, char separator,
+                                      const std::string& source, const Fields& fields) {
+    std::vector<tomnn::CsvRecord> rows, plain;
+    if (!fields.as_in_1_6 && text.find('"') != std::string_view::npos)
+        plain = unquoted_rows(text, separator);
+    try {
+        tomnn::read_csv(text, separator, source, [&](tomnn::CsvRecord& row) {
+            if (!std::ranges::all_of(row.fields, blank)) rows.push_back(std::move(row));
+            return true;
+        });
+    } catch (const tomnn::InputError&) {
+        if (plain.empty()) throw;
+        return plain;
+    }
+    const auto swallows_row = [&](const tomnn::CsvRecord& row) {
+        return std::ranges::any_of(
+                   row.fields,
+                   [](const std::string& cell) { return cell.find('\n') != std::string::npos; }) ||
+               row.fields.size() != plain[0].fields.size();
+    };
+    if (!plain.empty() && std::ranges::any_of(rows, swallows_row)) return plain;
+    return rows;
+}
+
+/// Whether the column is one of lists, which pandas prints into the cells.
+bool holds_lists(const std::vector<tomnn::CsvRecord>& rows, std::size_t column) {
+    bool any_item = false;
+    for (const tomnn::CsvRecord& row : rows) {
+        if (column >= row.fields.size() || blank(row.fields[column])) continue;
+        const auto items = printed_list(row.fields[column]);
+        if (!items) return false;
+        any_item = any_item || !items->empty();
+    }
+    return any_item;
 }
 
 /// The first of `lines` lines that names the prompt and answer fields, under any usual separator.
@@ -86,6 +140,11 @@ std::optional<tomnn::CsvRecord> first_row(std::string_view text, char separator,
     } catch (const tomnn::InputError&) {
         even = false;
     }
+    if (!even) {
+        const auto plain = unquoted_rows(text, separator);
+        even = !plain.empty();
+        if (even) first = plain.front();
+    }
     return first && first->fields.size() >= needed ? first : std::nullopt;
 }
 
@@ -126,7 +185,7 @@ Columns number_columns(std::string_view text, const std::string& source, const F
 
 Columns columns_of(std::string_view text, const std::string& source, const Fields& fields) {
     constexpr std::int64_t most_title_lines = 50;
-    const bool numbered = column_number(fields.prompt) > 0 && column_number(fields.answer) > 0;
+    const bool numbered = has_numbered_columns(fields);
     Cells widest;
     if (fields.header != "none") {
         // pandas calls unnamed columns 0, 1, 2; further down, such cells are data.
@@ -145,6 +204,10 @@ Columns columns_of(std::string_view text, const std::string& source, const Field
 }
 
 }  // namespace
+
+bool has_numbered_columns(const Fields& fields) {
+    return column_number(fields.prompt) > 0 && column_number(fields.answer) > 0;
+}
 
 Items read_table(std::string_view text, const std::string& source, const Fields& fields) {
     using tomnn::InputError;
@@ -167,10 +230,22 @@ Items read_table(std::string_view text, const std::string& source, const Fields&
     }
     body += text;
 
+    std::vector<tomnn::CsvRecord> rows = rows_of(body, columns.separator, source, fields);
+    std::erase_if(rows, [&](const tomnn::CsvRecord& row) {
+        return row.line == columns.header.line || std::ranges::all_of(row.fields, blank) ||
+               row.fields == columns.header.fields;
+    });
+    std::vector<bool> listed;
+    listed.reserve(names.size());
+    for (std::size_t column = 0; column < names.size(); ++column) {
+        listed.push_back(!fields.as_in_1_6 &&
+                         among({fields.context, fields.prompt, fields.answer}, names[column]) &&
+                         holds_lists(rows, column));
+    }
+
     Items items;
-    tomnn::read_csv(body, columns.separator, source, [&](tomnn::CsvRecord& row) {
+    for (tomnn::CsvRecord& row : rows) {
         Cells& cells = row.fields;
-        if (std::ranges::all_of(cells, blank) || cells == columns.header.fields) return true;
         while (cells.size() > names.size() && blank(cells.back())) cells.pop_back();
         const std::string place = fmt::format("{}:{}", source, row.line);
         if (cells.size() != names.size()) {
@@ -182,11 +257,11 @@ Items read_table(std::string_view text, const std::string& source, const Fields&
         }
         Json record = Json::object();
         for (std::size_t column = 0; column < names.size(); ++column) {
-            record[names[column]] = std::move(cells[column]);
+            const auto list = listed[column] ? printed_list(cells[column]) : std::nullopt;
+            record[names[column]] = list ? Json(*list) : Json(std::move(cells[column]));
         }
         items.push_back(item_of(record, fields, place));
-        return true;
-    });
+    }
     return with_named_choices(std::move(items));
 }
 

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <set>
 
 #include "languages.hpp"
 #include "tomnn/data_abilities.hpp"
@@ -15,7 +16,7 @@ namespace {
 using namespace tomnn;
 using formal::Symbols;
 
-class Formal : public Task, public FairWhenSpread, public SplitNotes {
+class Formal : public Task, public FairWhenSpread, public SplitNotes, public HoldsOut {
   public:
     static Options options() {
         constexpr int longest = 16000;
@@ -44,8 +45,13 @@ class Formal : public Task, public FairWhenSpread, public SplitNotes {
         };
         add("train", Role::train, settings.integer("train_length"));
         add("validation", Role::validation, settings.integer("train_length"));
-        for (const std::int64_t length : settings.integers("test_lengths"))
+        for (const std::int64_t length : settings.integers("test_lengths")) {
             add(fmt::format("test_l{}", length), Role::test, length);
+            const std::int64_t fitted = language_.fit(length);
+            if (setup.data_version > 2 && fitted >= language_.shortest_divisible &&
+                trains_on(fitted))
+                short_tests_.insert(fitted);
+        }
     }
 
     std::vector<Split> splits() const override { return splits_; }
@@ -71,8 +77,8 @@ class Formal : public Task, public FairWhenSpread, public SplitNotes {
         const std::int64_t length = language_.fit(test ? lengths_.at(split.name)
                                                        : 1 + random.below(lengths_.at(split.name)));
         Symbols symbols = language_.draw(length, random);
-        while (length >= shortest_held_out && is_held_out(symbols) != test)
-            symbols = language_.draw(length, random);
+        const bool divided = length >= always_divided || short_tests_.contains(length);
+        while (divided && is_held_out(symbols) != test) symbols = language_.draw(length, random);
         return {language_.spell(symbols),
                 {{.prompt = "=",
                   .answer = language_.answer(symbols),
@@ -81,11 +87,24 @@ class Formal : public Task, public FairWhenSpread, public SplitNotes {
                   .baselines = language_.shortcuts(symbols)}}};
     }
 
-  private:
-    /// Shorter strings are too few to keep any from training.
-    static constexpr std::int64_t shortest_held_out = 7;
+    std::string trained_part(const Split& split, const Task& trained) const override {
+        const auto& other = dynamic_cast<const Formal&>(trained);
+        const std::int64_t length = language_.fit(lengths_.at(split.name));
+        if (&other.language_ != &language_ || length >= language_.shortest_divisible ||
+            !other.trains_on(length))
+            return "";
+        return fmt::format("all strings of length {}, which are too few to keep any back", length);
+    }
 
-    /// One string in eight is for tests, whatever the settings and the seed.
+  private:
+    /// Shorter strings are few, so training gives up some only at a length that is tested.
+    static constexpr std::int64_t always_divided = 7;
+
+    bool trains_on(std::int64_t length) const {
+        return length <= language_.fit(lengths_.at("train"));
+    }
+
+    /// One string in eight is for tests, whatever the seed.
     static bool is_held_out(const Symbols& symbols) {
         std::uint64_t hash = 0;
         for (const int symbol : symbols) hash = Random::scramble(hash + 1 + symbol);
@@ -96,6 +115,7 @@ class Formal : public Task, public FairWhenSpread, public SplitNotes {
     Random random_;
     std::vector<Split> splits_;
     std::map<std::string, std::int64_t> lengths_;  // of a test's strings, or the longest of others
+    std::set<std::int64_t> short_tests_;
 };
 
 }  // namespace

@@ -37,7 +37,7 @@ int place_on_cycle(const Symbols& moves) {
 
 /// If there are `operators`, one stands between each two letters, so strings have odd lengths.
 Language regular(const Words& alphabet, const Words& operators, const Words& answers,
-                 int (*rule)(const Symbols&)) {
+                 int (*rule)(const Symbols&), std::int64_t shortest_divisible) {
     const auto words_at = [=](std::size_t place) -> const Words& {
         return place % 2 == 1 && !operators.empty() ? operators : alphabet;
     };
@@ -65,9 +65,9 @@ Language regular(const Words& alphabet, const Words& operators, const Words& ans
             answer,
             [=](const Symbols& symbols) {
                 return tomnn::RuleAnswers{{"first_symbol", answer({symbols.front()})},
-                                          {"last_symbol", answer({symbols.back()})},
-                                          {"first_choice", answers[0]}};
-            }};
+                                          {"last_symbol", answer({symbols.back()})}};
+            },
+            shortest_divisible};
 }
 
 // The other two are in decimal digits.
@@ -94,7 +94,8 @@ Language reversal() {
             any_digits,
             in_digits,
             [](const Symbols& digits) { return in_digits({digits.rbegin(), digits.rend()}); },
-            [](const Symbols& digits) { return tomnn::RuleAnswers{{"copy", in_digits(digits)}}; }};
+            [](const Symbols& digits) { return tomnn::RuleAnswers{{"copy", in_digits(digits)}}; },
+            2};
 }
 
 /// Two numbers of any lengths, neither with a leading zero.
@@ -134,7 +135,8 @@ Language addition() {
             [](const Symbols& symbols) { return sum_of(symbols, true); },
             [](const Symbols& symbols) {
                 return tomnn::RuleAnswers{{"no_carry", sum_of(symbols, false)}};
-            }};
+            },
+            3};
 }
 
 }  // namespace
@@ -142,9 +144,9 @@ Language addition() {
 const std::map<std::string, Language>& languages() {
     static const Words digits(decimal.begin(), decimal.begin() + modulus);
     static const std::map<std::string, Language> all{
-        {"parity", regular({"0", "1"}, {}, {"even", "odd"}, parity)},
-        {"modular_arithmetic", regular(digits, {"+", "-", "*"}, digits, value)},
-        {"cycle_navigation", regular({"left", "stay", "right"}, {}, digits, place_on_cycle)},
+        {"parity", regular({"0", "1"}, {}, {"even", "odd"}, parity, 6)},
+        {"modular_arithmetic", regular(digits, {"+", "-", "*"}, digits, value, 3)},
+        {"cycle_navigation", regular({"left", "stay", "right"}, {}, digits, place_on_cycle, 4)},
         {"reverse", reversal()},
         {"addition", addition()}};
     return all;

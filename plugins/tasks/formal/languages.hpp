@@ -21,6 +21,8 @@ struct Language {
     std::function<Symbols(std::int64_t length, tomnn::Random&)> draw;
     std::function<std::string(const Symbols&)> spell, answer;
     std::function<tomnn::RuleAnswers(const Symbols&)> shortcuts;
+    /// From this length on it has 64 strings or more, so that one in eight can be kept for tests.
+    std::int64_t shortest_divisible;
 };
 
 const std::map<std::string, Language>& languages();

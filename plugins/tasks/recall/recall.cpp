@@ -88,6 +88,7 @@ class Recall : public Task, public FairWhenSpread, public SplitNotes {
         }
         example.context += '.';
         const std::vector<std::int64_t> asked = order_of_asking(split, std::ssize(table), random);
+        const std::string& commonest = values_[commonest_value(table)];
         for (std::int64_t number = 0; number < split.questions_per_example; ++number) {
             const std::int64_t place = asked[number];
             example.questions.push_back({fmt::format("The value of k{}", table[place].first),
@@ -95,7 +96,8 @@ class Recall : public Task, public FairWhenSpread, public SplitNotes {
                                          values_,
                                          {{"place", place}},
                                          {{"first_value", values_[table.front().second]},
-                                          {"last_value", values_[table.back().second]}}});
+                                          {"last_value", values_[table.back().second]},
+                                          {"commonest_value", commonest}}});
         }
         return example;
     }
@@ -111,6 +113,17 @@ class Recall : public Task, public FairWhenSpread, public SplitNotes {
             if (used.insert(key).second) table.emplace_back(key, random.below(std::ssize(values_)));
         }
         return table;
+    }
+
+    /// Of several, the first to occur that often.
+    static std::int64_t commonest_value(const Table& table) {
+        std::vector<std::int64_t> counts(
+            std::ranges::max(table, {}, &Table::value_type::second).second + 1);
+        std::int64_t best = table[0].second;
+        for (const auto& [key, value] : table) {
+            if (++counts[value] > counts[best]) best = value;
+        }
+        return best;
     }
 
     /// A Permutation of few items favours some, but runs of data version 1 were trained on it.

@@ -130,6 +130,7 @@ struct PoolReader {
                     "{}: '{}' looks like several words; put one on each line", place, trimmed));
             }
             words.push_back(tomnn::single_spaced(trimmed));
+            if (setup.data_version > 2) words.back() = tomnn::to_nfc(words.back());
             if (const auto [first, added] = places.emplace(words.back(), place); !added) {
                 throw InputError(fmt::format("{}: '{}' is also at {}; every word must be different",
                                              place, trimmed, first->second));

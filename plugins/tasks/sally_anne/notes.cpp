@@ -24,12 +24,15 @@ tomnn::SplitNote note_on(const std::string& split, int order, const Config& conf
     const auto kind = kinds.find(split.substr(0, split.find('_')));
     if (kind == kinds.end()) return {};
     const auto& [title, family, where] = kind->second;
-    return {
-        fmt::format("{} {}", title, order),
-        fmt::format("Questions of order {}, which training {}, {}.", order,
-                    std::ranges::count(config.train_orders, order) > 0 ? "asks" : "does not ask",
-                    where),
-        family, "order", static_cast<double>(order)};
+    const bool new_word =
+        order > 1 && !config.wording.statement && std::ranges::max(config.train_orders) == 1;
+    return {fmt::format("{} {}", title, order),
+            fmt::format(
+                "Questions of order {}, which training {}, {}.{}", order,
+                std::ranges::count(config.train_orders, order) > 0 ? "asks" : "does not ask", where,
+                new_word ? " As in the paper, they have the word \"thinks\", and training has not."
+                         : ""),
+            family, "order", static_cast<double>(order)};
 }
 
 std::map<std::string, std::string> figure_captions() {

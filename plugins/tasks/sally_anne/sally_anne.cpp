@@ -99,6 +99,7 @@ class SallyAnne : public Task,
                                   &config_.objects}) {
             lexicon.words.insert(lexicon.words.end(), pool->begin(), pool->end());
         }
+        if (!config_.wording.statement) lexicon.test_words = {"thinks"};
         return lexicon;
     }
 
