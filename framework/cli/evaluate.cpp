@@ -86,7 +86,7 @@ int evaluate(const Arguments& arguments) {
     for (const Entrant& entrant : entrants) {
         const auto admit = [&] {
             if (!folder) folder.emplace(out, host::Purpose::evaluation);
-            return folder->admit({swept, {entrant.spec}}, {entrant.identity}, say)[0];
+            return host::admit(*folder, {swept, {entrant.spec}}, {entrant.identity}, say)[0];
         };
         const std::string name = entrant.saved.run.name();
         try {

@@ -15,8 +15,9 @@ void write(const std::vector<fs::path>& sources, const fs::path& target, host::P
     const host::OutputFolder folder(target, purpose);
     const host::FolderLock::Turn turn(folder.lock());
     if (purpose == host::Purpose::own_report)
-        runs = report::load_runs(sources);                                  // more may have ended
-    if (purpose == host::Purpose::joint_report) folder.admit({}, {}, say);  // marks it as tomnn's
+        runs = report::load_runs(sources);  // more may have ended
+    if (purpose == host::Purpose::joint_report)
+        host::admit(folder, {}, {}, say);  // marks it as tomnn's
     report::write_report(runs, target);
     fmt::print("{}\n", (target / "report.html").string());
 }

@@ -121,7 +121,7 @@ void examine(const Candidate& candidate, const Sweep& sweep, const fs::path& out
     vacate_if_unanswered(out);
     const bool any_unfinished =
         !index_is_intact(out) || !std::ranges::all_of(runs_in(out), &RunFolder::finished);
-    const std::vector<RunFolder> runs = folder.admit(sweep, identities, listener.note);
+    const std::vector<RunFolder> runs = admit(folder, sweep, identities, listener.note);
 
     keep_answers_only_to_resume(candidate, out, runs, any_unfinished, listener);
 

@@ -56,7 +56,8 @@ void Session::take_folder(const fs::path& out, const Tell& say, const Tell& warn
     std::ranges::transform(sweep_.runs, std::back_inserter(identities), identity_of);
     const OutputFolder& whole = folder_.emplace(out, Purpose::training, schedule_.parts > 0);
     const FolderLock::Turn turn(whole.lock());
-    for (const RunFolder& folder : whole.admit(sweep_, identities, say, require_same_behaviour)) {
+    for (const RunFolder& folder :
+         host::admit(whole, sweep_, identities, say, require_same_behaviour)) {
         const Survey& found = surveys_[agenda_.size()];
         const bool own = is_own(agenda_.size());
         if (own) whole.lock().claim(folder.name());

@@ -14,59 +14,6 @@ namespace {
 
 using KeyList = std::vector<std::string>;
 
-std::string name_of(Purpose purpose) {
-    if (purpose == Purpose::training) return "run";
-    if (purpose == Purpose::scoring) return "score";
-    return purpose == Purpose::evaluation ? "evaluate" : "report";
-}
-
-fs::path claimable(const fs::path& folder, Purpose purpose) {
-    if (const auto index = index_or_salvage(folder)) {
-        const std::string& command = index->command;
-        if (purpose == Purpose::own_report ? command != name_of(purpose)
-                                           : command == name_of(purpose)) {
-            return folder;
-        }
-        throw InputError(
-            fmt::format("{} holds the output of 'tomnn {}'{}, which this would overwrite; choose "
-                        "another folder with --out",
-                        folder.string(), command, command == "report" ? " on other folders" : ""));
-    }
-    std::error_code error;
-    for (const char* name :
-         {"tomnn.json", "runs", "results.csv", "history.csv", "report.html", "figures"}) {
-        if (fs::exists(folder / name, error)) {
-            throw InputError(
-                fmt::format("{} holds '{}', which tomnn did not write; it is left alone. Choose "
-                            "another folder with --out",
-                            folder.string(), name));
-        }
-    }
-    if (purpose == Purpose::scoring && fs::exists(answers_file(folder), error)) {
-        throw InputError(fmt::format(
-            "{} belongs to no runs here, and is left alone; choose another folder with --out",
-            answers_file(folder).string()));
-    }
-    return folder;
-}
-
-Holder holder_for(Purpose purpose, bool as_part) {
-    if (purpose == Purpose::own_report) return Holder::guest;
-    if (purpose != Purpose::training) return Holder::process;
-    return as_part ? Holder::part : Holder::family;
-}
-
-/// A stranger's folder is refused before it gets a lock file. But another part may be half-way
-/// through making this one, and then it can only be judged in turn.
-fs::path lockable(const fs::path& folder, Purpose purpose, bool as_part) {
-    try {
-        return claimable(folder, purpose);
-    } catch (const InputError&) {
-        if (!as_part || !fs::exists(FolderLock::file_in(folder))) throw;
-        return folder;
-    }
-}
-
 /// The keys of both that differ, but for the seed and the builds.
 KeyList changed_keys(const Description& old, const Description& now) {
     KeyList keys;
@@ -111,7 +58,7 @@ class Admission {
   public:
     Admission(fs::path path, Purpose purpose, const std::vector<Identity>& identities)
         : path_(std::move(path)), purpose_(purpose), identities_(identities) {
-        index_ = index_or_salvage(path_).value_or(Index{name_of(purpose), {}, {}});
+        index_ = index_or_salvage(path_).value_or(Index{command_for(purpose), {}, {}});
         std::map<std::string, const Identity*> kinds;
         for (const Identity& identity : identities) kinds.emplace(identity.plugins(), &identity);
         Description build_by_name;
@@ -401,19 +348,10 @@ class Admission {
 
 }  // namespace
 
-OutputFolder::OutputFolder(const fs::path& path, Purpose purpose, bool as_part)
-    : path_(lockable(path, purpose, as_part)),
-      purpose_(purpose),
-      lock_(path, holder_for(purpose, as_part)) {
-    if (!as_part) return;
-    const FolderLock::Turn turn(lock_);
-    claimable(path, purpose);
-}
-
-std::vector<RunFolder> OutputFolder::admit(const Sweep& sweep,
-                                           const std::vector<Identity>& identities,
-                                           const Tell& tell, const Verify& verify) const {
-    Admission admission(path_, purpose_, identities);
+std::vector<RunFolder> admit(const OutputFolder& output, const Sweep& sweep,
+                             const std::vector<Identity>& identities, const Tell& tell,
+                             const Verify& verify) {
+    Admission admission(output.path(), output.purpose(), identities);
     admission.check(sweep, verify);
     return admission.enter(sweep, tell);
 }
