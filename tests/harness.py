@@ -211,6 +211,14 @@ def differing(left, right):
     return sorted(name for name in left.keys() | right.keys() if left.get(name) != right.get(name))
 
 
+def tensors(file):
+    data = file.read_bytes()
+    start = 8 + struct.unpack("<Q", data[:8])[0]
+    header = json.loads(data[8:start])
+    del header["__metadata__"]
+    return {name: data[start:][slice(*entry["data_offsets"])] for name, entry in header.items()}
+
+
 def weights(run):
     data = (run / "model.safetensors").read_bytes()
     return array("f", data[8 + struct.unpack("<Q", data[:8])[0] :])

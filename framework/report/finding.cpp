@@ -168,9 +168,10 @@ std::string summary_text(const std::vector<Run>& runs) {
     constexpr std::size_t most_told = 8;
     const std::vector<Group> groups = group_runs(runs);
     if (groups.empty()) return "";
-    std::string text = render(default_table(runs), "text");
+    const Table table = default_table(runs);
+    std::string text = table.rows.empty() ? "" : render(table, "text");
     for (const Group& group : std::span(groups).first(std::min(most_told, groups.size()))) {
-        text += "\n";
+        if (!text.empty()) text += "\n";
         if (runs.size() > 1) {
             text += fmt::format(
                 "For {}{}:\n", printable(group.title()),

@@ -67,7 +67,10 @@ class Page {
         const bool too_many = groups_.size() > most_groups_drawn;
         if (too_many) groups_.resize(most_groups_drawn);
         add_finding();
-        if (!groups_.empty()) html_ += render(default_table(runs_), "html");
+        if (!groups_.empty()) {
+            const Table table = default_table(runs_);
+            if (!table.rows.empty()) html_ += render(table, "html");
+        }
         if (too_many)
             add_note(fmt::format("The rest of the page shows the first {} rows of the table.",
                                  most_groups_drawn));

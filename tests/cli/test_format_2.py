@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from array import array
 
 import pytest
 from harness import (
@@ -14,6 +15,7 @@ from harness import (
     results,
     sample,
     sets,
+    tensors,
     tomnn,
     weight_gap,
 )
@@ -64,14 +66,48 @@ def test_a_finished_folder_keeps_its_scores_and_its_weights_their_predictions(pr
 def test_a_half_finished_folder_resumes_to_where_that_release_ended(project, name):
     assert "resuming from step 201" in resume(project, name, "half_finished").stderr
     for run in (V2 / "finished" / name / "runs").iterdir():
-        # Processors round differently.
-        assert weight_gap(project / "half_finished" / name / "runs" / run.name, run) < 1e-3
+        resumed = project / "half_finished" / name / "runs" / run.name
+        assert (resumed / "results.json").exists()
+        # Processors round differently. With its heads of two numbers, `mixers` makes a difference
+        # in the last bit large within 20 steps, so the next test holds it to a single step.
+        if name != "mixers":
+            assert weight_gap(resumed, run) < 1e-3
+
+
+def gap_after_one_step(project, name):
+    """Resumes from step 200, and compares the weights with those that 1.6 saved at step 201."""
+    (checkpoint,) = project.glob(f"half_finished/{name}/runs/*/checkpoint/*201.safetensors")
+    run, stored = checkpoint.parent.parent, tensors(checkpoint)
+    checkpoint.unlink()
+    identity = json.loads((run / "run.json").read_text())
+    for part in ("settings", "fingerprint"):
+        identity[part]["train.keep_every"] = "201"
+    (run / "run.json").write_text(json.dumps(identity))
+    said = resume(project, name, "half_finished", *sets("train.keep_every=201")).stderr
+    assert "resuming from step 200" in said
+    return max(
+        abs(now - then)
+        for key, data in tensors(run / "kept" / checkpoint.name).items()
+        for now, then in zip(array("f", data), array("f", stored[f"weight.{key}"]), strict=True)
+    )
+
+
+def test_a_stack_with_every_mixer_takes_the_step_that_that_release_took(project):
+    assert gap_after_one_step(project, "mixers") < 1e-6
+
+
+def test_the_corrected_slopes_would_take_another_step(project):
+    file = project / "half_finished/mixers" / RUN / "vocabulary.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"arithmetic_version": 2}))
+    assert gap_after_one_step(project, "mixers") > 1e-4
 
 
 @pytest.mark.parametrize("name", ["mixers", "sequences"])
 def test_a_new_folder_gets_the_corrected_slopes_or_data_and_an_old_one_keeps_its_own(project, name):
     resume(project, name, "new")
-    assert weight_gap(project / "new" / name / RUN, V2 / "finished" / name / RUN) > 1e-2
+    new = project / "new" / name / RUN
+    assert json.loads((new / "vocabulary.json").read_text())["arithmetic_version"] == 2
+    assert weight_gap(new, V2 / "finished" / name / RUN) > 1e-2
     said = resume(project, name, "finished", *sets("seed=1")).stderr
     assert "An earlier tomnn began this folder" in said
     added = project / "finished" / name / "runs/seed-1"

@@ -52,6 +52,7 @@ def test_a_small_task_counts_whole_and_without_a_question_left_there_is_no_score
     )
     assert "There is no score" in printed.stdout
     assert "shortcut beyond" not in printed.stdout
+    assert "95% interval" not in printed.stdout  # no table without rows
     assert not results(tmp_path / "out", split="test")
     assert "There is no score" in (tmp_path / "out/report.html").read_text()
 

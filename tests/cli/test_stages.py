@@ -4,7 +4,6 @@ import json
 import random
 import shutil
 import signal
-import struct
 import time
 
 import pytest
@@ -20,6 +19,7 @@ from harness import (
     results,
     sets,
     start,
+    tensors,
     tomnn,
 )
 
@@ -35,14 +35,6 @@ seed = [0, 1]
 CURRICULUM = (
     TINY.replace("steps = 20", "steps = 40\ncheckpoint_every = 3\nkeep_every = 10") + STAGES
 )
-
-
-def tensors(file):
-    data = file.read_bytes()
-    start = 8 + struct.unpack("<Q", data[:8])[0]
-    header = json.loads(data[8:start])
-    del header["__metadata__"]
-    return {name: data[start:][slice(*entry["data_offsets"])] for name, entry in header.items()}
 
 
 def tokens(run):
