@@ -22,8 +22,13 @@ def main() -> int:
     name, template, chat = (
         json.loads(settings[f"model.{key}"]) for key in ("source", "template", "chat")
     )
-    harness = HFLM(name, device="cpu", dtype="float32", batch_size=8)
-    requests, ours = [], []
+    harness = HFLM(name, device="cpu", dtype="float32")
+
+    def log_likelihood(text: str, ending: str) -> float:
+        request = Instance("loglikelihood", {}, (text, ending), 0)
+        return float(harness.loglikelihood([request], disable_tqdm=True)[0][0])
+
+    ours, theirs = [], []
     for split in output.results["split"].unique():
         for row in output.predictions(split).sample(count, random_state=0).itertuples():
             text = template.format(
@@ -31,11 +36,11 @@ def main() -> int:
             )
             if chat:
                 text = harness.apply_chat_template([{"role": "user", "content": text}])
+            # The harness counts the line break that ends a chat template as part of the choice.
+            line_break = log_likelihood(text, "") if text.endswith("\n") else 0.0
             for choice, probability in zip(row.choices, row.probabilities, strict=True):
-                ending = choice if chat else f" {choice}"
-                requests.append(Instance("loglikelihood", {}, (text, ending), 0))
+                theirs.append(log_likelihood(text, choice if chat else f" {choice}") - line_break)
                 ours.append(math.log(probability))
-    theirs = [log for log, _ in harness.loglikelihood(requests, disable_tqdm=True)]
     gap = max(abs(one - other) for one, other in zip(ours, theirs, strict=True))
     print(f"{len(ours)} of {name}, from {min(ours):.1f} to {max(ours):.1f}: gap {gap:.1e} at most")
     return 0 if gap < 1e-3 else 1
