@@ -177,20 +177,12 @@ std::vector<Omission> QuestionFilter::omissions(const Split& split, const Exampl
     return omissions_of(*this, split, example, keys_to_check(*this, split, example));
 }
 
-void Scope::drop(const std::string& name, const std::string& reason) {
-    warnings.push_back(dropped.emplace_back(fmt::format("{} is left out: {}", name, reason)));
-    const auto is_test = [](const SplitScope& one) { return one.split.role == Role::test; };
-    const bool had_tests = std::ranges::any_of(splits, is_test);
-    std::erase_if(splits, [&](const SplitScope& one) { return one.split.name == name; });
-    if (had_tests && std::ranges::none_of(splits, is_test)) splits.clear();
-}
-
 Scope make_scope(const QuestionFilter& filter, std::int64_t questions, bool task_changed) {
     Scope scope{filter, questions};
     warn_of_gaps(scope);
-    std::vector<std::pair<std::string, std::string>> objections;
+    bool test_dropped = false;
     for (const Split& split : evaluated_splits(filter.spec, filter.data)) {
-        const SplitScope& own = scope.splits.emplace_back(sift(filter, split, questions));
+        SplitScope own = sift(filter, split, questions);
         std::vector<std::string> lines = losses_of(own, filter.spec);
         std::string objection = task_changed && split.role == Role::seen
                                     ? unseen_part(filter, split, questions)
@@ -198,7 +190,8 @@ Scope make_scope(const QuestionFilter& filter, std::int64_t questions, bool task
         if (objection.empty() && std::ssize(own.left_out) == own.questions)
             objection = fmt::to_string(fmt::join(lines, "; "));
         if (!objection.empty()) {
-            objections.emplace_back(split.name, objection);
+            scope.dropped.push_back(fmt::format("{} is left out: {}", split.name, objection));
+            test_dropped = test_dropped || split.role == Role::test;
             continue;
         }
         if (own.validated > 0) {
@@ -213,8 +206,11 @@ Scope make_scope(const QuestionFilter& filter, std::int64_t questions, bool task
         }
         for (const std::string& line : lines)
             scope.warnings.push_back(fmt::format("{}: {}", split.name, line));
+        scope.splits.push_back(std::move(own));
     }
-    for (const auto& [name, reason] : objections) scope.drop(name, reason);
+    scope.warnings.insert(scope.warnings.end(), scope.dropped.begin(), scope.dropped.end());
+    const auto is_test = [](const SplitScope& one) { return one.split.role == Role::test; };
+    if (test_dropped && std::ranges::none_of(scope.splits, is_test)) scope.splits.clear();
     return scope;
 }
 

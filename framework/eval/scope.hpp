@@ -3,8 +3,6 @@
 // Which questions are scored: none that the model was trained on, and none that is unfair. The
 // model, the rules and chance all get the same ones.
 
-#include <map>
-#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -58,13 +56,10 @@ struct Scope {
     /// A sentence for each split that has no score, which starts with its name.
     std::vector<std::string> dropped = {};
     std::vector<std::string> warnings = {};  ///< with those sentences
-
-    /// Takes out the split, and with the last test split all others.
-    void drop(const std::string& name, const std::string& reason);
 };
 
 /// Reads a sample of each evaluated split. With `task_changed`, a seen split stays only if the
-/// stored run that is being scored did see it.
+/// stored run that is being scored did see it. If every test split is dropped, no split stays.
 Scope make_scope(const QuestionFilter& filter, std::int64_t questions, bool task_changed = false);
 
 }  // namespace tomnn::host

@@ -71,7 +71,11 @@ class Scoring : public Evaluation {
     }
 
     Results run() {
-        for (const SplitScope& split : scope_.splits) save_answers(split);
+        const UnseenWords none_yet =
+            words_ != nullptr ? UnseenWords(words_->vocabulary, words_->coverage.untrained,
+                                            data_.lexicon().test_words)
+                              : UnseenWords();
+        for (const SplitScope& split : scope_.splits) save_answers(split, none_yet);
         finish();
         results_.dropped = scope_.dropped;
         results_.exhibits = data_.exhibits();
@@ -181,12 +185,8 @@ class Scoring : public Evaluation {
         }
     }
 
-    void save_answers(const SplitScope& scope) {
+    void save_answers(const SplitScope& scope, UnseenWords unseen) {
         const Split& split = scope.split;
-        UnseenWords unseen = words_ != nullptr
-                                 ? UnseenWords(words_->vocabulary, words_->coverage.untrained,
-                                               data_.lexicon().test_words)
-                                 : UnseenWords();
         std::int64_t scored = 0, out_of_room = 0, last_rank = -1;
         const std::int64_t count = examples_for(split, scope_.questions);
         AtomicFile file(folder_->predictions(split.name));

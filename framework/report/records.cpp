@@ -272,9 +272,13 @@ std::optional<Estimate> Group::estimate(const std::string& split, const Measure&
     return pooled(seeds, split, unit);
 }
 
+std::int64_t Group::seeds_with(const std::string& split, const Measure& measure) const {
+    return std::ranges::count_if(
+        runs, [&](const Run* run) { return run->find(split, measure) != nullptr; });
+}
+
 std::string Group::interval_over(const std::string& split, const Measure& measure) const {
-    const auto has_it = [&](const Run* run) { return run->find(split, measure) != nullptr; };
-    if (std::ranges::count_if(runs, has_it) < 2) return "questions";
+    if (seeds_with(split, measure) < 2) return "questions";
     return shared(split) > 0.5 ? "seeds and questions" : "seeds";
 }
 

@@ -80,6 +80,8 @@ struct Group {
     Estimate pooled(const std::vector<Estimate>& seeds, const std::string& split, Unit unit) const;
     /// pooled() of the runs that have the measure.
     std::optional<Estimate> estimate(const std::string& split, const Measure& measure) const;
+    /// How many those are.
+    std::int64_t seeds_with(const std::string& split, const Measure& measure) const;
     /// What that interval is over: "questions", "seeds" or "seeds and questions".
     std::string interval_over(const std::string& split, const Measure& measure) const;
     /// What a reader must know beside the label, such as " (not mastered)"; often nothing.

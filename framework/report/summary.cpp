@@ -65,15 +65,11 @@ std::string worst_share_note(const std::vector<const Run*>& runs,
 }
 
 /// NaN unless every seed has it.
-double mean_over(const Group& group, std::optional<double> Run::* figure) {
+template <class Figure>
+double mean_over(const Group& group, Figure Run::* figure) {
     double sum = 0;
-    for (const Run* run : group.runs) sum += (run->*figure).value_or(std::nan(""));
-    return sum / static_cast<double>(group.runs.size());
-}
-
-double mean_steps(const Group& group) {
-    double sum = 0;
-    for (const Run* run : group.runs) sum += static_cast<double>(run->steps);
+    for (const Run* run : group.runs)
+        sum += std::optional<double>(run->*figure).value_or(std::nan(""));
     return sum / static_cast<double>(group.runs.size());
 }
 
@@ -145,8 +141,7 @@ struct Comparison {
             title, parameters > 0 ? with_suffix(static_cast<double>(parameters)) : "-",
             fmt::format("{} of {}", group.runs.size(), seeds)};
         for (const std::string& split : splits) {
-            const auto scored = std::ranges::count_if(
-                group.runs, [&](const Run* run) { return run->find(split, measure) != nullptr; });
+            const std::int64_t scored = group.seeds_with(split, measure);
             cells.push_back(cell_for(group, split, measure, true));
             if (scored > 0 && scored < std::ssize(group.runs))
                 cells.back() += fmt::format(" [{} of {}]", scored, seeds);
@@ -158,7 +153,7 @@ struct Comparison {
             cells.push_back(std::isnan(validation) ? "-" : fmt::format("{:.1f}", 100 * validation));
             cells.push_back(std::isnan(steps) ? "-" : fmt::format("{:.0f}", steps));
         }
-        if (stopped_early) cells.push_back(fmt::format("{:.0f}", mean_steps(group)));
+        if (stopped_early) cells.push_back(fmt::format("{:.0f}", mean_over(group, &Run::steps)));
         return cells;
     }
 
@@ -190,15 +185,14 @@ void add_tidy_rows(const std::string& label, const Group& group,
         const auto beside = [&](const char* metric) {
             return exact(group.estimate(split, {metric, "", slice}).value_or(Estimate()).value);
         };
-        const auto seeds = std::ranges::count_if(
-            group.runs, [&](const Run* run) { return run->find(split, measure) != nullptr; });
+        const std::int64_t seeds = group.seeds_with(split, measure);
         table.rows.push_back(
             {label, verdict, std::to_string(seeds), std::to_string(group.runs[0]->parameters),
              split, slice, measure.metric, exact(found->value), exact(found->low),
              exact(found->high), beside("chance"), beside("best_shortcut"), beside("best_rival"),
              std::isnan(found->low) ? "" : group.interval_over(split, measure),
              exact(mean_over(group, &Run::validation_accuracy)),
-             exact(mean_over(group, &Run::mastered_at)), exact(mean_steps(group)),
+             exact(mean_over(group, &Run::mastered_at)), exact(mean_over(group, &Run::steps)),
              std::to_string(mastered), std::to_string(group.failed)});
     }
 }

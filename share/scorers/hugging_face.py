@@ -175,14 +175,15 @@ class Scorer:
 
     def answer(self, questions: list[tuple[str, list[str]]]) -> Iterator[dict[str, object]]:
         posed = [(choices, self.speller.spell(text, choices)) for text, choices in questions]
+        unknowns = [self.unknown_choices(choices, spelt) for choices, spelt in posed]
         # Choices that differ only in their last token share a row.
         wanted: dict[Row, set[Tokens]] = defaultdict(set)
-        for choices, spelt in posed:
-            for ending in [] if self.unknown_choices(choices, spelt) else spelt.endings:
+        for (_, spelt), unknown in zip(posed, unknowns, strict=True):
+            for ending in [] if unknown else spelt.endings:
                 wanted[spelt.source, spelt.prompt + ending[:-1]].add(ending)
         found = self.read(wanted)
-        for choices, spelt in posed:
-            if unknown := self.unknown_choices(choices, spelt):
+        for (choices, spelt), unknown in zip(posed, unknowns, strict=True):
+            if unknown:
                 yield {"log_probabilities": [None] * len(choices), "unknown_choices": unknown}
                 continue
             source, prompt, endings = spelt
