@@ -1,11 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
-project(tomnn VERSION 1.7.0 LANGUAGES CXX
+project(tomnn VERSION 1.8.0 LANGUAGES CXX
         DESCRIPTION "Experiments on how neural networks generalise")
 
 option(TOMNN_WERROR "Treat warnings as errors" OFF)
 option(TOMNN_TESTS "Define the tests (the target tests)" ON)
 option(TOMNN_BUNDLE "Install LibTorch and the other libraries beside tomnn" OFF)
-set(TOMNN_WHEEL "" CACHE STRING "Install as the content of a wheel for this platform, such as linux")
 option(TOMNN_FUZZ "Build only the fuzz targets; needs Clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

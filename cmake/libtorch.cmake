@@ -4,16 +4,21 @@
 # no CUDA header and opens LibTorch's CUDA library when it runs.
 set(hints ${Torch_DIR} ${Torch_ROOT})
 set(search NAMES TorchConfig.cmake PATH_SUFFIXES Torch cmake/Torch share/cmake/Torch)
-find_path(torch_marker ${search} PATHS ${hints} ${CMAKE_PREFIX_PATH} ENV CMAKE_PREFIX_PATH
-  NO_DEFAULT_PATH NO_CACHE)
+set(python python3)
+if(Python_EXECUTABLE) # as pip and ./dev give it
+  set(python "${Python_EXECUTABLE}")
+else()
+  find_path(torch_marker ${search} PATHS ${hints} ${CMAKE_PREFIX_PATH} ENV CMAKE_PREFIX_PATH
+    NO_DEFAULT_PATH NO_CACHE)
+endif()
 if(NOT torch_marker)
   execute_process(
-    COMMAND python3 -c "import importlib.util as u; print(*u.find_spec('torch').submodule_search_locations)"
+    COMMAND "${python}" -c "import importlib.util as u; print(*u.find_spec('torch').submodule_search_locations)"
     OUTPUT_VARIABLE in_python OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
   find_path(torch_marker ${search} PATHS ${in_python} ${CMAKE_SYSTEM_PREFIX_PATH} NO_DEFAULT_PATH NO_CACHE)
 endif()
 if(NOT torch_marker)
-  message(FATAL_ERROR "Found no LibTorch: python3 has no torch, and CMAKE_PREFIX_PATH names none. "
+  message(FATAL_ERROR "Found no LibTorch: ${python} has no torch, and CMAKE_PREFIX_PATH names none. "
     "Run 'pip install torch', or add its folder to CMAKE_PREFIX_PATH.")
 endif()
 set(Torch_DIR "${torch_marker}" CACHE PATH "The folder of TorchConfig.cmake")
@@ -35,6 +40,9 @@ if(NOT fmt_headers STREQUAL TORCH_HEADER_DIR)
   file(CREATE_LINK "${fmt_headers}/fmt" "${PROJECT_BINARY_DIR}/own_fmt/fmt" SYMBOLIC)
   list(PREPEND TORCH_INCLUDE_DIRS "${PROJECT_BINARY_DIR}/own_fmt")
 endif()
+
+# CUDA opens some of its libraries by name, and pip keeps those beside PyTorch.
+file(GLOB CMAKE_BUILD_RPATH "${torch_root}/../nvidia/*/lib")
 
 add_library(torch INTERFACE IMPORTED)
 target_include_directories(torch INTERFACE ${TORCH_INCLUDE_DIRS})

@@ -37,12 +37,7 @@ install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs" DESTINATION share/doc/tomnn)
 install(FILES "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/CHANGELOG.md" "${PROJECT_SOURCE_DIR}/LICENSE"
   DESTINATION share/doc/tomnn)
 
-if(TOMNN_WHEEL)
-  set(wheel_version "${PROJECT_VERSION}+torch${TORCH_RELEASE}")
-  foreach(name METADATA WHEEL entry_points.txt)
-    configure_file(wheel/${name}.in wheel/${name} @ONLY)
-  endforeach()
-  install(DIRECTORY "${PROJECT_SOURCE_DIR}/python/tomnn/" DESTINATION . ${sources_only})
+if(SKBUILD)
   file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/libtorch.txt" "${TORCH_RELEASE}")
   install(FILES "${CMAKE_CURRENT_BINARY_DIR}/libtorch.txt" DESTINATION lib/tomnn)
   configure_file(cmake/wheel.cmake.in wheel.cmake @ONLY)

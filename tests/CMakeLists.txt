@@ -62,21 +62,12 @@ foreach(model my_model v1_model)
 endforeach()
 
 # Tests through the real program.
-file(GLOB suites CONFIGURE_DEPENDS cli/test_*.py contract/test_*.py)
+file(GLOB suites CONFIGURE_DEPENDS cli/test_*.py contract/test_*.py parity/test_*.py)
 foreach(suite IN LISTS suites)
   cmake_path(GET suite STEM name)
   add_test(NAME ${name} COMMAND Python::Interpreter -m pytest "${suite}")
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
-    "TOMNN_BUILD=${PROJECT_BINARY_DIR};CXX=${CMAKE_CXX_COMPILER};PYTHONDONTWRITEBYTECODE=1")
-endforeach()
-file(GLOB suites CONFIGURE_DEPENDS parity/test_*.py)
-foreach(suite IN LISTS suites)
-  cmake_path(GET suite STEM name)
-  add_test(NAME ${name} COMMAND sh -c [[
-    test -n "$TOMNN_PARITY" || { echo "skipped: ./dev parity creates their environment"; exit 77; }
-    exec "$TOMNN_PARITY/bin/python" -m pytest "$0"]] "${suite}")
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS parity ENVIRONMENT
-    "TOMNN_BUILD=${PROJECT_BINARY_DIR};HF_HUB_OFFLINE=1;CUDA_VISIBLE_DEVICES=;PYTHONDONTWRITEBYTECODE=1")
+    "TOMNN_BUILD=${PROJECT_BINARY_DIR};CXX=${CMAKE_CXX_COMPILER};PYTHONDONTWRITEBYTECODE=1;HF_HUB_OFFLINE=1;CUDA_VISIBLE_DEVICES=")
 endforeach()
 
 # The longest go first, so that no core waits for one at the end.

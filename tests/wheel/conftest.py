@@ -1,23 +1,24 @@
 """A fresh virtual environment with the wheel, on a machine that has little else.
 
-./dev try-wheel gives the wheel, a folder of pip's packages, and the conda environment to hide.
+./dev try-wheel gives the wheel, and the toolchain to hide. PyTorch is that of this Python.
 """
 
 import os
 import shlex
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
 from harness import ROOT
 
 WHEEL = Path(os.environ["TOMNN_WHEEL"])
-PACKAGES = Path(os.environ["TOMNN_PACKAGES"])
+PACKAGES = Path(sysconfig.get_path("purelib"))
 
 
 class Node:
-    """Runs commands with no network, no GPU, no checkout and no conda environment."""
+    """Runs commands with no network, no GPU, no checkout and no toolchain."""
 
     def __init__(self, folder):
         self.venv = folder / "a venv é"
@@ -29,7 +30,7 @@ class Node:
         self.run("python", "-m", "pip", "install", "--no-index", wheel, cwd=folder)
 
     def start(self, *words, cwd, env=None):
-        hidden = [ROOT, os.environ["TOMNN_ENVIRONMENT"]]
+        hidden = [ROOT, os.environ["TOMNN_TOOLCHAIN"]]
         hide = "".join(f"mount -t tmpfs none {shlex.quote(str(path))}; " for path in hidden)
         return subprocess.Popen(
             ["unshare", "--map-root-user", "--mount", "--net", "sh", "-ec", hide + 'exec "$@"', "-"]
@@ -41,7 +42,6 @@ class Node:
                 "CUDA_VISIBLE_DEVICES": "",
                 "HF_HUB_OFFLINE": "1",
                 "OMP_NUM_THREADS": "1",
-                "PYTHONPYCACHEPREFIX": str(PACKAGES / ".bytecode"),
             }
             | (env or {}),
             stdout=subprocess.PIPE,

@@ -22,7 +22,7 @@ namespace tomnn {
 inline constexpr std::uint32_t api_major = 1;
 inline constexpr std::uint32_t api_minor = 4;
 /// The tomnn that these headers are of.
-inline constexpr const char* tomnn_release = "1.7.0";
+inline constexpr const char* tomnn_release = "1.8.0";
 
 /// Which standard library lays out strings and containers: 1 is libstdc++'s C++11 ABI, 0 its old
 /// one, 2 anything else.
