@@ -19,6 +19,7 @@
 #include "eval/predictor.hpp"
 #include "model/hardware.hpp"
 #include "nn/cpu/table.hpp"
+#include "nn/distinct.hpp"
 #include "rig.hpp"
 #include "system/blame.hpp"
 #include "system/json.hpp"

@@ -41,6 +41,11 @@ if(NOT fmt_headers STREQUAL TORCH_HEADER_DIR)
   list(PREPEND TORCH_INCLUDE_DIRS "${PROJECT_BINARY_DIR}/own_fmt")
 endif()
 
+# A process must have one OpenMP, so tomnn links the one that pip's PyTorch brings.
+if(EXISTS "${TORCH_LIBRARY_DIR}/libgomp.so.1")
+  set(OpenMP_gomp_LIBRARY "${TORCH_LIBRARY_DIR}/libgomp.so.1" CACHE FILEPATH "" FORCE)
+endif()
+
 # CUDA opens some of its libraries by name, and pip keeps those beside PyTorch.
 file(GLOB CMAKE_BUILD_RPATH "${torch_root}/../nvidia/*/lib")
 

@@ -32,28 +32,34 @@ endfunction()
 # The SDK for models.
 sources_in(sources nn nn/stack)
 list(REMOVE_ITEM sources nn/precompiled.cpp)
-add_library(tomnn_nn SHARED ${sources})
-target_include_directories(tomnn_nn PRIVATE .)
-target_link_libraries(tomnn_nn PUBLIC tomnn_sdk torch)
-tomnn_use_torch(tomnn_nn)
+add_library(tomnn_nn_objects OBJECT ${sources})
+target_include_directories(tomnn_nn_objects PRIVATE .)
+target_link_libraries(tomnn_nn_objects PRIVATE tomnn_sdk)
+tomnn_use_torch(tomnn_nn_objects)
+add_library(tomnn_nn SHARED)
+target_link_libraries(tomnn_nn PUBLIC tomnn_sdk torch PRIVATE tomnn_nn_objects)
 add_library(tomnn::nn ALIAS tomnn_nn)
 
-function(tomnn_add_kernels isa)
-  sources_in(sources nn/cpu)
-  add_library(kernels_${isa} OBJECT ${sources})
-  target_compile_definitions(kernels_${isa} PRIVATE TOMNN_ISA=${isa} TOMNN_ISA_NAME="${isa}")
-  target_compile_options(kernels_${isa} PRIVATE
-    -O3 -ffp-contract=fast -fno-math-errno -fvisibility=hidden ${ARGN})
-  target_link_libraries(tomnn_nn PRIVATE kernels_${isa})
-endfunction()
-tomnn_add_kernels(portable)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
-  tomnn_add_kernels(avx2 -march=x86-64-v3)
-  tomnn_add_kernels(avx512 -march=x86-64-v4 -mprefer-vector-width=512)
+# Gives `library` the CPU kernels, once for each instruction set, compiled with these flags.
+function(tomnn_add_kernels library)
+  file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/framework/nn/cpu/*.cpp")
+  set(isas portable)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+    list(APPEND isas avx2 avx512 avx512_bf16)
+  endif()
+  set(avx2_flags -march=x86-64-v3)
+  set(avx512_flags -march=x86-64-v4 -mprefer-vector-width=512)
   # The compiler uses AMX only where amx.cpp asks for it.
-  tomnn_add_kernels(avx512_bf16
-    -march=x86-64-v4 -mavx512bf16 -mamx-tile -mamx-bf16 -mprefer-vector-width=512)
-endif()
+  set(avx512_bf16_flags ${avx512_flags} -mavx512bf16 -mamx-tile -mamx-bf16)
+  foreach(isa IN LISTS isas)
+    add_library(${library}_${isa} OBJECT ${sources})
+    target_compile_definitions(${library}_${isa} PRIVATE TOMNN_ISA=${isa} TOMNN_ISA_NAME="${isa}")
+    target_compile_options(${library}_${isa} PRIVATE
+      ${ARGN} -ffp-contract=fast -fno-math-errno -fvisibility=hidden ${${isa}_flags})
+    target_link_libraries(${library} PRIVATE ${library}_${isa})
+  endforeach()
+endfunction()
+tomnn_add_kernels(tomnn_nn -O3)
 
 set_target_properties(tomnn_sdk tomnn_nn PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})
 
@@ -100,7 +106,7 @@ add_executable(tomnn ${sources})
 target_link_libraries(tomnn PRIVATE tomnn_outside tomnn_report Boost::program_options)
 
 # Most of the time of a build goes on parsing the same headers, so files are compiled in batches.
-set_target_properties(tomnn_sdk tomnn_nn tomnn_host tomnn_engine tomnn_outside tomnn_report tomnn
+set_target_properties(tomnn_sdk tomnn_nn_objects tomnn_host tomnn_engine tomnn_outside tomnn_report tomnn
   PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
 set_source_files_properties(manifest/toml_layer.cpp "${CMAKE_CURRENT_BINARY_DIR}/version.cpp"
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

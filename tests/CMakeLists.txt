@@ -18,16 +18,35 @@ set(file_readers babi choices json_text readers records table)
 list(TRANSFORM file_readers REPLACE ".+" "../plugins/tasks/file/\\0.cpp")
 add_unit_tests(unit_tests
   unit/corpus_test.cpp unit/evaluators_test.cpp unit/graphs_test.cpp unit/host_test.cpp
-  unit/intervals_test.cpp  unit/rivals_test.cpp unit/sally_anne_test.cpp unit/scene_options_test.cpp unit/sdk_test.cpp
+  unit/intervals_test.cpp unit/rivals_test.cpp unit/sally_anne_test.cpp unit/scene_options_test.cpp unit/sdk_test.cpp
+  unit/wrapper_test.cpp
   fuzz/targets.cpp ${file_readers}
   ../plugins/tasks/sally_anne/graphs.cpp)
 target_link_libraries(unit_tests PRIVATE tomnn_outside tomnn_report xxhash)
-target_compile_definitions(unit_tests PRIVATE FUZZ_CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus")
+target_compile_definitions(unit_tests PRIVATE FUZZ_CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus"
+  TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 add_unit_tests(libtorch_tests unit/kernels_test.cpp unit/models_test.cpp unit/recurrences_test.cpp
   unit/gpu_path_test.cpp unit/stack_test.cpp unit/training_test.cpp unit/writing_test.cpp
   ../bench/compare.cpp)
 target_link_libraries(libtorch_tests PRIVATE tomnn_engine tomnn_nn)
 set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# The kernels work on raw pointers, so their tests run again on a build of them under ASan and UBSan.
+# It has the name of the real library, and takes its place by being loaded first.
+set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+add_library(sanitized_nn SHARED $<TARGET_OBJECTS:tomnn_nn_objects>)
+tomnn_add_kernels(sanitized_nn -O1 -g1 ${sanitizers})
+target_link_libraries(sanitized_nn PRIVATE tomnn_sdk torch OpenMP::OpenMP_CXX fmt::fmt)
+target_link_options(sanitized_nn PRIVATE ${sanitizers})
+set_target_properties(sanitized_nn PROPERTIES OUTPUT_NAME tomnn_nn SOVERSION ${PROJECT_VERSION_MAJOR}
+  LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/sanitized")
+add_dependencies(tests sanitized_nn)
+execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=libasan.so
+  OUTPUT_VARIABLE asan OUTPUT_STRIP_TRAILING_WHITESPACE)
+add_test(NAME sanitized_kernels COMMAND libtorch_tests --report_level=short --catch_system_errors=no
+  --run_test=kernels,recurrences,stacks WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/sanitized")
+set_tests_properties(sanitized_kernels PROPERTIES ENVIRONMENT
+  "LD_PRELOAD=${asan}:./libtomnn_nn.so;ASAN_OPTIONS=detect_leaks=0;CUDA_VISIBLE_DEVICES=;OMP_WAIT_POLICY=passive")
 
 add_library(fuzz_entry OBJECT fuzz/entry.cpp) # so that the linters see it
 add_dependencies(tests fuzz_entry)
@@ -49,14 +68,16 @@ foreach(kind task model evaluator)
   add_dependencies(tests faulty_${kind})
 endforeach()
 
-# The templates, and sources that were written for version 1, as a user's own plugins.
+# As a user's own plugins: the templates, and two that write only what is required.
 foreach(kind task model evaluator)
   tomnn_add_plugin(my_${kind} KIND ${kind} SOURCES ../share/templates/${kind}/my_${kind}.cpp)
-  tomnn_add_plugin(v1_${kind} KIND ${kind} SOURCES fixtures/v1/plugins/v1_${kind}.cpp
-    FOLDER "${CMAKE_CURRENT_BINARY_DIR}/v1_plugins")
-  add_dependencies(tests my_${kind} v1_${kind})
+  add_dependencies(tests my_${kind})
 endforeach()
-foreach(model my_model v1_model)
+foreach(kind task model)
+  tomnn_add_plugin(plain_${kind} KIND ${kind} SOURCES plugins/plain_${kind}.cpp)
+  add_dependencies(tests plain_${kind})
+endforeach()
+foreach(model my_model plain_model)
   tomnn_use_torch(${model})
   target_compile_options(${model} PRIVATE -O2) # as the precompiled header is
 endforeach()

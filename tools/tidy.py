@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-SKIPPED = re.compile(r"cmake_pch|precompiled\.cpp|/fixtures/v1/")
+SKIPPED = re.compile(r"cmake_pch|precompiled\.cpp")
 GCC_ONLY = re.compile(
     r"-Winvalid-pch|-Werror|-Wno-dangling-reference|-O\d|-include|.*cmake_pch\.hxx"
 )

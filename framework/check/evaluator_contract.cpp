@@ -5,7 +5,7 @@
 #include <set>
 
 #include "check/contract.hpp"
-#include "eval/scoring.hpp"
+#include "store/results.hpp"
 #include "system/blame.hpp"
 #include "tomnn/inside.hpp"
 
@@ -13,7 +13,7 @@ namespace tomnn::host {
 namespace {
 
 /// Has all that an evaluator could ask a task for, so that each of them has something to report.
-class Parity : public Task, public Pairs, public ProbeLabels {
+class Parity : public Task {
   public:
     std::vector<Split> splits() const override {
         return {{"test", Role::test, 60, 1, "group"}, {"validation", Role::validation, 60}};
@@ -22,12 +22,14 @@ class Parity : public Task, public Pairs, public ProbeLabels {
     Example example(const Split& /*split*/, std::int64_t index) const override {
         std::string context;
         for (std::int64_t count = 0; count < index; ++count) context += "x ";
-        return {context,
-                {{"count",
-                  index % 2 == 0 ? "even" : "odd",
-                  {"even", "odd"},
-                  {{"group", index % 6}},
-                  {{"always_even", "even"}}}}};
+        return {
+            context,
+            {{"count",
+              index % 2 == 0 ? "even" : "odd",
+              {"even", "odd"},
+              {{"group", index % 6}},
+              {{"always_even", "even"}},
+              {{"any", {}}, {"by_threes", {index % 3 == 0 ? "even" : "odd"}, RuleKind::rival}}}}};
     }
 
     std::vector<std::string> pair_kinds(const Split& /*split*/) const override {
@@ -44,7 +46,7 @@ class Parity : public Task, public Pairs, public ProbeLabels {
 };
 
 /// Shows an evaluator a small task, with a model that guesses or one that gives only NaN.
-class Rehearsal : public Evaluation, public Predictor, public Inspector, public Inside {
+class Rehearsal : public Evaluation, public Predictor {
   public:
     explicit Rehearsal(bool broken_model) : broken_model_(broken_model) {}
 
@@ -53,15 +55,12 @@ class Rehearsal : public Evaluation, public Predictor, public Inspector, public 
             const auto evaluator = plugin.plugin->factories->evaluator({plugin.settings, 7});
             for (std::int64_t index = 0; index < splits_[0].examples; ++index) {
                 const Example example = task_.example(splits_[0], index);
-                show(*evaluator,
-                     {splits_[0], example, example.questions[0], predict({&example, 1})[0],
-                      std::to_string(index % 6)},
-                     {{"any", {}}}, {{"by_threes", index % 3 == 0 ? "even" : "odd"}});
+                evaluator->observe({splits_[0], example, example.questions[0],
+                                    predict({&example, 1})[0], std::to_string(index % 6)});
             }
             std::vector<Metric> metrics = evaluator->finish(*this);
             Explanation explanation;
-            if (const auto* able = dynamic_cast<const Explains*>(evaluator.get()))
-                able->explain(metrics, splits_, explanation);
+            evaluator->explain(metrics, splits_, explanation);
             return metrics;
         });
     }

@@ -36,8 +36,11 @@ std::string name_of(const Place& place) {
 std::string spelled(const Example& example, bool annotated = true) {
     Json all = Json::array({example.context});
     for (const Question& question : example.questions) {
-        all.push_back({question.prompt, question.answer, question.choices});
-        if (annotated) all.push_back({json_of(question.tags), question.baselines});
+        all.push_back({question.prompt, question.answer, question.choices,
+                       question.scratchpad.value_or(""), question.open_ended});
+        if (!annotated) continue;
+        all.push_back({json_of(question.tags), question.baselines});
+        for (const Rule& rule : question.rules) all.push_back({rule.name, rule.answers, rule.kind});
     }
     return dump(all);
 }
@@ -75,8 +78,8 @@ template <class Check>
 std::function<void()> of_each_example(const Component& plugin, Check check) {
     return [&plugin, check] {
         const Data data(plugin, seed);
-        const std::array vocabularies{Vocabulary(data.lexicon(), true),
-                                      Vocabulary(data.lexicon(), false)};
+        const Lexicon lexicon = data.lexicon();
+        const std::array vocabularies{Vocabulary(lexicon, true), Vocabulary(lexicon, false)};
         for (const Place& place : places_in(data)) {
             check(data, vocabularies, place, data.example(*place.first, place.second));
         }
@@ -101,10 +104,9 @@ void lexicon_covers(const Data& data, std::span<const Vocabulary> vocabularies, 
         std::vector<std::int64_t> ids;
         std::vector<std::string_view> unknown;
         vocabulary.encode(example.context, ids, &unknown);
-        const std::vector<std::string> scratchpads = data.scratchpads(*place.first, place.second);
-        for (const std::string& text : scratchpads) vocabulary.encode(text, ids, &unknown);
         for (const Question& question : example.questions) {
             vocabulary.encode(question.prompt, ids, &unknown);
+            if (question.scratchpad) vocabulary.encode(*question.scratchpad, ids, &unknown);
             if (data.from_outside() && place.first->role != Role::train) continue;
             vocabulary.encode(question.answer, ids, &unknown);
             for (const std::string& choice : question.choices)
@@ -119,7 +121,6 @@ void lexicon_covers(const Data& data, std::span<const Vocabulary> vocabularies, 
 
 void bare_agrees(const Data& data, std::span<const Vocabulary> /*vocabularies*/, const Place& place,
                  const Example& example) {
-    if (dynamic_cast<const BareExamples*>(&data.task()) == nullptr) return;
     require(
         spelled(data.bare_example(*place.first, place.second), false) == spelled(example, false),
         fmt::format("bare_example() and example() disagree on {}", name_of(place)));

@@ -44,9 +44,9 @@ int execute(std::vector<std::string> words) {
     }
     if (name == "--version") {
         fmt::print(
-            "tomnn {} (commit {})\nplugin API {}.{}, folder format {}, LibTorch {}, CPU kernels "
+            "tomnn {} (commit {})\nplugin ABI {}, folder format {}, LibTorch {}, CPU kernels "
             "{}\n",
-            host::version(), host::commit(), api_major, api_minor, host::folder_format,
+            host::version(), host::commit(), detail::plugin_abi, host::folder_format,
             host::libtorch_version(), host::kernels_in_use());
         return 0;
     }

@@ -41,8 +41,8 @@ int plugins(const Arguments& arguments) {
         }
         const host::Plugin* plugin = &host::find_plugin(name, "", folders);
         if (format == "text") {
-            fmt::print("{} ({}): {}\n{}, plugin API {}.{}\n\n", plugin->name, plugin->kind,
-                       plugin->summary, plugin->file.string(), api_major, api_minor);
+            fmt::print("{} ({}): {}\n{}, plugin ABI {}\n\n", plugin->name, plugin->kind,
+                       plugin->summary, plugin->file.string(), detail::plugin_abi);
         }
         print_options(plugin->options, format);
         return 0;

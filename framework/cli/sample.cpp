@@ -18,8 +18,7 @@ host::Json by_rule(const RuleAnswers& answers) {
 }
 
 std::string json_line(const Split& split, std::int64_t index, const Example& example,
-                      const Question& question, const RuleAnswers& rivals,
-                      const std::string& scratchpad) {
+                      const Question& question) {
     host::Json line{{"split", split.name},
                     {"index", index},
                     {"id", question_id(example, question)},
@@ -29,13 +28,16 @@ std::string json_line(const Split& split, std::int64_t index, const Example& exa
                     {"choices", question.choices},
                     {"tags", host::json_of(question.tags)},
                     {"baselines", by_rule(question.baselines)}};
-    if (!rivals.empty()) line["rivals"] = by_rule(rivals);
-    if (!scratchpad.empty()) line["scratchpad"] = scratchpad;
+    for (const Rule& rule : question.rules) {
+        if (rule.kind == RuleKind::rival) line["rivals"][rule.name] = rule.answers[0];
+    }
+    if (!question.scratchpad.value_or("").empty()) line["scratchpad"] = *question.scratchpad;
     return host::dump(line);
 }
 
 std::string for_people(const Split& split, std::int64_t index, const Example& example,
-                       const Question& question, const std::string& scratchpad) {
+                       const Question& question) {
+    const std::string scratchpad = question.scratchpad.value_or("");
     std::string heading = fmt::format("{} {}", split.name, index);
     for (const auto& [name, value] : question.tags) {
         heading += fmt::format(", {} {}", name, to_string(value));
@@ -60,16 +62,11 @@ int sample(const Arguments& arguments) {
     data.each_example(
         split, glance ? wanted : host::examples_for(split, wanted),
         [&](std::int64_t index, const Example& example) {
-            const std::vector<RuleAnswers> rivals = data.rivals(split, index);
-            std::vector<std::string> scratchpads = data.scratchpads(split, index);
-            scratchpads.resize(example.questions.size());
             for (std::int64_t number = 0; number < of_each; ++number) {
                 const std::int64_t place = index * split.questions_per_example + number;
                 const Question& question = example.questions[number];
-                fmt::print("{}\n",
-                           json ? json_line(split, place, example, question, rivals[number],
-                                            scratchpads[number])
-                                : for_people(split, place, example, question, scratchpads[number]));
+                fmt::print("{}\n", json ? json_line(split, place, example, question)
+                                        : for_people(split, place, example, question));
             }
         });
     return 0;

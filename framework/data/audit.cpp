@@ -29,8 +29,7 @@ struct Contents {
 
 class Auditor {
   public:
-    Auditor(const Data& data, const Vocabulary& vocabulary)
-        : data_(&data), vocabulary_(&vocabulary) {
+    Auditor(const Data& data, const Vocabulary& vocabulary) : vocabulary_(&vocabulary) {
         audits.reserve(data.splits().size());  // `First` points into them
     }
 
@@ -47,8 +46,6 @@ class Auditor {
         const std::uint64_t context = keys.story;
         if (context != 0) contents_.back().contexts.insert(context);
         std::int64_t index = example_index * audit.split.questions_per_example;
-        const std::vector<Guesses> guesses = data_->guesses(audit.split, example_index);
-        const std::vector<RuleAnswers> rivals = data_->rivals(audit.split, example_index);
         for (std::size_t number = 0; number < example.questions.size(); ++number) {
             const Question& question = example.questions[number];
             const auto answer = audit.answers.try_emplace(question.answer, 0).first;
@@ -58,17 +55,16 @@ class Auditor {
             for (const auto& [rule, guess] : question.baselines) {
                 audit.shortcuts[rule] += guess == question.answer ? 1 : 0;
             }
-            for (const auto& [rule, guess] : guesses[number]) {
-                audit.shortcuts[rule] += chance_of(question, guess, question.answer);
-            }
-            for (const auto& [rule, guess] : rivals[number]) {
-                audit.rivals[rule] += guess == question.answer ? 1 : 0;
+            for (const Rule& rule : question.rules) {
+                (rule.kind == RuleKind::rival ? audit.rivals : audit.shortcuts)[rule.name] +=
+                    chance_of(question, rule, question.answer);
             }
             const auto& choices = question.choices;
             if (const auto right = std::ranges::find(choices, question.answer);
                 right != choices.end())
                 ++by_position[right - choices.begin()];
-            rivalled += rivals[number].empty() ? 0 : 1;
+            rivalled +=
+                std::ranges::count(question.rules, RuleKind::rival, &Rule::kind) > 0 ? 1 : 0;
             const std::uint64_t id = keys.questions[number];
             compare(context, id, index, question);
             contents_.back().questions.emplace(id, Contents::First{index++, &answer->first});
@@ -100,7 +96,6 @@ class Auditor {
         }
     }
 
-    const Data* data_;
     const Vocabulary* vocabulary_;
     std::vector<Contents> contents_;
 };
@@ -172,7 +167,7 @@ std::vector<SplitAudit> audit(const RunSpec& spec, std::int64_t examples) {
     const Vocabulary vocabulary = vocabulary_of(spec, data);
     const Coverage coverage = coverage_of(data, vocabulary);
     const Contest contest(vocabulary, coverage.unoffered);
-    const std::vector<std::string> intended = data.lexicon().test_words;
+    const std::vector<std::string> intended = data.test_words();
     std::vector<Split> splits = data.splits();
     std::ranges::stable_sort(splits, {}, &Split::role);  // training first
     Auditor auditor(data, vocabulary);
@@ -184,7 +179,7 @@ std::vector<SplitAudit> audit(const RunSpec& spec, std::int64_t examples) {
                           [&](std::int64_t index, const Example& example) {
                               auditor.add(index, example);
                               unseen.add(example);
-                              faults.add(contest.pose(data, split, index, example));
+                              faults.add(contest.pose(example));
                           });
         for (auto& [rule, score] : auditor.audits.back().rivals) {
             score /= static_cast<double>(auditor.rivalled);

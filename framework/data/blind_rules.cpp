@@ -57,12 +57,15 @@ void BlindRules::count(const Question& question) {
     }
 }
 
-void BlindRules::answer(const Question& question, Guesses& guesses) const {
+void BlindRules::add_to(Question& question) const {
     const Texts& choices = question.choices;
     const auto add = [&](std::string name, Texts guess) {
+        const auto is_taken = [&](const Rule& rule) {
+            return rule.kind == RuleKind::shortcut && rule.name == name;
+        };
         if (std::ranges::count(question.baselines, name, &RuleAnswers::value_type::first) == 0 &&
-            std::ranges::count(guesses, name, &Guesses::value_type::first) == 0)
-            guesses.emplace_back(std::move(name), std::move(guess));
+            std::ranges::none_of(question.rules, is_taken))
+            question.rules.push_back({std::move(name), std::move(guess)});
     };
     if (!trained_->empty()) {
         add("commonest_in_training",

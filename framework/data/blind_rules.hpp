@@ -24,7 +24,7 @@ class BlindRules {
 
     void count(const Question& question);
     /// Adds each rule whose name the task has not taken.
-    void answer(const Question& question, Guesses& guesses) const;
+    void add_to(Question& question) const;
 
   private:
     /// The first few positions are always tried. Of the rest, only the best can be the best rule.

@@ -59,10 +59,10 @@ void Contest::require_answerable(const Split& split, const Example& example) con
     }
 }
 
-Example Contest::pose(const Data& data, const Split& split, std::int64_t index,
-                      Example example) const {
-    if (vocabulary_ == nullptr || !data.open_ended(split, index)) return example;
+Example Contest::pose(Example example) const {
+    if (vocabulary_ == nullptr) return example;
     for (Question& question : example.questions) {
+        if (!question.open_ended) continue;
         const std::int64_t answer = id_of(question.answer);
         const auto spoiler = [&](const std::string& choice) {
             return spoils(id_of(choice), answer);

@@ -32,9 +32,9 @@ class Contest {
     /// Refuses a question without choices, unless the model writes its answers.
     void require_answerable(const Split& split, const Example& example) const;
 
-    /// Example `index` as it is put to the model: an open-ended question loses the choices that
+    /// The example as it is put to the model: an open-ended question loses the choices that
     /// would spoil it, as long as its answer and one more are left.
-    Example pose(const Data& data, const Split& split, std::int64_t index, Example example) const;
+    Example pose(Example example) const;
 
   private:
     const Vocabulary* vocabulary_ = nullptr;

@@ -25,10 +25,9 @@ Coverage coverage_of(const Data& data, const Vocabulary& vocabulary) {
         Example example = data.bare_example(*split, order(rank));
         ids.clear();
         vocabulary.encode(example.context, ids);
-        for (const std::string& text : data.scratchpads(*split, order(rank)))
-            vocabulary.encode(text, ids);
         for (Question& question : example.questions) {
             vocabulary.encode(question.prompt, ids);
+            if (question.scratchpad) vocabulary.encode(*question.scratchpad, ids);
             vocabulary.encode_answer(question.answer, ids);
             if (question.choices == last_choices) continue;
             last_choices = std::move(question.choices);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "data/sampled_words.hpp"
 #include "system/blame.hpp"
 #include "tomnn/questions.hpp"
 #include "tomnn/text.hpp"
@@ -40,31 +41,23 @@ std::vector<Split> checked_splits(const Task& task) {
     return splits;
 }
 
-template <class Rules>
-std::vector<Rules> one_for_each_question(std::vector<Rules> rules, const Split& split) {
-    if (std::ssize(rules) == split.questions_per_example) return rules;
-    throw std::runtime_error(
-        fmt::format("it gave {} lists for the {} questions of an example of {}", rules.size(),
-                    split.questions_per_example, split.name));
+/// tomnn's own tasks have been corrected over time, and a stored run goes on with the data it had.
+std::unique_ptr<Settings> settings_for(const Component& task, std::int64_t data_version) {
+    auto settings = std::make_unique<Settings>(task.settings);
+    if (task.plugin->build.empty()) settings->set("data version", data_version);
+    return settings;
 }
 
 }  // namespace
 
 Data::Data(const Component& task, std::uint64_t seed, std::int64_t data_version, bool sequences)
     : plugin_(task.plugin),
-      task_(blaming(label(), "setting up",
-                    [&] {
-                        return plugin_->factories->task(
-                            {task.settings, seed, share_folder(), data_version, sequences});
-                    })),
-      bare_(dynamic_cast<const BareExamples*>(task_.get())),
-      guessing_(dynamic_cast<const Guessing*>(task_.get())),
-      rivals_(dynamic_cast<const Rivals*>(task_.get())),
-      outside_(dynamic_cast<const OutsideData*>(task_.get())),
-      scratchpads_(dynamic_cast<const Scratchpads*>(task_.get())),
-      splits_(blaming(label(), "listing its splits", [&] { return checked_splits(*task_); })) {
-    if (scratchpads_ != nullptr && !scratchpads_->has_scratchpads()) scratchpads_ = nullptr;
-}
+      sequences_(sequences),
+      settings_(settings_for(task, data_version)),
+      task_(blaming(
+          label(), "setting up",
+          [&] { return plugin_->factories->task({*settings_, seed, share_folder(), sequences}); })),
+      splits_(blaming(label(), "listing its splits", [&] { return checked_splits(*task_); })) {}
 
 const Split* Data::find(Role role) const {
     const auto found = std::ranges::find(splits_, role, &Split::role);
@@ -82,7 +75,13 @@ const Split& Data::named(const std::string& name, const std::string& origin) con
 }
 
 Lexicon Data::lexicon() const {
-    return blaming(label(), "listing its words", [&] { return task_->lexicon(); });
+    Lexicon lexicon = blaming(label(), "listing its words", [&] { return task_->lexicon(); });
+    if (lexicon.sampled) add_sampled_words(*this, sequences_, lexicon);
+    return lexicon;
+}
+
+std::vector<std::string> Data::test_words() const {
+    return blaming(label(), "listing its words", [&] { return task_->lexicon().test_words; });
 }
 
 Tags Data::facts() const {
@@ -90,9 +89,7 @@ Tags Data::facts() const {
 }
 
 std::vector<Exhibit> Data::exhibits() const {
-    const auto* able = dynamic_cast<const Exhibits*>(task_.get());
-    if (able == nullptr) return {};
-    return blaming(label(), "drawing its exhibits", [&] { return able->exhibits(); });
+    return blaming(label(), "drawing its exhibits", [&] { return task_->exhibits(); });
 }
 
 Example Data::example(const Split& split, std::int64_t index) const {
@@ -101,9 +98,8 @@ Example Data::example(const Split& split, std::int64_t index) const {
 }
 
 Example Data::bare_example(const Split& split, std::int64_t index) const {
-    if (bare_ == nullptr) return example(split, index);
     return blaming(label(), "making an example",
-                   [&] { return checked(bare_->bare_example(split, index), split, index); });
+                   [&] { return checked(task_->bare_example(split, index), split, index); });
 }
 
 Example Data::checked(Example example, const Split& split, std::int64_t index) {
@@ -112,10 +108,16 @@ Example Data::checked(Example example, const Split& split, std::int64_t index) {
             fmt::format("example {} of {} has {} questions, but the split declares {}", index,
                         split.name, example.questions.size(), split.questions_per_example));
     }
-    if (std::ranges::any_of(example.questions,
-                            [](const Question& question) { return question.answer.empty(); })) {
+    const auto is_vague_rival = [](const Rule& rule) {
+        return rule.kind == RuleKind::rival && rule.answers.size() != 1;
+    };
+    for (const Question& question : example.questions) {
+        if (!question.answer.empty() && std::ranges::none_of(question.rules, is_vague_rival))
+            continue;
         throw std::runtime_error(
-            fmt::format("example {} of {} has a question without an answer", index, split.name));
+            fmt::format("example {} of {} has {}", index, split.name,
+                        question.answer.empty() ? "a question without an answer"
+                                                : "a rival that does not give exactly one answer"));
     }
     return example;
 }
@@ -126,59 +128,32 @@ std::string Data::cluster(const Split& split, std::int64_t index, const Example&
                    [&] { return cluster_of(*task_, split, index, example, question); });
 }
 
-std::vector<Guesses> Data::guesses(const Split& split, std::int64_t index) const {
-    if (guessing_ == nullptr) return std::vector<Guesses>(split.questions_per_example);
-    return blaming(label(), "applying its simple rules",
-                   [&] { return one_for_each_question(guessing_->guesses(split, index), split); });
-}
-
-std::vector<RuleAnswers> Data::rivals(const Split& split, std::int64_t index) const {
-    if (rivals_ == nullptr) return std::vector<RuleAnswers>(split.questions_per_example);
-    return blaming(label(), "applying its rival rules",
-                   [&] { return one_for_each_question(rivals_->rivals(split, index), split); });
-}
-
-std::vector<std::string> Data::scratchpads(const Split& split, std::int64_t index) const {
-    if (scratchpads_ == nullptr) return {};
-    return blaming(label(), "writing a scratchpad", [&] {
-        return one_for_each_question(scratchpads_->scratchpads(split, index), split);
-    });
-}
-
-SplitNote Data::note(const Split& split) const {
-    const auto* able = dynamic_cast<const SplitNotes*>(task_.get());
-    if (able == nullptr) return {};
-    return blaming(label(), "describing a split", [&] { return able->note(split); });
+bool Data::has_scratchpads() const {
+    const Split* split = find(Role::train);
+    return bare_example(split != nullptr ? *split : splits_[0], 0)
+        .questions[0]
+        .scratchpad.has_value();
 }
 
 std::map<std::string, std::string> Data::captions() const {
-    const auto* able = dynamic_cast<const SplitNotes*>(task_.get());
-    if (able == nullptr) return {};
-    return blaming(label(), "writing captions", [&] { return able->captions(); });
+    return blaming(label(), "writing captions", [&] { return task_->captions(); });
 }
 
-bool Data::open_ended(const Split& split, std::int64_t index) const {
-    return outside_ != nullptr && blaming(label(), "making an example",
-                                          [&] { return outside_->open_ended(split, index); });
-}
-
-Guesses Data::rules_among(const Split& split, std::int64_t index,
-                          const std::vector<std::string>& choices) const {
-    if (outside_ == nullptr) return {};
-    return blaming(label(), "applying its simple rules",
-                   [&] { return outside_->rules_among(split, index, choices); });
+std::vector<Rule> Data::rules_among(const Split& split, std::int64_t index,
+                                    const std::vector<std::string>& choices) const {
+    return blaming(label(), "applying its shortcuts",
+                   [&] { return task_->rules_among(split, index, choices); });
 }
 
 std::optional<std::string> Data::trained_part(const Split& split, const Data& trained) const {
-    if (!holds_out() || label() != trained.label()) return std::nullopt;
-    return blaming(label(), "comparing with its training", [&] {
-        return dynamic_cast<const HoldsOut&>(*task_).trained_part(split, trained.task());
-    });
+    const Task &own = task_->innermost(), &other = trained.task().innermost();
+    if (typeid(own) != typeid(other)) return std::nullopt;
+    return blaming(label(), "comparing with its training",
+                   [&] { return task_->trained_part(split, other); });
 }
 
 std::vector<std::string> Data::side_checksums() const {
-    if (outside_ == nullptr) return {};
-    auto files = blaming(label(), "listing its files", [&] { return outside_->side_files(); });
+    auto files = blaming(label(), "listing its files", [&] { return task_->side_files(); });
     for (std::string& file : files) file = checksum_now(file);
     return files;
 }

@@ -7,9 +7,7 @@
 #include <vector>
 
 #include "manifest/run_spec.hpp"
-#include "tomnn/data_abilities.hpp"
-#include "tomnn/rules.hpp"
-#include "tomnn/task_abilities.hpp"
+#include "tomnn/task.hpp"
 
 namespace tomnn::host {
 
@@ -29,32 +27,23 @@ class Data {
     /// An unknown name is an InputError, which starts with `origin`.
     const Split& named(const std::string& name, const std::string& origin) const;
 
+    /// With the words of a sample, if the task asks for those.
     Lexicon lexicon() const;
+    std::vector<std::string> test_words() const;
     Tags facts() const;
     std::vector<Exhibit> exhibits() const;
+    std::map<std::string, std::string> captions() const;
     Example example(const Split& split, std::int64_t index) const;
-    /// Perhaps without tags and baselines.
+    /// Perhaps without tags, baselines and rules.
     Example bare_example(const Split& split, std::int64_t index) const;
-
-    // The task's abilities, with what stands in for each that it lacks.
     std::string cluster(const Split& split, std::int64_t index, const Example& example,
                         const Question& question) const;
-    /// One for each question of the example.
-    std::vector<Guesses> guesses(const Split& split, std::int64_t index) const;
-    std::vector<RuleAnswers> rivals(const Split& split, std::int64_t index) const;
-    bool has_scratchpads() const { return scratchpads_ != nullptr; }
-    /// One for each question of the example, or none at all.
-    std::vector<std::string> scratchpads(const Split& split, std::int64_t index) const;
-    SplitNote note(const Split& split) const;
-    std::map<std::string, std::string> captions() const;
-    bool from_outside() const { return outside_ != nullptr; }
-    bool open_ended(const Split& split, std::int64_t index) const;
-    Guesses rules_among(const Split& split, std::int64_t index,
-                        const std::vector<std::string>& choices) const;
-    /// See HoldsOut::trained_part. None unless this has that ability, and `trained` the same
-    /// plugin.
+    bool has_scratchpads() const;
+    bool from_outside() const { return task_->reads_files(); }
+    std::vector<Rule> rules_among(const Split& split, std::int64_t index,
+                                  const std::vector<std::string>& choices) const;
+    /// See Task::trained_part. None, too, if `trained` is a task of another class.
     std::optional<std::string> trained_part(const Split& split, const Data& trained) const;
-    bool holds_out() const { return dynamic_cast<const HoldsOut*>(task_.get()) != nullptr; }
     std::vector<std::string> side_checksums() const;
 
     using Visit = std::function<void(std::int64_t, Example&)>;
@@ -70,12 +59,9 @@ class Data {
     static Example checked(Example example, const Split& split, std::int64_t index);
 
     const Plugin* plugin_;
+    bool sequences_;
+    std::unique_ptr<Settings> settings_;  // a task may keep a reference to them
     std::unique_ptr<Task> task_;
-    const BareExamples* bare_;
-    const Guessing* guessing_;
-    const Rivals* rivals_;
-    const OutsideData* outside_;
-    const Scratchpads* scratchpads_;
     std::vector<Split> splits_;
 };
 

@@ -70,10 +70,10 @@ void Packer::add(std::string_view context, std::span<const Question> questions, 
 }
 
 void Packer::add_answered(std::string_view context, std::span<const Question> questions,
-                          std::span<const std::string> scratchpads, Rows& rows) {
+                          Rows& rows) {
     tokenize(context, questions, [&](std::size_t number) {
         if (vocabulary_->answers() == Answers::scratchpad) {
-            if (!scratchpads.empty()) vocabulary_->encode(scratchpads[number], paths_);
+            if (const auto& text = questions[number].scratchpad) vocabulary_->encode(*text, paths_);
             paths_.push_back(vocabulary_->answer_mark());
         }
         vocabulary_->encode_answer(questions[number].answer, paths_);

@@ -47,9 +47,8 @@ class Packer {
     /// Appends the questions to `rows`, with one read-out after each, in the same order.
     void add(std::string_view context, std::span<const Question> questions, Rows& rows);
     /// The same with all that a model should write after each, and a read-out before each token of
-    /// that. There is a scratchpad for each question, or none.
-    void add_answered(std::string_view context, std::span<const Question> questions,
-                      std::span<const std::string> scratchpads, Rows& rows);
+    /// that.
+    void add_answered(std::string_view context, std::span<const Question> questions, Rows& rows);
     /// Each branch must have a target.
     void add(const Tree& tree, Rows& rows);
     /// A branch for each prompt, with no targets.

@@ -41,8 +41,8 @@ std::vector<std::string> training_warnings(const Data& data, const Contest& cont
         if (split == nullptr) continue;
         ChoiceFaults faults(contest);
         data.each_bare_example(*split, screened_examples(data, *split),
-                               [&](std::int64_t index, const Example& example) {
-                                   faults.add(contest.pose(data, *split, index, example));
+                               [&](std::int64_t /*index*/, const Example& example) {
+                                   faults.add(contest.pose(example));
                                });
         if (split->role == Role::validation) {
             for (const std::string& line : faults.summaries())
@@ -57,7 +57,7 @@ std::vector<std::string> training_warnings(const Data& data, const Contest& cont
 
 std::vector<std::string> word_warnings(const Data& data, const Vocabulary& vocabulary,
                                        const Coverage& coverage) {
-    const std::vector<std::string> intended = data.lexicon().test_words;
+    const std::vector<std::string> intended = data.test_words();
     std::vector<std::string> warnings;
     for (const Split& split : data.splits()) {
         if (split.role != Role::test) continue;

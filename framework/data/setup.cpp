@@ -13,14 +13,18 @@ Vocabulary vocabulary_of(const RunSpec& spec, const Data& data) {
             data.has_scratchpads() ? Answers::scratchpad : plain};
 }
 
-ModelSetup model_setup(const RunSpec& spec, ModelSize size) {
-    return {spec.model.settings, size.vocabulary, size.positions, spec.seed_for("weights"),
-            size.arithmetic_version};
+ModelRequest::ModelRequest(const ModelSetup& given)
+    : settings(given.settings),
+      setup{settings, given.vocabulary_size, given.positions, given.seed} {
+    settings.on_remark = [this](const std::string& remark) {
+        if (std::ranges::count(remarks, remark) == 0) remarks.push_back(remark);
+    };
 }
 
-Layout training_layout(const RunSpec& spec) {
-    if (spec.train.loss == "all") return Layout::every_token;
-    return spec.model.plugin->factories->packed_rows ? Layout::trees : Layout::chains;
+ModelRequest::ModelRequest(const RunSpec& spec, ModelSize size)
+    : ModelRequest(
+          {spec.model.settings, size.vocabulary, size.positions, spec.seed_for("weights")}) {
+    if (size.arithmetic_version == 1) settings.set("geometric slopes", true);  // read by nn::Stack
 }
 
 std::vector<Split> evaluated_splits(const RunSpec& spec, const Data& data) {

@@ -15,15 +15,26 @@ namespace tomnn::host {
 struct ModelSize {
     std::int64_t vocabulary = 0;
     std::int64_t positions = 0;
-    std::int64_t arithmetic_version = 2;  ///< see ModelSetup
+    std::int64_t arithmetic_version =
+        2;  ///< 1 for weights of folder format 1 or 2, which keep their formulas
+};
+
+/// What a model plugin is given, and what it says of options that it cannot honour.
+struct ModelRequest {
+    explicit ModelRequest(const ModelSetup& given);
+    ModelRequest(const RunSpec& spec, ModelSize size);
+    ModelRequest(const ModelRequest&) = delete;
+    ModelRequest& operator=(const ModelRequest&) = delete;
+
+    Settings settings;
+    ModelSetup setup;
+    std::vector<std::string> remarks;  ///< each once
 };
 
 Vocabulary vocabulary_of(const RunSpec& spec, const Data& data);
-ModelSetup model_setup(const RunSpec& spec, ModelSize size);
 inline PassLimits pass_limits(const RunSpec& spec) {
     return {spec.evaluation.batch_size, spec.evaluation.batch_tokens};
 }
-Layout training_layout(const RunSpec& spec);
 /// Those that `evaluation.splits` selects.
 std::vector<Split> evaluated_splits(const RunSpec& spec, const Data& data);
 

@@ -25,15 +25,14 @@ Reply ask(const SavedModel& saved, const RunSpec& spec, std::string context, std
     }
     if (choices.empty() && !vocabulary.sequences()) choices = vocabulary.tokens();
     const Example example{context, {{prompt, "", choices}}};
-    const Answered answered =
-        NetworkPredictor(model.network, vocabulary, {64}).answer({&example, 1});
-    const Prediction& prediction = answered.predictions.at(0);
+    const Prediction prediction =
+        NetworkPredictor(model.network, vocabulary, {64}).predict({&example, 1}).at(0);
     UnseenWords unseen(vocabulary, model.words.coverage.untrained);
     unseen.add(example);
     Reply reply{{}, !prediction.choice.empty(), {}, unseen.summary()};
     if (vocabulary.sequences()) {
         reply.writes = true;
-        reply.scratchpad = answered.writings.at(0).scratchpad;
+        reply.scratchpad = prediction.scratchpad.value_or("");
         reply.written = prediction.choice;
     }
     vocabulary.encode(context + " " + prompt, reply.tokens);

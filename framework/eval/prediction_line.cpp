@@ -23,14 +23,14 @@ void append_text(std::string& line, std::string_view key, const std::string& tex
 
 }  // namespace
 
-void append_prediction(std::string& line, std::int64_t index, const Observation& seen,
-                       const std::string* scratchpad) {
+void append_prediction(std::string& line, std::int64_t index, const Observation& seen) {
     const auto out = std::back_inserter(line);
     fmt::format_to(out, R"({{"index":{},"id":"{}")", index,
                    question_id(seen.example, seen.question));
     append_text(line, R"(,"prompt":)", seen.question.prompt);
     append_text(line, R"(,"answer":)", seen.question.answer);
-    if (scratchpad != nullptr) append_text(line, R"(,"scratchpad":)", *scratchpad);
+    if (const auto& scratchpad = seen.prediction.scratchpad)
+        append_text(line, R"(,"scratchpad":)", *scratchpad);
     append_text(line, R"(,"prediction":)", seen.prediction.choice);
     append_text(line, R"(,"best_token":)", seen.prediction.token);
     line += seen.correct() ? R"(,"correct":true)" : R"(,"correct":false)";

@@ -137,8 +137,8 @@ Prediction NetworkPredictor::prediction_for(const Question& question, const std:
     return prediction;
 }
 
-Answered NetworkPredictor::answer_in_tokens(std::span<const Example> examples,
-                                            const Forward& forward) {
+std::vector<Prediction> NetworkPredictor::answer_in_tokens(std::span<const Example> examples,
+                                                           const Forward& forward) {
     std::vector<std::size_t> owners(forward ? examples.size() : 0);
     std::iota(owners.begin(), owners.end(), 0);
     const Tensor logits =
@@ -169,33 +169,32 @@ Answered NetworkPredictor::answer_in_tokens(std::span<const Example> examples,
         predictions[row] =
             prediction_for(question, ids + row * most, numbers + row * (choice_columns + most));
     });
-    return {std::move(predictions)};
+    return predictions;
 }
 
-Answered NetworkPredictor::answer(std::span<const Example> examples, const Forward& forward) {
-    Answered all;
+std::vector<Prediction> NetworkPredictor::answer(std::span<const Example> examples,
+                                                 const Forward& forward) {
+    std::vector<Prediction> all;
     each_batch(*network_, examples, [&](std::span<const Example> part, std::size_t first) {
         const Forward shifted = [&](const nn::Batch& batch, std::span<const std::size_t> in_part) {
             std::vector<std::size_t> owners(in_part.begin(), in_part.end());
             for (std::size_t& owner : owners) owner += first;
             return forward(batch, owners);
         };
-        Answered more;
+        std::vector<Prediction> more;
         if (vocabulary_->sequences()) {
             Decoder decoder(*network_, *vocabulary_, limits_, forward ? shifted : Forward());
             more = answer_in_sequences(decoder, *vocabulary_, contest_, room_, part);
         } else {
             more = answer_in_tokens(part, forward ? shifted : Forward());
         }
-        std::ranges::move(more.predictions, std::back_inserter(all.predictions));
-        std::ranges::move(more.writings, std::back_inserter(all.writings));
+        std::ranges::move(more, std::back_inserter(all));
     });
     return all;
 }
 
 nn::Stack& NetworkPredictor::open_model() const {
-    if (!is_open())
-        throw std::logic_error("the model cannot be looked into; ask Inside::is_open() first");
+    if (!is_open()) refuse();
     return *network_->stack();
 }
 
@@ -224,7 +223,7 @@ std::vector<Prediction> NetworkPredictor::predict_with(std::span<const Trial> tr
         for (const Trial& trial : part)
             examples.push_back(
                 {trial.example->context, {trial.example->questions.at(trial.question)}});
-        Answered answered =
+        std::vector<Prediction> answered =
             answer(examples, [&](const nn::Batch& batch, std::span<const std::size_t> owners) {
                 Editor editor(batch, part, owners);
                 const nn::Interception interception(open_model(), editor);
@@ -232,21 +231,19 @@ std::vector<Prediction> NetworkPredictor::predict_with(std::span<const Trial> tr
                 editor.require_all_made();
                 return logits;
             });
-        std::ranges::move(answered.predictions, std::back_inserter(predictions));
+        std::ranges::move(answered, std::back_inserter(predictions));
     }
     return predictions;
 }
 
 HiddenStates NetworkPredictor::hidden_states(std::span<const Example> examples, bool untrained) {
-    if (dynamic_cast<nn::ShowsStates*>(&network_->model()) == nullptr) return {};
     if (untrained && !untrained_) untrained_ = make_untrained_();
     const Network& network = untrained && untrained_ ? *untrained_ : *network_;
     HiddenStates states;
     each_batch(network, examples, [&](std::span<const Example> part, std::size_t /*first*/) {
         const nn::Batch batch = pack(part);
         blaming(network.label(), "showing its states", [&] {
-            const std::vector<Tensor> layers =
-                dynamic_cast<nn::ShowsStates&>(network.model()).hidden_states(batch);
+            const std::vector<Tensor> layers = network.model().hidden_states(batch);
             states.layers.resize(layers.size());
             for (std::size_t layer = 0; layer < layers.size(); ++layer) {
                 states.width = layers[0].size(-1);

@@ -9,7 +9,7 @@
 namespace tomnn::host {
 
 /// Answers questions in fp32, so that a score does not depend on the precision of training.
-class NetworkPredictor : public Predictor, public Inspector, public Inside {
+class NetworkPredictor : public Predictor {
   public:
     /// `make_untrained` is called only if somebody asks for the untrained model's states.
     NetworkPredictor(const Network& network, const Vocabulary& vocabulary, PassLimits limits,
@@ -19,10 +19,9 @@ class NetworkPredictor : public Predictor, public Inspector, public Inside {
     const Contest& contest() const { return contest_; }
     /// For data that is longer than the model's own was: see answer_in_sequences().
     void make_room(std::int64_t tokens) { room_ = std::max(room_, tokens); }
-    Answered answer(std::span<const Example> examples, const Forward& forward = {});
 
     std::vector<Prediction> predict(std::span<const Example> examples) override {
-        return answer(examples).predictions;
+        return answer(examples, {});
     }
     HiddenStates hidden_states(std::span<const Example> examples, bool untrained) override;
     bool is_open() const override { return network_->stack() != nullptr; }
@@ -36,9 +35,11 @@ class NetworkPredictor : public Predictor, public Inspector, public Inside {
                     const UseBatch& use) const;
     void divide(std::span<const Example> examples, const UseBatch& use) const;
     void count_tokens(const Example& example, RowSizes& rows) const;
+    std::vector<Prediction> answer(std::span<const Example> examples, const Forward& forward);
     nn::Batch pack(std::span<const Example> examples);
     nn::Stack& open_model() const;
-    Answered answer_in_tokens(std::span<const Example> examples, const Forward& forward);
+    std::vector<Prediction> answer_in_tokens(std::span<const Example> examples,
+                                             const Forward& forward);
     Prediction prediction_for(const Question& question, const std::int64_t* ids,
                               const float* digest) const;
 

@@ -70,8 +70,7 @@ SplitScope sift(const QuestionFilter& filter, const Split& split, std::int64_t q
             for (std::int64_t at = begin; at < end; ++at) {
                 const std::int64_t index = index_at(first + at);
                 auto& [example, keys, omissions] = all[at];
-                example = filter.contest.pose(filter.data, split, index,
-                                              filter.data.bare_example(split, index));
+                example = filter.contest.pose(filter.data.bare_example(split, index));
                 example.questions.resize(questions_of_each(split, questions));
                 keys = keys_to_check(filter, split, example);
                 omissions = omissions_of(filter, split, example, keys);
@@ -138,6 +137,11 @@ std::string unseen_part(const QuestionFilter& filter, const Split& split, std::i
                        : fmt::format("the model never saw {} of its {} stories", unseen, count);
 }
 
+bool holds_out_more_than_text(const Data& data) {
+    const Split* test = data.find(Role::test);
+    return test != nullptr && data.trained_part(*test, data).has_value();
+}
+
 void warn_of_gaps(Scope& scope) {
     const LeakageFilter* leakage = scope.filter.leakage;
     if (leakage == nullptr) return;
@@ -146,7 +150,7 @@ void warn_of_gaps(Scope& scope) {
         scope.warnings.emplace_back(
             "data that the model was trained on is gone or has changed, so nothing shows that the "
             "tests are held out from it");
-    } else if (scope.filter.data.holds_out() &&
+    } else if (holds_out_more_than_text(scope.filter.data) &&
                std::ranges::any_of(leakage->trainings(), is_gone)) {
         scope.warnings.emplace_back(
             "data that the model was trained on is gone or has changed. Its questions are left "

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "eval/prediction_line.hpp"
-#include "eval/predictor.hpp"
 #include "system/blame.hpp"
 #include "tomnn/questions.hpp"
 
@@ -54,7 +53,7 @@ class Scoring : public Evaluation {
     }
 
     Example scored_example(const Split& split, std::int64_t index) const override {
-        Example example = contest_.pose(data_, split, index, data_.example(split, index));
+        Example example = contest_.pose(data_.example(split, index));
         const std::vector<Omission> omissions = scope_.filter.omissions(split, example);
         for (std::size_t at = omissions.size(); at-- > 0;) {
             if (omissions[at] != Omission::none)
@@ -72,9 +71,9 @@ class Scoring : public Evaluation {
 
     Results run() {
         const UnseenWords none_yet =
-            words_ != nullptr ? UnseenWords(words_->vocabulary, words_->coverage.untrained,
-                                            data_.lexicon().test_words)
-                              : UnseenWords();
+            words_ != nullptr
+                ? UnseenWords(words_->vocabulary, words_->coverage.untrained, data_.test_words())
+                : UnseenWords();
         for (const SplitScope& split : scope_.splits) save_answers(split, none_yet);
         finish();
         results_.dropped = scope_.dropped;
@@ -96,16 +95,12 @@ class Scoring : public Evaluation {
     /// One question, as it is answered.
     struct Heard {
         const Observation& seen;
-        std::int64_t rank;       ///< of its example in the sample
-        std::int64_t number;     ///< in its split
-        const Writing* writing;  ///< null for a model that writes no scratchpad
+        std::int64_t rank;    ///< of its example in the sample
+        std::int64_t number;  ///< in its split
     };
 
-    /// What the task says about a question.
     struct Note {
         std::int64_t number;
-        Guesses guesses;
-        RuleAnswers rivals;
         std::string cluster;
     };
 
@@ -117,13 +112,14 @@ class Scoring : public Evaluation {
     };
 
     /// The rules must pick from the same choices as the model.
-    void narrow_rules(const Split& split, std::int64_t index, Question& question,
-                      Guesses& guesses) const {
-        for (auto& rule : data_.rules_among(split, index, question.choices)) {
-            const auto same = [&](const auto& other) { return other.first == rule.first; };
-            std::erase_if(question.baselines, same);
-            std::erase_if(guesses, same);
-            guesses.push_back(std::move(rule));
+    void narrow_rules(const Split& split, std::int64_t index, Question& question) const {
+        for (Rule& rule : data_.rules_among(split, index, question.choices)) {
+            std::erase_if(question.baselines,
+                          [&](const auto& old) { return old.first == rule.name; });
+            std::erase_if(question.rules, [&](const Rule& old) {
+                return old.kind == rule.kind && old.name == rule.name;
+            });
+            question.rules.push_back(std::move(rule));
         }
     }
 
@@ -131,21 +127,18 @@ class Scoring : public Evaluation {
         const Split& split = scope.split;
         Example whole = data_.example(split, notes.index);
         const std::size_t offered = whole.questions[0].choices.size();
-        whole = contest_.pose(data_, split, notes.index, std::move(whole));
+        whole = contest_.pose(std::move(whole));
         whole.questions.resize(questions_of_each(split, scope_.questions));
         contest_.require_answerable(split, whole);
-        std::vector<Guesses> guesses = data_.guesses(split, notes.index);
-        std::vector<RuleAnswers> rivals = data_.rivals(split, notes.index);
         const bool narrowed = whole.questions[0].choices.size() < offered;
         std::vector<Question> kept;
         for (std::int64_t at = 0; at < std::ssize(whole.questions); ++at) {
             const std::int64_t number = notes.index * split.questions_per_example + at;
             if (scope.left_out.contains(number)) continue;
             Question& question = kept.emplace_back(whole.questions[at]);
-            if (narrowed) narrow_rules(split, notes.index, question, guesses[at]);
-            scope.rules.answer(question, guesses[at]);
-            notes.questions.push_back({number, std::move(guesses[at]), std::move(rivals[at]),
-                                       data_.cluster(split, notes.index, whole, question)});
+            if (narrowed) narrow_rules(split, notes.index, question);
+            scope.rules.add_to(question);
+            notes.questions.push_back({number, data_.cluster(split, notes.index, whole, question)});
         }
         return {std::move(whole.context), std::move(kept)};
     }
@@ -176,12 +169,11 @@ class Scoring : public Evaluation {
             const std::vector<Metric> metrics =
                 blaming(plugin->label, "finishing", [&] { return evaluator->finish(*this); });
             for (const Metric& metric : metrics) results_.metrics.push_back({plugin->name, metric});
-            const auto* able = dynamic_cast<const Explains*>(evaluator.get());
-            if (able == nullptr || folder_ == nullptr) continue;
+            if (folder_ == nullptr) continue;
             Explanation& explanation = results_.explanations.emplace_back();
             explanation.evaluator = plugin->name;
             blaming(plugin->label, "explaining",
-                    [&] { able->explain(metrics, splits_, explanation); });
+                    [&] { evaluator->explain(metrics, splits_, explanation); });
         }
     }
 
@@ -193,18 +185,17 @@ class Scoring : public Evaluation {
         std::string lines;
         answer(scope, [&](const Heard& heard) {
             const Observation& seen = heard.seen;
-            const std::string* scratchpad =
-                heard.writing != nullptr ? &heard.writing->scratchpad : nullptr;
+
             ++scored;
-            out_of_room += heard.writing != nullptr && heard.writing->out_of_room ? 1 : 0;
-            append_prediction(lines, heard.number, seen, scratchpad);
+            out_of_room += seen.prediction.out_of_room ? 1 : 0;
+            append_prediction(lines, heard.number, seen);
             if (lines.size() > 1 << 18) file.write(std::exchange(lines, {}));
             if (std::exchange(last_rank, heard.rank) == heard.rank) return;
             unseen.add(seen.example);
             if (split.role == Role::seen || (scored > 1 && heard.rank != count * 5 / 9)) return;
             results_.samples.push_back({split.name, seen.example.context, seen.question.prompt,
                                         seen.question.answer, seen.prediction.choice,
-                                        scratchpad != nullptr ? *scratchpad : ""});
+                                        seen.prediction.scratchpad.value_or("")});
         });
         const std::int64_t unspelt = scope.questions - std::ssize(scope.left_out) - scored;
         const std::string on_spelling = fmt::format(
@@ -236,16 +227,9 @@ class Scoring : public Evaluation {
              .answers_outside_choices = scope.faults.outside,
              .questions_with_unknown_choices = scope.faults.spoiled + unspelt,
              .unknown_choices = {scope.faults.spoilers.begin(), scope.faults.spoilers.end()},
-             .note = data_.note(split),
+             .note = split.note,
              .trained_questions = scope.trained + scope.steering,
              .validated_questions = scope.validated});
-    }
-
-    Answered predict(std::span<const Example> examples) {
-        auto* own = dynamic_cast<NetworkPredictor*>(&predictor_);
-        if (own != nullptr && words_->vocabulary.answers() == Answers::scratchpad)
-            return own->answer(examples);
-        return {predictor_.predict(examples)};
     }
 
     void answer(const SplitScope& scope, const std::function<void(const Heard&)>& hear) {
@@ -260,7 +244,7 @@ class Scoring : public Evaluation {
             std::vector<Example> examples = pose(scope, all);
             std::erase_if(examples, [](const Example& one) { return one.questions.empty(); });
             std::erase_if(all, [](const Notes& one) { return one.questions.empty(); });
-            const auto [predictions, writings] = predict(examples);
+            const std::vector<Prediction> predictions = predictor_.predict(examples);
             for (std::size_t place = 0, next = 0; place < examples.size(); ++place) {
                 const Example& example = examples[place];
                 for (std::size_t at = 0; at < example.questions.size(); ++at, ++next) {
@@ -268,12 +252,10 @@ class Scoring : public Evaluation {
                     const Note& note = all[place].questions[at];
                     const Observation seen{split, example, example.questions[at], predictions[next],
                                            note.cluster};
-                    if (hear)
-                        hear({seen, all[place].rank, note.number,
-                              writings.empty() ? nullptr : &writings[next]});
+                    if (hear) hear({seen, all[place].rank, note.number});
                     for (const auto& [plugin, evaluator] : evaluators_) {
                         blaming(plugin->label, "observing a question",
-                                [&] { show(*evaluator, seen, note.guesses, note.rivals); });
+                                [&] { evaluator->observe(seen); });
                     }
                 }
             }
@@ -295,14 +277,6 @@ class Scoring : public Evaluation {
 };
 
 }  // namespace
-
-void show(Evaluator& evaluator, const Observation& observation, const Guesses& guesses,
-          const RuleAnswers& rivals) {
-    evaluator.observe(observation);
-    if (auto* able = dynamic_cast<RuleObserver*>(&evaluator)) {
-        able->observe_rules(observation, guesses, rivals);
-    }
-}
 
 Results score(const Scope& scope, Predictor& predictor, const RunFolder& folder,
               const Listener& listener) {

@@ -13,8 +13,4 @@ Results score(const Scope& scope, Predictor& predictor, const RunFolder& folder,
 /// The evaluators' metrics alone, on the sample of `evaluation.history_questions`.
 std::vector<Finding> measure(const QuestionFilter& filter, Predictor& predictor);
 
-/// Tells an evaluator all that it can hear about one question.
-void show(Evaluator& evaluator, const Observation& observation, const Guesses& guesses,
-          const RuleAnswers& rivals);
-
 }  // namespace tomnn::host

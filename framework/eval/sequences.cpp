@@ -19,7 +19,8 @@ struct Case {
     /// Its choices or, without any, its answer; each with the end mark.
     std::vector<TokenIds> candidates = {};
     std::optional<TokenIds> own_answer = {};  ///< if it wrote one
-    Writing writing = {};
+    std::optional<std::string> scratchpad = {};
+    bool out_of_room = false;
 };
 
 class Sitting {
@@ -59,10 +60,10 @@ class Sitting {
             take(std::move(written[at]), *writers[at]);
     }
 
-    Answered judge() const {
+    std::vector<Prediction> judge() const {
         std::vector<Tree> trees = contexts_;
         for (const Case& one : cases_) {
-            if (one.writing.out_of_room) continue;
+            if (one.out_of_room) continue;
             for (const TokenIds& candidate : one.candidates) {
                 Branch& branch =
                     trees[one.owner].branches.emplace_back(Branch{one.prompt, candidate.size()});
@@ -70,16 +71,16 @@ class Sitting {
             }
         }
         const Readings readings = decoder_.read(trees);
-        Answered answered;
+        std::vector<Prediction> predictions;
         std::size_t next = 0;
         for (const Case& one : cases_) {
-            answered.predictions.push_back(
-                one.writing.out_of_room
-                    ? Prediction{std::vector<double>(one.candidates.size()), "", ""}
-                    : prediction_for(one, readings, next));
-            answered.writings.push_back(one.writing);
+            Prediction& made = predictions.emplace_back(
+                one.out_of_room ? Prediction{std::vector<double>(one.candidates.size()), "", ""}
+                                : prediction_for(one, readings, next));
+            made.scratchpad = one.scratchpad;
+            made.out_of_room = one.out_of_room;
         }
-        return answered;
+        return predictions;
     }
 
   private:
@@ -101,7 +102,8 @@ class Sitting {
             const auto mark = std::ranges::find_if(written, [&](std::int64_t id) {
                 return id == vocabulary_.answer_mark() || id == vocabulary_.end_mark();
             });
-            one.writing = {vocabulary_.decode({written.begin(), mark}), mark == written.end()};
+            one.scratchpad = vocabulary_.decode({written.begin(), mark});
+            one.out_of_room = mark == written.end();
             one.prompt.insert(one.prompt.end(), written.begin(), mark);
             one.prompt.push_back(vocabulary_.answer_mark());
             written.erase(
@@ -165,8 +167,9 @@ class Sitting {
 
 }  // namespace
 
-Answered answer_in_sequences(Decoder& decoder, const Vocabulary& vocabulary, const Contest& contest,
-                             std::int64_t room, std::span<const Example> examples) {
+std::vector<Prediction> answer_in_sequences(Decoder& decoder, const Vocabulary& vocabulary,
+                                            const Contest& contest, std::int64_t room,
+                                            std::span<const Example> examples) {
     Sitting sitting(decoder, vocabulary, contest, examples);
     sitting.write(room);
     return sitting.judge();

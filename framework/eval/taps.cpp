@@ -10,10 +10,10 @@ namespace {
 
 /// The fault is the evaluator's, although the model is running.
 [[noreturn]] void refuse_edit(const Edit& edit, std::string_view problem) {
-    throw PluginError(
-        fmt::format("an evaluator's edit of \"{}\" in layer {} {}; Inside::record shows the sites "
-                    "and their shapes",
-                    edit.site.tap, edit.site.layer_name(), problem));
+    throw PluginError(fmt::format(
+        "an evaluator's edit of \"{}\" in layer {} {}; Predictor::record shows the sites "
+        "and their shapes",
+        edit.site.tap, edit.site.layer_name(), problem));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-// What stands behind tomnn::Inside.
+// What stands behind Predictor::record and Predictor::predict_with.
 
 #include <map>
 

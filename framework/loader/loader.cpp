@@ -34,7 +34,7 @@ void check_whole_library(const fs::path& file) {
     }
 }
 
-const Handshake& shake_hands(const fs::path& file) {
+const detail::EntryPoint& checked_entry_point(const fs::path& file) {
     namespace dll = boost::dll;
     check_whole_library(file);
     // Tensors and exceptions outlive a call into a plugin, so the library is never closed.
@@ -51,19 +51,17 @@ const Handshake& shake_hands(const fs::path& file) {
                "is not a tomnn plugin: it has no entry point tomnn_plugin. End its source with "
                "TOMNN_TASK, TOMNN_MODEL or TOMNN_EVALUATOR");
     }
-    const Handshake* offer = library.get<const Handshake*()>("tomnn_plugin")();
-    if (offer == nullptr) refuse(file, "gave no handshake from its entry point");
-    if (offer->api_major != api_major || offer->api_minor != api_minor) {
-        refuse(file,
-               fmt::format(
-                   "was built for plugin API version {}.{}, and this host has {}.{}; rebuild it "
-                   "against this tomnn",
-                   offer->api_major, offer->api_minor, api_major, api_minor));
+    const auto* offer = library.get<const detail::EntryPoint*()>("tomnn_plugin")();
+    if (offer == nullptr) refuse(file, "gave nothing from its entry point");
+    if (offer->plugin_abi != detail::plugin_abi) {
+        refuse(file, fmt::format("was built for plugin ABI {}, and this host has {}; rebuild it "
+                                 "against this tomnn",
+                                 offer->plugin_abi, detail::plugin_abi));
     }
-    if (offer->cxx_abi != cxx_abi) {
+    if (offer->cxx_abi != detail::cxx_abi) {
         refuse(file, fmt::format("was built for another C++ ABI; rebuild it with libstdc++ and "
                                  "-D_GLIBCXX_USE_CXX11_ABI={}",
-                                 cxx_abi));
+                                 detail::cxx_abi));
     }
     const std::string libtorch = fmt::format("{}.{}", offer->libtorch_major, offer->libtorch_minor);
     if (offer->libtorch_major != 0 && libtorch != libtorch_release()) {
@@ -77,24 +75,24 @@ const Handshake& shake_hands(const fs::path& file) {
 }
 
 Plugin open_plugin(const fs::path& file) {
-    const Handshake& offer = shake_hands(file);
+    const detail::EntryPoint& offer = checked_entry_point(file);
     if (offer.kind == nullptr || offer.name == nullptr || offer.summary == nullptr ||
-        offer.factories == nullptr || offer.release == nullptr) {
-        refuse(file, "gave an incomplete handshake");
+        offer.release == nullptr) {
+        refuse(file, "gave an incomplete entry point");
     }
     Plugin plugin{offer.name,
                   offer.kind,
                   offer.summary,
                   file,
                   fmt::format("plugin '{}' ({})", offer.name, file.string()),
-                  offer.factories,
+                  &offer.factories,
                   {}};
     std::error_code error;
     if (!fs::equivalent(file.parent_path(), library_folder() / "plugins", error)) {
         plugin.build = fmt::format("{} for tomnn {}", checksum_of(file), offer.release);
         if (offer.libtorch_major != 0) plugin.build += " and LibTorch " + libtorch_release();
     }
-    const Factories& makes = *plugin.factories;
+    const auto& makes = *plugin.factories;
     const bool complete =
         (plugin.kind == "task" && makes.task != nullptr) ||
         (plugin.kind == "evaluator" && makes.evaluator != nullptr) ||

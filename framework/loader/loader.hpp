@@ -14,7 +14,7 @@ struct Plugin {
     std::string name, kind, summary;
     fs::path file;
     std::string label;  ///< for messages: its name and file
-    const Factories* factories = nullptr;
+    const detail::Factories* factories = nullptr;
     Options options;
     std::vector<std::string> test_time_options = {};
     /// Such as "0a1b... for tomnn 1.7.0": its checksum, and what it was compiled against. Empty for
@@ -25,7 +25,7 @@ struct Plugin {
 /// `extra`, then the folders in TOMNN_PLUGIN_PATH, then the built-in one.
 std::vector<fs::path> plugin_folders(const std::vector<std::string>& extra = {});
 
-/// A library that fails the handshake is an InputError that names the file and the cause.
+/// A library that is no plugin for this host is an InputError that names the file and the cause.
 const Plugin& load_plugin(const fs::path& file);
 
 bool is_plugin_path(const std::string& reference);

@@ -210,7 +210,7 @@ std::string type_of(const Option& option) {
     constexpr std::array<const char*, std::variant_size_v<Value>> names{
         "true or false",           "a whole number",    "a number",      "text",
         "a list of whole numbers", "a list of numbers", "a list of text"};
-    if (option.takes_list_too()) return "text, or a list of text";
+    if (option.takes_list_too) return "text, or a list of text";
     if (!option.is_path) return names[option.default_value.index()];
     return std::holds_alternative<std::string>(option.default_value) ? "a path" : "a list of paths";
 }

@@ -24,7 +24,7 @@ inline const std::string start_key = "train.start_from";
 /// How the keys of a fingerprint end that hold a Plugin::build, as in "task.plugin_build".
 inline constexpr std::string_view build_ending = ".plugin_build";
 
-/// Of new runs: see TaskSetup::data_version.
+/// Of new runs. A stored run keeps the version of the built-in tasks' data that it began with.
 inline constexpr std::int64_t newest_data_version = 3;
 
 /// Everything that defines one run, checked and with defaults filled in.

@@ -18,7 +18,7 @@ Json option_schema(const Option& option) {
     const Json preset = json_of(option.default_value);
     Json schema = preset.is_array() ? Json{{"type", "array"}, {"items", item}} : item;
     if (preset.is_array() && option.is_path) schema["type"] = Json::array({"array", "string"});
-    if (option.takes_list_too()) schema["type"] = Json::array({"string", "array"});
+    if (option.takes_list_too) schema["type"] = Json::array({"string", "array"});
     schema["description"] = option.help;
     schema["default"] = preset;
     return schema;

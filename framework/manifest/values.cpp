@@ -54,7 +54,7 @@ Value checked_value(const Option& option, const std::string& key, const Entry& e
             entry.value ? fmt::format(" = {:.200}", to_toml(*entry.value)) : "";
         return InputError(fmt::format("{}: {}{} {}", entry.origin, key, shown, problem));
     };
-    if (option.takes_list_too() && entry.value) {
+    if (option.takes_list_too && entry.value) {
         if (std::holds_alternative<std::vector<std::string>>(*entry.value)) return *entry.value;
         if (const auto* numbers = std::get_if<Integers>(&*entry.value)) {
             std::vector<std::string> texts;

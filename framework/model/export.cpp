@@ -62,8 +62,10 @@ Json tokenizer_of(const Vocabulary& vocabulary) {
 void export_run(const SavedModel& saved, const RunSpec& spec, const fs::path& target,
                 const Listener& listener) {
     const Trained trained(saved, spec, at::kCPU, listener);
-    const auto* exporter = dynamic_cast<const nn::HuggingFaceExport*>(&trained.network.model());
-    if (exporter == nullptr) {
+    const nn::HuggingFaceModel model = blaming(trained.network.label(), "exporting", [&] {
+        return trained.network.model().hugging_face();
+    });
+    if (model.weights.empty()) {
         throw InputError(
             fmt::format("the model '{}' has no Hugging Face counterpart, so it cannot be exported; "
                         "its weights are in {}",
@@ -83,8 +85,6 @@ void export_run(const SavedModel& saved, const RunSpec& spec, const fs::path& ta
         }
     }
 
-    const nn::HuggingFaceModel model =
-        blaming(trained.network.label(), "exporting", [&] { return exporter->hugging_face(); });
     Json config{{"tomnn_run", saved.run.name()}, {"vocab_size", trained.words.size.vocabulary},
                 {"torch_dtype", "float32"},      {"pad_token_id", Vocabulary::padding},
                 {"bos_token_id", nullptr},       {"eos_token_id", nullptr}};

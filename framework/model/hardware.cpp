@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "nn/dispatch.hpp"
 #include "system/files.hpp"
 #include "system/gpus.hpp"
 #include "tomnn/nn/kernels.hpp"

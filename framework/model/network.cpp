@@ -12,11 +12,9 @@
 
 namespace tomnn::host {
 
-Network::Network(const Plugin& plugin, const ModelSetup& setup, c10::Device device)
-    : plugin_(&plugin),
-      vocabulary_size_(setup.vocabulary_size),
-      positions_(setup.positions),
-      device_(device) {
+Network::Network(const Plugin& plugin, std::shared_ptr<ModelRequest> request, c10::Device device)
+    : plugin_(&plugin), request_(std::move(request)), device_(device) {
+    const ModelSetup& setup = request_->setup;
     at::manual_seed(setup.seed);
     blaming(label(), "building its model", [&] {
         model_ = plugin.factories->model(setup);
@@ -35,7 +33,6 @@ Network::Network(const Plugin& plugin, const ModelSetup& setup, c10::Device devi
                            "start of its own: it is not built on nn::Stack",
                            plugin.name));
     }
-    remarks_ = take_remarks();
 }
 
 Batcher Network::batcher(const Vocabulary& vocabulary, bool every_token) const {
@@ -47,7 +44,7 @@ Batcher Network::batcher(const Vocabulary& vocabulary, bool every_token) const {
 Tensor Network::logits(const nn::Batch& batch) const {
     return blaming(label(), "running forward", [&] {
         const Tensor logits = model_->forward(batch);
-        const std::array wanted{batch.readouts.numel(), vocabulary_size_};
+        const std::array wanted{batch.readouts.numel(), vocabulary_size()};
         if (!logits.defined() || logits.sizes() != at::IntArrayRef(wanted)) {
             throw std::runtime_error(fmt::format(
                 "it returned logits of the wrong shape {}; they must be [readouts, vocabulary] = "

@@ -16,19 +16,20 @@ using NamedTensors = std::map<std::string, Tensor>;
 /// A model on its device, with calls into it checked and its failures blamed on its plugin.
 class Network {
   public:
-    Network(const Plugin& plugin, const ModelSetup& setup, c10::Device device);
+    Network(const Plugin& plugin, const ModelSetup& setup, c10::Device device)
+        : Network(plugin, std::make_shared<ModelRequest>(setup), device) {}
     Network(const RunSpec& spec, ModelSize size, c10::Device device)
-        : Network(*spec.model.plugin, model_setup(spec, size), device) {}
+        : Network(*spec.model.plugin, std::make_shared<ModelRequest>(spec, size), device) {}
 
     nn::Model& model() const { return *model_; }
     const std::string& label() const { return plugin_->label; }
     c10::Device device() const { return device_; }
-    std::int64_t positions() const { return positions_; }
-    std::int64_t vocabulary_size() const { return vocabulary_size_; }
+    std::int64_t positions() const { return request_->setup.positions; }
+    std::int64_t vocabulary_size() const { return request_->setup.vocabulary_size; }
     /// Whether its rows are trees. If not, each is one question, and is padded.
-    bool takes_trees() const { return plugin_->factories->packed_rows; }
-    /// Null for a model that is none.
-    nn::Stack* stack() const { return dynamic_cast<nn::Stack*>(model_.get()); }
+    bool takes_trees() const { return model_->packed_rows(); }
+    /// Null for a model that is not built on one.
+    nn::Stack* stack() const { return model_->inner_stack(); }
     /// For the rows that the model takes, with a read-out at each answer or at each token.
     Batcher batcher(const Vocabulary& vocabulary, bool every_token = false) const;
 
@@ -37,7 +38,7 @@ class Network {
     void backward(const Tensor& loss) const;
 
     /// What the model said, while it was built, of options that it cannot honour.
-    const std::vector<std::string>& remarks() const { return remarks_; }
+    const std::vector<std::string>& remarks() const { return request_->remarks; }
 
     /// Parameters and buffers. A tied weight is there once.
     NamedTensors state() const;
@@ -46,11 +47,12 @@ class Network {
     bool has_library_rnn() const;
 
   private:
+    Network(const Plugin& plugin, std::shared_ptr<ModelRequest> request, c10::Device device);
+
     const Plugin* plugin_;
-    std::int64_t vocabulary_size_, positions_;
+    std::shared_ptr<ModelRequest> request_;
     c10::Device device_;
     std::shared_ptr<nn::Model> model_;
-    std::vector<std::string> remarks_;
 };
 
 }  // namespace tomnn::host

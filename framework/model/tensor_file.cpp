@@ -83,10 +83,9 @@ Texts load_tensors(const fs::path& file, const NamedTensors& tensors) {
 
 void load_weights(const fs::path& file, const NamedTensors& tensors, const Listener& listener) {
     const MappedFile mapped(file);
-    bool verified = false;
     Safetensors content;
     try {
-        content = parse_foreign_safetensors(mapped.bytes(), file.string(), verified);
+        content = parse_safetensors(mapped.bytes(), file.string(), Checksum::optional);
     } catch (const InputError& error) {
         throw DamagedFile(fmt::format(
             "{}{}. A copy saved by another program must leave out the metadata \"checksum\"",
@@ -97,7 +96,7 @@ void load_weights(const fs::path& file, const NamedTensors& tensors, const Liste
         as_stored[content.tensors.contains(text_prefix + "state") ? weight_prefix + name : name] =
             tensor;
     fill_from(content, file, as_stored);
-    if (verified) return;
+    if (content.verified) return;
     listener.warn(file.string() +
                   " has no checksum, so another program has saved it; it is loaded unchecked");
 }

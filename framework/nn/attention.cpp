@@ -150,14 +150,4 @@ Tensor attend_at_readouts(const Tensor& queries, const Tensor& keys_and_values, 
     return fused_attention({queries, keys_and_values}, batch, heads, placing, distinct);
 }
 
-Tensor attention(const Tensor& qkv, const Batch& batch, Heads heads, const Tensor& rotary,
-                 const DistinctTokens& distinct) {
-    return attend_at_tokens(qkv, batch, heads, {rotary}, distinct);
-}
-
-Tensor attention_at_readouts(const Tensor& queries, const Tensor& keys_and_values,
-                             const Batch& batch, Heads heads, const Tensor& rotary) {
-    return attend_at_readouts(queries, keys_and_values, batch, heads, {rotary});
-}
-
 }  // namespace tomnn::nn

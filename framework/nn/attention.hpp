@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "nn/distinct.hpp"
 #include "tomnn/nn/kernels.hpp"
 
 namespace tomnn::nn {
@@ -23,18 +24,24 @@ struct Placing {
     std::shared_ptr<Grid> grid = std::make_shared<Grid>();
 };
 
+/// [positions, 2, head width]: cosines and signed sines. They turn channel i with channel
+/// i + width / 2, as Hugging Face does.
+Tensor rotary_table(std::int64_t positions, std::int64_t head_width, double base);
 /// 2^(-8h / heads) for h from 1.
 Tensor geometric_slopes(std::int64_t heads);
 /// ALiBi's slopes (Press and others 2022): those of the largest power of two that `heads` holds,
 /// then every other one of twice as many.
 Tensor alibi_slopes(std::int64_t heads);
 
-/// attention() and attention_at_readouts(), with slopes.
+/// Causal attention, from [tokens, queries | keys | values]. The input and the output have a row
+/// for each of the `distinct` tokens.
 Tensor attend_at_tokens(const Tensor& qkv, const Batch& batch, Heads heads, const Placing& placing,
                         const DistinctTokens& distinct);
 /// attend_at_tokens(), from a row of projections for each word of the vocabulary.
 Tensor attend_by_word(const Tensor& table, const Batch& batch, Heads heads, const Placing& placing,
                       const DistinctTokens& distinct);
+/// The same for the read-outs alone: [readouts, queries] and [tokens, keys | values]. Read-outs at
+/// one token must have the same query.
 Tensor attend_at_readouts(const Tensor& queries, const Tensor& keys_and_values, const Batch& batch,
                           Heads heads, const Placing& placing, const DistinctTokens& distinct = {});
 

@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "nn/cpu/table.hpp"
+#include "nn/dispatch.hpp"
 #include "nn/mkl.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/nn/kernels.hpp"

@@ -1,4 +1,4 @@
-#include "tomnn/nn/distinct.hpp"
+#include "nn/distinct.hpp"
 
 #include <ATen/ATen.h>
 
@@ -10,7 +10,7 @@
 namespace tomnn::nn {
 
 DistinctTokens::DistinctTokens(const Batch& batch, std::int64_t model_width) {
-    TORCH_CHECK(batch.tokens.dim() == 1, "DistinctTokens: the model must derive from PackedRows");
+    TORCH_CHECK(batch.tokens.dim() == 1, "DistinctTokens: the model must take packed rows");
     if (!batch.tokens.is_cpu() || takes_gpu_path(at::kCPU)) return;
     const std::int64_t tokens = batch.tokens.numel();
     const auto* ids = batch.tokens.const_data_ptr<std::int64_t>();
@@ -48,11 +48,6 @@ Tensor DistinctTokens::pick(const Tensor& per_token) const {
 
 Tensor DistinctTokens::spread(const Tensor& per_distinct) const {
     return places.defined() ? gather(per_distinct, places) : per_distinct;
-}
-
-Tensor DistinctTokens::read(const Batch& batch, const Tensor& per_distinct) const {
-    if (!places.defined()) return batch.read(per_distinct);
-    return gather(per_distinct, gather(places, batch.readouts));
 }
 
 }  // namespace tomnn::nn

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include "nn/stack/body.hpp"
 
 namespace tomnn::nn {
 
@@ -61,6 +62,7 @@ std::int64_t head_width(const Settings& settings, std::int64_t multiple) {
 }
 
 void initialize(torch::nn::Module& model, const std::string& initialization, std::uint64_t seed) {
+    if (sketching()) return;
     for (const auto& parameter : model.named_parameters()) {
         const at::Tensor& matrix = parameter.value();
         if (matrix.dim() < 2 || matrix.numel() == 0) continue;

@@ -3,7 +3,7 @@
 // Drawings without axes.
 
 #include "report/svg.hpp"
-#include "tomnn/task_abilities.hpp"
+#include "tomnn/task.hpp"
 
 namespace tomnn::report {
 

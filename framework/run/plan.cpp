@@ -40,7 +40,7 @@ struct ChoiceLengths {
 };
 
 void require_known_answers(const Data& data, const Vocabulary& vocabulary, const Split& split,
-                           const Example& example, const std::vector<std::string>& scratchpads) {
+                           const Example& example) {
     const auto require = [&](const char* what, const std::string& text) {
         std::vector<std::int64_t> ids;
         vocabulary.encode_answer(text, ids);
@@ -48,12 +48,14 @@ void require_known_answers(const Data& data, const Vocabulary& vocabulary, const
         throw InputError(fmt::format(
             "{}: the {} '{}' in {} {} a word of its lexicon; add it to lexicon(){}", data.label(),
             what, text, split.name, vocabulary.sequences() ? "has what is not" : "is not",
-            vocabulary.sequences() || words_of(text).size() < 2
+            vocabulary.sequences() || split_words(text, vocabulary.breaks()).size() < 2
                 ? ""
                 : R"(, or set vocabulary.answers = "sequence")"));
     };
-    for (const Question& question : example.questions) require("answer", question.answer);
-    for (const std::string& text : scratchpads) require("scratchpad", text);
+    for (const Question& question : example.questions) {
+        require("answer", question.answer);
+        if (question.scratchpad) require("scratchpad", *question.scratchpad);
+    }
 }
 
 void check_shuffling(const RunSpec& spec, const Data& data) {
@@ -98,8 +100,7 @@ std::int64_t positions_for(const Data& data, const Vocabulary& vocabulary,
             split, sample_size(data, split), [&](std::int64_t index, const Example& example) {
                 rows.clear();
                 try {
-                    packer.add_answered(example.context, example.questions,
-                                        data.scratchpads(split, index), rows);
+                    packer.add_answered(example.context, example.questions, rows);
                 } catch (const InputError& error) {
                     throw InputError(
                         fmt::format("example {} of {}: {}", index, split.name, error.what()));
@@ -110,7 +111,7 @@ std::int64_t positions_for(const Data& data, const Vocabulary& vocabulary,
                     beyond_answer = std::max(beyond_answer, lengths.longest - lengths.answer);
                 }
                 longest = std::max(longest, std::ranges::max(rows.positions) + 1 + beyond_answer);
-                if (visit) visit(split, index, example, rows);
+                if (visit) visit(split, example, rows);
             });
     }
     return (2 * longest + 31) / 32 * 32;
@@ -122,9 +123,8 @@ const Planner::Sampled& Planner::training_sample(const Split& split, Layout layo
     Rows rows;
     double questions = 0;
     data_.each_example(split, std::min<std::int64_t>(64, examples_for(split, 4096)),
-                       [&](std::int64_t index, const Example& example) {
-                           packer.add_answered(example.context, example.questions,
-                                               data_.scratchpads(split, index), rows);
+                       [&](std::int64_t /*index*/, const Example& example) {
+                           packer.add_answered(example.context, example.questions, rows);
                            questions += static_cast<double>(example.questions.size());
                        });
     return samples_[layout] = {questions, static_cast<double>(rows.tokens.size()),
@@ -135,17 +135,18 @@ const Planner::Costed& Planner::cost_of(const RunSpec& spec, ModelSize size) {
     const std::string key = fmt::format("{}{}", signature_of(spec.model), size.vocabulary);
     if (costs_.contains(key)) return costs_.at(key);
     const Plugin& model = *spec.model.plugin;
-    take_remarks();  // of a model that then failed
-    const ModelCost cost = blaming(model.label, "counting its parameters", [&] {
-        return model.factories->model_cost(model_setup(spec, size));
-    });
-    return costs_[key] = {cost, take_remarks()};
+    ModelRequest request(spec, size);
+    const ModelCost cost = blaming(model.label, "counting its parameters",
+                                   [&] { return model.factories->model_cost(request.setup); });
+    return costs_[key] = {cost, request.remarks};
 }
 
 void Planner::add_training(Plan& plan, const RunSpec& spec, const ModelCost& cost) {
     const Split* split = data_.find(Role::train);
     if (split == nullptr) return;
-    const Sampled& sample = training_sample(*split, training_layout(spec));
+    const Layout per_answer = cost.packed_rows ? Layout::trees : Layout::chains;
+    const Sampled& sample =
+        training_sample(*split, spec.train.loss == "all" ? Layout::every_token : per_answer);
     const double scale = static_cast<double>(spec.train.batch_size) / sample.questions;
     const double tokens = scale * sample.tokens;  // in a step
     const double readouts = scale * sample.readouts;
@@ -235,14 +236,12 @@ Plan Planner::plan(const RunSpec& spec) {
     if (positions_ == 0) {
         const Contest contest(vocabulary_);
         positions_ = positions_for(
-            data_, vocabulary_,
-            [&](const Split& split, std::int64_t index, const Example& example, const Rows& rows) {
+            data_, vocabulary_, [&](const Split& split, const Example& example, const Rows& rows) {
                 contest.require_answerable(split, example);
                 note_sizes(example, rows);
                 if (std::ranges::count(rows.targets, Vocabulary::unknown) > 0 &&
                     (split.role == Role::train || !data_.from_outside())) {
-                    require_known_answers(data_, vocabulary_, split, example,
-                                          data_.scratchpads(split, index));
+                    require_known_answers(data_, vocabulary_, split, example);
                 }
             });
         side_checksums_ = data_.side_checksums();

@@ -15,7 +15,7 @@ struct Plan {
     std::vector<Split> splits;
     Tags facts;
     ModelSize size;
-    std::vector<std::string> side_checksums = {};  ///< see OutsideData::side_files
+    std::vector<std::string> side_checksums = {};  ///< see Task::side_files
     std::int64_t parameters = 0;
     std::int64_t steps = 0;
     double tokens = 0;                      ///< over all training, counting a shared context once
@@ -27,8 +27,7 @@ struct Plan {
     std::vector<std::string> remarks = {};  ///< of the model, on options that it cannot honour
 };
 
-using SampleVisit =
-    std::function<void(const Split&, std::int64_t index, const Example&, const Rows&)>;
+using SampleVisit = std::function<void(const Split&, const Example&, const Rows&)>;
 /// Twice the longest input in a sample of every split, with all that the model should write or
 /// choose among. Files are read whole.
 std::int64_t positions_for(const Data& data, const Vocabulary& vocabulary,

@@ -102,11 +102,11 @@ std::int64_t validated_questions(const QuestionFilter& filter) {
     const Split* split = filter.data.find(Role::validation);
     if (split == nullptr) return 0;
     ChoiceFaults faults(filter.contest);
-    filter.data.each_bare_example(
-        *split, examples_for(*split, filter.spec.train.validation_questions),
-        [&](std::int64_t index, const Example& example) {
-            faults.add(filter.contest.pose(filter.data, *split, index, example));
-        });
+    filter.data.each_bare_example(*split,
+                                  examples_for(*split, filter.spec.train.validation_questions),
+                                  [&](std::int64_t /*index*/, const Example& example) {
+                                      faults.add(filter.contest.pose(example));
+                                  });
     return faults.questions - (filter.spec.data_version > 2 ? faults.outside + faults.spoiled : 0);
 }
 

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "tomnn/error.hpp"
+#include "tomnn/remarks.hpp"
 #include "tomnn/task.hpp"
 
 namespace tomnn {
@@ -52,6 +53,11 @@ const Settings::Entry& find(const Settings& settings, const std::string& name) {
     const auto found = settings.entries().find(name);
     if (found != settings.entries().end()) return found->second;
     throw std::logic_error(fmt::format("option '{}' is read but not declared", name));
+}
+
+std::string about(const Settings& settings, const std::string& name, const std::string& complaint) {
+    return fmt::format("{}{}{} = {} {}", settings.table(), settings.table().empty() ? "" : ".",
+                       name, to_toml(find(settings, name).value), complaint);
 }
 
 template <class Type>
@@ -112,13 +118,10 @@ Option Option::one_of(std::vector<std::string> allowed) const {
     return option;
 }
 
-// The layout of Option is frozen. Text has no use for a range, so an empty range is the mark.
 Option Option::or_list() const {
-    return range(std::numeric_limits<double>::infinity(), -std::numeric_limits<double>::infinity());
-}
-
-bool Option::takes_list_too() const {
-    return minimum > maximum && std::holds_alternative<std::string>(default_value);
+    Option option = *this;
+    option.takes_list_too = true;
+    return option;
 }
 
 Settings::Settings(std::string table, const Options& options, const std::string& origin)
@@ -149,9 +152,11 @@ const std::vector<std::string>& Settings::texts(const std::string& name) const {
 }
 
 void Settings::reject(const std::string& name, const std::string& complaint) const {
-    const Entry& entry = find(*this, name);
-    throw InputError(fmt::format("{}: {}{}{} = {} {}", entry.origin, table_,
-                                 table_.empty() ? "" : ".", name, to_toml(entry.value), complaint));
+    throw InputError(find(*this, name).origin + ": " + about(*this, name, complaint));
+}
+
+void remark(const Settings& settings, const std::string& name, const std::string& complaint) {
+    if (settings.on_remark) settings.on_remark(about(settings, name, complaint));
 }
 
 }  // namespace tomnn

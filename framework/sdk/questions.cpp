@@ -7,7 +7,6 @@
 #include <boost/container/small_vector.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
 
-#include "tomnn/data_abilities.hpp"
 #include "tomnn/random.hpp"
 #include "tomnn/statistics.hpp"
 #include "tomnn/text.hpp"
@@ -22,7 +21,7 @@ std::uint64_t text_hash(std::string_view text) { return XXH3_64bits(text.data(),
 std::function<std::int64_t(std::int64_t)> sample_of(const Task& task, const Split& split,
                                                     std::int64_t count) {
     const std::int64_t size = split.examples;
-    if (count >= size || dynamic_cast<const FairWhenSpread*>(&task) != nullptr) {
+    if (count >= size || task.fair_when_spread()) {
         return [=](std::int64_t rank) { return spread(rank, count, size); };
     }
     // Floyd's algorithm, which makes every set of `count` as likely.
@@ -42,8 +41,8 @@ std::string cluster_of(const Task& task, const Split& split, std::int64_t index,
     if (tag != question.tags.end() && !to_string(tag->second).empty()) {
         return to_string(tag->second);
     }
-    const auto* stories = dynamic_cast<const Stories*>(&task);
-    std::string story = stories != nullptr ? stories->story(split, index) : example.context;
+    std::string story = task.story(split, index);
+    if (story.empty()) story = example.context;
     if (story.empty()) story = example.questions.at(0).prompt;
     return fmt::format("{}{:016x}", story_cluster, text_hash(single_spaced(story)));
 }
@@ -67,8 +66,8 @@ double chance_of(const Question& question) {
     return 1 / static_cast<double>(std::ranges::unique(choices).begin() - choices.begin());
 }
 
-double chance_of(const Question& question, const std::vector<std::string>& guess,
-                 const std::string& answer) {
+double chance_of(const Question& question, const Rule& rule, const std::string& answer) {
+    const std::vector<std::string>& guess = rule.answers;
     if (guess.empty()) {
         return std::ranges::count(question.choices, answer) > 0 ? chance_of(question) : 0;
     }

@@ -55,7 +55,7 @@ TensorBytes parse_tensor(const nlohmann::json& entry, std::string_view data) {
     return tensor;
 }
 
-Safetensors parse(std::string_view bytes, bool& verified) {
+Safetensors parse(std::string_view bytes, Checksum checksum) {
     std::uint64_t length = 0;
     if (bytes.size() >= sizeof length) std::memcpy(&length, bytes.data(), sizeof length);
     if (length == 0 || length > bytes.size() - sizeof length) {
@@ -75,8 +75,9 @@ Safetensors parse(std::string_view bytes, bool& verified) {
             content.tensors[name] = parse_tensor(entry, bytes.substr(sizeof length + length));
         }
     }
-    verified = content.metadata.erase("checksum") > 0;
-    if (!verified) return content;
+    content.verified = content.metadata.erase("checksum") > 0;
+    if (!content.verified && checksum == Checksum::optional) return content;
+    if (!content.verified) throw std::runtime_error("it has no checksum");
     const std::size_t key = header.find(checksum_key);
     const std::size_t digits = sizeof length + key + checksum_key.size();
     if (key == std::string_view::npos || digits + blank_checksum.size() > bytes.size() ||
@@ -118,17 +119,10 @@ void write_safetensors(const Safetensors& content,
     for (const std::string_view piece : pieces) write(piece);
 }
 
-Safetensors parse_safetensors(std::string_view bytes, const std::string& source) {
-    bool verified = false;
-    Safetensors content = parse_foreign_safetensors(bytes, source, verified);
-    if (!verified) throw InputError(source + " is damaged: it has no checksum");
-    return content;
-}
-
-Safetensors parse_foreign_safetensors(std::string_view bytes, const std::string& source,
-                                      bool& verified) {
+Safetensors parse_safetensors(std::string_view bytes, const std::string& source,
+                              Checksum checksum) {
     try {
-        return parse(bytes, verified);
+        return parse(bytes, checksum);
     } catch (const nlohmann::json::exception&) {
         throw InputError(source + " is damaged: its header is not that of a safetensors file");
     } catch (const std::runtime_error& error) {

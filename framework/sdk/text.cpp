@@ -72,10 +72,6 @@ std::string case_folded(std::string_view text) {
     return to_nfc(folded);
 }
 
-std::vector<std::string_view> words_of(std::string_view text) {
-    return split_words(text, WordBreaks::ascii);
-}
-
 std::string single_spaced(std::string_view text) {
     std::string spaced;
     spaced.reserve(text.size());

@@ -31,7 +31,7 @@ Provenance::Provenance(const RunSpec& spec, RunFolder folder, const Machinery& m
     record_ = {{"version", version()},
                {"commit", commit()},
                {"format", folder_format},
-               {"plugin_api", fmt::format("{}.{}", api_major, api_minor)},
+               {"plugin_api", std::to_string(detail::plugin_abi)},
                {"libtorch", machinery.libtorch},
                {"compiler", __VERSION__},
                {"plugins", plugins},

@@ -149,8 +149,7 @@ bool resolved_is_whole(const RunFolder& run, const Identity& identity) {
 
 bool weights_are_whole(const RunFolder& run) {
     try {
-        bool verified = false;
-        parse_foreign_safetensors(MappedFile(run.weights()).bytes(), "", verified);
+        parse_safetensors(MappedFile(run.weights()).bytes(), "", Checksum::optional);
         return true;
     } catch (const InputError&) {
         return false;

@@ -9,7 +9,7 @@
 
 #include "store/folder.hpp"
 #include "tomnn/findings.hpp"
-#include "tomnn/task_abilities.hpp"
+#include "tomnn/task.hpp"
 
 namespace tomnn::host {
 
@@ -66,7 +66,7 @@ struct Results {
     std::vector<std::string> warnings;
     std::vector<Exhibit> exhibits;
     std::vector<Explanation> explanations;
-    std::map<std::string, std::string> captions;  ///< see SplitNotes
+    std::map<std::string, std::string> captions;  ///< see Task::captions
     std::int64_t parameters = 0, earlier_steps = 0;
     std::optional<TrainingFigures> training;
     /// Of the tomnn that scored the run. Before 3, scores could include trained questions.

@@ -51,12 +51,8 @@ void Stepper::pack(std::int64_t first, std::int64_t last, Packer& packer, Rows& 
             }
         }
         const std::int64_t count = std::min(last, (slot + 1) * per_example) - first;
-        const std::vector<std::string> all = training_.data.scratchpads(*split_, index);
-        const auto scratchpads =
-            all.empty() ? std::span(all) : std::span(all).subspan(first % per_example, count);
         packer.add_answered(example.context,
-                            std::span(example.questions).subspan(first % per_example, count),
-                            scratchpads, rows);
+                            std::span(example.questions).subspan(first % per_example, count), rows);
         first += count;
     }
 }

@@ -171,8 +171,8 @@ class Trainer {
         std::vector<Example> examples;
         for (std::int64_t rank = training_.job.rank(); rank < count; rank += training_.job.size()) {
             const std::int64_t index = index_at(rank);
-            examples.push_back(predictor_.contest().pose(
-                training_.data, *split, index, training_.data.bare_example(*split, index)));
+            examples.push_back(
+                predictor_.contest().pose(training_.data.bare_example(*split, index)));
             if (examples.size() < 2048 && rank + training_.job.size() < count) continue;
             const std::vector<Prediction> predictions = predictor_.predict(examples);
             auto prediction = predictions.begin();

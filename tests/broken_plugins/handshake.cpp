@@ -11,22 +11,21 @@ constexpr std::string_view fault = FAULT;
 
 [[maybe_unused]] const int on_load = fault == "crashes_on_load" ? std::raise(SIGSEGV) : 0;
 
-const tomnn::Factories factories{
-    .options = []() -> tomnn::Options { throw std::runtime_error("no options today"); },
-    .task = [](const tomnn::TaskSetup& /*setup*/) { return std::unique_ptr<tomnn::Task>(); }};
+using namespace tomnn::detail;
 
 }  // namespace
 
-extern "C" const tomnn::Handshake* ENTRY_POINT() {
-    static const tomnn::Handshake offer{
-        fault == "other_api" ? 99 : tomnn::api_major,
-        fault == "older_api" ? tomnn::api_minor - 1 : tomnn::api_minor,
-        fault == "other_abi" ? 1 - tomnn::cxx_abi : tomnn::cxx_abi,
+extern "C" const EntryPoint* ENTRY_POINT() {
+    static const EntryPoint offer{
+        fault == "other_api" ? 99 : plugin_abi - (fault == "older_api" ? 1 : 0),
+        fault == "other_abi" ? 1 - cxx_abi : cxx_abi,
         fault == "other_libtorch" ? 1U : 0U,
         13,
         "task",
         FAULT,
         "",
-        &factories};
+        release,
+        {.options = []() -> tomnn::Options { throw std::runtime_error("no options today"); },
+         .task = [](const tomnn::TaskSetup& /*setup*/) { return std::unique_ptr<tomnn::Task>(); }}};
     return &offer;
 }

@@ -229,8 +229,8 @@ def test_broken_runs_are_named_and_the_rest_of_the_sweep_finishes(tmp_path):
     ("name", "cause"),
     [
         ("no_entry_point", "no entry point"),
-        ("other_api", "API version 99.4"),
-        ("older_api", "API version 1.3, and this host has 1.4; rebuild it"),
+        ("other_api", "plugin ABI 99"),
+        ("older_api", "plugin ABI 1, and this host has 2; rebuild it"),
         ("other_abi", "another C++ ABI"),
         ("other_libtorch", "LibTorch 1.13"),
         ("throws_on_load", "no options today"),

@@ -62,7 +62,7 @@ def test_a_shortcut_is_named_and_fails_the_pairs_on_every_seed(tmp_path):
     command = f"--command={sys.executable} {ROOT / 'tests/respondent.py'} {tmp_path}"
     evaluators = (
         'evaluators=["accuracy", "shortcuts", {plugin="minimal_pairs", pairs=16}, '
-        '"patching", "v1_evaluator"]'
+        '"patching", "my_evaluator"]'
     )
     printed = tomnn(
         "score",
@@ -71,7 +71,7 @@ def test_a_shortcut_is_named_and_fails_the_pairs_on_every_seed(tmp_path):
         "--out",
         tmp_path / "out",
         *sets(evaluators, "sweep=[{seed=[0,1]}]"),
-        env={"TOMNN_PLUGIN_PATH": str(BUILD / "tests" / "v1_plugins")},
+        env={"TOMNN_PLUGIN_PATH": str(BUILD / "plugins")},
     )
     for sentence in (
         "as means over 2 seeds",
@@ -80,7 +80,7 @@ def test_a_shortcut_is_named_and_fails_the_pairs_on_every_seed(tmp_path):
         "test_k1.\n",
         "It does not pass the pairs: it gets both stories right in 0.0% of the presence pairs",
         "The evaluator patching gave no numbers.",
-        "The evaluator v1_evaluator gives sure as",
+        "The evaluator my_evaluator gives sure as",
     ):
         assert printed.stdout.count(sentence) == 1, sentence
     assert "patching: needs a model that is built on nn::Stack" in printed.stderr

@@ -105,14 +105,14 @@ def test_a_file_of_sentences_is_scored_by_likelihood_and_by_exact_match(tmp_path
         assert free["probabilities"] == pytest.approx([max(chosen["probabilities"])], rel=1e-4)
 
 
-def test_a_version_1_model_writes_sequences_unchanged(tmp_path):
+def test_a_plain_libtorch_model_writes_sequences_unchanged(tmp_path):
     options = sets(
-        "model.plugin=v1_model",
+        "model.plugin=plain_model",
         "train.steps=200",
         "task={train_length=2, test_lengths=[2]}",
         "evaluation.questions=32",
     )
-    env = {"TOMNN_PLUGIN_PATH": str(BUILD / "tests" / "v1_plugins")}
+    env = {"TOMNN_PLUGIN_PATH": str(BUILD / "plugins")}
     tomnn("run", REVERSE, "--out", tmp_path, *options, *sets("train.learning_rate=0.02"), env=env)
     assert {row["prediction"][0] for row in predictions(tmp_path / RUN, "test_l2")} <= set(
         "0123456789"

@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 from harness import (
-    BUILD,
     ROOT,
     RUN,
     accuracy,
@@ -21,17 +20,9 @@ from harness import (
 )
 
 V1 = ROOT / "tests" / "fixtures" / "v1"
-PLUGINS = {"TOMNN_PLUGIN_PATH": str(BUILD / "tests" / "v1_plugins")}
 
 
-@pytest.mark.parametrize("kind", ["task", "model", "evaluator"])
-def test_plugins_written_for_it_keep_the_contract(kind):
-    assert " 0 failed" in tomnn("check", f"v1_{kind}", env=PLUGINS).stdout
-
-
-def test_its_manifests_still_run(tmp_path):
-    tomnn("run", V1 / "manifests/plugins.toml", "--out", tmp_path, env=PLUGINS)
-    assert results(tmp_path, evaluator="v1_evaluator", metric="sure")
+def test_its_manifests_still_resolve():
     assert len(plan(V1 / "manifests/every_key.toml")) == 1
     assert len(plan(V1 / "manifests/sweep.toml")) == 8
 

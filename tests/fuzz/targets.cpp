@@ -79,10 +79,7 @@ void events(std::string_view bytes) {
     expect(rest.empty() && read.size() == 1 && read[0].content == bytes && read[0].time == 1.5);
 }
 
-void safetensors(std::string_view bytes) {
-    bool verified = false;
-    parse_foreign_safetensors(bytes, "f", verified);
-}
+void safetensors(std::string_view bytes) { parse_safetensors(bytes, "f", Checksum::optional); }
 
 /// Lines are the lexicon. The first is also the context, and each is a prompt.
 void tokenizer(std::string_view bytes) {

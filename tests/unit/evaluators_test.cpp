@@ -12,7 +12,7 @@ namespace {
 
 /// Puts 0.6 on what `rule` answers, or on the truth, and 0.1 on each of the two other choices.
 /// Its trained states hold whether the first named character saw the second leave.
-class StandIn : public Evaluation, public Predictor, public Inspector {
+class StandIn : public Evaluation, public Predictor {
   public:
     explicit StandIn(std::string rule) : rule_(std::move(rule)) {}
 

@@ -5,6 +5,7 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include "model/batching.hpp"
+#include "nn/dispatch.hpp"
 #include "support.hpp"
 #include "tomnn/nn/kernels.hpp"
 

@@ -2,10 +2,12 @@
 
 #include <map>
 
+#include <ATen/core/grad_mode.h>
 #include "kernel_support.hpp"
 #include "nn/attention.hpp"
 #include "nn/chain.hpp"
 #include "nn/cpu/table.hpp"
+#include "nn/dispatch.hpp"
 #include "nn/precision.hpp"
 
 BOOST_AUTO_TEST_SUITE(kernels)
@@ -195,8 +197,8 @@ BOOST_AUTO_TEST_CASE(attention_reads_a_table_of_words_and_the_keys_of_distinct_t
             }
             compare(
                 [&](const Tensors& x) {
-                    return nn::attend_at_readouts(distinct.read(batch, x[0]), x[1], batch, heads,
-                                                  placing(), distinct);
+                    return nn::attend_at_readouts(batch.read(distinct.spread(x[0])), x[1], batch,
+                                                  heads, placing(), distinct);
                 },
                 {{count, queries}, {count, keys}});
         }
@@ -214,14 +216,17 @@ BOOST_AUTO_TEST_CASE(attention_and_convolution_match_on_trees_chains_and_padding
             const std::int64_t keys = 2 * heads.kv_count * heads.width;
             for (const Tensor& rotary :
                  {Tensor(), nn::rotary_table(batch.length, heads.width, 10000)}) {
-                compare([&](const Tensors& x) { return nn::attention(x[0], batch, heads, rotary); },
-                        {{tokens, queries + keys}});
+                compare(
+                    [&](const Tensors& x) {
+                        return nn::attend_at_tokens(x[0], batch, heads, {rotary}, {});
+                    },
+                    {{tokens, queries + keys}});
                 // Asking twice at one token is the same question twice, so the queries are
                 // gathered.
                 compare(
                     [&](const Tensors& x) {
-                        return nn::attention_at_readouts(batch.read(x[0]), x[1], batch, heads,
-                                                         rotary);
+                        return nn::attend_at_readouts(batch.read(x[0]), x[1], batch, heads,
+                                                      {rotary});
                     },
                     {{tokens, queries}, {tokens, keys}});
             }
@@ -285,7 +290,7 @@ BOOST_AUTO_TEST_CASE(distinct_tokens_are_those_with_distinct_histories) {
             const Tensor rotary = nn::rotary_table(batch.length, heads.width, 10000);
             compare(
                 [&](const Tensors& x) {
-                    return nn::attention(x[0], batch, heads, rotary, distinct);
+                    return nn::attend_at_tokens(x[0], batch, heads, {rotary}, distinct);
                 },
                 {{count, (heads.count + 2 * heads.kv_count) * heads.width}});
         }
@@ -299,10 +304,11 @@ BOOST_AUTO_TEST_CASE(a_wrong_shape_is_an_error_and_a_nan_stays_one) {
                       c10::Error);
     BOOST_CHECK_THROW(nn::attend_by_word(at::ones({2, 48}), batch, {1, 1, 16}, {}, {}), c10::Error);
     BOOST_CHECK_THROW(nn::gather(at::ones({2, 3}), at::arange(3)), c10::Error);
-    BOOST_CHECK_THROW(nn::attention(at::ones({3, 48}), batch, {1, 1, 16}, {}), c10::Error);
+    BOOST_CHECK_THROW(nn::attend_at_tokens(at::ones({3, 48}), batch, {1, 1, 16}, {}, {}),
+                      c10::Error);
     const Tensor broken = at::full({batch.tokens.numel(), 48}, std::nan(""));
-    for (const Tensor& result :
-         {nn::swiglu(broken), nn::gelu(broken), nn::attention(broken, batch, {1, 1, 16}, {})}) {
+    for (const Tensor& result : {nn::swiglu(broken), nn::gelu(broken),
+                                 nn::attend_at_tokens(broken, batch, {1, 1, 16}, {}, {})}) {
         BOOST_TEST(result.isnan().all().item<bool>());
     }
 }

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cmath>
 
+#include "nn/dispatch.hpp"
 #include "run/plan.hpp"
 #include "support.hpp"
 #include "tomnn/nn/kernels.hpp"
@@ -89,7 +90,7 @@ struct Loaded {
     host::Data data{spec};
     host::Vocabulary vocabulary = host::vocabulary_of(spec, data);
     host::ModelSize size = host::make_plan(spec, data, vocabulary).size;
-    ModelCost cost = spec.model.plugin->factories->model_cost(host::model_setup(spec, size));
+    ModelCost cost = spec.model.plugin->factories->model_cost(host::ModelRequest(spec, size).setup);
     host::Network network{spec, size, at::kCPU};
     host::Collective alone;
     nn::Batch batch =

@@ -81,15 +81,16 @@ BOOST_AUTO_TEST_CASE(replaying_the_text_gives_every_rivals_answer_and_deep_quest
             std::map<std::string, int> shares;
             const bool deep = split.name.starts_with("deep");
             data.each_example(
-                split, deep ? split.examples : 25, [&](std::int64_t index, const Example& example) {
-                    const std::vector<RuleAnswers> given = data.rivals(split, index);
-                    for (std::size_t at = 0; at < given.size(); ++at) {
-                        const Question& question = example.questions[at];
-                        BOOST_TEST_REQUIRE(given[at].size() ==
+                split, deep ? split.examples : 25,
+                [&](std::int64_t /*index*/, const Example& example) {
+                    for (const Question& question : example.questions) {
+                        BOOST_TEST_REQUIRE(question.rules.size() ==
                                            (std::get<0>(question.tags[0].second) >= 3 ? 6U : 0U));
-                        for (const auto& [rule, answer] : given[at]) {
+                        for (const auto& [rule, answers, kind] : question.rules) {
+                            BOOST_TEST_REQUIRE((kind == RuleKind::rival));
                             BOOST_TEST_REQUIRE(
-                                answer == replay::rival(rule, example.context, question.prompt),
+                                answers.at(0) ==
+                                    replay::rival(rule, example.context, question.prompt),
                                 rule + "\n" + example.context + "\n" + question.prompt);
                         }
                         if (!deep) continue;

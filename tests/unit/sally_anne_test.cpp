@@ -195,7 +195,7 @@ BOOST_AUTO_TEST_CASE(nor_is_any_place_in_the_question_or_in_the_order_of_exits) 
 BOOST_AUTO_TEST_CASE(pairs_differ_in_one_respect_and_presence_defeats_every_rule) {
     for (const Overrides& overrides : {variants[0], variants[1], variants.back()}) {
         const host::Data data(quickstart(overrides));
-        const auto& pairs = dynamic_cast<const Pairs&>(data.task());
+        const auto& pairs = data.task();
         const Split split = data.named("test_k2", "");
         for (const std::string& kind : pairs.pair_kinds(split)) {
             int made = 0;
@@ -226,8 +226,7 @@ BOOST_AUTO_TEST_CASE(a_move_pair_differs_in_one_word_and_in_its_answer) {
         const Split split = data.named("test_k2", "");
         int made = 0;
         for (std::int64_t rank = 0; rank < 200; ++rank) {
-            const auto pair = dynamic_cast<const Pairs&>(data.task())
-                                  .pair(split, "move", spread(rank, 200, split.examples));
+            const auto pair = data.task().pair(split, "move", spread(rank, 200, split.examples));
             if (!pair) continue;
             ++made;
             const Question& other = pair->second.questions[0];
@@ -248,7 +247,7 @@ BOOST_AUTO_TEST_CASE(a_scratchpad_says_who_joins_as_the_text_has_it) {
         overrides.emplace_back("task.scratchpad=true");
         const host::Data data(quickstart(overrides));
         const Split split = data.named("test_k3", "");
-        data.each_example(split, 200, [&](std::int64_t index, const Example& example) {
+        data.each_example(split, 200, [&](std::int64_t /*index*/, const Example& example) {
             const replay::Story story = replay::read(example.context);
             for (std::size_t number = 0; number < example.questions.size(); ++number) {
                 replay::People chain;
@@ -259,7 +258,7 @@ BOOST_AUTO_TEST_CASE(a_scratchpad_says_who_joins_as_the_text_has_it) {
                     if (joins) chain.insert(last = name);
                     expected += name + (joins ? " yes " : " no ");
                 }
-                BOOST_TEST_REQUIRE(data.scratchpads(split, index)[number] ==
+                BOOST_TEST_REQUIRE(example.questions[number].scratchpad.value() ==
                                    expected + "so " + last);
             }
         });
@@ -271,10 +270,7 @@ BOOST_AUTO_TEST_CASE(first_order_depends_on_presence_only_in_richer_scenes) {
         const host::Data data(quickstart(overrides));
         int made = 0;
         for (std::int64_t index = 0; index < 200; ++index) {
-            made += dynamic_cast<const Pairs&>(data.task())
-                            .pair(data.named("test_k1", ""), "presence", index)
-                        ? 1
-                        : 0;
+            made += data.task().pair(data.named("test_k1", ""), "presence", index) ? 1 : 0;
         }
         BOOST_TEST((made > 0) == !overrides.empty());
     }

@@ -99,8 +99,7 @@ BOOST_AUTO_TEST_CASE(under_any_role_a_held_out_graph_is_no_renaming_of_a_trained
 
     // Weights that were trained without it have seen all five templates of (4,4).
     const host::Data tested(quickstart({"task.any_role=true"})), earlier(quickstart());
-    BOOST_TEST(dynamic_cast<const HoldsOut&>(tested.task())
-                   .trained_part(tested.named("test_k2", ""), earlier.task()) ==
+    BOOST_TEST(tested.task().trained_part(tested.named("test_k2", ""), earlier.task()).value() ==
                "2 of its 2 structures");
 }
 
@@ -119,8 +118,7 @@ BOOST_AUTO_TEST_CASE(distinct_moves_use_no_container_twice) {
         }
         const host::Data data(quickstart(overrides));
         for (std::int64_t index = 0; index < 50; ++index) {
-            const auto pair = dynamic_cast<const Pairs&>(data.task())
-                                  .pair(data.named("test_k2", ""), "move", index);
+            const auto pair = data.task().pair(data.named("test_k2", ""), "move", index);
             BOOST_TEST_REQUIRE(pair.has_value() == (containers == 5));
             if (!pair) continue;
             BOOST_TEST_REQUIRE(pair->second.questions[0].answer ==

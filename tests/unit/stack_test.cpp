@@ -3,6 +3,7 @@
 #include <ATen/record_function.h>
 
 #include "kernel_support.hpp"
+#include "nn/dispatch.hpp"
 #include "tomnn/nn/mixer_stack.hpp"
 
 BOOST_AUTO_TEST_SUITE(stacks)

@@ -3,6 +3,8 @@
 #include <torch/optim/adamw.h>
 
 #include "eval/predictor.hpp"
+#include "nn/dispatch.hpp"
+#include "nn/distinct.hpp"
 #include "support.hpp"
 #include "tomnn/nn/kernels.hpp"
 #include "train/stepper.hpp"

@@ -46,7 +46,7 @@ struct OwnModel : nn::Stack {
 };
 
 host::Network own_network(bool opaque) {
-    static const Factories factories{.model = &nn::make_model<OwnModel>, .packed_rows = true};
+    static const tomnn::detail::Factories factories{.model = &tomnn::detail::make_model<OwnModel>};
     static const host::Plugin plugin{
         .name = "own",
         .kind = "model",
@@ -135,8 +135,11 @@ BOOST_AUTO_TEST_CASE(a_scene_is_packed_once_with_a_read_out_before_each_token_of
                                  host::Answers::scratchpad);  // 2 to 4; <end> 5, <answer> 6
     host::Rows rows;
     host::Packer(words, host::Layout::trees)
-        .add_answered("a a", std::vector<Question>{{"c", "b a", {}}, {"b", "c", {}}},
-                      std::vector<std::string>{"a", ""}, rows);
+        .add_answered(
+            "a a",
+            std::vector<Question>{
+                {.prompt = "c", .answer = "b a", .choices = {}, .scratchpad = "a"}, {"b", "c", {}}},
+            rows);
     BOOST_TEST(rows.tokens == (TokenIds{2, 2, 3, 6, 4, 4, 2, 6, 3, 2}));
     BOOST_TEST(rows.previous == (TokenIds{-1, 0, 1, 2, 3, 1, 5, 6, 7, 8}));
     BOOST_TEST(rows.readouts == (TokenIds{5, 6, 7, 8, 9, 2, 3, 4}));

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "tomnn/inside.hpp"
 #include "tomnn/options.hpp"
 #include "tomnn/statistics.hpp"
 #include "tomnn/task.hpp"
@@ -23,14 +25,8 @@ struct Prediction {
     std::string token;
     /// False if an outside model cannot spell a wrong choice. The host leaves such a question out.
     bool scorable = true;
-};
-
-/// Text in, probabilities out.
-class Predictor {
-  public:
-    virtual ~Predictor() = default;
-    /// One prediction per question, in order.
-    virtual std::vector<Prediction> predict(std::span<const Example> examples) = 0;
+    std::optional<std::string> scratchpad = {};  ///< as the model wrote it
+    bool out_of_room = false;  ///< the model never came to its answer, which is therefore wrong
 };
 
 struct HiddenStates {
@@ -39,20 +35,36 @@ struct HiddenStates {
     std::vector<std::vector<float>> layers;
 };
 
-/// An optional ability of a Predictor: ask for it with dynamic_cast.
-class Inspector {
+/// Text in, probabilities out. Only predict() is required.
+class Predictor {
   public:
-    virtual ~Inspector() = default;
+    virtual ~Predictor() = default;
+    /// One prediction per question, in order.
+    virtual std::vector<Prediction> predict(std::span<const Example> examples) = 0;
     /// At the last token of each question. `untrained` reads the model as it was initialised.
     /// A model that does not show its states gives no layers.
-    virtual HiddenStates hidden_states(std::span<const Example> examples, bool untrained) = 0;
+    virtual HiddenStates hidden_states(std::span<const Example> /*examples*/, bool /*untrained*/) {
+        return {};
+    }
+
+    /// Whether the model can be looked into, as every nn::Stack can. The next two need that.
+    virtual bool is_open() const { return false; }
+    /// Every site, as the model reads the context and one question.
+    virtual Recording record(const Example& /*example*/, std::size_t /*question*/) { refuse(); }
+    /// One for each trial. An edit that fits no site of the model is an error.
+    virtual std::vector<Prediction> predict_with(std::span<const Trial> /*trials*/) { refuse(); }
+
+  protected:
+    [[noreturn]] static void refuse() {
+        throw std::logic_error("the model cannot be looked into; ask Predictor::is_open() first");
+    }
 };
 
 /// One answered question. The references last for the call that they are passed to.
 struct Observation {
     const Split& split;
     const Example& example;
-    const Question& question;
+    const Question& question;  ///< its rules include the shortcuts that the host adds
     const Prediction& prediction;
     const std::string& cluster;  ///< for Tally::add
 
@@ -88,6 +100,15 @@ class Evaluation {
     virtual bool was_trained_on(const Example& /*example*/) const { return false; }
 };
 
+/// Whether the model can be looked into. If not, it warns in the name of `evaluator`.
+inline bool require_open_model(Evaluation& evaluation, const std::string& evaluator) {
+    if (evaluation.predictor().is_open()) return true;
+    evaluation.warn(evaluator + ": needs a model that is built on nn::Stack");
+    return false;
+}
+
+class Account;  // see findings.hpp
+
 struct EvaluatorSetup {
     const Settings& settings;
     std::uint64_t seed;
@@ -99,6 +120,9 @@ class Evaluator {
     virtual ~Evaluator() = default;
     virtual void observe(const Observation& /*observation*/) {}
     virtual std::vector<Metric> finish(Evaluation& evaluation) = 0;
+    /// Says in sentences and plots what the metrics of finish() mean.
+    virtual void explain(const std::vector<Metric>& /*metrics*/,
+                         const std::vector<Split>& /*splits*/, Account& /*account*/) const {}
 };
 
 }  // namespace tomnn

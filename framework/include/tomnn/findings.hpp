@@ -1,7 +1,6 @@
 #pragma once
 
 // How an evaluator says what its numbers mean, in sentences and figures. Nothing in them is markup.
-// Since API 1.3.
 
 #include <cstdint>
 #include <string>
@@ -71,14 +70,6 @@ class Account {
     /// A plot without data is left out.
     virtual void draw(const Plot& plot) = 0;
     virtual void set_unit(const std::string& metric, Unit unit) = 0;
-};
-
-/// An evaluator that also derives from this is asked, after finish(), about what that returned.
-class Explains {
-  public:
-    virtual ~Explains() = default;
-    virtual void explain(const std::vector<Metric>& metrics, const std::vector<Split>& splits,
-                         Account& account) const = 0;
 };
 
 /// Those of `splits` that a finding should rest on: the tests, or else validation, or else all.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Reads and changes what goes on inside a model, with no LibTorch. Since API 1.3.
+// What Predictor::record and Predictor::predict_with exchange with a model. It needs no LibTorch.
 
 #include <cstdint>
 #include <span>
@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tomnn/evaluator.hpp"
+#include "tomnn/example.hpp"
 
 namespace tomnn {
 
@@ -58,25 +58,5 @@ struct Trial {
     std::size_t question = 0;
     std::vector<Edit> edits = {};
 };
-
-/// An optional ability of a Predictor: ask for it with dynamic_cast.
-class Inside {
-  public:
-    virtual ~Inside() = default;
-    /// Whether the model lets itself be seen, as every nn::Stack does. The rest needs that.
-    virtual bool is_open() const = 0;
-    /// Every site, as the model reads the context and one question.
-    virtual Recording record(const Example& example, std::size_t question) = 0;
-    /// One for each trial. An edit that fits no site of the model is an error.
-    virtual std::vector<Prediction> predict_with(std::span<const Trial> trials) = 0;
-};
-
-/// Null, with a warning in the name of `evaluator`, if the model cannot be looked into.
-inline Inside* inside_of(Evaluation& evaluation, const std::string& evaluator) {
-    auto* inside = dynamic_cast<Inside*>(&evaluation.predictor());
-    if (inside != nullptr && inside->is_open()) return inside;
-    evaluation.warn(evaluator + ": needs a model that is built on nn::Stack");
-    return nullptr;
-}
 
 }  // namespace tomnn

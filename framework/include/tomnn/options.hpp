@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <limits>
 #include <map>
 #include <string>
@@ -28,6 +29,7 @@ struct Option {
     double maximum = std::numeric_limits<double>::infinity();
     std::vector<std::string> choices;
     bool is_path = false;
+    bool takes_list_too = false;
 
     static Option flag(std::string name, bool value, std::string help);
     static Option integer(std::string name, std::int64_t value, std::string help);
@@ -44,9 +46,8 @@ struct Option {
     [[nodiscard]] Option range(double low, double high) const;
     [[nodiscard]] Option one_of(std::vector<std::string> allowed) const;
     /// Lets an option of text take a list of text too. Settings::entries() tells which it was
-    /// given. Since API 1.1.
+    /// given.
     [[nodiscard]] Option or_list() const;
-    bool takes_list_too() const;
 };
 
 using Options = std::vector<Option>;
@@ -80,6 +81,9 @@ class Settings {
 
     const std::string& table() const { return table_; }
     const std::map<std::string, Entry>& entries() const { return entries_; }
+
+    /// Hears each remark() on these settings and their copies.
+    std::function<void(const std::string&)> on_remark;
 
   private:
     std::string table_;

@@ -1,7 +1,7 @@
 #pragma once
 
 // What the host and evaluators must agree on: which questions are scored, which of them belong
-// together, and what a guess is worth. Since API 1.1.
+// together, and what a guess is worth.
 
 #include <cstdint>
 #include <functional>
@@ -24,7 +24,7 @@ std::function<std::int64_t(std::int64_t)> sample_of(const Task& task, const Spli
 inline constexpr std::string_view story_cluster = "story:";
 
 /// The cluster of a question about example `index`: its value of the split's cluster tag, or else
-/// its story. That is the context, unless the task has Stories or the context is empty.
+/// its story. That is the context, unless Task::story() gives another or the context is empty.
 std::string cluster_of(const Task& task, const Split& split, std::int64_t index,
                        const Example& example, const Question& question);
 
@@ -34,11 +34,10 @@ std::string question_id(const Example& example, const Question& question);
 /// One over the number of different choices; 0 without any.
 double chance_of(const Question& question);
 
-/// How likely a pick among `guess`, one of the lists of Guesses, is to be `answer`.
-double chance_of(const Question& question, const std::vector<std::string>& guess,
-                 const std::string& answer);
+/// How likely `rule` is to give `answer`.
+double chance_of(const Question& question, const Rule& rule, const std::string& answer);
 
-/// What the model gave the right answer. Since API 1.3.
+/// What the model gave the right answer.
 double probability_of_answer(const Question& question, const Prediction& prediction);
 
 }  // namespace tomnn

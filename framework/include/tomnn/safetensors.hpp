@@ -19,18 +19,18 @@ struct TensorBytes {
 struct Safetensors {
     std::map<std::string, TensorBytes> tensors;
     std::map<std::string, std::string> metadata;
+    bool verified = false;  ///< whether the file that was parsed had a checksum
 };
 
 /// Hands the file to `write` piece by piece. A checksum of all of it joins the metadata.
 void write_safetensors(const Safetensors& content,
                        const std::function<void(std::string_view)>& write);
 
-/// The tensors point into `bytes`. A file that is cut short, altered or without our checksum is
-/// an InputError that names `source`.
-Safetensors parse_safetensors(std::string_view bytes, const std::string& source);
-/// The same, but a file with no checksum at all, as other programs write them, is taken too, and
-/// `verified` tells which it was. Since API 1.1.
-Safetensors parse_foreign_safetensors(std::string_view bytes, const std::string& source,
-                                      bool& verified);
+enum class Checksum : std::uint8_t { required, optional };
+
+/// The tensors point into `bytes`. A file that is cut short or altered is an InputError that names
+/// `source`. Files that other programs write have no checksum.
+Safetensors parse_safetensors(std::string_view bytes, const std::string& source,
+                              Checksum checksum = Checksum::required);
 
 }  // namespace tomnn

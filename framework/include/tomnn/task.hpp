@@ -1,55 +1,12 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
-#include <string>
-#include <utility>
-#include <variant>
-#include <vector>
+#include <map>
 
+#include "tomnn/example.hpp"
 #include "tomnn/options.hpp"
 
 namespace tomnn {
-
-using Scalar = std::variant<std::int64_t, std::string>;
-std::string to_string(const Scalar& scalar);
-
-/// Named values, in the order in which they are shown.
-using Tags = std::vector<std::pair<std::string, Scalar>>;
-
-struct Question {
-    std::string prompt;
-    std::string answer;                ///< one of `choices`
-    std::vector<std::string> choices;  ///< each one a word of the lexicon, but see TaskSetup
-    Tags tags = {};                    ///< each tag becomes a slice of the results
-    /// What each simple rule answers, by the rule's name. These become shortcut scores.
-    std::vector<std::pair<std::string, std::string>> baselines = {};
-};
-
-/// A model reads the context, one space, then a question's prompt.
-struct Example {
-    std::string context;
-    std::vector<Question> questions;
-};
-
-enum class Role : std::uint8_t {
-    train,       ///< a task has at most one such split
-    validation,  ///< at most one; the only split that may steer training
-    test,
-    seen,  ///< a test that shares material with training on purpose
-};
-
-struct Split {
-    std::string name;  ///< letters, digits, '_' and '-': it names a file
-    Role role;
-    std::int64_t examples;
-    std::int64_t questions_per_example = 1;
-    /// Questions that share this tag are not independent. Intervals are clustered by it, or by
-    /// story when it is empty: see cluster_of().
-    std::string cluster_tag = {};
-
-    std::int64_t questions() const { return examples * questions_per_example; }
-};
 
 /// All the text that a task can produce. What it leaves out is read as `<unk>`.
 struct Lexicon {
@@ -60,33 +17,117 @@ struct Lexicon {
     std::vector<std::string> phrases = {};
     /// Those of the words that only tests use, by design. The host warns of any other such word.
     std::vector<std::string> test_words = {};
+    /// Whether the host adds the words that it finds in a sample of every split.
+    bool sampled = false;
 };
 
 struct TaskSetup {
     const Settings& settings;
     std::uint64_t seed;
     std::filesystem::path share_folder;  ///< the installed data files of tomnn
-    /// 1 in a run that tomnn 1.0 began, and 2 up to tomnn 1.6. Such a run must go on with the
-    /// training data that it had, even where a task has since been corrected.
-    std::int64_t data_version = 3;
     /// Whether `vocabulary.answers` is "sequence", so that an answer may be any text of the
-    /// lexicon, and a question needs no choices. Since API 1.3.
+    /// lexicon, and a question needs no choices.
     bool sequences = false;
 };
 
-/// A pure function from (seed, split, index) to an example. Purity gives shuffling, exact resume
-/// and data parallelism for nothing. The host calls a task from several threads at once.
-/// Further abilities are in task_abilities.hpp.
+/// Two examples of one question each that differ in one respect.
+struct Pair {
+    Example first;
+    Example second;
+};
+
+/// A fact about an example that a linear probe may find in the state after context and `prompt`.
+struct ProbeLabel {
+    std::string family;  ///< scores are pooled by family
+    std::string target;  ///< each target of a family gets a probe of its own
+    std::string prompt;  ///< empty for the end of the context
+    std::int64_t label;  ///< a class, from 0
+};
+
+/// A directed graph, a text, or both. The host draws it; nothing in it is markup.
+struct Panel {
+    std::string title;
+    bool held_out = false;
+    std::vector<std::string> nodes = {};
+    std::vector<std::pair<int, int>> edges = {};
+    std::string text = {};
+};
+
+struct Exhibit {
+    std::string title;
+    std::string caption;
+    std::vector<Panel> panels;
+};
+
+/// A pure function from (seed, split, index) to an example, from which the host gets shuffling,
+/// exact resume and data parallelism. The host calls a task from several threads at once.
+///
+/// Only splits() and example() are required. Every `split` below is one of splits(), and every
+/// `index` is from 0 to `split.examples` - 1.
 class Task {
   public:
     virtual ~Task() = default;
 
     virtual std::vector<Split> splits() const = 0;
-    virtual Lexicon lexicon() const = 0;
-    /// `split` is one of splits(), and 0 <= `index` < `split.examples`.
     virtual Example example(const Split& split, std::int64_t index) const = 0;
-    /// Figures about the data, for `tomnn plan`.
+    virtual Lexicon lexicon() const { return {.words = {}, .sampled = true}; }
+    /// A faster example() for training, which may leave out tags, baselines and rules.
+    virtual Example bare_example(const Split& split, std::int64_t index) const {
+        return example(split, index);
+    }
+
+    // For evaluators.
+
+    /// The respects in which the examples of a split can be varied.
+    virtual std::vector<std::string> pair_kinds(const Split& /*split*/) const { return {}; }
+    /// A minimal pair made from an example, if the example allows one.
+    virtual std::optional<Pair> pair(const Split& /*split*/, const std::string& /*kind*/,
+                                     std::int64_t /*index*/) const {
+        return std::nullopt;
+    }
+    virtual std::vector<ProbeLabel> probe_labels(const Split& /*split*/,
+                                                 std::int64_t /*index*/) const {
+        return {};
+    }
+
+    // For `tomnn plan` and the report.
+
+    /// Figures about the data.
     virtual Tags facts() const { return {}; }
+    /// Pictures of the data.
+    virtual std::vector<Exhibit> exhibits() const { return {}; }
+    /// By the name of a figure's file, such as "sizes", a sentence to end its caption with.
+    virtual std::map<std::string, std::string> captions() const { return {}; }
+
+    // For sampling and scoring.
+
+    /// Whether evenly spaced indices are a fair sample, as where each example is drawn at random.
+    virtual bool fair_when_spread() const { return false; }
+    /// A text that all examples about one story share. Empty means the example's context.
+    virtual std::string story(const Split& /*split*/, std::int64_t /*index*/) const { return {}; }
+    /// For a task that holds out more than the very text of its tests: what test split `split`
+    /// should hold out and `trained` has in training, as in "52 of its 60 structures", or "" if
+    /// nothing. `trained` is of the class of innermost(), so a static_cast to that is safe.
+    virtual std::optional<std::string> trained_part(const Split& /*split*/,
+                                                    const Task& /*trained*/) const {
+        return std::nullopt;
+    }
+    /// This task or, for a TaskWrapper, the one inside.
+    virtual const Task& innermost() const { return *this; }
+
+    // For a task that reads its questions from files.
+
+    /// If true, the host checks every example, not a sample. The lexicon then needs only the labels
+    /// of training, so that the labels of tests cannot shape it.
+    virtual bool reads_files() const { return false; }
+    /// Files that it read for tags, which no option names. If one changes, runs are scored again.
+    virtual std::vector<std::string> side_files() const { return {}; }
+    /// The shortcuts of an open-ended question once only `choices` are left. Each replaces the
+    /// shortcut of its name.
+    virtual std::vector<Rule> rules_among(const Split& /*split*/, std::int64_t /*index*/,
+                                          const std::vector<std::string>& /*choices*/) const {
+        return {};
+    }
 };
 
 }  // namespace tomnn

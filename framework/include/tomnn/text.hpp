@@ -33,9 +33,6 @@ constexpr bool is_word_byte(char byte) {
 }
 constexpr bool is_space_byte(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
 
-/// The words and single punctuation marks of `text`, by the two tests above. As words of a lexicon
-/// they are each one token; split_words() of words.hpp also parts them at Unicode spaces and marks.
-std::vector<std::string_view> words_of(std::string_view text);
 /// Trimmed, and with each run of white space as one space: a token's spelling.
 std::string single_spaced(std::string_view text);
 /// The same for each line, with the line breaks between them kept.

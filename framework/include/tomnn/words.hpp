@@ -1,6 +1,6 @@
 #pragma once
 
-// Where words end. Since API 1.1.
+// Where words end.
 
 #include <cstddef>
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace tomnn {
 
-/// Which spaces and punctuation marks end a word. Runs of tomnn 1.0 know only those of ASCII.
+/// Which spaces and punctuation marks end a word. Runs of folder format 1 know only ASCII's.
 enum class WordBreaks : std::uint8_t { ascii, unicode };
 enum class CharacterKind : std::uint8_t { word, space, mark };
 

@@ -35,10 +35,8 @@ class Interceptor {
 /// Puts one in place for as long as it lives.
 class Interception {
   public:
-    Interception(Stack& stack, Interceptor& interceptor) : stack_(stack) {
-        stack_.intercept(&interceptor);
-    }
-    ~Interception() { stack_.intercept(nullptr); }
+    Interception(Stack& stack, Interceptor& interceptor);
+    ~Interception();
     Interception(const Interception&) = delete;
     Interception& operator=(const Interception&) = delete;
 

@@ -93,16 +93,15 @@ void aim_by_table(const Matching& first, const Weights& weights, std::int64_t wa
 
 }  // namespace
 
-void start_locally(const Weights& weights, const Design::Choices& design,
-                   const Settings& settings) {
+void start_locally(const Weights& weights, double rotary_base, const Settings& settings) {
     const at::NoGradGuard no_gradient;
     const std::optional<Matching> first = attention_in(weights, 0);
     const std::optional<Matching> second = attention_in(weights, 1);
     const std::int64_t waves =
-        first && design.positions == Positions::learned
+        first && weights.positions.defined()
             ? std::min<std::int64_t>({4, first->heads.width / 2, weights.embedding.size(1) / 4})
             : 0;
-    const bool aims = first && (design.positions == Positions::rotary || waves > 0);
+    const bool aims = first && (rotary_base > 0 || waves > 0);
     if (!aims && !second) {
         remark(settings, "initialization",
                "gives the weights of \"kaiming_uniform\" here: it needs attention with rotary or "
@@ -120,7 +119,7 @@ void start_locally(const Weights& weights, const Design::Choices& design,
         if (waves > 0) {
             aim_by_table(*first, weights, waves);
         } else {
-            aim_by_rotation(*first, weights.embedding, design.rotary_base);
+            aim_by_rotation(*first, weights.embedding, rotary_base);
         }
     }
     if (!second) return;

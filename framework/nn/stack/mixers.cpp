@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "nn/stack/context.hpp"
+#include "nn/stack/pass.hpp"
 
 namespace tomnn::nn {
 namespace {
@@ -54,7 +54,7 @@ Gru::Gru(const ModelSetup& setup)
       output(add<Linear>("output", shape.width, shape.width)) {}
 
 States Gru::forward(const States& x, const Pass& pass) {
-    return output(pass.context().recurrence(
+    return output(static_cast<const StackPass&>(pass).recurrence(
         gates(x),
         [&](const Tensor& given, const Batch& batch) {
             return gru(given, recurrent.weight, recurrent.bias, batch);
@@ -77,7 +77,7 @@ SelectiveScan::SelectiveScan(const ModelSetup& setup, std::int64_t state_size)
 }
 
 States SelectiveScan::forward(const States& x, const Pass& pass) {
-    return output(pass.context().recurrence(
+    return output(static_cast<const StackPass&>(pass).recurrence(
         input(x),
         [&](const Tensor& given, const Batch& batch) {
             return selective_scan(given, log_rates, skip, batch);
@@ -97,7 +97,7 @@ GatedDelta::GatedDelta(const ModelSetup& setup, bool negative_eigenvalues)
 }
 
 States GatedDelta::forward(const States& x, const Pass& pass) {
-    return output(pass.context().recurrence(
+    return output(static_cast<const StackPass&>(pass).recurrence(
         input(x),
         [&](const Tensor& given, const Batch& batch) {
             return delta_rule(given, shape.heads, strongest, batch);

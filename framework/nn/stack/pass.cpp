@@ -1,6 +1,6 @@
 #include <ATen/ATen.h>
 
-#include "nn/stack/context.hpp"
+#include "nn/stack/pass.hpp"
 #include "nn/stack/source.hpp"
 
 namespace tomnn::nn {
@@ -29,67 +29,63 @@ std::pair<Tensor, Tensor> queries_apart(const States& qkv, Heads heads, const Te
 
 }  // namespace
 
-States Pass::attend(const States& qkv, Heads heads) const {
-    if (Interceptor* interceptor = context_->interceptor) {
-        return interceptor->attend(qkv.tensor().contiguous(), context_->batch, heads,
-                                   context_->placing(heads));
+States StackPass::attend(const States& qkv, Heads heads) const {
+    if (interceptor_ != nullptr) {
+        return interceptor_->attend(qkv.tensor().contiguous(), batch_, heads, placing_(heads));
     }
     ++qkv.source().uses;
-    return deferred([context = context_, qkv, heads](const Tensor& rows) {
-        const Placing placing = context->placing(heads);
+    return deferred([this, alive = shared_from_this(), qkv, heads](const Tensor& rows) {
+        const Placing placing = placing_(heads);
         const States::Source& source = qkv.source();
         if (!rows.defined() && source.per_word && !source.all.defined()) {
-            return attend_by_word(source.per_word->table().contiguous(), context->batch, heads,
-                                  placing, context->distinct);
+            return attend_by_word(source.per_word->table().contiguous(), batch_, heads, placing,
+                                  distinct_);
         }
         if (!rows.defined()) {
-            return attend_at_tokens(qkv.tensor().contiguous(), context->batch, heads, placing,
-                                    context->distinct);
+            return attend_at_tokens(qkv.tensor().contiguous(), batch_, heads, placing, distinct_);
         }
         const auto [queries, keys_and_values] = queries_apart(qkv, heads, rows);
-        return attend_at_readouts(queries, keys_and_values, context->batch, heads, placing,
-                                  context->distinct);
+        return attend_at_readouts(queries, keys_and_values, batch_, heads, placing, distinct_);
     });
 }
 
-Tensor Pass::Context::across(const Tensor& x, const Operation& operation) const {
-    return distinct.pick(operation(distinct.spread(x.contiguous()), batch));
+Tensor StackPass::on_all_tokens(const Tensor& x, const Operation& operation) const {
+    return distinct_.pick(operation(distinct_.spread(x.contiguous()), batch_));
 }
 
-Tensor Pass::Context::recurrence(const Tensor& x, const Operation& operation,
-                                 const std::function<reference::Steps()>& steps) const {
-    if (interceptor == nullptr) return across(x, operation);
-    return interceptor->recur(x, steps(), [&] { return across(x, operation); });
+Tensor StackPass::recurrence(const Tensor& x, const Operation& operation,
+                             const std::function<reference::Steps()>& steps) const {
+    if (interceptor_ == nullptr) return on_all_tokens(x, operation);
+    return interceptor_->recur(x, steps(), [&] { return on_all_tokens(x, operation); });
 }
 
-Tensor Pass::across(const Tensor& x, const Operation& operation) const {
-    if (context_->interceptor != nullptr) context_->interceptor->note_unknown_operation();
-    return context_->across(x, operation);
+Tensor StackPass::across(const Tensor& x, const Operation& operation) const {
+    if (interceptor_ != nullptr) interceptor_->note_unknown_operation();
+    return on_all_tokens(x, operation);
 }
 
-States Pass::convolve(const States& x, const Tensor& weight) const {
+States StackPass::convolve(const States& x, const Tensor& weight) const {
     if (!weight.defined()) return x;
-    return context_->across(x, [&](const Tensor& tokens, const Batch& batch) {
-        Interceptor* interceptor = context_->interceptor;
-        return interceptor != nullptr ? interceptor->convolve(tokens, weight, batch)
-                                      : short_convolution(tokens, weight, batch);
+    return on_all_tokens(x, [&](const Tensor& tokens, const Batch& batch) {
+        return interceptor_ != nullptr ? interceptor_->convolve(tokens, weight, batch)
+                                       : short_convolution(tokens, weight, batch);
     });
 }
 
-Tensor Pass::scan(const Tensor& decay, const Tensor& input) const {
+Tensor StackPass::scan(const Tensor& decay, const Tensor& input) const {
     const Tensor decays = decay.expand_as(input).contiguous();
     const auto at_once = [&] {
-        return context_->across(input, [&](const Tensor& tokens, const Batch& batch) {
-            return nn::scan(context_->distinct.spread(decays), tokens, batch);
+        return on_all_tokens(input, [&](const Tensor& tokens, const Batch& batch) {
+            return nn::scan(distinct_.spread(decays), tokens, batch);
         });
     };
-    if (context_->interceptor == nullptr) return at_once();
-    return context_->interceptor->recur(at::stack({decays, input}, 1),
-                                        reference::scan_steps(input.size(1)), at_once);
+    if (interceptor_ == nullptr) return at_once();
+    return interceptor_->recur(at::stack({decays, input}, 1), reference::scan_steps(input.size(1)),
+                               at_once);
 }
 
-Tensor Pass::recur(const Tensor& input, at::IntArrayRef state_shape, const Cell& cell) const {
-    return context_->recurrence(
+Tensor StackPass::recur(const Tensor& input, at::IntArrayRef state_shape, const Cell& cell) const {
+    return recurrence(
         input,
         [&](const Tensor& tokens, const Batch& batch) {
             return nn::recur(tokens, state_shape, batch, cell);
@@ -97,14 +93,12 @@ Tensor Pass::recur(const Tensor& input, at::IntArrayRef state_shape, const Cell&
         [&] { return reference::Steps{state_shape.vec(), cell}; });
 }
 
-States Pass::tap(std::string_view name, const States& x) const {
-    return context_->interceptor != nullptr ? States(context_->interceptor->tap(name, x)) : x;
+States StackPass::tap(std::string_view name, const States& x) const {
+    return interceptor_ != nullptr ? States(interceptor_->tap(name, x)) : x;
 }
 
-States Pass::dropout(const States& x) const {
-    return context_->dropout > 0 ? States(at::dropout(x, context_->dropout, true)) : x;
+States StackPass::dropout(const States& x) const {
+    return dropout_ > 0 ? States(at::dropout(x, dropout_, true)) : x;
 }
-
-Tensor Pass::positions() const { return context_->distinct.pick(context_->batch.positions); }
 
 }  // namespace tomnn::nn

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "nn/stack/body.hpp"
-#include "nn/stack/context.hpp"
+#include "nn/stack/pass.hpp"
 #include "nn/stack/source.hpp"
 #include "tomnn/inside.hpp"
 
@@ -30,28 +30,33 @@ void draw_weights(torch::nn::Module& model, const Shape& shape, std::uint64_t se
 
 }  // namespace
 
-Stack::Stack(const ModelSetup& setup, const Design& design) : body_(std::make_shared<Body>()) {
+Stack::Stack(const ModelSetup& setup, const Design& design)
+    : body_(std::make_shared<Body>(design)) {
     const Shape shape(setup);
-    const Design::Choices& choices = body_->design = design.choices();
-    if (choices.positions == Positions::rotary) head_width(setup.settings, 2);
-    if (setup.arithmetic_version == 1) body_->slopes_for = geometric_slopes;
+    const std::int64_t layers = design.layers_.value_or(shape.layers);
+    TORCH_CHECK(layers >= 1 && design.loops_ >= 1,
+                "a stack runs at least one layer, at least once");
+    const bool rotary = design.positions_ == Design::Positions::rotary;
+    if (rotary) head_width(setup.settings, 2);
+    // The host sets this for weights that were trained with the earlier slopes.
+    if (setup.settings.entries().contains("geometric slopes")) body_->slopes_for = geometric_slopes;
     body_->embedding = register_parameter("embedding", at::empty({shape.vocabulary, shape.width}));
-    if (choices.positions == Positions::learned) {
-        const std::int64_t count = std::max(choices.least_positions, setup.positions);
+    if (design.positions_ == Design::Positions::learned) {
+        const std::int64_t count = std::max(design.least_positions_, setup.positions);
         body_->positions =
             register_parameter("position_embedding", at::empty({count, shape.width}));
     }
-    body_->norm = choices.layer_norm ? add_norm<LayerNorm>(*this, shape.width)
+    body_->norm = design.layer_norm_ ? add_norm<LayerNorm>(*this, shape.width)
                                      : add_norm<RmsNorm>(*this, shape.width);
-    for (std::int64_t layer = 0; layer < (choices.layers > 0 ? choices.layers : shape.layers);
-         ++layer) {
+    for (std::int64_t layer = 0; layer < layers; ++layer) {
         body_->blocks.push_back(
-            register_module(fmt::format("block{}", layer), choices.make_block(setup, layer)));
+            register_module(fmt::format("block{}", layer), design.make_block_(setup, layer)));
     }
     body_->head = shape.tied_head ? body_->embedding
                                   : register_parameter("head", at::empty_like(body_->embedding));
     if (!sketching()) draw_weights(*this, shape, setup.seed);
-    if (shape.initialization == "local") start_locally(*body_, choices, setup.settings);
+    if (shape.initialization == "local")
+        start_locally(*body_, rotary ? design.rotary_base_ : 0, setup.settings);
 }
 
 Tensor Stack::forward(const Batch& batch) {
@@ -66,17 +71,23 @@ std::vector<Tensor> Stack::hidden_states(const Batch& batch) {
     return states;
 }
 
-void Stack::intercept(Interceptor* interceptor) { body_->interceptor = interceptor; }
+std::int64_t Stack::depth() const { return body_->depth(); }
+
+Interception::Interception(Stack& stack, Interceptor& interceptor) : stack_(stack) {
+    stack_.body_->interceptor = &interceptor;
+}
+
+Interception::~Interception() { stack_.body_->interceptor = nullptr; }
 
 Tensor Stack::Body::run(const Batch& batch, bool training, std::vector<Tensor>* states) {
-    const double rate = training ? design.dropout : 0;
+    const double rate = training ? design.dropout_ : 0;
     // Rows that shared their beginnings would share their dropout.
     const DistinctTokens distinct = rate > 0 || interceptor != nullptr
                                         ? DistinctTokens()
                                         : DistinctTokens(batch, embedding.size(1));
     const Tensor readouts =
         distinct.places.defined() ? gather(distinct.places, batch.readouts) : batch.readouts;
-    const Pass pass(std::make_shared<Pass::Context>(
+    const auto pass = std::make_shared<StackPass>(
         batch, distinct, rate,
         [this, length = batch.length,
          made = std::map<std::pair<std::int64_t, std::int64_t>, Placing>()](Heads heads) mutable {
@@ -84,21 +95,21 @@ Tensor Stack::Body::run(const Batch& batch, bool training, std::vector<Tensor>* 
             if (!made.contains(key)) made[key] = placing(heads, length);
             return made.at(key);
         },
-        interceptor));
+        interceptor);
 
-    States x = pass.dropout(embed(batch, distinct));
-    const std::int64_t depth = design.loops * std::ssize(blocks);
+    States x = pass->dropout(embed(batch, distinct));
+
     for (std::int64_t step = 0; interceptor != nullptr; ++step) {
         interceptor->enter(step);
-        x = pass.tap(residual_tap, x);
-        if (step == depth) return x.source().at(readouts);
-        x = blocks[step % std::ssize(blocks)]->forward(x, pass).tensor();
+        x = pass->tap(residual_tap, x);
+        if (step == depth()) return x.source().at(readouts);
+        x = blocks[step % std::ssize(blocks)]->forward(x, *pass).tensor();
     }
-    for (std::int64_t step = 0; step < depth; ++step) {
+    for (std::int64_t step = 0; step < depth(); ++step) {
         if (states != nullptr) states->push_back(x.source().at(readouts));
         const auto advance = [block = blocks[step % std::ssize(blocks)], pass,
-                              rows = step + 1 == depth ? readouts : Tensor()](States input) {
-            const States output = block->forward(std::move(input), pass);
+                              rows = step + 1 == depth() ? readouts : Tensor()](States input) {
+            const States output = block->forward(std::move(input), *pass);
             return output.source().at(rows);
         };
         x = batch.checkpoint ? checkpointed(batch, x, advance) : advance(std::move(x));
@@ -129,15 +140,15 @@ Placing Stack::Body::placing(Heads heads, std::int64_t length) {
     const auto is_here = [&](const Tensor& kept) {
         return kept.defined() && kept.device() == embedding.device();
     };
-    if (design.positions == Positions::alibi) {
+    if (design.positions_ == Design::Positions::alibi) {
         Tensor& kept = slopes[heads.count];
         if (!is_here(kept)) kept = slopes_for(heads.count).to(embedding.device());
         return {.slopes = kept};
     }
-    if (design.positions != Positions::rotary) return {};
+    if (design.positions_ != Design::Positions::rotary) return {};
     Tensor& table = rotary_tables[heads.width];
     if (!is_here(table) || table.size(0) < length) {
-        table = rotary_table(2 * length, heads.width, design.rotary_base).to(embedding.device());
+        table = rotary_table(2 * length, heads.width, design.rotary_base_).to(embedding.device());
     }
     return {.rotary = table};
 }

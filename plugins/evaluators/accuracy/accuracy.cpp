@@ -5,7 +5,6 @@
 
 #include "tomnn/plugin.hpp"
 #include "tomnn/questions.hpp"
-#include "tomnn/rules.hpp"
 #include "verdicts.hpp"
 
 namespace {
@@ -102,26 +101,25 @@ struct Part {
         for (const auto& [rule, answer] : seen.question.baselines) {
             shortcuts.credit(rule, seen.cluster, answer == seen.question.answer ? 1 : 0);
         }
-    }
-
-    void add_rules(const Observation& seen, const Guesses& guesses, const RuleAnswers& answers) {
-        const Question& question = seen.question;
-        for (const auto& [rule, guess] : guesses) {
-            shortcuts.credit(rule, seen.cluster, chance_of(question, guess, question.answer));
-        }
-        if (!answers.empty()) rivals.add_question(seen.cluster);
-        for (const auto& [rule, answer] : answers) {
-            rivals.credit(rule, seen.cluster, answer == question.answer ? 1 : 0);
+        if (std::ranges::count(seen.question.rules, RuleKind::rival, &Rule::kind) > 0)
+            rivals.add_question(seen.cluster);
+        for (const Rule& rule : seen.question.rules) {
+            RuleScores& scores = rule.kind == RuleKind::rival ? rivals : shortcuts;
+            scores.credit(rule.name, seen.cluster,
+                          chance_of(seen.question, rule, seen.question.answer));
         }
     }
 };
 
 /// The rival that the question was picked against.
-std::optional<std::string> opponent_of(const Question& question, const RuleAnswers& rivals) {
+std::optional<std::string> opponent_of(const Question& question) {
     const auto tag = std::ranges::find(question.tags, against_tag, &Tags::value_type::first);
     if (tag == question.tags.end()) return std::nullopt;
     std::string name = to_string(tag->second);
-    if (std::ranges::count(rivals, name, &RuleAnswers::value_type::first) == 0) return std::nullopt;
+    const auto is_named = [&](const Rule& rule) {
+        return rule.kind == RuleKind::rival && rule.name == name;
+    };
+    if (std::ranges::none_of(question.rules, is_named)) return std::nullopt;
     return name;
 }
 
@@ -142,7 +140,7 @@ void report_worst_share(const std::string& split, const std::map<std::string, Pa
     report_best(rivals, {split, slice, "best_rival", {}}, metrics);
 }
 
-class Accuracy : public Evaluator, public RuleObserver, public Explains {
+class Accuracy : public Evaluator {
   public:
     static Options options() { return {}; }
     explicit Accuracy(const EvaluatorSetup& /*setup*/) {}
@@ -152,19 +150,14 @@ class Accuracy : public Evaluator, public RuleObserver, public Explains {
         const double chance = chance_of(seen.question);
         split.all.add(seen, chance);
         for (const auto& tag : seen.question.tags) split.slices[tag].add(seen, chance);
-    }
-
-    void observe_rules(const Observation& seen, const Guesses& guesses,
-                       const RuleAnswers& rivals) override {
-        PerSplit& split = splits_[seen.split.name];
-        split.all.add_rules(seen, guesses, rivals);
-        for (const auto& [rival, answer] : rivals) {
-            Tally& tally = where_wrong_[seen.split.name][rival];
-            if (answer != seen.question.answer) tally.add(seen.correct() ? 1 : 0, seen.cluster);
+        for (const Rule& rule : seen.question.rules) {
+            if (rule.kind != RuleKind::rival) continue;
+            Tally& tally = where_wrong_[seen.split.name][rule.name];
+            if (rule.answers[0] != seen.question.answer)
+                tally.add(seen.correct() ? 1 : 0, seen.cluster);
         }
-        if (const auto rival = opponent_of(seen.question, rivals)) {
-            split.shares[*rival].add(seen, chance_of(seen.question));
-            split.shares[*rival].add_rules(seen, guesses, rivals);
+        if (const auto rival = opponent_of(seen.question)) {
+            split.shares[*rival].add(seen, chance);
             ++split.in_shares;
         }
     }

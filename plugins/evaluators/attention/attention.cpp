@@ -22,7 +22,7 @@ struct Gaze {
     Tally top_weight = {}, tokens_back = {};
 };
 
-class Attention : public Evaluator, public Explains {
+class Attention : public Evaluator {
   public:
     static Options options() {
         return {
@@ -35,11 +35,11 @@ class Attention : public Evaluator, public Explains {
         : questions_(setup.settings.integer("questions")), maps_(setup.settings.integer("maps")) {}
 
     std::vector<Metric> finish(Evaluation& evaluation) override {
-        Inside* inside = inside_of(evaluation, "attention");
-        if (inside == nullptr) return {};
+        if (!require_open_model(evaluation, "attention")) return {};
+        Predictor& model = evaluation.predictor();
         std::vector<Metric> metrics;
         for (const Split& split : tests_among(evaluation.splits())) {
-            for (const Gaze& gaze : watch(evaluation, *inside, split)) {
+            for (const Gaze& gaze : watch(evaluation, model, split)) {
                 const std::string slice = fmt::format("layer={}/head={}", gaze.layer, gaze.head);
                 metrics.push_back({split.name, slice, "top_weight", gaze.top_weight.proportion()});
                 metrics.push_back({split.name, slice, "tokens_back", gaze.tokens_back.mean()});
@@ -66,7 +66,7 @@ class Attention : public Evaluator, public Explains {
     }
 
   private:
-    std::vector<Gaze> watch(Evaluation& evaluation, Inside& inside, const Split& split) {
+    std::vector<Gaze> watch(Evaluation& evaluation, Predictor& model, const Split& split) {
         const Task& task = evaluation.task();
         const std::int64_t count = std::min(questions_, split.examples);
         const auto index_at = sample_of(task, split, count);
@@ -75,7 +75,7 @@ class Attention : public Evaluator, public Explains {
             const Example example = task.example(split, index_at(rank));
             const std::string cluster =
                 cluster_of(task, split, index_at(rank), example, example.questions.at(0));
-            Recording recording = inside.record(example, 0);
+            Recording recording = model.record(example, 0);
             std::erase_if(recording.activations,
                           [](const Activation& one) { return one.site.tap != attention_tap; });
             if (recording.activations.empty()) return {};

@@ -11,7 +11,7 @@ namespace {
 
 using namespace tomnn;
 
-class Calibration : public Evaluator, public Explains {
+class Calibration : public Evaluator {
   public:
     static Options options() {
         return {Option::integer("bins", 15, "Equal bins of confidence, for the calibration error.")

@@ -49,7 +49,7 @@ struct Sample {
     std::vector<std::string> clusters;
 };
 
-class HeadRemoval : public Evaluator, public Explains {
+class HeadRemoval : public Evaluator {
   public:
     static Options options() {
         return {Option::integer("questions", 256, "Of each test split.").range(1, 1e6)};
@@ -58,17 +58,16 @@ class HeadRemoval : public Evaluator, public Explains {
         : questions_(setup.settings.integer("questions")) {}
 
     std::vector<Metric> finish(Evaluation& evaluation) override {
-        Inside* inside = inside_of(evaluation, "head_removal");
-        if (inside == nullptr) return {};
+        if (!require_open_model(evaluation, "head_removal")) return {};
+        Predictor& model = evaluation.predictor();
         std::vector<Metric> metrics;
         for (const Split& split : tests_among(evaluation.splits())) {
             Sample sample(evaluation, split, questions_);
             if (sample.trials.empty()) continue;
-            const std::vector<Prediction> whole = inside->predict_with(sample.trials);
-            for (const Edit& removal : removals_in(inside->record(*sample.trials[0].example, 0))) {
+            const std::vector<Prediction> whole = model.predict_with(sample.trials);
+            for (const Edit& removal : removals_in(model.record(*sample.trials[0].example, 0))) {
                 for (Trial& trial : sample.trials) trial.edits = {removal};
-                compare(split, removal, sample, whole, inside->predict_with(sample.trials),
-                        metrics);
+                compare(split, removal, sample, whole, model.predict_with(sample.trials), metrics);
             }
         }
         if (metrics.empty()) evaluation.warn("head_removal: this model has no attention");

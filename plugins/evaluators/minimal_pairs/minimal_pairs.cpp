@@ -5,7 +5,6 @@
 #include "tomnn/findings.hpp"
 #include "tomnn/plugin.hpp"
 #include "tomnn/questions.hpp"
-#include "tomnn/task_abilities.hpp"
 
 namespace {
 
@@ -20,7 +19,7 @@ struct Collected {
     std::vector<std::string> clusters;  // of each pair
 };
 
-class MinimalPairs : public Evaluator, public Explains {
+class MinimalPairs : public Evaluator {
   public:
     static Options options() {
         return {Option::integer("pairs", 512, "At most this many pairs of each kind in each split.")
@@ -31,12 +30,10 @@ class MinimalPairs : public Evaluator, public Explains {
 
     std::vector<Metric> finish(Evaluation& evaluation) override {
         std::vector<Metric> metrics;
-        if (const auto* task = dynamic_cast<const Pairs*>(&evaluation.task())) {
-            for (const Split& split : evaluation.splits()) {
-                for (const std::string& kind : task->pair_kinds(split)) {
-                    score(split, "pair=" + kind, collect(evaluation, split, kind),
-                          evaluation.predictor(), metrics);
-                }
+        for (const Split& split : evaluation.splits()) {
+            for (const std::string& kind : evaluation.task().pair_kinds(split)) {
+                score(split, "pair=" + kind, collect(evaluation, split, kind),
+                      evaluation.predictor(), metrics);
             }
         }
         if (metrics.empty()) {
@@ -85,7 +82,7 @@ class MinimalPairs : public Evaluator, public Explains {
         for (std::int64_t rank = 0; rank < std::min(split.examples, wanted_ * tries_per_pair) &&
                                     std::ssize(examples) < 2 * wanted_;
              ++rank) {
-            auto pair = dynamic_cast<const Pairs&>(task).pair(split, kind, order(rank));
+            auto pair = task.pair(split, kind, order(rank));
             if (pair && !evaluation.was_trained_on(pair->first) &&
                 !evaluation.was_trained_on(pair->second)) {
                 clusters.push_back(

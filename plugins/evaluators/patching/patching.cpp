@@ -13,7 +13,6 @@
 #include "tomnn/inside.hpp"
 #include "tomnn/plugin.hpp"
 #include "tomnn/questions.hpp"
-#include "tomnn/task_abilities.hpp"
 
 namespace {
 
@@ -29,14 +28,14 @@ struct Patched {
 };
 
 /// None unless the pair has two answers among the same choices, and as many tokens in each story.
-std::optional<Patched> patch(const Pair& pair, Inside& inside) {
+std::optional<Patched> patch(const Pair& pair, Predictor& model) {
     const Question &first = pair.first.questions.at(0), &second = pair.second.questions.at(0);
     const std::size_t from = std::ranges::find(first.choices, first.answer) - first.choices.begin();
     const std::size_t to = std::ranges::find(first.choices, second.answer) - first.choices.begin();
     if (from == to || std::max(from, to) == first.choices.size() || first.choices != second.choices)
         return std::nullopt;
-    Patched patched{inside.record(pair.first, 0).tokens, 0, {}};
-    Recording source = inside.record(pair.second, 0);
+    Patched patched{model.record(pair.first, 0).tokens, 0, {}};
+    Recording source = model.record(pair.second, 0);
     const std::int64_t tokens = std::ssize(source.tokens);
     if (std::ssize(patched.tokens) != tokens) return std::nullopt;
     std::erase_if(source.activations, [](const Activation& one) {
@@ -58,7 +57,7 @@ std::optional<Patched> patch(const Pair& pair, Inside& inside) {
         }
     }
     std::vector<double> odds;
-    for (const Prediction& prediction : inside.predict_with(trials)) {
+    for (const Prediction& prediction : model.predict_with(trials)) {
         odds.push_back(std::log(prediction.probabilities[to]) -
                        std::log(prediction.probabilities[from]));
         if (!std::isfinite(odds.back())) return std::nullopt;
@@ -77,7 +76,7 @@ std::optional<Patched> patch(const Pair& pair, Inside& inside) {
     return patched;
 }
 
-class Patching : public Evaluator, public Explains {
+class Patching : public Evaluator {
   public:
     static Options options() {
         return {Option::integer("pairs", 16, "At most this many pairs of each kind in each split.")
@@ -87,14 +86,12 @@ class Patching : public Evaluator, public Explains {
         : wanted_(setup.settings.integer("pairs")), random_(setup.seed) {}
 
     std::vector<Metric> finish(Evaluation& evaluation) override {
-        Inside* inside = inside_of(evaluation, "patching");
-        if (inside == nullptr) return {};
+        if (!require_open_model(evaluation, "patching")) return {};
+        Predictor& model = evaluation.predictor();
         std::vector<Metric> metrics;
-        if (const auto* task = dynamic_cast<const Pairs*>(&evaluation.task())) {
-            for (const Split& split : evaluation.splits()) {
-                for (const std::string& kind : task->pair_kinds(split))
-                    study(evaluation, *inside, split, kind, metrics);
-            }
+        for (const Split& split : evaluation.splits()) {
+            for (const std::string& kind : evaluation.task().pair_kinds(split))
+                study(evaluation, model, split, kind, metrics);
         }
         if (metrics.empty()) {
             evaluation.warn(
@@ -140,7 +137,7 @@ class Patching : public Evaluator, public Explains {
     }
 
   private:
-    void study(const Evaluation& evaluation, Inside& inside, const Split& split,
+    void study(const Evaluation& evaluation, Predictor& model, const Split& split,
                const std::string& kind, std::vector<Metric>& metrics) {
         const Task& task = evaluation.task();
         const Permutation order(split.examples, random_.stream(split.name));
@@ -150,11 +147,11 @@ class Patching : public Evaluator, public Explains {
         for (std::int64_t rank = 0;
              rank < std::min(split.examples, wanted_ * tries_per_pair) && whole.count() < wanted_;
              ++rank) {
-            const auto pair = dynamic_cast<const Pairs&>(task).pair(split, kind, order(rank));
+            const auto pair = task.pair(split, kind, order(rank));
             if (!pair || evaluation.was_trained_on(pair->first) ||
                 evaluation.was_trained_on(pair->second))
                 continue;
-            const auto patched = patch(*pair, inside);
+            const auto patched = patch(*pair, model);
             if (!patched) continue;
             if (whole.count() == 0)
                 add_panel(fmt::format("{}, a {} pair", split.name, kind), *patched);

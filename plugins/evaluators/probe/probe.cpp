@@ -10,7 +10,6 @@
 #include "tomnn/plugin.hpp"
 #include "tomnn/questions.hpp"
 #include "tomnn/safetensors.hpp"
-#include "tomnn/task_abilities.hpp"
 
 namespace {
 
@@ -27,8 +26,14 @@ struct Sites {
     std::map<std::pair<std::string, std::string>, Target> targets;  // by family and target
 };
 
-Sites sites_of(const Evaluation& evaluation, const ProbeLabels& labels, const Split& split,
-               std::int64_t wanted) {
+bool has_labels(const Task& task, const Split& split) {
+    for (std::int64_t index = 0; index < std::min<std::int64_t>(split.examples, 1024); ++index) {
+        if (!task.probe_labels(split, index).empty()) return true;
+    }
+    return false;
+}
+
+Sites sites_of(const Evaluation& evaluation, const Split& split, std::int64_t wanted) {
     const Task& task = evaluation.task();
     Sites sites;
     const std::int64_t count = std::min(wanted, split.examples);
@@ -41,7 +46,7 @@ Sites sites_of(const Evaluation& evaluation, const ProbeLabels& labels, const Sp
             cluster_of(task, split, index, example, example.questions.at(0));
         example.questions.clear();
         std::map<std::string, std::int64_t> rows;
-        for (const ProbeLabel& label : labels.probe_labels(split, index)) {
+        for (const ProbeLabel& label : task.probe_labels(split, index)) {
             const auto [row, added] = rows.emplace(label.prompt, sites.indices.size());
             if (added) {
                 example.questions.push_back({label.prompt, "", {}});
@@ -88,7 +93,7 @@ std::string states_file(const Sites& sites, const HiddenStates& states) {
     return bytes;
 }
 
-class Probe : public Evaluator, public Explains {
+class Probe : public Evaluator {
   public:
     static Options options() {
         return {
@@ -104,25 +109,24 @@ class Probe : public Evaluator, public Explains {
 
     std::vector<Metric> finish(Evaluation& evaluation) override {
         const Task& task = evaluation.task();
-        const auto* labels = dynamic_cast<const ProbeLabels*>(&task);
-        auto* inspector = dynamic_cast<Inspector*>(&evaluation.predictor());
+        Predictor& model = evaluation.predictor();
         const std::vector<Split> all = task.splits();
         const auto fit_split = std::ranges::find(all, Role::validation, &Split::role);
         const auto test_split = std::ranges::find(evaluation.splits(), Role::test, &Split::role);
-        if (labels == nullptr || inspector == nullptr || fit_split == all.end() ||
-            test_split == evaluation.splits().end()) {
+        if (fit_split == all.end() || test_split == evaluation.splits().end() ||
+            !has_labels(task, *fit_split)) {
             evaluation.warn(
                 "probe: needs a task with probe labels, a validation split and an evaluated test "
                 "split");
             return {};
         }
-        const Sites fit = sites_of(evaluation, *labels, *fit_split, settings_.integer("scenes"));
-        const Sites test = sites_of(evaluation, *labels, *test_split, settings_.integer("scenes"));
+        const Sites fit = sites_of(evaluation, *fit_split, settings_.integer("scenes"));
+        const Sites test = sites_of(evaluation, *test_split, settings_.integer("scenes"));
         if (test.examples.empty()) return {};
         std::map<std::pair<std::string, std::string>, Tally> tallies;  // by slice and metric
         for (const bool untrained : {false, true}) {
-            const HiddenStates fit_states = inspector->hidden_states(fit.examples, untrained);
-            const HiddenStates test_states = inspector->hidden_states(test.examples, untrained);
+            const HiddenStates fit_states = model.hidden_states(fit.examples, untrained);
+            const HiddenStates test_states = model.hidden_states(test.examples, untrained);
             if (test_states.layers.empty()) {
                 evaluation.warn("probe: this model does not show its hidden states");
                 return {};

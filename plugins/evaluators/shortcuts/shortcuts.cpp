@@ -8,13 +8,12 @@
 #include "tomnn/findings.hpp"
 #include "tomnn/plugin.hpp"
 #include "tomnn/questions.hpp"
-#include "tomnn/rules.hpp"
 
 namespace {
 
 using namespace tomnn;
 
-struct Rule {
+struct RuleScore {
     Tally score, agreement, margin, where_wrong;
 
     /// `right` and `agrees` are probabilities, for a rule that guesses.
@@ -43,7 +42,7 @@ struct Rule {
     }
 };
 
-using Rules = std::map<std::string, std::map<std::string, Rule>>;  // by split and name
+using Rules = std::map<std::string, std::map<std::string, RuleScore>>;  // by split and name
 
 /// A rule or a rival, over all the questions of some splits that it answers.
 struct Overall {
@@ -62,7 +61,7 @@ struct Overall {
 /// The closest first.
 std::vector<Overall> overall(const Rules& rules, const std::vector<Split>& splits,
                              const std::string& kind) {
-    std::map<std::string, Rule> by_name;
+    std::map<std::string, RuleScore> by_name;
     for (const Split& split : splits) {
         if (!rules.contains(split.name)) continue;
         for (const auto& [name, rule] : rules.at(split.name)) {
@@ -126,7 +125,7 @@ Sentence on_following(const Overall& rule, const TellingSplits& telling) {
             questions + ", and agrees with the nearest, " + rule.name + ", on ", agreement, "."};
 }
 
-class Shortcuts : public Evaluator, public RuleObserver, public Explains {
+class Shortcuts : public Evaluator {
   public:
     static Options options() { return {}; }
     explicit Shortcuts(const EvaluatorSetup& /*setup*/) {}
@@ -134,16 +133,14 @@ class Shortcuts : public Evaluator, public RuleObserver, public Explains {
     void observe(const Observation& seen) override {
         auto& rules = rules_[seen.split.name];
         for (const auto& [name, answer] : seen.question.baselines) rules[name].add(seen, answer);
-    }
-
-    void observe_rules(const Observation& seen, const Guesses& guesses,
-                       const RuleAnswers& rivals) override {
-        for (const auto& [name, guess] : guesses) {
-            rules_[seen.split.name][name].add(
-                seen, chance_of(seen.question, guess, seen.question.answer),
-                chance_of(seen.question, guess, seen.prediction.choice));
+        for (const Rule& rule : seen.question.rules) {
+            if (rule.kind == RuleKind::rival) {
+                rivals_[seen.split.name][rule.name].add(seen, rule.answers[0]);
+            } else {
+                rules[rule.name].add(seen, chance_of(seen.question, rule, seen.question.answer),
+                                     chance_of(seen.question, rule, seen.prediction.choice));
+            }
         }
-        for (const auto& [name, answer] : rivals) rivals_[seen.split.name][name].add(seen, answer);
     }
 
     std::vector<Metric> finish(Evaluation& evaluation) override {

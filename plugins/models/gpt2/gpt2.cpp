@@ -23,7 +23,7 @@ struct Block : nn::Block {
     }
 };
 
-class Gpt2 : public nn::Stack, public nn::HuggingFaceExport {
+class Gpt2 : public nn::Stack {
   public:
     static Options options() {
         return nn::shape_options({Option::integer("positions", 0,

@@ -20,7 +20,7 @@ struct Block : nn::Block {
     }
 };
 
-class Llama : public nn::Stack, public nn::HuggingFaceExport {
+class Llama : public nn::Stack {
   public:
     static Options options() { return nn::shape_options(nn::rotary_options()); }
 

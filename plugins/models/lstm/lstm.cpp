@@ -15,7 +15,7 @@ namespace {
 using namespace tomnn;
 using nn::Tensor;
 
-class Lstm : public nn::Model, public nn::ShowsStates {
+class Lstm : public nn::Model {
   public:
     static Options options() { return nn::shape_options(); }
 

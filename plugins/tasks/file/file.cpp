@@ -8,12 +8,11 @@
 #include <optional>
 #include <set>
 
+#include "../data_version.hpp"
 #include "loading.hpp"
 #include "split_names.hpp"
 #include "story_rules.hpp"
-#include "tomnn/data_abilities.hpp"
 #include "tomnn/plugin.hpp"
-#include "tomnn/task_abilities.hpp"
 #include "tomnn/text.hpp"
 #include "tomnn/words.hpp"
 
@@ -33,12 +32,7 @@ struct Source {
     std::optional<data_file::StoryRules> rules = {};
 };
 
-class FileTask : public Task,
-                 public BareExamples,
-                 public Stories,
-                 public Guessing,
-                 public Rivals,
-                 public OutsideData {
+class FileTask : public Task {
   public:
     static Options options() {
         return {
@@ -86,7 +80,7 @@ class FileTask : public Task,
         add("validation", Role::validation, settings.text("validation"));
         std::vector<std::string> tests = settings.texts("test");
         std::erase(tests, "");
-        const auto names = data_file::test_split_names(tests, setup.data_version > 2);
+        const auto names = data_file::test_split_names(tests, data_version(setup) > 2);
         for (std::size_t at = 0; at < tests.size(); ++at) add(names[at], Role::test, tests[at]);
         if (splits_.empty()) {
             settings.reject("test", "names no file, nor does task.train; give at least one");
@@ -107,51 +101,39 @@ class FileTask : public Task,
 
     Example bare_example(const Split& split, std::int64_t index) const override {
         Example example = item(split, index).example;
-        if (open_ended(split, index))
-            example.questions[0].choices = sources_.at(split.name).answers;
+        Question& question = example.questions[0];
+        question.open_ended = !sequences_ && question.choices.empty();
+        if (question.open_ended) question.choices = sources_.at(split.name).answers;
         return example;
     }
 
+    /// Baselines that a file gives stay as they are, so that an exported split reads back
+    /// unchanged. Our shortcuts then go among the rules.
     Example example(const Split& split, std::int64_t index) const override {
         Example example = bare_example(split, index);
-        for (const auto& rule : story_rules(split, index)) {
-            if (is_baseline(rule, item(split, index))) {
-                example.questions[0].baselines.emplace_back(rule.first, rule.second[0]);
+        Question& question = example.questions[0];
+        const RuleAnswers& given = item(split, index).example.questions[0].baselines;
+        for (Rule& rule : story_rules(split, index)) {
+            if (given.empty() && rule.name != data_file::guessing_rule && !rule.answers.empty()) {
+                question.baselines.emplace_back(rule.name, rule.answers[0]);
+            } else if (std::ranges::count(given, rule.name, &RuleAnswers::value_type::first) == 0) {
+                question.rules.push_back(std::move(rule));
             }
         }
         return example;
     }
 
-    std::vector<Guesses> guesses(const Split& split, std::int64_t index) const override {
-        const Item& own = item(split, index);
-        Guesses rules = story_rules(split, index);
-        std::erase_if(rules, [&](const auto& rule) {
-            return is_baseline(rule, own) ||
-                   std::ranges::count(own.example.questions[0].baselines, rule.first,
-                                      &RuleAnswers::value_type::first) > 0;
-        });
-        return {rules};
-    }
-
-    Guesses rules_among(const Split& split, std::int64_t index,
-                        const std::vector<std::string>& choices) const override {
+    std::vector<Rule> rules_among(const Split& split, std::int64_t index,
+                                  const std::vector<std::string>& choices) const override {
         const Example& example = item(split, index).example;
         return data_file::StoryRules(choices, case_sensitive_).apply(text_of(example));
     }
 
-    std::vector<RuleAnswers> rivals(const Split& split, std::int64_t index) const override {
-        return {item(split, index).rivals};
-    }
-
     std::string story(const Split& split, std::int64_t index) const override {
-        const Item& own = item(split, index);
-        return own.story.empty() ? own.example.context : own.story;
+        return item(split, index).story;
     }
 
-    bool open_ended(const Split& split, std::int64_t index) const override {
-        return !sequences_ && item(split, index).example.questions[0].choices.empty();
-    }
-
+    bool reads_files() const override { return true; }
     std::vector<std::string> side_files() const override { return traces_; }
 
   private:
@@ -159,18 +141,11 @@ class FileTask : public Task,
         return sources_.at(split.name).items.at(index);
     }
 
-    /// Baselines that a file gives stay as they are, so that an exported split reads back
-    /// unchanged. Our rules then count among the guesses.
-    static bool is_baseline(const Guesses::value_type& rule, const Item& item) {
-        return rule.first != data_file::guessing_rule && !rule.second.empty() &&
-               item.example.questions[0].baselines.empty();
-    }
-
     static const std::string& text_of(const Example& example) {
         return example.context.empty() ? example.questions[0].prompt : example.context;
     }
 
-    Guesses story_rules(const Split& split, std::int64_t index) const {
+    std::vector<Rule> story_rules(const Split& split, std::int64_t index) const {
         const Example& example = item(split, index).example;
         const std::vector<std::string>& choices = example.questions[0].choices;
         return choices.empty() ? sources_.at(split.name).rules->apply(text_of(example))
@@ -205,7 +180,7 @@ class FileTask : public Task,
             if (std::ranges::none_of(source.items, open)) continue;
             std::set<std::string_view> answers;
             for (const Split& other : splits_) {
-                const bool as_in_1_0 = setup.data_version == 1 && split.role != Role::test;
+                const bool as_in_1_0 = data_version(setup) == 1 && split.role != Role::test;
                 if (&other != &split && other.role >= split.role && !as_in_1_0) continue;
                 for (const Item& item : sources_.at(other.name).items) {
                     answers.insert(item.example.questions[0].answer);
@@ -227,7 +202,7 @@ class FileTask : public Task,
     /// A label is one token wherever it stands, unless answers are sequences. Only those of
     /// training may become words, and a line break only if training has one.
     void collect_words(const TaskSetup& setup) {
-        const bool as_in_1_0 = setup.data_version == 1;
+        const bool as_in_1_0 = data_version(setup) == 1;
         const WordBreaks breaks = as_in_1_0 ? WordBreaks::ascii : WordBreaks::unicode;
         std::set<std::string_view> words;
         const auto add_label = [&](std::string_view label) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "../data_version.hpp"
 #include "spelling.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/text.hpp"
@@ -27,7 +28,7 @@ Fields fields_of(const tomnn::TaskSetup& setup) {
                   .header = settings.text("header"),
                   .separator = settings.text("separator"),
                   .sequences = setup.sequences,
-                  .as_in_1_6 = setup.data_version < 3};
+                  .as_in_1_6 = data_version(setup) < 3};
     if (std::holds_alternative<std::string>(settings.entries().at("choices_field").value)) {
         fields.choices = settings.text("choices_field");
     } else if (settings.texts("choices_field").size() == 1) {

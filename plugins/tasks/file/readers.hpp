@@ -7,14 +7,13 @@
 #include <string_view>
 #include <vector>
 
-#include "tomnn/rules.hpp"
+#include "tomnn/task.hpp"
 
 namespace data_file {
 
 /// One question of a file.
 struct Item {
     tomnn::Example example;
-    tomnn::RuleAnswers rivals = {};
     std::string story = {};  ///< tells its story from others, where the context does not
     /// The choice in the column that the answer names, if it names one.
     std::string named_choice = {};

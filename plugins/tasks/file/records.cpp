@@ -251,7 +251,9 @@ Item item_of(const Json& json, const Fields& fields, const std::string& place) {
             fmt::format("{}: a record must be a JSON object, not {}", place, json.type_name()));
     }
     const Record record{json, place, fields};
-    Item item{{"", {{}}}, record.rules("rivals")};
+    Item item{{"", {{}}}};
+    for (const auto& [name, given] : record.rules("rivals"))
+        item.example.questions[0].rules.push_back({name, {given}, tomnn::RuleKind::rival});
     tomnn::Question& question = item.example.questions[0];
     question.prompt = record.filled(
         record.passage(record.need(fields.prompt, "prompt_field"), fields.prompt), fields.prompt);

@@ -14,9 +14,9 @@ namespace {
 
 template <class Visit>
 void each_rule_answer(Item& item, const Visit& visit) {
-    for (auto* rules : {&item.example.questions[0].baselines, &item.rivals}) {
-        for (auto& [rule, answer] : *rules) visit(answer);
-    }
+    tomnn::Question& question = item.example.questions[0];
+    for (auto& [rule, answer] : question.baselines) visit(answer);
+    for (tomnn::Rule& rule : question.rules) std::ranges::for_each(rule.answers, visit);
 }
 
 /// A written answer of several words, or one taken from the question, may be about letter case.

@@ -43,7 +43,7 @@ std::vector<std::string> StoryRules::named_in(std::string_view story) const {
     return named;
 }
 
-tomnn::Guesses StoryRules::apply(std::string_view story) const {
+std::vector<tomnn::Rule> StoryRules::apply(std::string_view story) const {
     const std::vector<std::string> named = named_in(story);
     std::vector<std::string> different, first, last, most_frequent;
     std::map<std::string_view, int> counts;

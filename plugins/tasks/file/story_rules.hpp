@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tomnn/rules.hpp"
+#include "tomnn/task.hpp"
 
 namespace data_file {
 
@@ -18,7 +18,7 @@ class StoryRules {
 
     /// A guess among the answers that `story` names, and the first, the last and the most frequent
     /// of them. Where it names none, each guesses among all choices.
-    tomnn::Guesses apply(std::string_view story) const;
+    std::vector<tomnn::Rule> apply(std::string_view story) const;
 
   private:
     struct Answer {

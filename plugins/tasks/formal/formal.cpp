@@ -6,17 +6,16 @@
 #include <map>
 #include <set>
 
+#include "../data_version.hpp"
 #include "languages.hpp"
-#include "tomnn/data_abilities.hpp"
 #include "tomnn/plugin.hpp"
-#include "tomnn/task_abilities.hpp"
 
 namespace {
 
 using namespace tomnn;
 using formal::Symbols;
 
-class Formal : public Task, public FairWhenSpread, public SplitNotes, public HoldsOut {
+class Formal : public Task {
   public:
     static Options options() {
         constexpr int longest = 16000;
@@ -48,22 +47,19 @@ class Formal : public Task, public FairWhenSpread, public SplitNotes, public Hol
         for (const std::int64_t length : settings.integers("test_lengths")) {
             add(fmt::format("test_l{}", length), Role::test, length);
             const std::int64_t fitted = language_.fit(length);
-            if (setup.data_version > 2 && fitted >= language_.shortest_divisible &&
+            splits_.back().note = {
+                fmt::format("Length {}", length),
+                fmt::format("Strings of length {}; those of training have up to {}.", fitted,
+                            language_.fit(lengths_.at("train"))),
+                "Tests", "length", static_cast<double>(length)};
+            if (data_version(setup) > 2 && fitted >= language_.shortest_divisible &&
                 trains_on(fitted))
                 short_tests_.insert(fitted);
         }
     }
 
     std::vector<Split> splits() const override { return splits_; }
-
-    SplitNote note(const Split& split) const override {
-        if (split.role != Role::test) return {};
-        const std::int64_t length = lengths_.at(split.name);
-        return {fmt::format("Length {}", length),
-                fmt::format("Strings of length {}; those of training have up to {}.",
-                            language_.fit(length), language_.fit(lengths_.at("train"))),
-                "Tests", "length", static_cast<double>(length)};
-    }
+    bool fair_when_spread() const override { return true; }
 
     Lexicon lexicon() const override {
         Lexicon lexicon{language_.words};
@@ -87,8 +83,9 @@ class Formal : public Task, public FairWhenSpread, public SplitNotes, public Hol
                   .baselines = language_.shortcuts(symbols)}}};
     }
 
-    std::string trained_part(const Split& split, const Task& trained) const override {
-        const auto& other = dynamic_cast<const Formal&>(trained);
+    std::optional<std::string> trained_part(const Split& split,
+                                            const Task& trained) const override {
+        const auto& other = static_cast<const Formal&>(trained);
         const std::int64_t length = language_.fit(lengths_.at(split.name));
         if (&other.language_ != &language_ || length >= language_.shortest_divisible ||
             !other.trains_on(length))

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "tomnn/random.hpp"
-#include "tomnn/rules.hpp"
+#include "tomnn/task.hpp"
 
 namespace formal {
 

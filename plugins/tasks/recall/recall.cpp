@@ -6,15 +6,14 @@
 #include <numeric>
 #include <set>
 
-#include "tomnn/data_abilities.hpp"
+#include "../data_version.hpp"
 #include "tomnn/plugin.hpp"
-#include "tomnn/task_abilities.hpp"
 
 namespace {
 
 using namespace tomnn;
 
-class Recall : public Task, public FairWhenSpread, public SplitNotes {
+class Recall : public Task {
   public:
     static Options options() {
         return {
@@ -33,7 +32,7 @@ class Recall : public Task, public FairWhenSpread, public SplitNotes {
     explicit Recall(const TaskSetup& setup)
         : random_(Random(setup.seed).stream("recall")),
           keys_(setup.settings.integer("keys")),
-          data_version_(setup.data_version) {
+          data_version_(data_version(setup)) {
         const Settings& settings = setup.settings;
         for (std::int64_t value = 0; value < settings.integer("values"); ++value) {
             values_.push_back(fmt::format("v{}", value));
@@ -52,19 +51,15 @@ class Recall : public Task, public FairWhenSpread, public SplitNotes {
         add("validation", Role::validation, "pairs", settings.integer("pairs"));
         for (const std::int64_t pairs : settings.integers("test_pairs")) {
             add(fmt::format("test_p{}", pairs), Role::test, "test_pairs", pairs);
+            splits_.back().note = {fmt::format("{} pairs", pairs),
+                                   fmt::format("Contexts with {} pairs; those of training have {}.",
+                                               pairs, pairs_.at("train")),
+                                   "Tests", "pairs", static_cast<double>(pairs)};
         }
     }
 
     std::vector<Split> splits() const override { return splits_; }
-
-    SplitNote note(const Split& split) const override {
-        if (split.role != Role::test) return {};
-        const std::int64_t pairs = pairs_.at(split.name);
-        return {fmt::format("{} pairs", pairs),
-                fmt::format("Contexts with {} pairs; those of training have {}.", pairs,
-                            pairs_.at("train")),
-                "Tests", "pairs", static_cast<double>(pairs)};
-    }
+    bool fair_when_spread() const override { return true; }
 
     Lexicon lexicon() const override {
         Lexicon lexicon{values_, {",", ".", "The value of"}};

@@ -8,6 +8,7 @@
 #include <numeric>
 #include <set>
 
+#include "../data_version.hpp"
 #include "deep.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/text.hpp"
@@ -130,7 +131,7 @@ struct PoolReader {
                     "{}: '{}' looks like several words; put one on each line", place, trimmed));
             }
             words.push_back(tomnn::single_spaced(trimmed));
-            if (setup.data_version > 2) words.back() = tomnn::to_nfc(words.back());
+            if (data_version(setup) > 2) words.back() = tomnn::to_nfc(words.back());
             if (const auto [first, added] = places.emplace(words.back(), place); !added) {
                 throw InputError(fmt::format("{}: '{}' is also at {}; every word must be different",
                                              place, trimmed, first->second));

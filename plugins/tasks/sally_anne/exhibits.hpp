@@ -1,7 +1,7 @@
 #pragma once
 
 #include "population.hpp"
-#include "tomnn/task_abilities.hpp"
+#include "tomnn/task.hpp"
 
 namespace sally_anne {
 

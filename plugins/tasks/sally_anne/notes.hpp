@@ -3,7 +3,7 @@
 // What the report says of this task.
 
 #include "config.hpp"
-#include "tomnn/task_abilities.hpp"
+#include "tomnn/task.hpp"
 
 namespace sally_anne {
 

@@ -10,9 +10,7 @@
 #include "exhibits.hpp"
 #include "notes.hpp"
 #include "pairs.hpp"
-#include "tomnn/data_abilities.hpp"
 #include "tomnn/plugin.hpp"
-#include "tomnn/rules.hpp"
 
 namespace sally_anne {
 namespace {
@@ -33,16 +31,7 @@ struct Source {
     mutable std::vector<Query> picked = {};
 };
 
-class SallyAnne : public Task,
-                  public BareExamples,
-                  public Pairs,
-                  public ProbeLabels,
-                  public Exhibits,
-                  public FairWhenSpread,
-                  public Rivals,
-                  public Scratchpads,
-                  public SplitNotes,
-                  public HoldsOut {
+class SallyAnne : public Task {
   public:
     static Options options() { return Config::options(); }
 
@@ -64,7 +53,7 @@ class SallyAnne : public Task,
             splits_.push_back(
                 {name, role, scenes,
                  pick != Pick::all ? 1 : std::min(config_.questions_per_scene, different),
-                 "structure"});
+                 "structure", note_on(name, order, config_)});
             sources_.try_emplace(name, splits_.back(), &population, order, pick,
                                  Random(setup.seed).stream("questions").stream(name));
         };
@@ -92,6 +81,7 @@ class SallyAnne : public Task,
     }
 
     std::vector<Split> splits() const override { return splits_; }
+    bool fair_when_spread() const override { return true; }
 
     Lexicon lexicon() const override {
         Lexicon lexicon{{}, phrases_of(config_.wording, config_.distractor_probability > 0)};
@@ -165,46 +155,16 @@ class SallyAnne : public Task,
         return labels;
     }
 
-    bool has_scratchpads() const override { return config_.wording.scratchpad; }
-
-    std::vector<std::string> scratchpads(const Split& split, std::int64_t index) const override {
-        const Source& source = sources_.at(split.name);
-        const auto [scene, queries] = asked(source, index);
-        std::vector<std::string> texts;
-        for (const Query& query : queries) texts.push_back(scratchpad_of(scene, query.named));
-        return texts;
-    }
-
-    SplitNote note(const Split& split) const override {
-        return note_on(split.name, sources_.at(split.name).order, config_);
-    }
     std::map<std::string, std::string> captions() const override { return figure_captions(); }
 
     std::vector<Exhibit> exhibits() const override {
         return make_exhibits(populations_, config_.wording);
     }
 
-    std::vector<RuleAnswers> rivals(const Split& split, std::int64_t index) const override {
-        const Source& source = sources_.at(split.name);
-        std::vector<RuleAnswers> answers(source.split.questions_per_example);
-        if (source.order > 0 && source.order < lowest_deep_order) return answers;
-        const auto [scene, queries] = asked(source, index);
-        const Witnesses witnesses(scene);
-        for (std::size_t number = 0; number < queries.size(); ++number) {
-            const Characters& named = queries[number].named;
-            if (std::ssize(named) < lowest_deep_order) continue;
-            for (std::size_t rival = 0; rival < rival_rules.size(); ++rival) {
-                answers[number].emplace_back(
-                    rival_rules[rival].name,
-                    scene.containers[witnesses.rival_answer(rival, named)]);
-            }
-        }
-        return answers;
-    }
-
-    std::string trained_part(const Split& split, const Task& trained) const override {
+    std::optional<std::string> trained_part(const Split& split,
+                                            const Task& trained) const override {
         return shared_material(*sources_.at(split.name).population,
-                               dynamic_cast<const SallyAnne&>(trained).populations_.training,
+                               static_cast<const SallyAnne&>(trained).populations_.training,
                                config_.hold_out);
     }
 
@@ -251,6 +211,7 @@ class SallyAnne : public Task,
         Question question{prompt_of(scene, query.named, config_.wording),
                           std::string(scene.containers[answer_to(scene, query.named)]),
                           {scene.containers.begin(), scene.containers.end()}};
+        if (config_.wording.scratchpad) question.scratchpad = scratchpad_of(scene, query.named);
         if (!annotated) return question;
         question.tags = {{"order", std::ssize(query.named)},
                          {"structure", source.population->structure_number(query.scene)}};
@@ -261,6 +222,15 @@ class SallyAnne : public Task,
         question.baselines.reserve(guesses.size());
         for (std::size_t rule = 0; rule < guesses.size(); ++rule) {
             question.baselines.emplace_back(rule_names[rule], scene.containers[guesses[rule]]);
+        }
+        if (std::ssize(query.named) < lowest_deep_order) return question;
+        const Witnesses witnesses(scene);
+        question.rules.reserve(rival_rules.size());
+        for (std::size_t rival = 0; rival < rival_rules.size(); ++rival) {
+            question.rules.push_back(
+                {std::string(rival_rules[rival].name),
+                 {std::string(scene.containers[witnesses.rival_answer(rival, query.named)])},
+                 RuleKind::rival});
         }
         return question;
     }

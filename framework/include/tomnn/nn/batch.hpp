@@ -13,7 +13,7 @@ using at::Tensor;
 /// By default a row is one question behind its context, padded on the right, and the tensors
 /// "per token" are [rows, length].
 ///
-/// For a model that derives from PackedRows they are [tokens], without padding, and a row is a
+/// For a model with Model::packed_rows() they are [tokens], without padding, and a row is a
 /// tree in depth-first order: a context, with its questions hanging from it.
 ///
 /// Either way an index of a token counts through the flattened tensor.

@@ -5,11 +5,8 @@
 
 #include <cstdint>
 #include <functional>
-#include <string>
-#include <vector>
 
 #include "tomnn/nn/batch.hpp"
-#include "tomnn/nn/distinct.hpp"
 
 namespace tomnn::nn {
 
@@ -32,28 +29,10 @@ Tensor gather(const Tensor& table, const Tensor& indices);
 /// x plus, per channel, the sum over i of weight[i] times the token i places back.
 Tensor short_convolution(const Tensor& x, const Tensor& weight, const Batch& batch);
 
-/// [positions, 2, head width]: the cosines and signed sines that attention() takes. It turns
-/// channel i with channel i + width / 2, as Hugging Face does.
-Tensor rotary_table(std::int64_t positions, std::int64_t head_width, double base);
-/// Causal attention, from [tokens, queries | keys | values]. `rotary` may be undefined. With
-/// `distinct`, the input and the output have a row for each of those tokens only.
-Tensor attention(const Tensor& qkv, const Batch& batch, Heads heads, const Tensor& rotary,
-                 const DistinctTokens& distinct = {});
-/// The same, for the read-outs alone: [readouts, queries] and [tokens, keys | values]. The
-/// queries must come from Batch::read, so that read-outs at one token ask the same.
-Tensor attention_at_readouts(const Tensor& queries, const Tensor& keys_and_values,
-                             const Batch& batch, Heads heads, const Tensor& rotary);
-
 /// layer(x). If the batch asks for checkpointing, the layer's activations are dropped and it runs
 /// again in the backward pass. It gets the same random numbers from LibTorch both times, and may
 /// refer to `batch`.
 Tensor checkpointed(const Batch& batch, const Tensor& x,
                     std::function<Tensor(const Tensor&)> layer);
-
-/// The kernels that this processor can run, best first. The last is "libtorch", the plain
-/// versions. The best is in use unless the variable TOMNN_KERNELS names another.
-std::vector<std::string> available_kernels();
-std::string current_kernels();
-void use_kernels(const std::string& name);
 
 }  // namespace tomnn::nn

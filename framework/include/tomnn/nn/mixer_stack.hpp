@@ -19,7 +19,6 @@ std::shared_ptr<Mixer> make_mixer(const ModelSetup& setup) {
 
 /// A stack whose options list its mixers: attention, gru, scan, delta, and a plugin's `own`. A
 /// block is a mixer behind a short convolution, then a GELU feed-forward, each after an RMSNorm.
-/// Since API 1.2.
 class MixerStack : public Stack {
   public:
     /// `mixers` is the default list. `more` are further options, which a mixer reads from

@@ -1,6 +1,6 @@
 #pragma once
 
-// The built-in mixers. recurrences.hpp has the equations of all but attention. Since API 1.2.
+// The built-in mixers. recurrences.hpp has the equations of all but attention.
 
 #include "tomnn/nn/parts.hpp"
 

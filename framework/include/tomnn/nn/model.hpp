@@ -4,11 +4,13 @@
 //
 //     TOMNN_MODEL(MyModel, "my_model", "One line on what it is")
 //
-// The class needs `static tomnn::Options options()`, a constructor from tomnn::ModelSetup and,
-// unless it is an nn::Stack, `static tomnn::ModelCost cost(const tomnn::ModelSetup&)`. The host
-// calls cost() before any work starts, so that is the place to reject options that do not fit
-// together; for a stack, the constructor is. `static std::vector<std::string> test_time_options()`
-// may name options that change no parameter's shape, and that `tomnn evaluate` can therefore set.
+// The class needs `static tomnn::Options options()` and a constructor from tomnn::ModelSetup, which
+// is the place to reject options that do not fit together. Two more static members are optional:
+//
+// - `tomnn::ModelCost cost(const tomnn::ModelSetup&)`. Without it, the host builds the model on
+//   memory that is never filled, and counts what a few tokens take.
+// - `std::vector<std::string> test_time_options()` names options that change no parameter's shape,
+//   and that `tomnn evaluate` can therefore set.
 
 #include <torch/nn/module.h>
 #include <torch/version.h>
@@ -23,52 +25,49 @@
 
 namespace tomnn::nn {
 
-class Model : public torch::nn::Module {
-  public:
-    /// Logits of the token after each read-out: [readouts, vocabulary].
-    virtual Tensor forward(const Batch& batch) = 0;
-};
-
-// Optional interfaces, which a model may also derive from.
-
-/// The model follows `positions`, `previous` and `ends`, so it takes rows that are trees.
-class PackedRows {
-  public:
-    virtual ~PackedRows() = default;
-};
-
-class ShowsStates {
-  public:
-    virtual ~ShowsStates() = default;
-    /// The embedding, then each layer's output: [readouts, width] each.
-    virtual std::vector<Tensor> hidden_states(const Batch& batch) = 0;
-};
+class Stack;
 
 struct HuggingFaceModel {
     std::map<std::string, Value> config;
     std::map<std::string, Tensor> weights;
 };
 
-class HuggingFaceExport {
+/// Only forward() is required.
+class Model : public torch::nn::Module {
   public:
-    virtual ~HuggingFaceExport() = default;
-    virtual HuggingFaceModel hugging_face() const = 0;
+    /// Logits of the token after each read-out: [readouts, vocabulary].
+    virtual Tensor forward(const Batch& batch) = 0;
+    /// Whether it follows `positions`, `previous` and `ends`, and so takes rows that are trees.
+    virtual bool packed_rows() const { return false; }
+    /// For probes: the embedding, then each layer's output, [readouts, width] each.
+    virtual std::vector<Tensor> hidden_states(const Batch& /*batch*/) { return {}; }
+    /// For `tomnn export`, which refuses a model that gives no weights here.
+    virtual HuggingFaceModel hugging_face() const { return {}; }
+    /// The stack that does all of its crossing between tokens, if one does. With that, the host
+    /// caches its decoding, and evaluators can look inside.
+    virtual Stack* inner_stack() { return nullptr; }
 };
 
+}  // namespace tomnn::nn
+
+namespace tomnn::detail {
+
+using MakeModel = std::shared_ptr<nn::Model> (*)(const ModelSetup&);
+ModelCost count_cost(MakeModel make, const ModelSetup& setup);
+
 template <class Plugin>
-std::shared_ptr<Model> make_model(const ModelSetup& setup) {
+std::shared_ptr<nn::Model> make_model(const ModelSetup& setup) {
     return std::make_shared<Plugin>(setup);
 }
 
 template <class Plugin>
-ModelCost cost_of_model(const ModelSetup& setup) {
+ModelCost cost_of(const ModelSetup& setup) {
     if constexpr (requires { Plugin::cost(setup); }) {
-        return Plugin::cost(setup);
+        ModelCost cost = Plugin::cost(setup);
+        cost.packed_rows = cost.packed_rows || std::is_convertible_v<Plugin*, nn::Stack*>;
+        return cost;
     } else {
-        static_assert(
-            requires { &Plugin::derived_cost; },
-            "a model needs a static cost(), unless it is an nn::Stack");
-        return Plugin::derived_cost(&make_model<Plugin>, setup);
+        return count_cost(&make_model<Plugin>, setup);
     }
 }
 
@@ -78,11 +77,10 @@ std::vector<std::string> test_time_options_of() {
     return {};
 }
 
-}  // namespace tomnn::nn
+}  // namespace tomnn::detail
 
-#define TOMNN_MODEL(Class, name, summary)                                                 \
-    TOMNN_ENTRY_POINT("model", name, summary, TORCH_VERSION_MAJOR, TORCH_VERSION_MINOR,   \
-                      .options = &Class::options, .model = &tomnn::nn::make_model<Class>, \
-                      .model_cost = &tomnn::nn::cost_of_model<Class>,                     \
-                      .packed_rows = std::is_base_of_v<tomnn::nn::PackedRows, Class>,     \
-                      .test_time_options = &tomnn::nn::test_time_options_of<Class>)
+#define TOMNN_MODEL(Class, name, summary)                                                     \
+    TOMNN_ENTRY_POINT("model", name, summary, TORCH_VERSION_MAJOR, TORCH_VERSION_MINOR,       \
+                      .options = &Class::options, .model = &tomnn::detail::make_model<Class>, \
+                      .model_cost = &tomnn::detail::cost_of<Class>,                           \
+                      .test_time_options = &tomnn::detail::test_time_options_of<Class>)

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a Stack is made of. Since API 1.2.
+// What a Stack is made of.
 
 #include <cstdint>
 #include <memory>

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <string_view>
 
 #include "tomnn/nn/kernels.hpp"
@@ -12,36 +11,33 @@ namespace tomnn::nn {
 
 /// One forward pass of a Stack. Only its operations may cross from token to token: each follows
 /// the trees of the batch, so a model that uses no others is causal and encodes a scene once. How
-/// many rows "tokens" stands for, and in what order, is the pass's business. Since API 1.2.
+/// many rows "tokens" stands for, and in what order, is up to the pass.
 class Pass {
   public:
+    virtual ~Pass() = default;
+
     /// Causal attention with the stack's positions, from [tokens, queries | keys | values].
-    States attend(const States& qkv, Heads heads) const;
+    virtual States attend(const States& qkv, Heads heads) const = 0;
     /// x plus, per channel, the sum over i of weight[i] times the token i places back. An undefined
     /// weight leaves x as it is.
-    States convolve(const States& x, const Tensor& weight) const;
+    virtual States convolve(const States& x, const Tensor& weight) const = 0;
     /// h = decay * h[the token before] + input
-    Tensor scan(const Tensor& decay, const Tensor& input) const;
+    virtual Tensor scan(const Tensor& decay, const Tensor& input) const = 0;
     /// Any recurrence, in plain LibTorch: see nn::recur.
-    Tensor recur(const Tensor& input, at::IntArrayRef state_shape, const Cell& cell) const;
+    virtual Tensor recur(const Tensor& input, at::IntArrayRef state_shape,
+                         const Cell& cell) const = 0;
     /// Any other causal operation. It is given x with a row for each token of the batch. A model
     /// that calls this writes long answers without a cache.
-    Tensor across(const Tensor& x,
-                  const std::function<Tensor(const Tensor&, const Batch&)>& operation) const;
+    virtual Tensor across(
+        const Tensor& x,
+        const std::function<Tensor(const Tensor&, const Batch&)>& operation) const = 0;
 
-    /// x, unless an evaluator reads or changes it under that name: see inside.hpp. Since API 1.3.
-    States tap(std::string_view name, const States& x) const;
+    /// x, unless an evaluator reads or changes it under that name: see inside.hpp.
+    virtual States tap(std::string_view name, const States& x) const = 0;
     /// With the stack's rate, and only in training.
-    States dropout(const States& x) const;
+    virtual States dropout(const States& x) const = 0;
     /// [tokens]: how many tokens precede each in its own question.
-    Tensor positions() const;
-
-    struct Context;
-    explicit Pass(std::shared_ptr<Context> context) : context_(std::move(context)) {}
-    Context& context() const { return *context_; }
-
-  private:
-    std::shared_ptr<Context> context_;
+    virtual Tensor positions() const = 0;
 };
 
 }  // namespace tomnn::nn

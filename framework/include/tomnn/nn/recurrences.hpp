@@ -2,7 +2,7 @@
 
 // Recurrences over the trees of a batch: a token's state follows from that of the token before it
 // in its own question, and from zeros at the start. As in kernels.hpp, each but recur() is one
-// fused kernel on a CPU, and plain LibTorch anywhere else. Since API 1.2.
+// fused kernel on a CPU, and plain LibTorch anywhere else.
 
 #include <cstdint>
 #include <functional>

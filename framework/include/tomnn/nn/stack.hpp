@@ -1,8 +1,8 @@
 #pragma once
 
 // The backbone of a model: an embedding, blocks, a norm and a head. A model on it says what a block
-// is, and gets the shared options, the local start, hidden states, checkpointing, cost() and the
-// speed of the built-in models. Since API 1.2.
+// is, and gets the shared options, the local start, hidden states, checkpointing and the
+// speed of the built-in models.
 
 #include <cstdint>
 #include <functional>
@@ -13,13 +13,11 @@
 
 namespace tomnn::nn {
 
-class Interceptor;
-
 /// By default: model.layers blocks, run once, with no positions, no dropout and a last RMSNorm.
 class Design {
   public:
     using MakeBlock = std::function<std::shared_ptr<Block>(const ModelSetup&, std::int64_t layer)>;
-    explicit Design(MakeBlock make_block);
+    explicit Design(MakeBlock make_block) : make_block_(std::move(make_block)) {}
     template <class Layer>
     static Design of() {
         return Design([](const ModelSetup& setup, std::int64_t layer) {
@@ -27,43 +25,57 @@ class Design {
         });
     }
 
-    [[nodiscard]] Design rotary(double base) const;
-    [[nodiscard]] Design alibi() const;
+    [[nodiscard]] Design rotary(double base) const {
+        return with(&Design::positions_, Positions::rotary).with(&Design::rotary_base_, base);
+    }
+    [[nodiscard]] Design alibi() const { return with(&Design::positions_, Positions::alibi); }
     /// There are at least `least`, which the model should offer as its option `positions`.
-    [[nodiscard]] Design learned_positions(std::int64_t least) const;
-    [[nodiscard]] Design layer_norm() const;
-    [[nodiscard]] Design layers(std::int64_t count) const;
+    [[nodiscard]] Design learned_positions(std::int64_t least) const {
+        return with(&Design::positions_, Positions::learned).with(&Design::least_positions_, least);
+    }
+    [[nodiscard]] Design layer_norm() const { return with(&Design::layer_norm_, true); }
+    [[nodiscard]] Design layers(std::int64_t count) const { return with(&Design::layers_, count); }
     /// Runs the blocks `count` times over, with the same weights.
-    [[nodiscard]] Design loops(std::int64_t count) const;
+    [[nodiscard]] Design loops(std::int64_t count) const { return with(&Design::loops_, count); }
     /// On the embedding, and wherever a block calls Pass::dropout.
-    [[nodiscard]] Design dropout(double rate) const;
-
-    struct Choices;
-    const Choices& choices() const { return *choices_; }
+    [[nodiscard]] Design dropout(double rate) const { return with(&Design::dropout_, rate); }
 
   private:
-    Design with(const std::function<void(Choices&)>& change) const;
-    std::shared_ptr<const Choices> choices_;
+    friend class Stack;
+    enum class Positions : std::uint8_t { none, rotary, alibi, learned };
+
+    template <class Member, class Choice>
+    Design with(Member Design::* member, Choice choice) const {
+        Design next = *this;
+        next.*member = choice;
+        return next;
+    }
+
+    MakeBlock make_block_;
+    Positions positions_ = Positions::none;
+    double rotary_base_ = 0, dropout_ = 0;
+    std::int64_t least_positions_ = 0, loops_ = 1;
+    std::optional<std::int64_t> layers_;
+    bool layer_norm_ = false;
 };
 
 /// Its options must include shape_options(). Its parameters are named embedding,
 /// position_embedding, block0, block1, ..., norm and head.
-class Stack : public Model, public PackedRows, public ShowsStates {
+class Stack : public Model {
   public:
     Stack(const ModelSetup& setup, const Design& design);
     Tensor forward(const Batch& batch) override;
     /// Under loops, a block has an entry for each time that it runs.
     std::vector<Tensor> hidden_states(const Batch& batch) override;
 
-    /// The cost() of a model that has none of its own. It builds the model on memory that is never
-    /// touched, and counts what a few tokens take, with the products skipped.
-    static ModelCost derived_cost(std::shared_ptr<Model> (*make)(const ModelSetup&),
-                                  const ModelSetup& setup);
+    bool packed_rows() const override { return true; }
+    Stack* inner_stack() override { return this; }
 
-    /// For the host, which reads and caches through it. Null ends that.
-    void intercept(Interceptor* interceptor);
+    /// How many blocks a token passes through, loops included.
+    std::int64_t depth() const;
 
   private:
+    friend class Interception;
     struct Body;
     std::shared_ptr<Body> body_;
 };

@@ -13,7 +13,7 @@ namespace tomnn::nn {
 /// A tensor [tokens, width] that is worked out when somebody needs it, and only as far. So a sum is
 /// made inside the product before it, a last layer runs only where answers are read, and a first
 /// layer once for each word. It converts to and from Tensor, which works out every token: whatever
-/// is done with it gives the same values as plain tensors would. Since API 1.2.
+/// is done with it gives the same values as plain tensors would.
 class States {
   public:
     /// `values` must not be changed in place afterwards.

@@ -19,8 +19,6 @@ struct DistinctTokens {
     Tensor pick(const Tensor& per_token) const;
     /// From [distinct, ...] to [tokens, ...].
     Tensor spread(const Tensor& per_distinct) const;
-    /// From [distinct, width] to [readouts, width].
-    Tensor read(const Batch& batch, const Tensor& per_distinct) const;
 
     // These are undefined when every token is kept.
     Tensor firsts;        ///< [distinct]: the token at which each first occurs, in rising order

@@ -128,6 +128,12 @@ std::unique_ptr<at::ObserverContext> count_product(const at::RecordFunction& cal
     if (adds || name == "aten::mm" || name == "aten::bmm") {
         const auto operands = call.inputs().slice(adds ? 1 : 0);
         add_flops(2 * operands[0].toTensor().numel() * operands[1].toTensor().size(-1));
+    } else if (name == "aten::convolution") {  // taken to keep the length, as a causal one does
+        const Tensor input = call.inputs()[0].toTensor();
+        add_flops(2 * call.inputs()[1].toTensor().numel() * input.numel() / input.size(1));
+    } else if (name == "aten::_scaled_dot_product_flash_attention_for_cpu") {
+        count_in_progress->flops += 4 * static_cast<double>(call.inputs()[0].toTensor().numel()) *
+                                    count_in_progress->keys_seen;
     }
     return nullptr;
 }
@@ -139,9 +145,11 @@ class Sketch {
     explicit Sketch(std::int64_t positions) {
         count_in_progress = Count{.keys_seen = static_cast<double>(positions) / 4};
         c10::SetCPUAllocator(&SketchAllocator::instance());
+        at::globalContext().setUserEnabledMkldnn(false);  // its recurrences hide their products
     }
     ~Sketch() {
         c10::SetCPUAllocator(allocator_);
+        at::globalContext().setUserEnabledMkldnn(mkldnn_);
         at::removeCallback(callback_);
         cpu::exchange(kernels_);
         count_in_progress.reset();
@@ -154,12 +162,13 @@ class Sketch {
     c10::Allocator* allocator_ = c10::GetCPUAllocator();
     at::CallbackHandle callback_ =
         at::addThreadLocalCallback(at::RecordFunctionCallback(count_product).needsInputs(true));
+    bool mkldnn_ = at::globalContext().userEnabledMkldnn();
     at::AutoGradMode as_in_training_{true};
 };
 
 /// One row, read out at its last tokens.
-Batch chain(std::int64_t length, std::int64_t readouts) {
-    const Tensor places = at::arange(length);
+Batch chain(std::int64_t length, std::int64_t readouts, bool packed) {
+    const Tensor places = packed ? at::arange(length) : at::arange(length).unsqueeze(0);
     return {.rows = 1,
             .length = length,
             .tokens = at::zeros_like(places),
@@ -188,11 +197,13 @@ Taken taken_by(Model& model, const Batch& batch) {
 
 bool sketching() { return count_in_progress.has_value(); }
 
-ModelCost Stack::derived_cost(std::shared_ptr<Model> (*make)(const ModelSetup&),
-                              const ModelSetup& setup) {
+}  // namespace tomnn::nn
+
+tomnn::ModelCost tomnn::detail::count_cost(MakeModel make, const ModelSetup& setup) {
+    using namespace nn;
     const Sketch sketch(setup.positions);
     const std::shared_ptr<Model> model = make(setup);
-    ModelCost cost;
+    ModelCost cost{.packed_rows = model->packed_rows()};
     std::set<const void*> counted;
     for (const Tensor& weight : model->parameters()) {
         if (weight.requires_grad() && counted.insert(weight.unsafeGetTensorImpl()).second)
@@ -200,18 +211,26 @@ ModelCost Stack::derived_cost(std::shared_ptr<Model> (*make)(const ModelSetup&),
     }
     // Differences leave out what a pass takes whatever its size. The first also fills the caches.
     constexpr std::int64_t few = 4;
-    const Taken more_tokens = taken_by(*model, chain(2 * few, few));
-    const Taken base = taken_by(*model, chain(few, few));
-    const Taken more_of_both = taken_by(*model, chain(2 * few, 2 * few));
+    const auto take = [&](std::int64_t length, std::int64_t readouts, bool checkpoint = false) {
+        Batch batch = chain(length, readouts, cost.packed_rows);
+        batch.checkpoint = checkpoint;
+        return taken_by(*model, batch);
+    };
+    const Taken more_tokens = take(2 * few, few);
+    const Taken base = take(few, few);
+    const Taken more_of_both = take(2 * few, 2 * few);
     cost.flops_per_token = (more_tokens.flops - base.flops) / few;
     cost.flops_per_readout = (more_of_both.flops - more_tokens.flops) / few;
-    cost.saved_floats_per_token = (more_of_both.floats - base.floats) / few;
-    // Each block's input stays, and one block at a time has its activations and their gradients.
-    const Body& body = *dynamic_cast<Stack&>(*model).body_;
-    const auto depth = static_cast<double>(body.design.loops * std::ssize(body.blocks));
-    cost.checkpointed_floats_per_token = depth * static_cast<double>(body.embedding.size(1)) +
-                                         2 * cost.saved_floats_per_token / depth;
+    const double saved = cost.saved_floats_per_token = (more_of_both.floats - base.floats) / few;
+    if (const Stack* stack = model->inner_stack()) {
+        // Each block's input stays, and one block at a time has its activations and gradients.
+        const auto depth = static_cast<double>(stack->depth());
+        const auto width = static_cast<double>(stack->named_parameters(false)["embedding"].size(1));
+        cost.checkpointed_floats_per_token = depth * width + 2 * saved / depth;
+    } else if (const double kept =
+                   (take(2 * few, 2 * few, true).floats - take(few, few, true).floats) / few;
+               kept < saved) {
+        cost.checkpointed_floats_per_token = (kept + saved) / 2;  // its layers are not known
+    }
     return cost;
 }
-
-}  // namespace tomnn::nn
