@@ -24,7 +24,7 @@ add_unit_tests(unit_tests
   ../plugins/tasks/sally_anne/graphs.cpp)
 target_link_libraries(unit_tests PRIVATE tomnn_outside tomnn_report xxhash)
 target_compile_definitions(unit_tests PRIVATE FUZZ_CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus"
-  TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+  TEST_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases")
 add_unit_tests(libtorch_tests unit/kernels_test.cpp unit/models_test.cpp unit/recurrences_test.cpp
   unit/gpu_path_test.cpp unit/stack_test.cpp unit/training_test.cpp unit/writing_test.cpp
   ../bench/compare.cpp)

@@ -10,6 +10,7 @@
 
 #include "cli/terminal.hpp"
 #include "manifest/resolve.hpp"
+#include "store/migrate.hpp"
 #include "store/relocation.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/text.hpp"
@@ -80,7 +81,7 @@ host::Manifest manifest_of(const Arguments& arguments) {
 host::RunSpec task_of(const Arguments& arguments) {
     host::RunSpec spec = host::resolve_first_task(manifest_of(arguments));
     if (const auto run = host::run_of_manifest(arguments.text("MANIFEST")))
-        spec.data_version = run->read_identity().data_version;
+        spec.behaviour = host::behaviour_of(run->read_identity().data_version);
     return spec;
 }
 

@@ -9,6 +9,7 @@
 #include "report/finding.hpp"
 #include "report/page.hpp"
 #include "run/session.hpp"
+#include "store/migrate.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::cli {
@@ -130,7 +131,7 @@ int run(const Arguments& arguments) {
         out = output_path(arguments, sweep.runs[0]);
         // All runs of a folder have the same data, so that they can be compared.
         const std::int64_t data_version = host::data_version_in(out);
-        for (host::RunSpec& spec : sweep.runs) spec.data_version = data_version;
+        for (host::RunSpec& spec : sweep.runs) spec.behaviour = host::behaviour_of(data_version);
         session = std::make_unique<host::Session>(std::move(sweep), schedule, *ranks, warn);
     };
     if (const int code = agreed(*ranks, prepare)) return code;

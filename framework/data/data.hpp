@@ -17,7 +17,8 @@ class Data {
     Data(const Component& task, std::uint64_t seed, std::int64_t data_version = newest_data_version,
          bool sequences = false);
     explicit Data(const RunSpec& spec)
-        : Data(spec.task, spec.seed_for("data"), spec.data_version, spec.vocabulary.sequences()) {}
+        : Data(spec.task, spec.seed_for("data"), spec.behaviour.data_version,
+               spec.vocabulary.sequences()) {}
 
     const Task& task() const { return *task_; }
     const std::string& label() const { return plugin_->label; }

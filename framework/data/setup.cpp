@@ -7,9 +7,9 @@ namespace tomnn::host {
 Vocabulary vocabulary_of(const RunSpec& spec, const Data& data) {
     const Answers plain = spec.vocabulary.sequences() ? Answers::sequence : Answers::token;
     Lexicon lexicon = data.lexicon();
-    if (spec.data_version < 3) std::erase(lexicon.words, "\n");
+    if (!spec.behaviour.line_break_tokens) std::erase(lexicon.words, "\n");
     return {lexicon, spec.vocabulary.phrases,
-            spec.data_version == 1 ? WordBreaks::ascii : WordBreaks::unicode,
+            spec.behaviour.unicode_word_breaks ? WordBreaks::unicode : WordBreaks::ascii,
             data.has_scratchpads() ? Answers::scratchpad : plain};
 }
 

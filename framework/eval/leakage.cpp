@@ -73,7 +73,6 @@ const Data* LeakageFilter::find_task(const RunFolder& run, const RunSpec& spec,
                                      const std::string& digest) {
     try {
         auto task = std::make_unique<StoredTask>(run, spec);
-        // Format 1 has no digest.
         if (task->data.find(Role::train) == nullptr ||
             (!digest.empty() && training_digest(task->data) != digest))
             return nullptr;

@@ -32,7 +32,6 @@ class Scoring : public Evaluation {
                                          return part.plugin->factories->evaluator(setup);
                                      }));
         }
-        results_.warnings = scope_.warnings;
     }
 
     const Task& task() const override { return data_.task(); }

@@ -5,8 +5,8 @@
 
 namespace tomnn::host {
 
-/// Answers the questions of `scope`, saves the predictions and runs the evaluators. What the
-/// results say of the training is left to the caller.
+/// Answers the questions of `scope`, saves the predictions and runs the evaluators. The scope's
+/// own warnings, and what the results say of the training, are left to the caller.
 Results score(const Scope& scope, Predictor& predictor, const RunFolder& folder,
               const Listener& listener);
 

@@ -5,15 +5,22 @@
 #include <set>
 
 namespace tomnn::host {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Behaviour, data_version, arithmetic_version, unicode_word_breaks,
+                                   line_break_tokens, validates_fair_questions_only,
+                                   files_give_the_same_words)
+
 namespace {
 
 Json parcel_of(const Settings& settings) {
     Json entries = Json::array();
     for (const auto& [name, entry] : settings.entries()) {
-        entries.push_back(
-            Json::array({name, entry.value.index(), json_of(entry.value), entry.origin}));
+        entries.push_back(Json{{"name", name},
+                               {"type", entry.value.index()},
+                               {"value", json_of(entry.value)},
+                               {"origin", entry.origin}});
     }
-    return Json::array({settings.table(), std::move(entries)});
+    return {{"table", settings.table()}, {"entries", std::move(entries)}};
 }
 
 template <std::size_t Type = 0>
@@ -25,9 +32,10 @@ Value value_in(std::size_t type, const Json& json) {
 }
 
 Settings settings_in(const Json& parcel) {
-    Settings settings(parcel.at(0), {});
-    for (const Json& entry : parcel.at(1))
-        settings.set(entry.at(0), value_in(entry.at(1), entry.at(2)), entry.at(3));
+    Settings settings(parcel.at("table"), {});
+    for (const Json& entry : parcel.at("entries"))
+        settings.set(entry.at("name"), value_in(entry.at("type"), entry.at("value")),
+                     entry.at("origin"));
     return settings;
 }
 
@@ -47,7 +55,7 @@ Json parcel_of(const RunSpec& spec) {
             {"task", parcel_of(spec.task)},
             {"model", parcel_of(spec.model)},
             {"evaluators", std::move(evaluators)},
-            {"data_version", spec.data_version}};
+            {"behaviour", spec.behaviour}};
 }
 
 Component component_in(const Json& parcel) {
@@ -70,7 +78,7 @@ RunSpec spec_in(const Json& parcel) {
     spec.model = component_in(parcel.at("model"));
     for (const Json& evaluator : parcel.at("evaluators"))
         spec.evaluators.push_back(component_in(evaluator));
-    spec.data_version = parcel.at("data_version");
+    spec.behaviour = parcel.at("behaviour");
     return spec;
 }
 

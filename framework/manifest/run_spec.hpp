@@ -27,11 +27,22 @@ inline constexpr std::string_view build_ending = ".plugin_build";
 /// Of new runs. A stored run keeps the version of the built-in tasks' data that it began with.
 inline constexpr std::int64_t newest_data_version = 3;
 
+/// What a stored run must go on doing, although a later release has corrected it. The defaults are
+/// those of a new run, and store/migrate.hpp gives those of an old one.
+struct Behaviour {
+    std::int64_t data_version = newest_data_version;
+    std::int64_t arithmetic_version = 2;  ///< see ModelSize
+    bool unicode_word_breaks = true;
+    bool line_break_tokens = true;
+    bool validates_fair_questions_only = true;  ///< or else an unfair one counts as wrong
+    bool files_give_the_same_words = true;      ///< as when the run began
+};
+
 /// Everything that defines one run, checked and with defaults filled in.
 struct RunSpec : HostOptions {
     Component task, model;
     std::vector<Component> evaluators;
-    std::int64_t data_version = newest_data_version;
+    Behaviour behaviour;
     /// By key, a warning on each option that the manifest sets for another model than this one.
     std::map<std::string, std::string> left_out;
     /// Of a later stage: the place in the sweep of the run before it, and what stands for that in

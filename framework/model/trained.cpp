@@ -5,10 +5,8 @@
 #include "model/tensor_file.hpp"
 
 namespace tomnn::host {
-namespace {
 
-/// It is an InputError if `model` has been edited since it trained the run.
-StoredVocabulary words_for(const RunFolder& run, const Plugin& model) {
+StoredVocabulary trained_vocabulary(const RunFolder& run, const Plugin& model) {
     if (rebuild_since(run.read_identity(), "model", model.build) != Rebuild::edit)
         return StoredVocabulary::load(run);
     throw InputError(
@@ -17,11 +15,9 @@ StoredVocabulary words_for(const RunFolder& run, const Plugin& model) {
                     model.label, run.path.string()));
 }
 
-}  // namespace
-
 Trained::Trained(const SavedModel& saved, const RunSpec& spec, c10::Device device,
                  const Listener& listener)
-    : words(words_for(saved.run, *spec.model.plugin)), network(spec, words.size, device) {
+    : words(trained_vocabulary(saved.run, *spec.model.plugin)), network(spec, words.size, device) {
     load_weights(saved.file, network.state(), listener);
 }
 

@@ -7,6 +7,9 @@
 
 namespace tomnn::host {
 
+/// It is an InputError if `model` has been edited since it trained the run.
+StoredVocabulary trained_vocabulary(const RunFolder& run, const Plugin& model);
+
 /// A run's model, back from its folder.
 struct Trained {
     Trained(const SavedModel& saved, const RunSpec& spec, c10::Device device,

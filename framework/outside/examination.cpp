@@ -4,13 +4,11 @@
 
 #include <algorithm>
 
-#include "data/contest.hpp"
 #include "eval/scoring.hpp"
 #include "outside/interview.hpp"
+#include "run/writer.hpp"
 #include "store/admission.hpp"
-#include "store/provenance.hpp"
 #include "store/repair.hpp"
-#include "system/blame.hpp"
 #include "system/signals.hpp"
 #include "system/version.hpp"
 #include "tomnn/text.hpp"
@@ -29,22 +27,6 @@ class OutsidePredictor : public Predictor {
   private:
     Interview& interview_;
     const Prompter& prompter_;
-};
-
-/// A run's task, checked for what a model needs of it.
-struct Paper {
-    Paper(const RunSpec& spec, const OutsideModel& model)
-        : data(spec), prompter(model, data, spec.seed_for("shots")) {
-        for (const Split& split : evaluated_splits(spec, data))
-            require_answers_among_choices(data, split);
-        for (const Component& part : spec.evaluators) {
-            blaming(part.plugin->label, "setting up",
-                    [&] { part.plugin->factories->evaluator({part.settings, 0}); });
-        }
-    }
-
-    Data data;
-    Prompter prompter;
 };
 
 /// A folder in which no question was ever answered belongs to no model, so a mistyped command can
@@ -89,32 +71,31 @@ void keep_answers_only_to_resume(const Candidate& candidate, const fs::path& out
                               doubt.empty() ? "the last scoring here has finished" : doubt));
 }
 
-void score_one(const RunSpec& spec, const Paper& paper, const RunFolder& folder,
+void score_run(RunInputs& inputs, const OutsideModel& model, const RunFolder& folder,
                Interview& interview, const Listener& listener) {
-    require_unchanged_files(spec);
-    remove_partial_files(folder.path);
-    Provenance provenance(spec, folder, {1, 1, "outside", libtorch_release(), ""});
-    OutsidePredictor predictor(interview, paper.prompter);
-    const QuestionFilter filter(spec, paper.data);
-    const Scope scope = make_scope(filter, spec.evaluation.questions);
-    std::ranges::for_each(scope.warnings, listener.warn);
-    Results results = score(scope, predictor, folder, listener);
+    require_unchanged_files(inputs.spec);
+    RunWriter writer(folder, inputs, {1, 1, "outside", libtorch_release(), ""});
+    const Prompter prompter(model, inputs.data, inputs.spec.seed_for("shots"));
+    OutsidePredictor predictor(interview, prompter);
+    inputs.choose_questions(0, listener);
+    Results results = score(*inputs.scope, predictor, folder, listener);
     const Json about = interview.about();
     if (about.value("parameters", Json()).is_number_integer())
         results.parameters = about["parameters"];
-    results.side_files = paper.data.side_checksums();
-    provenance.add("model", about);
-    finish_scoring(folder, results, provenance);
+    writer.provenance().add("model", about);
+    writer.finish(std::move(results));
 }
 
 }  // namespace
 
 void examine(const Candidate& candidate, const Sweep& sweep, const fs::path& out,
              const Listener& listener, const std::function<void()>& conclude) {
-    std::optional<Paper> paper;
+    std::unique_ptr<RunInputs> inputs;
     std::vector<Identity> identities(sweep.runs.size());
     for (std::size_t at = sweep.runs.size(); at-- > 0;) {  // the first is left set up
-        paper.emplace(sweep.runs[at], candidate.model);
+        inputs = prepare_outside(sweep.runs[at]);
+        const Prompter refuses_bad_shots(candidate.model, inputs->data,
+                                         sweep.runs[at].seed_for("shots"));
         identities[at] = identity_of(sweep.runs[at]);
     }
     const OutputFolder folder(out, Purpose::scoring);
@@ -129,8 +110,8 @@ void examine(const Candidate& candidate, const Sweep& sweep, const fs::path& out
     Interview interview(candidate.peer, candidate.batch_size, answers_file(out), candidate.files,
                         listener);
     for (std::size_t at = 0; at < runs.size(); ++at) {
-        if (at > 0 || !paper) paper.emplace(sweep.runs[at], candidate.model);
-        score_one(sweep.runs[at], *paper, runs[at], interview, listener);
+        if (at > 0) inputs = prepare_outside(sweep.runs[at]);
+        score_run(*inputs, candidate.model, runs[at], interview, listener);
     }
     interview.finish();
     const FolderLock::Turn turn(folder.lock());

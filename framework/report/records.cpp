@@ -11,6 +11,7 @@
 #include "manifest/manifest.hpp"
 #include "report/listing.hpp"
 #include "report/overlap.hpp"
+#include "store/migrate.hpp"
 #include "store/training_record.hpp"
 #include "tomnn/text.hpp"
 
@@ -21,7 +22,6 @@ void read_results(Run& run) {
     host::Results results = host::Results::of(run.folder);
     run.finished = true;
     run.parameters = results.parameters;
-    // An evaluation of format 1 may lack them, and has the curve of the training.
     if (const auto figures =
             results.training ? results.training : host::training_figures(run.folder)) {
         run.steps = figures->steps;
@@ -33,34 +33,18 @@ void read_results(Run& run) {
     run.warnings = std::move(results.warnings);
     run.splits = std::move(results.splits);
     run.dropped = std::move(results.dropped);
-    run.results_format = results.format;
+    run.leaves_out_trained = leaves_out_trained_questions(results);
     for (const auto& [evaluator, metric] : results.metrics) {
         run.rows.push_back({evaluator, metric.split, metric.slice, metric.name, metric.estimate});
     }
-    if (const Estimate* steps =
-            run.find("validation", {"steps_to_mastery", host::training_evaluator})) {
-        if (!std::isnan(steps->value)) run.mastered_at = steps->value;
-    } else if (run.validation_accuracy) {  // format 1 has only the curve
-        run.mastered_at =
-            host::Validations(host::stored_curve(run.folder, run.steps), run.mastery()).mastered_at;
-    }
-}
-
-/// An evaluation of format 1 does not say how its model was trained. By default it lies in the
-/// folder of that run.
-void add_training_from_above(Run& run) {
-    const fs::path above = fs::canonical(run.folder.path).parent_path().parent_path().parent_path();
-    const host::RunFolder trained{above.parent_path()};
-    if (run.identity.weights.empty() && above.filename() == "evaluations" &&
-        fs::exists(trained.identity())) {
-        run.identity.add_training(trained.read_identity());
-    }
+    if (run.validation_accuracy)
+        run.mastered_at = steps_to_mastery(run.folder, results, run.steps, run.mastery());
 }
 
 Run load_run(const host::RunFolder& folder, const host::Index& index) {
     Run run{folder, "", index.swept, folder.read_identity()};
     run.experiment = host::unquoted(run.identity.settings.at("name"));
-    if (index.command == "evaluate") add_training_from_above(run);
+    if (index.command == "evaluate") add_training_from_above(folder, run.identity);
     for (const auto& [key, build] : run.identity.builds())  // for labels
         run.identity.settings[key] = host::unquoted(build).substr(0, 6);
     if (folder.finished()) read_results(run);

@@ -43,7 +43,7 @@ struct Run {
     std::map<std::string, std::string> captions = {};
     std::vector<host::ScoredSplit> splits = {};
     std::vector<std::string> dropped = {};  ///< see host::Scope::dropped
-    std::int64_t results_format = 0;
+    bool leaves_out_trained = true;         ///< false for the scores of an earlier release
     std::vector<Row> rows = {};
     std::vector<std::string> warnings = {};
     /// For labels: each data file by as much of its path as tells it from the other runs'.

@@ -19,8 +19,11 @@ struct Contender {
         for (const Run* run : runs) {
             if (!run->finished) continue;
             accuracy += *run->validation_accuracy;
-            loss += host::Validations(host::stored_curve(run->folder, run->steps), 1)
-                        .last_loss.value_or(0);
+            const host::Curve curve = host::stored_curve(run->folder, run->steps);
+            const auto last = std::find_if(curve.rbegin(), curve.rend(), [](const auto& point) {
+                return point.validation_loss >= 0;
+            });
+            loss += last != curve.rend() ? *last->validation_loss : 0;
         }
         const auto count = static_cast<double>(runs.size());
         return {accuracy / count, -loss / count};

@@ -9,23 +9,21 @@
 namespace tomnn::report {
 namespace {
 
-/// At most about 200 points of one quantity of metrics.jsonl.
-std::vector<Point> curve_of(const Run& run, const std::string& curve, const std::string& key,
-                            double scale) {
-    std::vector<std::string_view> lines = split_text(curve, '\n');
-    std::erase_if(lines, [quoted = '"' + key + '"'](std::string_view line) {
-        return line.find(quoted) == std::string_view::npos;
-    });
-    const std::size_t stride = lines.size() / 200 + 1;
+/// At most about 200 points of the curve, of those at which `value` gives a number.
+template <class Value>
+std::vector<Point> curve_of(const Run& run, host::Curve curve, const Value& value) {
+    std::erase_if(curve, [&](const host::CurvePoint& point) { return std::isnan(value(point)); });
+    const std::size_t stride = curve.size() / 200 + 1;
     std::vector<Point> points;
-    for (std::size_t index = (lines.size() - 1) % stride; index < lines.size(); index += stride) {
-        auto line = nlohmann::json::parse(lines[index]);
-        if (line[key].is_number()) {
-            points.push_back({static_cast<double>(run.earlier_steps) + line["step"].get<double>(),
-                              scale * line[key].get<double>()});
-        }
-    }
+    for (std::size_t index = (curve.size() - 1) % stride; index < curve.size(); index += stride)
+        points.push_back(
+            {static_cast<double>(run.earlier_steps + curve[index].step), value(curve[index])});
     return points;
+}
+
+double loss_at(const host::CurvePoint& point) { return point.loss; }
+double validation_at(const host::CurvePoint& point) {
+    return 100 * point.validation_accuracy.value_or(std::nan(""));
 }
 
 /// The groups, and each unfinished run that has begun as one of its own.
@@ -79,11 +77,11 @@ Figure curves(const std::vector<Group>& groups) {
         Chart &loss = figure.charts.end()[-2], &validation = figure.charts.back();
         const std::string name = groups.size() > 1 ? groups[number].title() : "";
         for (const Run* run : groups[number].runs) {
-            const std::string curve = host::stored_curve(run->folder, INT64_MAX);
+            const host::Curve curve = host::stored_curve(run->folder);
             loss.series.push_back(
-                {name, static_cast<int>(number), Mark::line, curve_of(*run, curve, "loss", 1)});
-            validation.series.push_back({name, static_cast<int>(number), Mark::line,
-                                         curve_of(*run, curve, "validation_accuracy", 100)});
+                {name, static_cast<int>(number), Mark::line, curve_of(*run, curve, loss_at)});
+            validation.series.push_back(
+                {name, static_cast<int>(number), Mark::line, curve_of(*run, curve, validation_at)});
         }
         loss.fit_values();
     }

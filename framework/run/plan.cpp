@@ -90,6 +90,13 @@ std::int64_t steps_of(const TrainOptions& train, const Split& split) {
 
 }  // namespace
 
+void require_valid_evaluators(const RunSpec& spec) {
+    for (const Component& part : spec.evaluators) {
+        blaming(part.plugin->label, "setting up",
+                [&] { part.plugin->factories->evaluator({part.settings, 0}); });
+    }
+}
+
 std::int64_t positions_for(const Data& data, const Vocabulary& vocabulary,
                            const SampleVisit& visit) {
     Packer packer(vocabulary, Layout::trees);
@@ -227,11 +234,7 @@ Plan Planner::plan(const RunSpec& spec) {
             checked_splits_.insert(split.name);
         }
     }
-    for (const Component& part : spec.evaluators) {
-        blaming(part.plugin->label, "setting up",
-                [&] { part.plugin->factories->evaluator({part.settings, 0}); });
-    }
-
+    require_valid_evaluators(spec);
     check_shuffling(spec, data_);
     if (positions_ == 0) {
         const Contest contest(vocabulary_);
@@ -248,7 +251,7 @@ Plan Planner::plan(const RunSpec& spec) {
     }
     Plan plan{data_.splits(),
               data_.facts(),
-              {std::max(wanted, vocabulary_.size()), positions_, spec.data_version < 3 ? 1 : 2},
+              {std::max(wanted, vocabulary_.size()), positions_, spec.behaviour.arithmetic_version},
               side_checksums_};
     if (const auto start = Start::of(spec)) {
         const ModelSize& earlier = start->words().size;

@@ -27,6 +27,9 @@ struct Plan {
     std::vector<std::string> remarks = {};  ///< of the model, on options that it cannot honour
 };
 
+/// Lets each evaluator reject its options.
+void require_valid_evaluators(const RunSpec& spec);
+
 using SampleVisit = std::function<void(const Split&, const Example&, const Rows&)>;
 /// Twice the longest input in a sample of every split, with all that the model should write or
 /// choose among. Files are read whole.

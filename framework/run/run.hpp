@@ -1,6 +1,6 @@
 #pragma once
 
-// One run from start to finish, and what can be done with it afterwards.
+// Every run takes the same steps: prepare, build, train or restore, evaluate, write.
 
 #include <functional>
 #include <string>
@@ -19,12 +19,12 @@ struct Resources {
 
 /// Trains or resumes, then scores. The ranks of `job` train together, and rank 0 scores. A run
 /// that has its weights is not trained again.
-void complete_run(RunSpec spec, const RunFolder& folder, Resources resources, Collective& job,
-                  const Listener& listener);
+void train_run(const RunSpec& spec, const RunFolder& folder, Resources resources, Collective& job,
+               const Listener& listener);
 
-/// Scores the weights of `trained` as `spec` says. `admit` gives the folder for that, and is only
+/// Scores the weights of `saved` as `spec` says. `admit` gives the folder for that, and is only
 /// called once nothing stands in the way.
-RunFolder evaluate_run(const SavedModel& trained, const RunSpec& spec,
+RunFolder evaluate_run(const SavedModel& saved, const RunSpec& spec,
                        const std::function<RunFolder()>& admit, Resources resources,
                        const Listener& listener);
 

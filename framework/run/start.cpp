@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "manifest/stages.hpp"
+#include "model/network.hpp"
 #include "model/tensor_file.hpp"
 #include "store/stored.hpp"
 

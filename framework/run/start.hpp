@@ -4,12 +4,13 @@
 
 #include <optional>
 
-#include "model/network.hpp"
 #include "store/saved_model.hpp"
 #include "store/training_record.hpp"
 #include "system/listener.hpp"
 
 namespace tomnn::host {
+
+class Network;
 
 class Start {
   public:

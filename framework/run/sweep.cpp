@@ -91,8 +91,8 @@ int serve_run(const Json& request, const Send& send) {
                          [&](const std::string& text) { tell("warning", text); }};
     try {
         Collective alone;
-        complete_run(spec_in(request.at("spec")), {request.at("folder").get<std::string>()},
-                     {request.at("threads"), request.at("slot")}, alone, relay);
+        train_run(spec_in(request.at("spec")), {request.at("folder").get<std::string>()},
+                  {request.at("threads"), request.at("slot")}, alone, relay);
         return 0;
     } catch (const Interrupted&) {
         return 128 + stop_signal();
@@ -153,8 +153,8 @@ void run_together(const std::vector<Job>& jobs, int threads, Collective& ranks,
         if (ready == 0) continue;
         double interrupted = 0;
         try {
-            complete_run(*job.spec, job.folder, {threads, ranks.local_rank()}, ranks,
-                         leads ? listener.started(job) : Listener());
+            train_run(*job.spec, job.folder, {threads, ranks.local_rank()}, ranks,
+                      leads ? listener.started(job) : Listener());
             if (leads) listener.finished(job);
         } catch (const Interrupted&) {
             interrupted = 1;

@@ -109,20 +109,6 @@ std::vector<RunFolder> runs_in(const fs::path& folder) {
     return runs;
 }
 
-std::int64_t data_version_in(const fs::path& folder) {
-    std::int64_t version = 0;
-    std::error_code absent;
-    for (const auto& entry : fs::directory_iterator(folder / "runs", absent)) {
-        const Json identity = read_json_or_empty(RunFolder{entry.path()}.identity());
-        if (identity.contains("fingerprint")) {
-            const Json own = identity.value("data_version", Json(1));
-            if (own.is_number_integer()) version = std::max(version, own.get<std::int64_t>());
-        }
-        if (version >= newest_data_version) break;
-    }
-    return version > 0 ? std::min(version, newest_data_version) : newest_data_version;
-}
-
 std::string run_name(const Description& values, const std::vector<std::string>& swept_keys) {
     std::string name;
     for (const std::string& key : swept_keys) {

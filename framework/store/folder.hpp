@@ -80,9 +80,6 @@ RunFolder run_in(const fs::path& folder, const std::string& name);
 /// The runs of DIR that have begun or are waiting, in the order in which they were added.
 std::vector<RunFolder> runs_in(const fs::path& folder);
 
-/// The data version that the training runs of DIR have, or the newest if it has none.
-std::int64_t data_version_in(const fs::path& folder);
-
 /// Such as "width-64_seed-0".
 std::string run_name(const Description& values, const std::vector<std::string>& swept_keys);
 /// A folder name for what KEY=VALUE overrides change, other than the seed or the sweep.

@@ -6,6 +6,7 @@
 #include "manifest/manifest.hpp"
 #include "manifest/outside_model.hpp"
 #include "store/folder.hpp"
+#include "store/migrate.hpp"
 
 namespace tomnn::host {
 namespace {
@@ -82,8 +83,7 @@ Rebuild rebuild_since(const Identity& stored, const std::string& table, const st
     const std::string then =
         unquoted(value_or_nothing(stored.fingerprint, table + std::string(build_ending)));
     if (then == build) return Rebuild::none;
-    // Formats 1 and 2 have no builds.
-    if (then.empty()) return stored.data_version < 3 ? Rebuild::upgrade : Rebuild::edit;
+    if (then.empty()) return records_builds(stored) ? Rebuild::edit : Rebuild::upgrade;
     const auto built_for = [](std::string_view text) { return text.substr(text.find(' ') + 1); };
     return build.empty() || built_for(then) == built_for(build) ? Rebuild::edit : Rebuild::upgrade;
 }
@@ -103,7 +103,7 @@ std::map<std::string, std::string> Identity::files(const std::string& key) const
 }
 
 Identity identity_of(const RunSpec& spec) {
-    return {describe(spec), fingerprint(spec), defaults_of(spec), spec.data_version};
+    return {describe(spec), fingerprint(spec), defaults_of(spec), spec.behaviour.data_version};
 }
 
 Json json_of(const Identity& identity) {
@@ -116,10 +116,10 @@ Json json_of(const Identity& identity) {
     return json;
 }
 
-Identity identity_from(const Json& json) {
-    Identity identity{json.at("settings"), json.at("fingerprint"),
-                      json.value("defaults", Description()), json.value("data_version", 1),
-                      json.value("weights", "")};
+Identity identity_from(const Json& stored) {
+    const Json json = upgraded_identity(stored);
+    Identity identity{json.at("settings"), json.at("fingerprint"), json.at("defaults"),
+                      json.at("data_version"), json.value("weights", "")};
     for (const char* key : {"task.plugin", "model.plugin"}) json.at("fingerprint").at(key);
     for (const auto& [table, options] : host_tables()) {
         for (const Option& option : options) {

@@ -54,6 +54,6 @@ Identity identity_of(const RunSpec& spec);
 
 Json json_of(const Identity& identity);
 /// Completed with the defaults of the host's own options. Throws Json::exception.
-Identity identity_from(const Json& json);
+Identity identity_from(const Json& stored);
 
 }  // namespace tomnn::host

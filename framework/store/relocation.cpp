@@ -1,6 +1,7 @@
 #include "store/relocation.hpp"
 
 #include <algorithm>
+#include "store/migrate.hpp"
 
 namespace tomnn::host {
 namespace {
@@ -30,21 +31,6 @@ std::map<std::string, std::string> known_checksums(const RunFolder& run) {
         if (plugin.is_object()) checksums[plugin.value("file", "")] = plugin.value("checksum", "");
     }
     return checksums;
-}
-
-/// Runs of format 1 did not record their ways. But a file with the right checksum is the file, so
-/// each end of its path is tried under each folder above the run.
-std::string search_above(const RunFolder& run, const fs::path& stored,
-                         const std::string& checksum) {
-    for (fs::path above = fs::weakly_canonical(run.path); above.has_relative_path();
-         above = above.parent_path()) {
-        fs::path end;
-        for (fs::path rest = stored; rest.has_relative_path(); rest = rest.parent_path()) {
-            end = end.empty() ? rest.filename() : rest.filename() / end;
-            if (checksum_now(above / end) == checksum) return above / end;
-        }
-    }
-    return "";
 }
 
 std::string relocated(const RunFolder& run, const std::string& stored,

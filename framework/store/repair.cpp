@@ -8,6 +8,7 @@
 
 #include "manifest/outside_model.hpp"
 #include "manifest/resolve.hpp"
+#include "store/migrate.hpp"
 #include "store/training_record.hpp"
 #include "tomnn/safetensors.hpp"
 
@@ -31,9 +32,7 @@ std::optional<Identity> identity_in_resolved(const RunFolder& run) {
         }
         // Nor does it say which build of the user's own plugins the run had.
         if (!identity.builds().empty()) return std::nullopt;
-        const Json vocabulary = read_json_or_empty(run.vocabulary());
-        if (vocabulary.value("arithmetic_version", Json(1)) == 1)
-            identity.data_version = vocabulary.contains("word_breaks") ? 2 : 1;
+        identity.data_version = data_version_from_vocabulary(run);
         return identity;
     } catch (const InputError&) {
         return std::nullopt;
@@ -42,27 +41,11 @@ std::optional<Identity> identity_in_resolved(const RunFolder& run) {
 
 /// Those of the run's files, other than weights, that are not as it left them.
 std::set<std::string> altered_files(const RunFolder& run, const Results& results) {
+    if (results.files.empty()) return files_cut_short(run, results);
     std::set<std::string> altered;
-    const auto name_of = [&](const fs::path& file) { return file.lexically_relative(run.path); };
-    if (!results.files.empty()) {
-        for (const auto& [name, checksum] : results.files) {
-            if (checksum != checksum_in(run, run.path / name)) altered.insert(name);
-        }
-        return altered;
+    for (const auto& [name, checksum] : results.files) {
+        if (checksum != checksum_in(run, run.path / name)) altered.insert(name);
     }
-    // Format 1 has no checksums. A file that is cut short seldom ends with a whole line.
-    std::vector<fs::path> texts{run.curve(), run.vocabulary()};
-    for (const ScoredSplit& split : results.splits) {
-        texts.push_back(run.predictions(split.name));
-    }
-    for (const fs::path& file : texts) {
-        const bool may_be_empty =
-            file == run.curve() && results.training.value_or(TrainingFigures()).steps == 0;
-        if (!fs::exists(file) || (!may_be_empty && !MappedFile(file).bytes().ends_with("}\n"))) {
-            altered.insert(name_of(file));
-        }
-    }
-    if (!fs::exists(run.events())) altered.insert(name_of(run.events()));
     return altered;
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "store/events.hpp"
+#include "store/migrate.hpp"
 
 namespace tomnn {
 
@@ -88,11 +89,8 @@ Explanation explanation_in(const Json& json) {
             if (part.is_string()) {
                 sentence.emplace_back(part.get<std::string>());
             } else {
-                const auto text = [&](std::size_t at) {
-                    return at < part.size() ? part[at].get<std::string>() : "";
-                };
-                sentence.emplace_back(
-                    Quantity{number_of(part.at(0)), part.at(1), text(2), text(3), text(4)});
+                sentence.emplace_back(Quantity{number_of(part.at(0)), part.at(1), part.at(2),
+                                               part.at(3), part.at(4)});
             }
         }
     }
@@ -109,20 +107,20 @@ Explanation explanation_in(const Json& json) {
 Results results_from(const Json& json) {
     Results results;
     results.metrics = findings_in(json.at("metrics"));
-    for (const Json& item : json.value("explanations", Json::array()))
+    for (const Json& item : json.at("explanations"))
         results.explanations.push_back(explanation_in(item));
-    json.value("captions", Json::object()).get_to(results.captions);
-    results.earlier_steps = json.at("training").value("earlier_steps", std::int64_t{0});
+    json.at("captions").get_to(results.captions);
+    results.earlier_steps = json.at("training").at("earlier_steps");
     json.at("splits").get_to(results.splits);
-    json.value("dropped", Json::array()).get_to(results.dropped);
-    results.format = json.value("format", 2);
+    json.at("dropped").get_to(results.dropped);
+    results.format = json.at("format");
     json.at("samples").get_to(results.samples);
     json.at("warnings").get_to(results.warnings);
     json.at("exhibits").get_to(results.exhibits);
-    results.parameters = json.at("training").value("parameters", std::int64_t{0});
+    results.parameters = json.at("training").at("parameters");
     results.training = figures_in(json.at("training"), "steps");
-    if (json.contains("files")) json["files"].get_to(results.files);
-    if (json.contains("side_files")) json["side_files"].get_to(results.side_files.emplace());
+    json.at("files").get_to(results.files);
+    if (!json.at("side_files").is_null()) json["side_files"].get_to(results.side_files.emplace());
     return results;
 }
 
@@ -179,7 +177,7 @@ void Results::save(const fs::path& file) const {
 
 std::optional<Results> Results::read(const fs::path& file) {
     try {
-        return results_from(read_json_or_empty(file));
+        return results_from(upgraded_results(read_json_or_empty(file)));
     } catch (const Json::exception&) {
         return std::nullopt;
     }

@@ -57,7 +57,6 @@ struct Sample {
     std::string scratchpad = {};  ///< as the model wrote it
 };
 
-/// What is optional, a run of format 1 may lack.
 struct Results {
     std::vector<Finding> metrics;
     std::vector<ScoredSplit> splits;
@@ -69,9 +68,9 @@ struct Results {
     std::map<std::string, std::string> captions;  ///< see Task::captions
     std::int64_t parameters = 0, earlier_steps = 0;
     std::optional<TrainingFigures> training;
-    /// Of the tomnn that scored the run. Before 3, scores could include trained questions.
+    /// Of the tomnn that scored the run.
     std::int64_t format = folder_format;
-    /// The checksums of the run's files, by which damage is found. Format 1 has none.
+    /// The checksums of the run's files, by which damage is found.
     std::map<std::string, std::string> files;
     std::optional<std::vector<std::string>> side_files;  ///< see Data::side_checksums
 
@@ -90,7 +89,7 @@ std::string checksum_in(const RunFolder& run, const fs::path& file);
 Json json_of(const std::vector<Finding>& findings);
 std::vector<Finding> findings_in(const Json& json);
 
-/// From an object of results.json, of a checkpoint or of the curve, whose key for them is `steps`.
+/// From an object of results.json or of a checkpoint, whose key for them is `steps`.
 std::optional<TrainingFigures> figures_in(const Json& json, const char* steps);
 
 }  // namespace tomnn::host

@@ -52,8 +52,9 @@ SavedModel::SavedModel(const fs::path& path, std::optional<std::int64_t> wanted)
 
 TrainingFigures SavedModel::figures() const {
     if (step) {
-        const auto point = last_point(stored_curve(run, *step));
-        return point && point->steps == *step ? *point : TrainingFigures{*step};
+        const Curve curve = stored_curve(run, *step);
+        const bool logged = !curve.empty() && curve.back().step == *step;
+        return {*step, logged ? curve.back().validation_accuracy : std::nullopt};
     }
     if (const auto figures = training_figures(run)) return *figures;
     throw InputError(fmt::format("{} has lost every record of its steps and its validation{}",

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "store/migrate.hpp"
 #include "store/relocation.hpp"
 #include "store/repair.hpp"
 
@@ -64,18 +65,19 @@ RunSpec stored_spec(const RunFolder& run, const std::vector<std::string>& overri
     if (to_toml(model.name) != run.read_identity().fingerprint.at("model.plugin"))
         reject("model.plugin");
     RunSpec spec = resolve(manifest).runs.at(0);
-    spec.data_version = run.read_identity().data_version;
+    spec.behaviour = behaviour_of(run.read_identity().data_version);
     return spec;
 }
 
 RunSpec stored_model_spec(const RunFolder& run) {
     RunSpec spec = resolve_model(stored_manifest(run, {}));
-    spec.data_version = run.read_identity().data_version;
+    spec.behaviour = behaviour_of(run.read_identity().data_version);
     return spec;
 }
 
 StoredTask::StoredTask(const RunFolder& run, const RunSpec& spec)
     : component(stored_task(run)),
-      data(component, spec.seed_for("data"), spec.data_version, spec.vocabulary.sequences()) {}
+      data(component, spec.seed_for("data"), spec.behaviour.data_version,
+           spec.vocabulary.sequences()) {}
 
 }  // namespace tomnn::host

@@ -3,32 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <fstream>
-#include <sstream>
 
+#include "store/migrate.hpp"
 #include "tomnn/safetensors.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::host {
-namespace {
-
-std::string whole_lines(const std::vector<fs::path>& files, std::int64_t last_step) {
-    std::multimap<std::int64_t, std::string> by_step;
-    for (const fs::path& file : files) {
-        // A copy, since a live run may cut the file short.
-        std::ostringstream text;
-        text << std::ifstream(file).rdbuf();
-        for (const std::string_view line : split_text(text.view(), '\n')) {
-            const auto point = figures_in(Json::parse(line, nullptr, false), "step");
-            if (point && point->steps <= last_step) by_step.emplace(point->steps, line);
-        }
-    }
-    std::string lines;
-    for (const auto& [step, line] : by_step) lines.append(line).append("\n");
-    return lines;
-}
-
-}  // namespace
 
 std::optional<TrainingFigures> training_figures(const RunFolder& run) {
     for (const fs::path& file : {run.results(), run.old_results()}) {
@@ -36,24 +16,9 @@ std::optional<TrainingFigures> training_figures(const RunFolder& run) {
             return results->training;
     }
     if (const auto checkpoint = final_checkpoint(run)) return checkpoint->figures;
-    return last_point(stored_curve(run, INT64_MAX));
-}
-
-std::optional<TrainingFigures> last_point(const std::string& curve) {
+    const Curve curve = stored_curve(run);
     if (curve.empty()) return std::nullopt;
-    return figures_in(Json::parse(curve.substr(curve.rfind('\n', curve.size() - 2) + 1)), "step");
-}
-
-Validations::Validations(std::string_view curve, double mastery) {
-    for (const std::string_view line : split_text(curve, '\n')) {
-        if (line.find("validation_accuracy") == std::string_view::npos) continue;
-        const Json json = Json::parse(line, nullptr, false);
-        const auto point = figures_in(json, "step");
-        if (!point || !point->validation_accuracy) continue;
-        if (!mastered_at && *point->validation_accuracy >= mastery) mastered_at = point->steps;
-        if (json.value("validation_loss", Json()).is_number())
-            last_loss = json["validation_loss"].get<double>();
-    }
+    return TrainingFigures{curve.back().step, curve.back().validation_accuracy};
 }
 
 std::optional<FinalCheckpoint> final_checkpoint(const RunFolder& run) {
@@ -65,18 +30,11 @@ std::optional<FinalCheckpoint> final_checkpoint(const RunFolder& run) {
         const Json state = Json::parse(content.tensors["text:state"].bytes, nullptr, false);
         const auto figures = figures_in(state, "step");
         if (!figures || !state.value("done", false)) return std::nullopt;
-        return FinalCheckpoint{*figures, std::string(content.tensors["text:curve"].bytes)};
+        return FinalCheckpoint{*figures, checkpoint_log(content.tensors["text:curve"].bytes,
+                                                        content.tensors["text:history"].bytes)};
     } catch (const InputError&) {
         return std::nullopt;
     }
-}
-
-std::string stored_curve(const RunFolder& run, std::int64_t last_step) {
-    return whole_lines({run.curve()}, last_step);
-}
-
-std::string stored_record(const RunFolder& run, std::int64_t last_step) {
-    return whole_lines({run.curve(), run.history()}, last_step);
 }
 
 void StoredVocabulary::save(const RunFolder& folder) const {
@@ -92,17 +50,17 @@ void StoredVocabulary::save(const RunFolder& folder) const {
 }
 
 StoredVocabulary StoredVocabulary::load(const RunFolder& folder) {
-    const Json json = read_json_or_empty(folder.vocabulary());
+    const Json json = upgraded_vocabulary(read_json_or_empty(folder.vocabulary()));
     try {
         const std::map<std::string, Answers> kinds{{"token", Answers::token},
                                                    {"sequence", Answers::sequence},
                                                    {"scratchpad", Answers::scratchpad}};
         return {{json.at("tokens").get<std::vector<std::string>>(),
-                 json.contains("word_breaks") ? WordBreaks::unicode : WordBreaks::ascii,
+                 json.at("word_breaks") == "unicode" ? WordBreaks::unicode : WordBreaks::ascii,
                  kinds.at(json.value("answers", "token"))},
-                {json.at("size"), json.at("positions"), json.value("arithmetic_version", 1)},
-                {json.at("untrained"), json.value("unoffered", std::vector<std::int64_t>())},
-                json.value("training_digest", ""),
+                {json.at("size"), json.at("positions"), json.at("arithmetic_version")},
+                {json.at("untrained"), json.at("unoffered")},
+                json.at("training_digest"),
                 json.value("earlier_steps", std::int64_t{0})};
     } catch (const std::exception&) {
         throw DamagedFile(fmt::format("{} is missing or damaged{}", folder.vocabulary().string(),

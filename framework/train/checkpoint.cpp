@@ -5,11 +5,12 @@
 #include <utility>
 
 #include "model/tensor_file.hpp"
+#include "store/migrate.hpp"
 #include "store/training_record.hpp"
 
 namespace tomnn::host {
 
-void save_checkpoint(const RunFolder& folder, const TrainingState& state,
+void save_checkpoint(const RunFolder& folder, const TrainingState& state, std::size_t log_bytes,
                      const NamedTensors& tensors) {
     const fs::path file = folder.checkpoints() / checkpoint_name(state.step);
     const Json numbers{{"step", state.step},
@@ -18,9 +19,10 @@ void save_checkpoint(const RunFolder& folder, const TrainingState& state,
                        {"loss_steps", state.loss_steps},
                        {"validation_accuracy", state.validation_accuracy},
                        {"precision", state.precision},
-                       {"curve_bytes", state.curve.size()}};
+                       {"curve_bytes", log_bytes}};
     Texts texts{{"state", dump(numbers)}};
-    if (state.done) texts["curve"] = state.curve;
+    if (state.done) texts["curve"] = lines_of(state.log.curve);
+    if (state.done && !state.log.history.empty()) texts["history"] = lines_of(state.log.history);
     save_tensors(file, tensors, texts);
     // Any that is later than this one was found damaged, or training would have resumed from it.
     bool spare_wanted = !state.done;
@@ -36,18 +38,21 @@ std::optional<TrainingState> load_checkpoint(const RunFolder& folder, const Name
     const std::vector<fs::path> files = folder.checkpoint_files();
     for (const fs::path& file : files) {
         try {
-            const Texts stored = load_tensors(file, tensors);
-            const Json numbers = Json::parse(stored.at("state"));
+            Texts stored = load_tensors(file, tensors);
+            const Json numbers = upgraded_training_state(Json::parse(stored.at("state")));
             TrainingState state{numbers.at("step"),
                                 numbers.at("done"),
                                 numbers.at("loss_sum"),
                                 numbers.at("loss_steps"),
                                 numbers.at("validation_accuracy"),
-                                numbers.value("precision", ""),
-                                ""};
-            state.curve =
-                stored.contains("curve") ? stored.at("curve") : stored_record(folder, state.step);
-            if (state.curve.size() != numbers.value("curve_bytes", state.curve.size())) {
+                                numbers.at("precision")};
+            state.log = stored.contains("curve")
+                            ? checkpoint_log(stored["curve"], stored["history"])
+                            : TrainingLog{stored_curve(folder, state.step),
+                                          stored_history(folder, state.step)};
+            const Json& bytes = numbers.at("curve_bytes");
+            if (!bytes.is_null() &&
+                bytes != lines_of(state.log.curve).size() + lines_of(state.log.history).size()) {
                 listener.warn(fmt::format(
                     "{}{} is missing or damaged, so the curve up to step {} has gaps",
                     folder.curve().string(),

@@ -6,6 +6,7 @@
 
 #include "model/network.hpp"
 #include "store/folder.hpp"
+#include "store/training_log.hpp"
 #include "system/listener.hpp"
 
 namespace tomnn::host {
@@ -18,13 +19,13 @@ struct TrainingState {
     std::int64_t loss_steps = 0;
     double validation_accuracy = -1;
     std::string precision;  ///< see TrainingFigures
-    std::string curve;      ///< with the lines of history.jsonl
+    TrainingLog log = {};
 };
 
 /// Keeps this checkpoint and the one before it, or only this one once training is done. Only then
-/// does it hold the curve, which would otherwise be written again and again: until then
-/// its files must be on the disk first.
-void save_checkpoint(const RunFolder& folder, const TrainingState& state,
+/// does it hold the log, which would otherwise be written again and again. Until then the log's
+/// files, of `log_bytes` together, must be on the disk first.
+void save_checkpoint(const RunFolder& folder, const TrainingState& state, std::size_t log_bytes,
                      const NamedTensors& tensors);
 
 /// Fills `tensors` from the newest checkpoint that is intact, with a warning for each that is not.

@@ -36,7 +36,9 @@ Stepper::Stepper(const Training& training)
       every_token_(training.spec.train.loss == "all"),
       precision_(precision_for(training.spec.train.precision, training.network)),
       batcher_(training.network.batcher(training.vocabulary, every_token_)),
-      optimizer_(training.network.trainable(), training.spec.train) {}
+      parameters_(training.network.trainable()),
+      clipper_(training.spec.train.clip_norm),
+      optimizer_(parameters_, training.spec.train) {}
 
 void Stepper::pack(std::int64_t first, std::int64_t last, Packer& packer, Rows& rows) const {
     const std::int64_t per_example = split_->questions_per_example;
@@ -113,9 +115,12 @@ StepResult Stepper::take(std::int64_t step) {
     at::manual_seed(
         noise_.stream(training_.earlier_steps + step).stream(training_.job.rank()).next());
     const Tensor loss = accumulate(batches(step));
-    optimizer_.share_gradients(training_.job);
-    return {loss,
-            optimizer_.update(step, learning_rate_at(training_.spec.train, step, training_.steps))};
+    parameters_.all_reduce_gradients(training_.job);
+    const Clipping clipping = clipper_.measure(parameters_);
+    optimizer_.update(step, learning_rate_at(training_.spec.train, step, training_.steps),
+                      clipping);
+    parameters_.drop_gradients();
+    return {loss, clipping.norm};
 }
 
 }  // namespace tomnn::host

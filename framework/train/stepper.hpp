@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "nn/precision.hpp"
+#include "store/results.hpp"
 #include "train/optimizer.hpp"
 
 namespace tomnn::host {
@@ -18,8 +19,8 @@ struct Training {
     std::int64_t steps;
     std::vector<std::int64_t> unoffered = {};  ///< see Coverage
     std::int64_t earlier_steps = 0;            ///< of the runs that the weights start from
-    /// For evaluation.every: the line of history.jsonl for that step. Only rank 0 calls it.
-    std::function<std::string(std::int64_t step)> look = {};
+    /// For evaluation.every: the metrics after that step. Only rank 0 calls it.
+    std::function<std::vector<Finding>(std::int64_t step)> look = {};
 };
 
 struct StepResult {
@@ -53,6 +54,8 @@ class Stepper {
     nn::Precision precision_;
     bool used_bf16_ = false;
     Batcher batcher_;
+    Parameters parameters_;
+    GradientClipper clipper_;
     AdamW optimizer_;
 };
 

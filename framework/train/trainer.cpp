@@ -7,12 +7,11 @@
 #include <cmath>
 #include <numeric>
 
-#include "eval/predictor.hpp"
+#include "eval/validation.hpp"
 #include "model/device.hpp"
 #include "model/tensor_file.hpp"
-#include "store/curve.hpp"
+#include "store/log_writer.hpp"
 #include "system/signals.hpp"
-#include "tomnn/questions.hpp"
 #include "train/diverged.hpp"
 
 namespace tomnn::host {
@@ -50,7 +49,7 @@ class Trainer {
         if (training_.steps == 0 && !state_.done) {
             listener_.note(
                 fmt::format("untrained, on {} in fp32", name_of(training_.network.device())));
-            validate();
+            validate_now();
             state_.done = true;
             save();
         }
@@ -73,8 +72,8 @@ class Trainer {
         }
         first_step_ = state_.step;
         if (training_.job.rank() != 0) return;
-        curve_.emplace(folder_);
-        curve_->write(state_.curve);
+        log_writer_.emplace(folder_);
+        log_writer_->write(state_.log);
     }
 
     void note_precision() {
@@ -88,46 +87,70 @@ class Trainer {
             fmt::format("training on {} in {}", name_of(training_.network.device()), used));
     }
 
-    static bool due(std::int64_t every, std::int64_t step) {
-        return every > 0 && step % every == 0;
+    /// What a step calls for, besides its update.
+    struct Due {
+        bool last, validation, log, checkpoint, kept_weights, history;
+        bool stop;  ///< some rank has had a signal
+
+        bool anything() const { return log || checkpoint || kept_weights || history || stop; }
+    };
+
+    Due due_at(std::int64_t step) const {
+        const auto every = [step](std::int64_t steps) { return steps > 0 && step % steps == 0; };
+        const bool last = step == training_.steps;
+        const bool validation = last || every(options_.validate_every);
+        double stop = stop_signal();
+        training_.job.sum(std::span(&stop, 1));
+        return {.last = last,
+                .validation = validation,
+                .log = validation || every(options_.log_every),
+                .checkpoint = every(options_.checkpoint_every),
+                .kept_weights = every(options_.keep_every),
+                .history = training_.look && every(training_.spec.evaluation.every),
+                .stop = stop != 0};
     }
 
     void advance() {
         unread_.push_back(stepper_.take(state_.step + std::ssize(unread_)));
         const std::int64_t step = state_.step + std::ssize(unread_);
         if (step == first_step_ + 1) note_precision();
-        const bool last = step == training_.steps;
-        const bool validating = last || due(options_.validate_every, step);
-        const bool logging = validating || due(options_.log_every, step);
-        const bool saving = due(options_.checkpoint_every, step);
-        const bool keeping = due(options_.keep_every, step);
-        const bool looking = training_.look && due(training_.spec.evaluation.every, step);
-        double stop = stop_signal();
-        training_.job.sum(std::span(&stop, 1));
+        const Due due = due_at(step);
         // Reading a loss waits for a GPU, so there it is put off until something needs it.
-        if (!logging && !saving && !keeping && !looking && stop == 0 &&
-            training_.network.device().is_cuda())
-            return;
+        if (!due.anything() && training_.network.device().is_cuda()) return;
 
         const double gradient_norm = read_results();
-        if (logging) {
-            CurvePoint point{step, state_.loss_sum / static_cast<double>(state_.loss_steps),
-                             learning_rate_at(options_, step - 1, training_.steps), gradient_norm};
-            if (validating) point.validation_loss = validate();
-            if (point.validation_loss) point.validation_accuracy = state_.validation_accuracy;
-            state_.curve += curve_line(point);
-            state_.loss_sum = 0;
-            state_.loss_steps = 0;
-            const double enough = options_.stop_at_accuracy;
-            state_.done = last || (enough > 0 && point.validation_accuracy >= enough);
-        }
-        // Both come before the checkpoint, after which this step is never taken again.
-        if (keeping && curve_)
-            save_tensors(folder_.kept() / checkpoint_name(step), training_.network.state());
-        if (looking && curve_ && !state_.done) state_.curve += training_.look(step);
-        if (saving || stop != 0 || state_.done) save();
-        if (stop != 0) throw Interrupted();
+        if (due.log) log_point(gradient_norm, due.validation);
+        state_.done = due.last || (due.validation && is_accurate_enough());
+        if (log_writer_) record_for_good(due);
+        if (due.checkpoint || due.stop || state_.done) save();
+        if (due.stop) throw Interrupted();
         tell();
+    }
+
+    void log_point(double gradient_norm, bool with_validation) {
+        CurvePoint point{state_.step, state_.loss_sum / static_cast<double>(state_.loss_steps),
+                         learning_rate_at(options_, state_.step - 1, training_.steps),
+                         gradient_norm};
+        if (const auto score = with_validation ? validate_now() : std::nullopt) {
+            point.validation_accuracy = score->accuracy;
+            point.validation_loss = score->loss;
+        }
+        state_.log.curve.push_back(point);
+        state_.loss_sum = 0;
+        state_.loss_steps = 0;
+    }
+
+    bool is_accurate_enough() const {
+        return options_.stop_at_accuracy > 0 &&
+               state_.validation_accuracy >= options_.stop_at_accuracy;
+    }
+
+    /// It comes before the step's checkpoint, after which that step is never taken again.
+    void record_for_good(const Due& due) {
+        if (due.kept_weights)
+            save_tensors(folder_.kept() / checkpoint_name(state_.step), training_.network.state());
+        if (due.history && !state_.done)
+            state_.log.history.push_back({state_.step, training_.look(state_.step)});
     }
 
     /// Counts the steps whose results were not yet read, and returns the last gradient norm.
@@ -159,37 +182,10 @@ class Trainer {
             folder_.checkpoints().string()));
     }
 
-    /// Returns the loss, if the task has a validation split. Ranks take examples in turn.
-    std::optional<double> validate() {
-        const Split* split = training_.data.find(Role::validation);
-        if (split == nullptr) return std::nullopt;
-        const std::int64_t count = examples_for(*split, options_.validation_questions);
-        std::array<double, 3> sums{};  // of right answers, of losses and of questions
-        // Up to data version 2, an unfair question counts as wrong.
-        const bool fair_only = training_.spec.data_version > 2;
-        const auto index_at = sample_of(training_.data.task(), *split, count);
-        std::vector<Example> examples;
-        for (std::int64_t rank = training_.job.rank(); rank < count; rank += training_.job.size()) {
-            const std::int64_t index = index_at(rank);
-            examples.push_back(
-                predictor_.contest().pose(training_.data.bare_example(*split, index)));
-            if (examples.size() < 2048 && rank + training_.job.size() < count) continue;
-            const std::vector<Prediction> predictions = predictor_.predict(examples);
-            auto prediction = predictions.begin();
-            for (const Example& example : std::exchange(examples, {})) {
-                for (const Question& question : example.questions) {
-                    const Prediction& made = *prediction++;
-                    if (fair_only && !predictor_.contest().is_fair(question)) continue;
-                    sums[0] += made.choice == question.answer ? 1 : 0;
-                    sums[1] -= std::log(std::max(probability_of_answer(question, made), 1e-30));
-                    ++sums[2];
-                }
-            }
-        }
-        training_.job.sum(std::span<double>(sums));
-        if (sums[2] == 0) return std::nullopt;
-        state_.validation_accuracy = sums[0] / sums[2];
-        return sums[1] / sums[2];
+    std::optional<ValidationScore> validate_now() {
+        const auto score = validate(training_.spec, training_.data, predictor_, training_.job);
+        if (score) state_.validation_accuracy = score->accuracy;
+        return score;
     }
 
     /// An update can overflow a weight a step before the loss shows it. Such a state is not
@@ -204,9 +200,9 @@ class Trainer {
                 state_.step));
         }
         if (!finite || training_.job.rank() != 0) return finite;
-        curve_->write(state_.curve);
-        curve_->sync(state_.done);
-        save_checkpoint(folder_, state_, tensors_);
+        log_writer_->write(state_.log);
+        log_writer_->sync(state_.done);
+        save_checkpoint(folder_, state_, log_writer_->bytes(), tensors_);
         return true;
     }
 
@@ -219,7 +215,7 @@ class Trainer {
             {state_.step, state_.done ? state_.step : training_.steps, recent_loss_,
              state_.validation_accuracy, static_cast<double>(options_.batch_size) / per_step,
              state_.done ? 0 : per_step * static_cast<double>(training_.steps - state_.step)});
-        if (curve_) curve_->write(state_.curve);  // for those who watch it
+        if (log_writer_) log_writer_->write(state_.log);  // for those who watch it
     }
 
     const Training& training_;
@@ -230,7 +226,7 @@ class Trainer {
     NetworkPredictor predictor_;
     NamedTensors tensors_;
     TrainingState state_;
-    std::optional<CurveWriter> curve_;  // on rank 0
+    std::optional<LogWriter> log_writer_;  // on rank 0
     std::vector<StepResult> unread_;
     std::int64_t first_step_ = 0;
     double recent_loss_ = 0;

@@ -114,7 +114,14 @@ BOOST_AUTO_TEST_CASE(both_forms_of_adamw_follow_libtorchs_and_stop_at_a_nan) {
         nn::use_kernels(kernels);
         const Tensor ours = at::randn({70, 71}).requires_grad_();
         const Tensor theirs = ours.detach().clone().requires_grad_();
-        host::AdamW optimizer({{"w", ours}}, train);
+        const host::Parameters parameters(host::Parameters::Named{{"w", ours}});
+        host::GradientClipper clipper(train.clip_norm);
+        host::AdamW optimizer(parameters, train);
+        const auto update = [&](int step) {
+            const host::Clipping clipping = clipper.measure(parameters);
+            optimizer.update(step, 0.01, clipping);
+            return clipping.norm;
+        };
         torch::optim::AdamW peer(
             {theirs}, torch::optim::AdamWOptions(0.01).betas({0.9, 0.98}).weight_decay(0.1));
         for (int step = 0; step < 20; ++step) {
@@ -122,12 +129,12 @@ BOOST_AUTO_TEST_CASE(both_forms_of_adamw_follow_libtorchs_and_stop_at_a_nan) {
                 at::randn_like(ours) * (step % 2 == 0 ? 0.1 : 3);  // every other one is clipped
             ours.mutable_grad() = gradient.clone();
             theirs.mutable_grad() = gradient * (50 / gradient.norm()).clamp_max(1);
-            BOOST_TEST(relative_gap(optimizer.update(step, 0.01), gradient.norm()) < 1e-5);
+            BOOST_TEST(relative_gap(update(step), gradient.norm()) < 1e-5);
             peer.step();
         }
         for (const double value : {std::nan(""), 1.0}) {
             ours.mutable_grad() = at::full_like(ours, value);
-            optimizer.update(20, 0.01);
+            update(20);
         }
         BOOST_TEST(relative_gap(ours, theirs) < 1e-6, kernels);
     }

@@ -73,12 +73,11 @@ Transcript transcript_of(const host::Data& data) {
 }  // namespace
 
 BOOST_AUTO_TEST_CASE(a_wrapped_task_keeps_every_ability) {
-    const std::vector<std::string> files{TESTS_FOLDER "/cases/babi_no_tags_or_clusters/stories.txt",
-                                         TESTS_FOLDER "/fixtures/samples/files/stories.txt"};
+    const std::string stories = TEST_CASES "/story_with_two_questions/stories.txt";
     Transcript seen;
     for (const support::Overrides& overrides :
          {support::Overrides{"task.scratchpad=true", "vocabulary.answers=sequence"},
-          {"task.plugin=file", "task.test=" + to_toml(files)}}) {
+          {"task.plugin=file", "task.test=" + stories}}) {
         const host::RunSpec spec = support::quickstart(overrides);
         Transcript plain = transcript_of(host::Data(spec));
         BOOST_TEST((transcript_of(host::Data(wrapped(spec))) == plain));

@@ -1,6 +1,7 @@
-#include "store/curve.hpp"
+#include "store/log_writer.hpp"
 
 #include <chrono>
+#include <cmath>
 
 #include "tomnn/text.hpp"
 
@@ -29,36 +30,21 @@ std::string scalars_of(const std::vector<Finding>& findings) {
     return scalars;
 }
 
-std::string event_of(std::string_view line) {
-    const Json point = Json::parse(line);
-    std::string summary = is_history_line(line) ? scalars_of(findings_in(point.at("metrics"))) : "";
-    for (const auto& [tag, value] : point.items()) {
-        if (tag != "step" && value.is_number()) summary += scalar(tag, value.get<double>());
+std::string event_of(const CurvePoint& point) {
+    std::string summary;
+    for (const auto& [tag, value] : point.values()) {
+        if (std::isfinite(value)) summary += scalar(tag, value);
     }
-    return scalars_event(point.at("step"), summary);
+    return scalars_event(point.step, summary);
+}
+
+std::string event_of(const HistoryPoint& point) {
+    return scalars_event(point.step, scalars_of(point.metrics));
 }
 
 }  // namespace
 
-std::string curve_line(const CurvePoint& point) {
-    Json line{{"step", point.step},
-              {"loss", point.loss},
-              {"learning_rate", point.learning_rate},
-              {"gradient_norm", point.gradient_norm}};
-    if (point.validation_accuracy) line["validation_accuracy"] = *point.validation_accuracy;
-    if (point.validation_loss) line["validation_loss"] = *point.validation_loss;
-    return dump(line) + "\n";
-}
-
-std::string history_line(std::int64_t step, const std::vector<Finding>& findings) {
-    return dump({{"step", step}, {"metrics", json_of(findings)}}) + "\n";
-}
-
-bool is_history_line(std::string_view line) {
-    return line.substr(line.find(',') + 1).starts_with(R"("metrics")");
-}
-
-CurveWriter::CurveWriter(const RunFolder& folder)
+LogWriter::LogWriter(const RunFolder& folder)
     : history_file_(folder.history()), lines_(folder.curve()), events_(folder.events()) {
     if (fs::exists(history_file_)) history_.emplace(history_file_);
     const MappedFile stored(folder.events());
@@ -67,7 +53,7 @@ CurveWriter::CurveWriter(const RunFolder& folder)
     events_.write(next_record(version_event()));
 }
 
-std::string CurveWriter::next_record(std::string content) {
+std::string LogWriter::next_record(std::string content) {
     const std::size_t place = event_count_++;
     if (place < earlier_events_.size() && earlier_events_[place].time &&
         earlier_events_[place].content == content) {
@@ -77,23 +63,31 @@ std::string CurveWriter::next_record(std::string content) {
     return record_of({std::move(content), now.count()});
 }
 
-void CurveWriter::write(std::string_view lines) {
+void LogWriter::write(const TrainingLog& log) {
     std::string curve, history, events;
-    for (const std::string_view line : split_text(lines.substr(written_), '\n')) {
-        if (line.empty()) continue;
-        (is_history_line(line) ? history : curve).append(line).append("\n");
-        events += next_record(event_of(line));
+    const auto add = [&](const auto& point, std::string& lines) {
+        lines += line_of(point);
+        events += next_record(event_of(point));
+    };
+    const auto add_history_before = [&](std::int64_t step) {
+        while (history_points_ < log.history.size() && log.history[history_points_].step < step)
+            add(log.history[history_points_++], history);
+    };
+    while (curve_points_ < log.curve.size()) {
+        add_history_before(log.curve[curve_points_].step);
+        add(log.curve[curve_points_++], curve);
     }
+    add_history_before(INT64_MAX);
     lines_.write(curve);
     if (!history.empty() && !history_) history_.emplace(history_file_);
     if (history_) history_->write(history);
-    if (written_ == 0) lines_.cut();
-    if (written_ == 0 && history_) history_->cut();
+    if (bytes_ == 0) lines_.cut();
+    if (bytes_ == 0 && history_) history_->cut();
     events_.write(events);
-    written_ = lines.size();
+    bytes_ += curve.size() + history.size();
 }
 
-void CurveWriter::sync(bool done) {
+void LogWriter::sync(bool done) {
     lines_.sync();
     if (history_) history_->sync();
     if (!done) return;

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "run/inputs.hpp"
+#include "store/provenance.hpp"
+
+namespace tomnn::host {
+
+/// Opens a run's folder for an attempt, and makes the run finished at its end.
+class RunWriter {
+  public:
+    /// `inputs` must outlive it.
+    RunWriter(const RunFolder& folder, const RunInputs& inputs, const Machinery& machinery);
+
+    const RunFolder& folder() const { return folder_; }
+    Provenance& provenance() { return provenance_; }
+    /// Writes the curve and the history as `steps` of training left them, and then `last`.
+    void rewrite_log(std::int64_t steps, const std::optional<HistoryPoint>& last = {}) const;
+    void finish(Results results);
+
+  private:
+    RunFolder folder_;
+    const RunInputs& inputs_;
+    Provenance provenance_;
+};
+
+}  // namespace tomnn::host
