@@ -26,13 +26,19 @@ PAPER = {
 
 # The rows of the tables, by part.
 STARTS = {
-    "local_128": "Local, width 128",
-    "kaiming_128": "Kaiming, width 128",
-    "kaiming_256": "Kaiming, width 256",
-    "kaiming_512": "Kaiming, width 512",
+    "starts/local_128": "Local, width 128",
+    "starts/kaiming_128": "Kaiming, width 128",
+    "starts/kaiming_256": "Kaiming, width 256",
+    "starts/kaiming_512": "Kaiming, width 512",
 }
-CONTROLS = ["untrained", "shuffled", "wording", "second_order", "sizes"]
-ARCHITECTURES = {
+CONTROLS = [
+    f"controls/{variant}"
+    for variant in (
+        *("untrained", "shuffled", "wording", "padded", "second_order_llama", "second_order_canon"),
+        *(f"width_{width}" for width in (32, 64, 96, 128, 192)),
+    )
+]
+MODELS = {
     "hybrid": "GRU hybrid",
     "scan": "scan hybrid",
     "delta": "delta hybrid",
@@ -42,21 +48,30 @@ ARCHITECTURES = {
     "looped": "looped transformer",
     "scratchpad": "canon with a scratchpad",
 }
-LONGER = {f"{part}_longer": name for part, name in ARCHITECTURES.items()}
+ARCHITECTURES = {f"reasoning/{variant}": name for variant, name in MODELS.items()}
+LONGER = {f"longer/{variant}": name for variant, name in MODELS.items()}
 ABLATIONS = {
-    "hybrid": "none",
-    "unbalanced": "no `balanced_answers`",
-    "shared_moves": "no `distinct_moves`",
-    "fixed_roles": "no `any_role`",
-    "one_density": "no `any_density`",
-    "rotary": "rotary positions",
-    "no_convolution": "no convolution",
-    "three_layers": "no last GRU",
+    "reasoning/hybrid": "none",
+    "ablations/unbalanced": "no `balanced_answers`",
+    "ablations/shared_moves": "no `distinct_moves`",
+    "ablations/fixed_roles": "no `any_role`",
+    "ablations/one_density": "no `any_density`",
+    "ablations/rotary": "rotary positions",
+    "ablations/no_convolution": "no convolution",
+    "ablations/three_layers": "no last GRU",
 }
-CLIMB = {"hybrid": "4", "up_to_3": "3", "up_to_2": "2", "first_order": "1, presence matters"}
+CLIMB = {
+    "reasoning/hybrid": "4",
+    "climb/up_to_3": "3",
+    "climb/up_to_2": "2",
+    "climb/first_order": "1, presence matters",
+}
 PARTS = [
-    *("groups", "probes", *CONTROLS, *STARTS),
-    *(f"reasoning/{part}" for part in ARCHITECTURES | LONGER | ABLATIONS | CLIMB),
+    "groups",
+    "controls/probes",
+    *CONTROLS,
+    *STARTS,
+    *(ARCHITECTURES | LONGER | ABLATIONS | CLIMB),
 ]
 
 
@@ -161,21 +176,19 @@ def starts_table(parts: dict[str, pd.DataFrame]) -> str:
 
 
 def controls_table(parts: dict[str, pd.DataFrame]) -> str:
-    rows = []
-    for part in CONTROLS:
-        for setting, runs in parts[part].groupby("setting", sort=False):
-            rows += [
-                [
-                    *first,
-                    *(estimate(own[f"test_k{k}"]) for k in (1, 2, 3)),
-                    f"{mean(own['shortcut_k2'])}, {mean(own['shortcut_k3'])}",
-                    mean(own["pairs_k2"]),
-                    f"{mean(own['as_first_named'])}, {mean(own['as_last_named'])}",
-                ]
-                for first, own in with_mastered(f"`{part}` {setting}".strip(), runs)
-            ]
+    rows = [
+        [
+            *first,
+            *(estimate(own[f"test_k{k}"]) for k in (1, 2, 3)),
+            f"{mean(own['shortcut_k2'])}, {mean(own['shortcut_k3'])}",
+            mean(own["pairs_k2"]),
+            f"{mean(own['as_first_named'])}, {mean(own['as_last_named'])}",
+        ]
+        for part in CONTROLS
+        for first, own in with_mastered(f"`{Path(part).name}`", parts[part])
+    ]
     return markdown(
-        "Manifest|Mastered|Order 1|Order 2|Order 3|Shortcut at 2, 3|Pairs|"
+        "Variant|Mastered|Order 1|Order 2|Order 3|Shortcut at 2, 3|Pairs|"
         "Agrees with `first_named`, `last_named`",
         rows,
     )
@@ -195,7 +208,7 @@ def reasoning_table(first: str, names: dict[str, str], parts: dict[str, pd.DataF
     splits = [f"{kind}_k{k}" for kind in ("hard", "deep") for k in (4, 6, 7, 8)]
     rows = []
     for part, name in names.items():
-        runs = parts[f"reasoning/{part}"]
+        runs = parts[part]
         size = f"{runs['parameters'].iloc[0] / 1e3:.0f}K"
         cells = [spread(runs[split]) for split in splits]
         rows.append([name, size, mastery(runs), mean(runs["validation"]), *cells])
@@ -206,7 +219,7 @@ def climb_table(parts: dict[str, pd.DataFrame]) -> str:
     splits = [*(f"hard_k{k}" for k in (2, 3, 4, 6, 8)), "deep_k4", "whole_deep_k4"]
     rows = []
     for part, name in CLIMB.items():
-        runs = parts[f"reasoning/{part}"]
+        runs = parts[part]
         cells = [mean(runs[split]) for split in splits]
         rows.append([name, mastery(runs), *cells, nearest(runs, "deep_k4")])
     return markdown(
@@ -226,7 +239,7 @@ def with_tables(text: str, parts: dict[str, pd.DataFrame]) -> str:
         "groups": groups_table(parts["groups"]),
         "starts": starts_table(parts),
         "controls": controls_table(parts),
-        "probes": probes_table(parts["probes"]),
+        "probes": probes_table(parts["controls/probes"]),
         "architectures": reasoning_table("Model", ARCHITECTURES, parts),
         "longer": reasoning_table("Model", LONGER, parts),
         "ablations": reasoning_table("Change", ABLATIONS, parts),
@@ -240,6 +253,6 @@ def with_tables(text: str, parts: dict[str, pd.DataFrame]) -> str:
 def main() -> None:
     parts, curves = by_part(RESULTS), by_part(HISTORY)
     PAGE.write_text(with_tables(PAGE.read_text(), parts))
-    models = {name: parts[f"reasoning/{part}"] for part, name in LONGER.items()}
+    models = {name: parts[part] for part, name in LONGER.items()}
     figures.by_order(models, MASTERY, FOLDER / "orders.svg")
     figures.by_step({STARTS[part]: runs for part, runs in curves.items()}, FOLDER / "kaiming.svg")

@@ -2,7 +2,8 @@
 
     ./dev exec python experiments/replication/study.py [PART ...] [--out DIR] [--jobs N]
 
-A part is a manifest in this folder, such as groups or reasoning/hybrid; without any, all are run.
+A part is a manifest in this folder, such as groups, or one of its variants, such as
+reasoning/hybrid. Without any part, all are run.
 Finished runs are skipped. Then page.py draws the tables and figures from all lines.
 """
 
@@ -152,6 +153,10 @@ def replace(file: Path, part: str, lines: pd.DataFrame) -> None:
     lines.to_csv(file, index=False, float_format="%.4f")
 
 
+def parts_named(names: list[str]) -> list[str]:
+    return [part for part in page.PARTS if part in names or part.partition("/")[0] in names]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -160,11 +165,16 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=page.ROOT / "results" / "replication")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     arguments = parser.parse_args()
-    for part in set(arguments.parts) - set(page.PARTS):
-        parser.error(f"there is no part {part}; choose from {', '.join(page.PARTS)}")
-    for part in arguments.parts or page.PARTS:
+    for name in arguments.parts:
+        if not parts_named([name]):
+            parser.error(f"there is no part {name}; choose from {', '.join(page.PARTS)}")
+    for part in parts_named(arguments.parts) or page.PARTS:
         folder = arguments.out / part
-        tomnn("run", HERE / f"{part}.toml", "--out", folder, f"--jobs={arguments.jobs}")
+        manifest, _, variant = part.partition("/")
+        tomnn(
+            *("run", HERE / f"{manifest}.toml", f"--set=variant='{variant}'"),
+            *("--out", folder, f"--jobs={arguments.jobs}"),
+        )
         if part in page.STARTS:
             remove_heads(folder)
         replace(page.RESULTS, part, results(part, folder))

@@ -35,6 +35,9 @@ const Fields<TopOptions>& top_fields() {
          Option::paths(
              "plugin_path",
              "Folders with plugins, searched with TOMNN_PLUGIN_PATH and the built-in one.")},
+        {&T::variant, Option::text("variant", "",
+                                   "Runs only this one of the [variants], or a list of them. A run "
+                                   "records its own here.")},
         {&T::stage,
          Option::integer("stage", 0, "Set by [[stages]]: the run's place among them, from 1.")
              .range(0, 1e4)},

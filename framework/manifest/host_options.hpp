@@ -16,7 +16,7 @@ struct HostTable {
 };
 
 struct TopOptions : HostTable {
-    std::string name;
+    std::string name, variant;
     std::int64_t seed = 0, stage = 0;
     std::vector<std::string> plugin_path;
 };

@@ -4,7 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
+#include "manifest/layers.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/text.hpp"
 
@@ -16,12 +18,13 @@ namespace fs = std::filesystem;
 constexpr std::size_t max_manifest_bytes = 1 << 20;
 constexpr std::size_t max_extends = 32;
 
-class Stack {
+/// Reads a manifest, those that it extends and the overrides, the lowest first.
+class LayerReader {
   public:
-    explicit Stack(const fs::path& file) {
+    explicit LayerReader(const fs::path& file) {
         const bool piped = file == "-";
-        manifest_.file = piped ? "stdin" : file;
-        add_text(read_text(piped ? "/dev/stdin" : file, max_manifest_bytes), manifest_.file);
+        top_file = piped ? "stdin" : file;
+        add_text(read_text(piped ? "/dev/stdin" : file, max_manifest_bytes), top_file);
     }
 
     void add_text(const std::string& text, const fs::path& file) {
@@ -31,7 +34,7 @@ class Stack {
         chain_.pop_back();
         // A name picks the output folder, which a manifest must not share with its base.
         if (!chain_.empty()) layer.keys.erase("name");
-        add(std::move(layer), fs::absolute(file).parent_path());
+        layers.push_back({std::move(layer), fs::absolute(file).parent_path()});
     }
 
     void add_override(const std::string& assignment) {
@@ -46,28 +49,38 @@ class Stack {
             decode_text(trim(std::string_view(assignment).substr(equals + 1)), source);
         if (key == "extends") throw InputError(source + ": extends can only stand in a manifest");
         const bool is_bare = value.find_first_of("[{\"'") != 0;
+        const auto keep_as_typed = [&](Layer& part) {
+            for (auto& [name, entry] : part.keys) entry.bare_word = is_bare ? value : "";
+        };
         Layer layer;
         try {
             layer = parse_layer(fmt::format("{} = {}", key, value), source, false);
-            for (auto& [name, entry] : layer.keys) entry.bare_word = is_bare ? value : "";
+            for (Layer& part : layer.variants) keep_as_typed(part);
+            keep_as_typed(layer);
         } catch (const InputError&) {
             if (!is_bare) throw;
             layer = parse_layer(fmt::format("{} = {}", key, to_toml(value)), source,
                                 false);  // a bare word
         }
-        add(std::move(layer), fs::current_path());
+        layers.push_back({std::move(layer), fs::current_path()});
     }
 
-    Manifest take() { return std::move(manifest_); }
+    fs::path top_file;
+    std::vector<PlacedLayer> layers;
 
   private:
     void extend(const Entry& entry, const fs::path& from) {
-        const auto* name = entry.value ? std::get_if<std::string>(&*entry.value) : nullptr;
-        if (name == nullptr) {
-            throw InputError(fmt::format("{}: extends is {}; it needs one file name in quotes",
-                                         entry.origin, entry.type));
+        const bool is_empty_list = entry.value == Value(std::vector<std::int64_t>());
+        const std::vector<std::string> names = texts_in(entry.value.value_or(false));
+        if (names.empty() && !is_empty_list) {
+            throw InputError(
+                fmt::format("{}: extends is {}; it needs a file name in quotes, or a list of those",
+                            entry.origin, entry.type));
         }
-        const fs::path base = from.parent_path() / *name;
+        for (const std::string& name : names) add_base(from.parent_path() / name, entry);
+    }
+
+    void add_base(const fs::path& base, const Entry& entry) {
         std::error_code error;
         if (!fs::is_regular_file(base, error)) {
             throw InputError(
@@ -86,60 +99,21 @@ class Stack {
             throw InputError(fmt::format("{}: extends goes deeper than the limit of {} files",
                                          entry.origin, max_extends));
         }
+        // A base that two files share is read once, so that it does not undo the first of them.
+        if (!read_.insert(fs::canonical(base)).second) return;
         add_text(read_text(base, max_manifest_bytes), base);
     }
 
-    void add(Layer layer, const fs::path& folder) {
-        ++layers_;
-        const auto place = [&](Entry& entry) {
-            entry.folder = folder;
-            entry.layer = layers_;
-        };
-        for (Overrides& stage : manifest_.stages) {  // a later value holds in every stage
-            layer.make_room_in(stage.keys);
-            stage.replaces_evaluators = stage.replaces_evaluators && !layer.replaces_evaluators;
-        }
-        for (const auto& [key, entry] : layer.keys) {
-            if (const auto old = manifest_.keys.find(key);
-                old != manifest_.keys.end() && key.ends_with(".plugin") &&
-                !(layer.replaces_evaluators && key.starts_with("evaluators."))) {
-                manifest_.replaced_plugins.insert(*old);
-            }
-        }
-        layer.make_room_in(manifest_.keys);
-        for (auto& [key, entry] : layer.keys) {
-            place(entry);
-            for (Axis& axis : manifest_.sweep) {
-                axis.erase(key);  // a later, single value ends its sweep
-            }
-            manifest_.keys[key] = std::move(entry);
-        }
-        if (layer.sweep) {
-            manifest_.sweep = std::move(*layer.sweep);
-            for (Axis& axis : manifest_.sweep) {
-                for (auto& [key, values] : axis) std::ranges::for_each(values, place);
-            }
-        }
-        if (!layer.stages) return;
-        ++layers_;
-        manifest_.stages = std::move(*layer.stages);
-        for (Overrides& stage : manifest_.stages) {
-            for (auto& [key, entry] : stage.keys) place(entry);
-        }
-    }
-
-    Manifest manifest_;
     std::vector<fs::path> chain_;
-    int layers_ = 0;
+    std::set<fs::path> read_;
 };
 
 }  // namespace
 
-void Overrides::make_room_in(Keys& lower) const {
-    std::erase_if(lower, [&](const auto& item) {
-        return keys.contains(item.first) ||
-               (replaces_evaluators && item.first.starts_with("evaluators."));
-    });
+std::vector<std::string> texts_in(const Value& value) {
+    if (const auto* one = std::get_if<std::string>(&value)) return {*one};
+    const auto* many = std::get_if<std::vector<std::string>>(&value);
+    return many != nullptr ? *many : std::vector<std::string>();
 }
 
 std::optional<Value> parse_value(const std::string& toml) {
@@ -148,9 +122,9 @@ std::optional<Value> parse_value(const std::string& toml) {
 }
 
 Manifest load_manifest(const fs::path& file, const std::vector<std::string>& overrides) {
-    Stack stack(file);
-    for (const std::string& assignment : overrides) stack.add_override(assignment);
-    return stack.take();
+    LayerReader reader(file);
+    for (const std::string& assignment : overrides) reader.add_override(assignment);
+    return merge_layers(reader.top_file, reader.layers);
 }
 
 }  // namespace tomnn::host

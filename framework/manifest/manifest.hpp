@@ -19,6 +19,7 @@ struct Entry {
     std::filesystem::path folder;  ///< that relative paths start from
     int layer = 0;                 ///< a later file of `extends`, or a --set, is higher
     std::string bare_word = {};    ///< a --set value as typed, for an option that wants text
+    bool of_variant = false;       ///< written in [variants.NAME]
 };
 
 /// By dotted name. The tables of [[evaluators]] are evaluators.0, evaluators.1, ...
@@ -35,10 +36,14 @@ struct Overrides {
     void make_room_in(Keys& lower) const;
 };
 
-/// What one file or one --set says.
+/// What one file, one variant or one --set says.
 struct Layer : Overrides {
     std::optional<std::vector<Axis>> sweep;
     std::optional<std::vector<Overrides>> stages;
+    /// In the order in which they are written. `variants = {}` drops those of earlier layers.
+    std::vector<Layer> variants;
+    bool drops_variants = false;
+    std::string name = {}, origin = {};  ///< of a variant
 };
 
 /// `source` names the text in messages, followed by the line if `with_lines`.
@@ -51,8 +56,13 @@ struct Manifest {
     std::vector<Overrides> stages;
     /// Earlier values of task.plugin and model.plugin, which later layers replaced.
     std::multimap<std::string, Entry> replaced_plugins;
+    /// The whole manifest as each of the chosen variants makes it. If there are any, they are what
+    /// runs.
+    std::vector<Manifest> variants = {};
 };
 
+/// The texts in a value: itself, those of its list, or none.
+std::vector<std::string> texts_in(const Value& value);
 /// A value of a Description, read back.
 std::optional<Value> parse_value(const std::string& toml);
 

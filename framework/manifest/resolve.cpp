@@ -6,267 +6,128 @@
 #include <algorithm>
 #include <set>
 
-#include "manifest/host_options.hpp"
 #include "manifest/outside_model.hpp"
 #include "manifest/stages.hpp"
-#include "manifest/values.hpp"
 
 namespace tomnn::host {
 namespace {
 
 constexpr std::size_t max_runs = 10000;
 
-/// Takes the keys of one run table by table. Whatever is left at the end is unknown.
-class Resolver {
-  public:
-    Resolver(Keys keys, std::multimap<std::string, Entry> replaced, std::string file,
-             Axis swept_plugins = {})
-        : keys_(std::move(keys)),
-          replaced_(std::move(replaced)),
-          swept_plugins_(std::move(swept_plugins)),
-          file_(std::move(file)) {}
+[[noreturn]] void refuse_size(const std::string& origin) {
+    throw InputError(
+        fmt::format("{}: the sweep has more than the limit of {} runs; divide it between manifests",
+                    origin, max_runs));
+}
 
-    Component task_alone() {
-        folders_ = plugin_folders(take("", host_tables()[0].second, file_).texts("plugin_path"));
-        return component("task", "task");
-    }
+void add_different(std::vector<Entry>& entries, const Entry& entry) {
+    if (std::ranges::count(entries, entry.value, &Entry::value) == 0) entries.push_back(entry);
+}
 
-    /// `model` is null for the manifest's own.
-    RunSpec without_task(const Component* model = nullptr) {
-        choose_steps_or_epochs();
-        RunSpec spec;
-        for (const auto& [name, options] : host_tables()) {
-            Settings table = take(name, options, file_);
-            if (name.empty() && table.text("name").empty()) {
-                table.set("name", fs::path(file_).stem().string(), file_);
-            }
-            spec.adopt(table);
-        }
-        folders_ = plugin_folders(spec.top.plugin_path);
-        spec.model = model != nullptr ? *model : component("model", "model");
-        return spec;
-    }
-
-    RunSpec run(const Component* model) {
-        RunSpec spec = without_task(model);
-        spec.task = component("task", "task");
-        if (!has_table("evaluators.0")) {
-            keys_["evaluators.0.plugin"] = {"accuracy", "text", file_, {}};
-        }
-        for (int number = 0; has_table(fmt::format("evaluators.{}", number)); ++number) {
-            const Component next = component(fmt::format("evaluators.{}", number), "evaluator");
-            if (std::ranges::any_of(spec.evaluators, [&](const Component& other) {
-                    return other.plugin->name == next.plugin->name;
-                })) {
-                next.settings.reject("plugin", "is listed twice; remove one");
-            }
-            spec.evaluators.push_back(next);
-        }
-        reject_rest();
-        for (const auto& [key, entry] : left_out_) {
-            if (!key.starts_with("model.")) continue;
-            spec.left_out[key] = fmt::format("{}: {} is left out for {}, which has no such option",
-                                             entry.origin, key, spec.model.plugin->name);
-        }
-        return spec;
-    }
-
-    Settings take(const std::string& table, const Options& options, const std::string& origin) {
-        Settings settings(table, options, origin);
-        if (const auto whole = keys_.find(table);
-            whole != keys_.end() && whole->second.type == "a table") {
-            keys_.erase(whole);
-        }
-        for (const Option& option : options) {
-            const std::string& key = known_.emplace_back(key_in(table, option.name));
-            if (const auto given = keys_.extract(key)) {
-                settings.set(option.name, checked_value(option, key, given.mapped()),
-                             given.mapped().origin);
-            }
-        }
-        return settings;
-    }
-
-    void reject_rest() {
-        for (const std::string& key : of_other_runs_) left_out_.insert(keys_.extract(key));
-        if (!keys_.empty()) reject_unknown(keys_.begin()->first, keys_.begin()->second, known_);
-    }
-
-  private:
-    bool has_table(const std::string& table) const {
-        const auto next = keys_.lower_bound(table + ".");
-        return next != keys_.end() && next->first.starts_with(table + ".");
-    }
-
-    void choose_steps_or_epochs() {
-        const auto steps = keys_.find("train.steps");
-        const auto epochs = keys_.find("train.epochs");
-        const auto is_zero = [](const Entry& entry) {
-            return entry.value == Value(0.0) || entry.value == Value(std::int64_t{0});
-        };
-        if (epochs == keys_.end() || is_zero(epochs->second)) return;
-        if (steps != keys_.end() && steps->second.layer > epochs->second.layer) {
-            keys_.erase(epochs);
-        } else if (steps == keys_.end() || steps->second.layer < epochs->second.layer ||
-                   is_zero(steps->second)) {
-            keys_["train.steps"] = {std::int64_t{0}, "a whole number", epochs->second.origin, {}};
-        } else {
-            throw InputError(
-                fmt::format("{}: train.epochs and train.steps ({}) are both set; keep one",
-                            epochs->second.origin, steps->second.origin));
+/// The checked axes of a manifest's sweep.
+struct Grid {
+    explicit Grid(const Manifest& manifest) {
+        for (const Axis& axis : manifest.sweep) {
+            for (const auto& [key, values] : axis) add_key(key, values);
+            if (axis.empty()) continue;
+            axes.push_back(&axis);
+            points *= axis.begin()->second.size();
+            if (points * std::max<std::size_t>(1, manifest.stages.size()) > max_runs)
+                refuse_size(axis.begin()->second[0].origin);
         }
     }
 
-    std::pair<const Plugin*, std::string> plugin_of(const std::string& key, const Entry& entry,
-                                                    const std::string& kind) const {
-        auto reference =
-            std::get<std::string>(checked_value(Option::text("plugin", "name", ""), key, entry));
-        if (is_plugin_path(reference)) {
-            reference = (entry.folder / reference).lexically_normal().string();
-        }
-        try {
-            return {&find_plugin(reference, kind, folders_), reference};
-        } catch (const InputError& error) {
-            throw InputError(fmt::format("{}: {}: {}", entry.origin, key, error.what()));
-        }
+    void add_key(const std::string& key, const std::vector<Entry>& values) {
+        if (std::ranges::count(keys, key) > 0)
+            throw InputError(fmt::format("{}: {} is in two axes of the sweep; keep it in one",
+                                         values[0].origin, key));
+        if (key == "name" || key == "plugin_path" || key == "stage" || key == "variant")
+            throw InputError(fmt::format("{}: {} cannot be swept; set it once, at the top",
+                                         values[0].origin, key));
+        keys.push_back(key);
+        if (!key.ends_with(".plugin")) return;
+        for (const Entry& value : values) add_different(plugins[key], value);
     }
 
-    [[noreturn]] void reject_missing(const std::string& table, const std::string& key) const {
-        for (const auto& [other, entry] :
-             keys_) {  // a misspelt "plugin" or table is the usual cause
-            const bool near = other == table || other.starts_with(table + ".pl") ||
-                              (other.ends_with(".plugin") && !other.starts_with("evaluators.") &&
-                               other != "task.plugin" && other != "model.plugin");
-            if (near && entry.type != "a table") reject_unknown(other, entry, {key});
-        }
-        const std::string& origin =
-            has_table(table) ? keys_.lower_bound(table + ".")->second.origin : file_;
-        throw InputError(
-            fmt::format("{}: {} is missing; add plugin = \"NAME\" to that table. 'tomnn plugins' "
-                        "lists the names",
-                        origin, key));
-    }
-
-    Component component(const std::string& table, const std::string& kind) {
-        const std::string& key = known_.emplace_back(table + ".plugin");
-        const auto entry = keys_.extract(key);
-        if (!entry) reject_missing(table, key);
-        const auto [plugin, reference] = plugin_of(key, entry.mapped(), kind);
-        if (kind == "evaluator") adopt_named_keys(table, *plugin);
-        Component part{plugin, take(table, plugin->options, entry.mapped().origin)};
-        part.settings.set("plugin", reference, entry.mapped().origin);
-        drop_options_of_replaced(table, kind, entry.mapped().layer);
-        allow_options_of_swept(table, kind);
-        return part;
-    }
-
-    /// In a sweep over plugins, an option is for those of them that have it.
-    void allow_options_of_swept(const std::string& table, const std::string& kind) {
-        const auto swept = swept_plugins_.find(table + ".plugin");
-        if (swept == swept_plugins_.end()) return;
-        for (const Entry& entry : swept->second) {
-            const Plugin& plugin = *plugin_of(swept->first, entry, kind).first;
-            for (const Option& option : plugin.options) {
-                of_other_runs_.insert(table + "." + option.name);
-                if (kind != "evaluator") continue;
-                of_other_runs_.insert(fmt::format("evaluators.{}.{}", plugin.name, option.name));
-            }
-        }
-    }
-
-    /// An evaluator's option may be given by its name, as evaluators.probe.scenes.
-    void adopt_named_keys(const std::string& table, const Plugin& plugin) {
-        for (const Option& option : plugin.options) {
-            const std::string& named =
-                known_.emplace_back(fmt::format("evaluators.{}.{}", plugin.name, option.name));
-            if (auto entry = keys_.extract(named)) {
-                keys_[table + "." + option.name] = std::move(entry.mapped());
-            }
-        }
-    }
-
-    /// When a plugin is swapped for another, the options that only the first one has go with it.
-    void drop_options_of_replaced(const std::string& table, const std::string& kind, int layer) {
-        const auto [first, last] = replaced_.equal_range(table + ".plugin");
-        for (auto old = first; old != last && has_table(table); ++old) {
-            for (const Option& option : plugin_of(old->first, old->second, kind).first->options) {
-                const auto left = keys_.find(table + "." + option.name);
-                if (left != keys_.end() &&
-                    (left->second.layer < layer || left->second.layer <= old->second.layer)) {
-                    left_out_.insert(keys_.extract(left));
-                }
-            }
-        }
-    }
-
-    Keys keys_, left_out_;
-    std::multimap<std::string, Entry> replaced_;
-    Axis swept_plugins_;
-    std::set<std::string> of_other_runs_;
-    std::string file_;
-    std::vector<fs::path> folders_;
-    std::vector<std::string> known_{"extends"};
-};
-
-Sweep resolve_with(const Manifest& manifest, const Component* model) {
-    Sweep sweep;
-    std::set<std::string> swept;
-    std::vector<const Axis*> axes;
-    Axis swept_plugins;
-    std::size_t count = 1;
-    const std::size_t stages = std::max<std::size_t>(1, manifest.stages.size());
-    for (const Axis& axis : manifest.sweep) {
-        for (const auto& [key, values] : axis) {
-            if (!swept.insert(key).second) {
-                throw InputError(fmt::format("{}: {} is in two axes of the sweep; keep it in one",
-                                             values[0].origin, key));
-            }
-            if (key == "name" || key == "plugin_path" || key == "stage") {
-                throw InputError(fmt::format("{}: {} cannot be swept; set it once, at the top",
-                                             values[0].origin, key));
-            }
-            if (key != "seed") sweep.keys.push_back(key);
-            if (!key.ends_with(".plugin")) continue;
-            std::vector<Entry>& different = swept_plugins[key];
-            for (const Entry& value : values) {
-                if (std::ranges::count(different, value.value, &Entry::value) == 0) {
-                    different.push_back(value);
-                }
-            }
-        }
-        if (axis.empty()) continue;
-        axes.push_back(&axis);
-        count *= axis.begin()->second.size();
-        if (count * stages > max_runs) {
-            throw InputError(fmt::format(
-                "{}: the sweep has more than the limit of {} runs; divide it between manifests",
-                axis.begin()->second[0].origin, max_runs));
-        }
-    }
-    check_stages(manifest, swept);
-    std::map<std::uint64_t, std::size_t> distinct;
-    for (std::size_t number = 0; number < count; ++number) {
-        Keys keys = manifest.keys;
-        auto replaced = manifest.replaced_plugins;
-        std::size_t stride = count;
-        for (const Axis* axis : axes) {  // the last axis moves fastest
+    /// The keys of `manifest` with the values of point `number`. The last axis moves fastest.
+    Manifest at(const Manifest& manifest, std::size_t number) const {
+        Manifest point{manifest.file, manifest.keys, {}, {}, manifest.replaced_plugins};
+        std::size_t stride = points;
+        for (const Axis* axis : axes) {
             stride /= axis->begin()->second.size();
             for (const auto& [key, values] : *axis) {
-                if (key.ends_with(".plugin") && keys.contains(key)) {
-                    replaced.emplace(key, keys[key]);
-                }
-                keys[key] = values[number / stride % values.size()];
+                if (key.ends_with(".plugin") && point.keys.contains(key))
+                    point.replaced_plugins.emplace(key, point.keys[key]);
+                point.keys[key] = values[number / stride % values.size()];
             }
         }
+        return point;
+    }
+
+    std::vector<const Axis*> axes;
+    std::vector<std::string> keys;
+    Axis plugins;
+    std::size_t points = 1;
+};
+
+/// A description knows an evaluator by its name, not its number.
+std::string described_key(const std::string& key, const RunSpec& spec) {
+    for (std::size_t number = 0; number < spec.evaluators.size(); ++number) {
+        const std::string prefix = fmt::format("evaluators.{}.", number);
+        if (key == prefix + "plugin") return "evaluators";
+        if (key.starts_with(prefix))
+            return fmt::format("evaluators.{}.{}", spec.evaluators[number].plugin->name,
+                               key.substr(prefix.size()));
+    }
+    return key;
+}
+
+class SweepBuilder {
+  public:
+    /// `model` is null for the manifest's own.
+    SweepBuilder(const Manifest& manifest, const Component* model) : model_(model) {
+        for (const Manifest& variant : manifest.variants) {
+            for (const auto& [key, entry] : variant.keys) {
+                if (key.ends_with(".plugin")) add_different(others_.of_variants[key], entry);
+            }
+        }
+        if (manifest.variants.empty()) add_runs(manifest);
+        for (const Manifest& variant : manifest.variants) {
+            add_key("variant");
+            add_runs(variant);
+        }
+        if (staged_) add_key("stage");
+    }
+
+    Sweep sweep;
+
+  private:
+    void add_key(const std::string& key) {
+        if (key != "seed" && std::ranges::count(sweep.keys, key) == 0) sweep.keys.push_back(key);
+    }
+
+    void add_runs(const Manifest& manifest) {
+        const Grid grid(manifest);
+        check_stages(manifest, {grid.keys.begin(), grid.keys.end()});
+        others_.swept = grid.plugins;
+        staged_ = staged_ || !manifest.stages.empty();
+        const std::size_t first = sweep.runs.size();
+        for (std::size_t number = 0; number < grid.points; ++number)
+            add_stages(manifest, grid, grid.at(manifest, number));
+        if (sweep.runs.size() > max_runs) refuse_size(manifest.file.string());
+        if (sweep.runs.size() == first) return;  // the variant was chosen twice
+        for (const std::string& key : grid.keys) add_key(described_key(key, sweep.runs[first]));
+    }
+
+    void add_stages(const Manifest& manifest, const Grid& grid, const Manifest& point) {
         std::optional<std::size_t> before;
-        for (std::size_t stage = 0; stage < stages; ++stage) {
-            auto its_replaced = replaced;
-            Keys its_keys =
-                manifest.stages.empty() ? keys : keys_of_stage(manifest, stage, keys, its_replaced);
-            RunSpec spec = Resolver(std::move(its_keys), std::move(its_replaced),
-                                    manifest.file.string(), swept_plugins)
-                               .run(model);
-            for (const std::string& key : swept)
+        for (std::size_t stage = 0; stage < std::max<std::size_t>(1, manifest.stages.size());
+             ++stage) {
+            Manifest own = point;
+            if (!manifest.stages.empty())
+                own.keys = keys_of_stage(manifest, stage, point.keys, own.replaced_plugins);
+            RunSpec spec = resolve_run(own, others_, model_);
+            for (const std::string& key : grid.keys)
                 spec.left_out.erase(key);  // an axis needs some value
             if (before) {
                 require_same_model(spec, fingerprint(sweep.runs[*before]),
@@ -274,30 +135,56 @@ Sweep resolve_with(const Manifest& manifest, const Component* model) {
                 spec.after = before;
                 spec.lineage = lineage_of(sweep.runs[*before]);
             }
-            const auto [place, added] =
-                distinct.emplace(hash_of(fmt::format("{}", fingerprint(spec))), sweep.runs.size());
-            if (added) sweep.runs.push_back(std::move(spec));
-            before = place->second;
+            before = add_once(std::move(spec));
         }
     }
-    if (!manifest.stages.empty()) sweep.keys.emplace_back("stage");
-    // A description knows an evaluator by its name, not its number.
-    for (std::string& key : sweep.keys) {
-        for (std::size_t number = 0; number < sweep.runs[0].evaluators.size(); ++number) {
-            const std::string prefix = fmt::format("evaluators.{}.", number);
-            if (key == prefix + "plugin") key = "evaluators";
-            if (key.starts_with(prefix)) {
-                key = fmt::format("evaluators.{}.{}", sweep.runs[0].evaluators[number].plugin->name,
-                                  key.substr(prefix.size()));
-            }
-        }
+
+    /// Returns the run's place. Points of a sweep may share their first stages.
+    std::size_t add_once(RunSpec spec) {
+        const auto [place, added] =
+            places_.emplace(hash_of(fmt::format("{}", fingerprint(spec))), sweep.runs.size());
+        if (added) sweep.runs.push_back(std::move(spec));
+        return place->second;
     }
-    return sweep;
+
+    const Component* model_;
+    OtherPlugins others_;
+    bool staged_ = false;
+    std::map<std::uint64_t, std::size_t> places_;
+};
+
+/// Drops the stages, and the keys for which `unwanted` holds.
+template <class Unwanted>
+void strip(Manifest& manifest, const Unwanted& unwanted) {
+    const auto goes = [&](const auto& item) { return unwanted(item.first); };
+    manifest.stages.clear();
+    std::erase_if(manifest.keys, goes);
+    for (Axis& axis : manifest.sweep) std::erase_if(axis, goes);
+}
+
+void strip_for_outside_model(Manifest& manifest) {
+    strip(manifest, is_for_own_models);
+    for (Axis& axis : manifest.sweep) axis.erase("train.device");  // the model is started once
+}
+
+/// Variants that differed only in their models now ask the same questions.
+void drop_repeated_variants(Manifest& manifest, const Component& model) {
+    std::set<std::vector<Description>> seen;
+    std::erase_if(manifest.variants, [&](Manifest variant) {
+        variant.keys.erase("variant");
+        std::vector<Description> runs;
+        std::ranges::transform(SweepBuilder(variant, &model).sweep.runs, std::back_inserter(runs),
+                               fingerprint);
+        return !seen.insert(std::move(runs)).second;
+    });
+    if (manifest.variants.size() != 1) return;
+    manifest = Manifest(manifest.variants[0]);
+    manifest.keys.erase("variant");
 }
 
 }  // namespace
 
-Sweep resolve(const Manifest& manifest) { return resolve_with(manifest, nullptr); }
+Sweep resolve(const Manifest& manifest) { return SweepBuilder(manifest, nullptr).sweep; }
 
 Sweep resolve(Manifest manifest, const Component& model) {
     for (const auto& [key, entry] : manifest.keys) {
@@ -305,42 +192,21 @@ Sweep resolve(Manifest manifest, const Component& model) {
         throw InputError(fmt::format("{}: {} has no effect on an outside model; leave it out",
                                      entry.origin, key));
     }
-    manifest.stages.clear();
-    const auto passed_over = [](const auto& item) { return is_for_own_models(item.first); };
-    std::erase_if(manifest.keys, passed_over);
-    for (Axis& axis : manifest.sweep) {
-        std::erase_if(axis, passed_over);
-        axis.erase("train.device");  // the model is started once
-    }
-    return resolve_with(manifest, &model);
+    strip_for_outside_model(manifest);
+    std::ranges::for_each(manifest.variants, strip_for_outside_model);
+    drop_repeated_variants(manifest, model);
+    return SweepBuilder(manifest, &model).sweep;
 }
 
-RunSpec resolve_first_task(Manifest manifest) {
+RunSpec resolve_first_task(const Manifest& manifest) {
+    Manifest first = manifest.variants.empty() ? manifest : manifest.variants[0];
     const auto has_model = [](const auto& keys) { return keys.contains("model.plugin"); };
-    if (has_model(manifest.keys) || std::ranges::any_of(manifest.sweep, has_model))
+    if (has_model(first.keys) || std::ranges::any_of(first.sweep, has_model))
         return resolve(manifest).runs.at(0);
     // Unlike an outside model, this keeps [vocabulary], which shapes the task.
-    const auto of_model = [](const auto& item) { return item.first.starts_with("model."); };
-    std::erase_if(manifest.keys, of_model);
-    for (Axis& axis : manifest.sweep) std::erase_if(axis, of_model);
-    manifest.stages.clear();
+    strip(first, [](const std::string& key) { return key.starts_with("model."); });
     const Component none = OutsideModel{""}.component();
-    return resolve_with(manifest, &none).runs.at(0);
-}
-
-RunSpec resolve_model(const Manifest& manifest) {
-    return Resolver(manifest.keys, {}, manifest.file.string()).without_task();
-}
-
-Component resolve_task(const Manifest& manifest) {
-    return Resolver(manifest.keys, {}, manifest.file.string()).task_alone();
-}
-
-Settings plugin_settings(const Plugin& plugin, const std::vector<std::string>& overrides) {
-    Resolver resolver(load_manifest("/dev/null", overrides).keys, {}, plugin.name);
-    Settings settings = resolver.take("", plugin.options, plugin.name);
-    resolver.reject_rest();
-    return settings;
+    return SweepBuilder(first, &none).sweep.runs.at(0);
 }
 
 }  // namespace tomnn::host

@@ -4,9 +4,11 @@
 #include <vector>
 
 #include "manifest/manifest.hpp"
-#include "manifest/run_spec.hpp"
+#include "manifest/run_resolver.hpp"
 
 namespace tomnn::host {
+
+// From a manifest to its runs: variants, times the sweep, times the stages.
 
 /// The runs of a manifest. A single run is a sweep of one, and each stage a run after its own.
 struct Sweep {
@@ -21,15 +23,6 @@ Sweep resolve(const Manifest& manifest);
 Sweep resolve(Manifest manifest, const Component& model);
 
 /// For uses that need the task alone, so that the manifest may have no model.
-RunSpec resolve_first_task(Manifest manifest);
-
-/// The host's tables and the model. The task and the evaluators are left empty.
-RunSpec resolve_model(const Manifest& manifest);
-
-/// The task alone.
-Component resolve_task(const Manifest& manifest);
-
-/// The settings of `plugin` alone, from KEY=VALUE overrides with bare option names.
-Settings plugin_settings(const Plugin& plugin, const std::vector<std::string>& overrides);
+RunSpec resolve_first_task(const Manifest& manifest);
 
 }  // namespace tomnn::host

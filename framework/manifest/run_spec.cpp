@@ -132,15 +132,9 @@ Description defaults_of(const RunSpec& spec) {
 }
 
 bool shapes_weights(const std::string& key) {
-    return key == "seed" || key == "stage" || key.starts_with("vocabulary.") ||
+    return key == "seed" || key == "stage" || key == "variant" || key.starts_with("vocabulary.") ||
            (key.starts_with("model.") && key != "model.plugin") ||
            (key.starts_with("train.") && key != "train.device");
-}
-
-std::vector<std::string> texts_in(const Value& value) {
-    if (const auto* one = std::get_if<std::string>(&value)) return {*one};
-    const auto* many = std::get_if<std::vector<std::string>>(&value);
-    return many != nullptr ? *many : std::vector<std::string>();
 }
 
 void require_unchanged_files(const RunSpec& spec) {

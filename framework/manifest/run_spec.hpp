@@ -7,6 +7,7 @@
 
 #include "loader/loader.hpp"
 #include "manifest/host_options.hpp"
+#include "manifest/manifest.hpp"
 
 namespace tomnn::host {
 
@@ -83,8 +84,6 @@ inline constexpr std::string_view checksum_mark = "a file with checksum ";
 /// Whether a key, other than the task's, has a part in what weights a run ends with.
 bool shapes_weights(const std::string& key);
 
-/// The texts in a value: itself, those of its list, or none.
-std::vector<std::string> texts_in(const Value& value);
 /// An InputError if a data file is no longer what it was when this process first read it.
 void require_unchanged_files(const RunSpec& spec);
 

@@ -69,7 +69,16 @@ Json manifest_schema(const std::vector<const Plugin*>& plugins) {
         }
     }
     Json& properties = schema["properties"];
-    properties["extends"] = {{"type", "string"}, {"description", "A manifest to start from."}};
+    const Json one_or_more = Json::array({"string", "array"});
+    properties["extends"] = {
+        {"type", one_or_more},
+        {"items", {{"type", "string"}}},
+        {"description", "A manifest to start from, or a list in which later ones win."}};
+    properties["variant"]["type"] = one_or_more;
+    properties["variants"] = {
+        {"type", "object"},
+        {"description", "Named sets of changes to this manifest, each of which is run."},
+        {"additionalProperties", {{"type", "object"}}}};
     properties["task"] = component_schema("task", plugins);
     properties["model"] = component_schema("model", plugins);
     const Json evaluator{

@@ -9,7 +9,7 @@ namespace tomnn::host {
 
 void check_stages(const Manifest& manifest, const std::set<std::string>& swept) {
     static const std::set<std::string> of_all{"name",  "seed",   "plugin_path", "extends",
-                                              "sweep", "stages", "stage"};
+                                              "sweep", "stages", "stage",       "variant"};
     for (std::size_t number = 0; number < manifest.stages.size(); ++number) {
         for (const auto& [key, entry] : manifest.stages[number].keys) {
             if (of_all.contains(key) || (key == start_key && number > 0)) {
@@ -52,7 +52,7 @@ std::string lineage_of(const RunSpec& spec) {
     std::erase_if(print, [&](const auto& item) {
         const auto& [key, value] = item;
         const bool counts = key.starts_with("task.") || key == "model.plugin" ||
-                            (shapes_weights(key) && key != "seed");
+                            (shapes_weights(key) && key != "seed" && key != "variant");
         return !counts || key.ends_with(build_ending) ||
                (defaults.contains(key) && defaults.at(key) == value);
     });

@@ -213,6 +213,56 @@ struct Flattener {
             layer.stages->push_back({std::move(stage.layer.keys), stage.layer.replaces_evaluators});
         }
     }
+
+    void add_table(const toml::table& table) {
+        walk(table, "", [&](const std::string& key, const toml::node& node) {
+            if (key == "sweep") return add_sweep(node);
+            if (key == "stages") return add_stages(node);
+            if (key == "evaluators") return add_evaluators(node);
+            const auto line = node.source().begin.line;
+            const std::string name = key.substr(0, key.find('.'));
+            if (name == "sweep" || name == "stages" || key == "evaluators.plugin")
+                source.fail(
+                    line, fmt::format("{0} is a list of tables; write [[{0}]] with double brackets",
+                                      name));
+            if (name == "variants")
+                source.fail(
+                    line,
+                    "variants cannot stand here; start each at the top level, as [variants.NAME]");
+            add(key, node);
+        });
+    }
+
+    void add_variants(const toml::node& node) {
+        const auto need_table = [&](const toml::node& part) {
+            if (!part.is_table())
+                source.fail(part.source().begin.line,
+                            "each variant is a named table; start it with [variants.NAME]");
+        };
+        need_table(node);
+        layer.drops_variants = node.as_table()->empty();
+        std::multimap<toml::source_position, Layer> in_order;
+        for (const auto& [name, table] : *node.as_table()) {
+            need_table(table);
+            const toml::source_position start = table.source().begin;
+            if (trim(name.str()).empty() || name.length() > max_key_bytes)
+                source.fail(start.line, fmt::format("a variant needs a name, of at most {} bytes",
+                                                    max_key_bytes));
+            Flattener variant{source};
+            variant.add_table(*table.as_table());
+            for (auto& [key, entry] : variant.layer.keys) {
+                entry.of_variant = true;
+                if (key == "name" || key == "extends" || key == "variant" || key == "stage")
+                    throw InputError(
+                        fmt::format("{}: a variant cannot set {}; set it outside [variants]",
+                                    entry.origin, key));
+            }
+            variant.layer.name = name.str();
+            variant.layer.origin = source.at(start.line);
+            in_order.emplace(start, std::move(variant.layer));
+        }
+        for (auto& [start, variant] : in_order) layer.variants.push_back(std::move(variant));
+    }
 };
 
 }  // namespace
@@ -227,18 +277,9 @@ Layer parse_layer(std::string_view toml, const std::string& source, bool with_li
         flattener.source.fail(error.source().begin.line,
                               fmt::format("not valid TOML: {}", error.description()));
     }
-    flattener.walk(table, "", [&](const std::string& key, const toml::node& node) {
-        if (key == "sweep") return flattener.add_sweep(node);
-        if (key == "stages") return flattener.add_stages(node);
-        if (key == "evaluators") return flattener.add_evaluators(node);
-        if (key.starts_with("sweep.") || key.starts_with("stages.") || key == "evaluators.plugin") {
-            const std::string name = key.substr(0, key.find('.'));
-            flattener.source.fail(
-                node.source().begin.line,
-                fmt::format("{0} is a list of tables; write [[{0}]] with double brackets", name));
-        }
-        flattener.add(key, node);
-    });
+    if (const toml::node* variants = table.get("variants")) flattener.add_variants(*variants);
+    table.erase("variants");
+    flattener.add_table(table);
     return std::move(flattener.layer);
 }
 

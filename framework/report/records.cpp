@@ -325,7 +325,7 @@ std::string label_of(const Run& run, const std::vector<std::string>& keys, bool 
     std::vector<std::string> parts;
     for (const std::string& key : keys) {
         const host::Description& settings = run.identity.settings;
-        if (!settings.contains(key)) continue;
+        if (!settings.contains(key) || host::is_unset(key, settings.at(key))) continue;
         std::string name = key.substr(key.rfind('.') + 1);
         const bool of_training = key.starts_with(host::trained_prefix);
         if (of_training) {
@@ -345,9 +345,10 @@ std::string label_of(const Run& run, const std::vector<std::string>& keys, bool 
                 boost::replace_all(shown, ", ", "/");
             }
         }
-        const bool names_plugin = key.ends_with(".plugin") && !of_training;
-        parts.insert(names_plugin ? parts.begin() : parts.end(),
-                     names_plugin ? shown : name + (in_words ? " " : "=") + shown);
+        const bool is_a_name = key == "variant" || (key.ends_with(".plugin") && !of_training);
+        const bool follows_variant = key != "variant" && !run.identity.variant().empty();
+        parts.insert(is_a_name && !follows_variant ? parts.begin() : parts.end(),
+                     is_a_name ? shown : name + (in_words ? " " : "=") + shown);
     }
     return fmt::to_string(fmt::join(parts, in_words ? ", " : " "));
 }

@@ -68,7 +68,7 @@ std::vector<Run> best_on_validation(const std::vector<Run>& runs, const std::str
     }
     check_choice(ended, key);
     const std::set<std::string> chosen = moving_with(key, ended);
-    // A plugin's own options go with it, unless they are swept.
+    // A plugin's own options go with it, and any key with a variant, unless they are swept.
     const std::string table = key.ends_with(".plugin") ? key.substr(0, key.rfind('.') + 1) : "";
     std::map<host::Description, std::vector<Contender>> contests;
     for (const Run* run : ended) {
@@ -80,7 +80,7 @@ std::vector<Run> best_on_validation(const std::vector<Run>& runs, const std::str
                 name.erase(0, host::trained_prefix.size());
             return chosen.contains(name) || name == "seed" ||
                    (name == host::start_key && run->identity.stage() > 1) ||
-                   (!table.empty() && name.starts_with(table) &&
+                   ((key == "variant" || (!table.empty() && name.starts_with(table))) &&
                     std::ranges::count(run->swept, name) == 0);
         });
         std::vector<Contender>& contenders = contests[rest];

@@ -44,6 +44,11 @@ bool has_rebuild(const Identity& stored, const RunSpec& spec, Rebuild kind,
     });
 }
 
+/// Two variants may differ in anything.
+bool are_other_variants(const Identity& one, const Identity& other) {
+    return !one.variant().empty() && !other.variant().empty() && one.variant() != other.variant();
+}
+
 std::string rebuilt_note(const fs::path& file) {
     return file.string() + " was missing or damaged, and is rebuilt";
 }
@@ -86,15 +91,17 @@ class Admission {
         for (const std::string& key : sweep.keys) add_swept(key);
         std::map<std::string, const Resident*> one_of_each;  // whose keys differ from the others'
         for (const Resident& old : residents_) {
-            one_of_each.emplace(fmt::format("{}{}{}", old.identity.plugins(), old.folder.finished(),
-                                            old.identity.stage()),
-                                &old);
+            one_of_each.emplace(
+                fmt::format("{}{}{}{}", old.identity.variant(), old.identity.plugins(),
+                            old.folder.finished(), old.identity.stage()),
+                &old);
             if (purpose_ == Purpose::evaluation) sweep_over_trainings(old.identity);
             if (!index_intact_) recover_sweep(old.identity);
         }
         for (const Identity& now : identities_) {
             std::set<std::string> changed;
             for (const auto& [kind, old] : one_of_each) {
+                if (are_other_variants(old->identity, now)) continue;
                 if ((old->identity.stage() == 0) != (now.stage() == 0) &&
                     purpose_ == Purpose::training) {
                     refuse("one has [[stages]], and the other has none");
@@ -185,6 +192,10 @@ class Admission {
     /// Evaluations of differently trained runs stand side by side, as the settings of a sweep do.
     void sweep_over_trainings(const Identity& old) {
         for (const Identity& now : identities_) {
+            if (are_other_variants(old, now)) {
+                add_swept("variant");
+                continue;
+            }
             for (const std::string& key : changed_keys(old.fingerprint, now.fingerprint)) {
                 if (key.starts_with(trained_prefix)) add_swept(key);
             }
@@ -193,8 +204,10 @@ class Admission {
 
     /// The swept keys of a lost index show in how its runs differ.
     void recover_sweep(const Identity& old) {
-        const auto peer = std::ranges::find(
-            residents_, old.stage(), [](const Resident& one) { return one.identity.stage(); });
+        const auto peer = std::ranges::find_if(residents_, [&](const Resident& one) {
+            return one.identity.stage() == old.stage() && one.identity.variant() == old.variant();
+        });
+        if (!old.variant().empty()) add_swept("variant");
         if (old.stage() > 0) add_swept("stage");
         for (const std::string& key : changed_keys(peer->identity.fingerprint, old.fingerprint)) {
             if (!key.starts_with("evaluat") && (key != start_key || old.stage() <= 1))

@@ -109,11 +109,19 @@ std::vector<RunFolder> runs_in(const fs::path& folder) {
     return runs;
 }
 
+bool is_unset(const std::string& key, const std::string& value) {
+    return (key == "variant" && unquoted(value).empty()) || (key == "stage" && value == "0");
+}
+
 std::string run_name(const Description& values, const std::vector<std::string>& swept_keys) {
     std::string name;
     for (const std::string& key : swept_keys) {
-        if (!values.contains(key)) continue;
+        if (!values.contains(key) || is_unset(key, values.at(key))) continue;
         std::string value = unquoted(values.at(key));
+        if (key == "variant") {
+            name.insert(0, value + "_");
+            continue;
+        }
         if (value.find_first_not_of("[], .0123456789") == std::string::npos) {  // a list of numbers
             std::erase_if(value,
                           [](char byte) { return byte == '[' || byte == ']' || byte == ' '; });

@@ -80,7 +80,9 @@ RunFolder run_in(const fs::path& folder, const std::string& name);
 /// The runs of DIR that have begun or are waiting, in the order in which they were added.
 std::vector<RunFolder> runs_in(const fs::path& folder);
 
-/// Such as "width-64_seed-0".
+/// Whether the value says that a run has no variant or no stages, which names then leave out.
+bool is_unset(const std::string& key, const std::string& value);
+/// Such as "width-64_seed-0", or "hybrid_seed-0" for a variant.
 std::string run_name(const Description& values, const std::vector<std::string>& swept_keys);
 /// A folder name for what KEY=VALUE overrides change, other than the seed or the sweep.
 std::string overrides_name(const std::vector<std::string>& overrides);

@@ -30,6 +30,8 @@ struct Identity {
                       std::optional<std::int64_t> step = {});
     /// Its place among [[stages]], from 1; 0 without them.
     std::int64_t stage() const { return std::stoll(fingerprint.at("stage")); }
+    /// Empty without [variants].
+    std::string variant() const { return unquoted(fingerprint.at("variant")); }
     /// Whether it is of `tomnn score`.
     bool has_outside_model() const;
     /// The plugins that it uses, as one text: identities that share it complete others alike.

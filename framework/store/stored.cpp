@@ -40,10 +40,12 @@ Component stored_task(const RunFolder& run) {
 
 RunSpec stored_spec(const RunFolder& run, const std::vector<std::string>& overrides) {
     const Manifest manifest = stored_manifest(run, overrides);
-    if (!manifest.sweep.empty() || !manifest.stages.empty()) {
+    if (!manifest.sweep.empty() || !manifest.stages.empty() || !manifest.variants.empty()) {
         throw InputError(fmt::format(
             "--set {}: evaluate scores the runs that there are; call it once for each setting",
-            manifest.sweep.empty() ? "stages" : "sweep"));
+            !manifest.sweep.empty()   ? "sweep"
+            : manifest.stages.empty() ? "variants"
+                                      : "stages"));
     }
     const auto retrains = [](const auto& item) {
         return shapes_weights(item.first) && item.second.origin.starts_with("--set ");

@@ -1,10 +1,11 @@
 """The way from runs to the results file, and from that to the page."""
 
+import re
 import sys
 
 import pandas as pd
 import pytest
-from harness import ROOT, TINY, accuracy, compare, manifest, results, sets, tomnn
+from harness import ROOT, TINY, accuracy, compare, manifest, plan, results, sets, tomnn
 
 sys.path.append(str(ROOT / "experiments" / "replication"))
 import page
@@ -31,11 +32,23 @@ def folder(tmp_path_factory):
 def test_the_page_has_the_numbers_of_the_results_file():
     parts = page.by_part(page.RESULTS)
     assert parts.keys() == set(page.PARTS)
-    assert all((study.HERE / f"{part}.toml").exists() for part in parts)
     text = page.PAGE.read_text()
     assert page.with_tables(text, parts) == text
     parts["reasoning/hybrid"]["hard_k8"] /= 2
     assert page.with_tables(text, parts) != text
+
+
+@pytest.mark.parametrize(
+    "name", ["controls", "starts", "reasoning", "longer", "ablations", "climb"]
+)
+def test_each_variant_has_a_line_for_each_of_its_seeds_and_their_size(name):
+    sizes = {}
+    for run in plan(study.HERE / f"{name}.toml"):  # a later stage takes the place of an earlier one
+        variant, seed = re.fullmatch(r"(.*?)(?:_stage-\d)?_seed-(\d)", run["name"]).groups()
+        sizes[f"{name}/{variant}", int(seed)] = run["parameters"]
+    lines = pd.read_csv(page.RESULTS).query(f"part.str.startswith('{name}/')")
+    stored = {(line.part, line.seed): line.parameters for line in lines.itertuples()}
+    assert sizes == pytest.approx(stored, rel=0.05)  # a plan does not see words of earlier stages
 
 
 def test_a_line_has_the_last_stage_of_its_seed(folder):
@@ -79,6 +92,6 @@ def test_its_intervals_are_those_of_compare(folder):
 
 def test_a_part_replaces_its_own_lines_only(tmp_path):
     file = tmp_path / "results.csv"
-    for part, steps in (("groups", 1), ("probes", 2), ("groups", 3)):
+    for part, steps in (("groups", 1), ("controls/probes", 2), ("groups", 3)):
         study.replace(file, part, pd.DataFrame([{"part": part, "steps": steps}]))
-    assert file.read_text() == "part,steps\ngroups,3\nprobes,2\n"
+    assert file.read_text() == "part,steps\ncontrols/probes,2\ngroups,3\n"

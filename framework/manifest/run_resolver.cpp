@@ -1,0 +1,233 @@
+#include "manifest/run_resolver.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "manifest/host_options.hpp"
+#include "manifest/values.hpp"
+
+namespace tomnn::host {
+namespace {
+
+/// Takes the keys of one run table by table. Whatever is left at the end is unknown.
+class Resolver {
+  public:
+    Resolver(Keys keys, std::multimap<std::string, Entry> replaced, std::string file,
+             OtherPlugins others = {})
+        : keys_(std::move(keys)),
+          replaced_(std::move(replaced)),
+          others_(std::move(others)),
+          file_(std::move(file)) {}
+
+    Component task_alone() {
+        folders_ = plugin_folders(take("", host_tables()[0].second, file_).texts("plugin_path"));
+        return component("task", "task");
+    }
+
+    /// `model` is null for the manifest's own.
+    RunSpec without_task(const Component* model = nullptr) {
+        choose_steps_or_epochs();
+        RunSpec spec;
+        for (const auto& [name, options] : host_tables()) {
+            Settings table = take(name, options, file_);
+            if (name.empty() && table.text("name").empty()) {
+                table.set("name", fs::path(file_).stem().string(), file_);
+            }
+            spec.adopt(table);
+        }
+        folders_ = plugin_folders(spec.top.plugin_path);
+        spec.model = model != nullptr ? *model : component("model", "model");
+        return spec;
+    }
+
+    RunSpec run(const Component* model) {
+        RunSpec spec = without_task(model);
+        spec.task = component("task", "task");
+        if (!has_table("evaluators.0")) {
+            keys_["evaluators.0.plugin"] = {"accuracy", "text", file_, {}};
+        }
+        for (int number = 0; has_table(fmt::format("evaluators.{}", number)); ++number) {
+            const Component next = component(fmt::format("evaluators.{}", number), "evaluator");
+            if (std::ranges::any_of(spec.evaluators, [&](const Component& other) {
+                    return other.plugin->name == next.plugin->name;
+                })) {
+                next.settings.reject("plugin", "is listed twice; remove one");
+            }
+            spec.evaluators.push_back(next);
+        }
+        reject_rest();
+        for (const auto& [key, entry] : left_out_) {
+            if (!key.starts_with("model.")) continue;
+            spec.left_out[key] = fmt::format("{}: {} is left out for {}, which has no such option",
+                                             entry.origin, key, spec.model.plugin->name);
+        }
+        return spec;
+    }
+
+    Settings take(const std::string& table, const Options& options, const std::string& origin) {
+        Settings settings(table, options, origin);
+        if (const auto whole = keys_.find(table);
+            whole != keys_.end() && whole->second.type == "a table") {
+            keys_.erase(whole);
+        }
+        for (const Option& option : options) {
+            const std::string& key = known_.emplace_back(key_in(table, option.name));
+            if (const auto given = keys_.extract(key)) {
+                settings.set(option.name, checked_value(option, key, given.mapped()),
+                             given.mapped().origin);
+            }
+        }
+        return settings;
+    }
+
+    void reject_rest() {
+        for (const std::string& key : of_other_runs_) left_out_.insert(keys_.extract(key));
+        if (!keys_.empty()) reject_unknown(keys_.begin()->first, keys_.begin()->second, known_);
+    }
+
+  private:
+    bool has_table(const std::string& table) const {
+        const auto next = keys_.lower_bound(table + ".");
+        return next != keys_.end() && next->first.starts_with(table + ".");
+    }
+
+    void choose_steps_or_epochs() {
+        const auto steps = keys_.find("train.steps");
+        const auto epochs = keys_.find("train.epochs");
+        const auto is_zero = [](const Entry& entry) {
+            return entry.value == Value(0.0) || entry.value == Value(std::int64_t{0});
+        };
+        if (epochs == keys_.end() || is_zero(epochs->second)) return;
+        if (steps != keys_.end() && steps->second.layer > epochs->second.layer) {
+            keys_.erase(epochs);
+        } else if (steps == keys_.end() || steps->second.layer < epochs->second.layer ||
+                   is_zero(steps->second)) {
+            keys_["train.steps"] = {std::int64_t{0}, "a whole number", epochs->second.origin, {}};
+        } else {
+            throw InputError(
+                fmt::format("{}: train.epochs and train.steps ({}) are both set; keep one",
+                            epochs->second.origin, steps->second.origin));
+        }
+    }
+
+    std::pair<const Plugin*, std::string> plugin_of(const std::string& key, const Entry& entry,
+                                                    const std::string& kind) const {
+        auto reference =
+            std::get<std::string>(checked_value(Option::text("plugin", "name", ""), key, entry));
+        if (is_plugin_path(reference)) {
+            reference = (entry.folder / reference).lexically_normal().string();
+        }
+        try {
+            return {&find_plugin(reference, kind, folders_), reference};
+        } catch (const InputError& error) {
+            throw InputError(fmt::format("{}: {}: {}", entry.origin, key, error.what()));
+        }
+    }
+
+    [[noreturn]] void reject_missing(const std::string& table, const std::string& key) const {
+        for (const auto& [other, entry] :
+             keys_) {  // a misspelt "plugin" or table is the usual cause
+            const bool near = other == table || other.starts_with(table + ".pl") ||
+                              (other.ends_with(".plugin") && !other.starts_with("evaluators.") &&
+                               other != "task.plugin" && other != "model.plugin");
+            if (near && entry.type != "a table") reject_unknown(other, entry, {key});
+        }
+        const std::string& origin =
+            has_table(table) ? keys_.lower_bound(table + ".")->second.origin : file_;
+        throw InputError(
+            fmt::format("{}: {} is missing; add plugin = \"NAME\" to that table. 'tomnn plugins' "
+                        "lists the names",
+                        origin, key));
+    }
+
+    Component component(const std::string& table, const std::string& kind) {
+        const std::string& key = known_.emplace_back(table + ".plugin");
+        const auto entry = keys_.extract(key);
+        if (!entry) reject_missing(table, key);
+        const auto [plugin, reference] = plugin_of(key, entry.mapped(), kind);
+        if (kind == "evaluator") adopt_named_keys(table, *plugin);
+        Component part{plugin, take(table, plugin->options, entry.mapped().origin)};
+        part.settings.set("plugin", reference, entry.mapped().origin);
+        drop_options_of_replaced(table, kind, entry.mapped().layer);
+        allow_options_of(others_.swept, table, kind);
+        allow_options_of(others_.of_variants, table, kind);
+        return part;
+    }
+
+    /// An option is for those plugins that have it. A variant's own keys must fit its own plugin.
+    void allow_options_of(const Axis& plugins, const std::string& table, const std::string& kind) {
+        const auto named = plugins.find(table + ".plugin");
+        if (named == plugins.end()) return;
+        const auto allow = [&](const std::string& key) {
+            if (&plugins == &others_.swept || !keys_.contains(key) || !keys_.at(key).of_variant)
+                of_other_runs_.insert(key);
+        };
+        for (const Entry& entry : named->second) {
+            const Plugin& plugin = *plugin_of(named->first, entry, kind).first;
+            for (const Option& option : plugin.options) {
+                allow(table + "." + option.name);
+                if (kind == "evaluator")
+                    allow(fmt::format("evaluators.{}.{}", plugin.name, option.name));
+            }
+        }
+    }
+
+    /// An evaluator's option may be given by its name, as evaluators.probe.scenes.
+    void adopt_named_keys(const std::string& table, const Plugin& plugin) {
+        for (const Option& option : plugin.options) {
+            const std::string& named =
+                known_.emplace_back(fmt::format("evaluators.{}.{}", plugin.name, option.name));
+            if (auto entry = keys_.extract(named)) {
+                keys_[table + "." + option.name] = std::move(entry.mapped());
+            }
+        }
+    }
+
+    /// When a plugin is swapped for another, the options that only the first one has go with it.
+    void drop_options_of_replaced(const std::string& table, const std::string& kind, int layer) {
+        const auto [first, last] = replaced_.equal_range(table + ".plugin");
+        for (auto old = first; old != last && has_table(table); ++old) {
+            for (const Option& option : plugin_of(old->first, old->second, kind).first->options) {
+                const auto left = keys_.find(table + "." + option.name);
+                if (left != keys_.end() &&
+                    (left->second.layer < layer || left->second.layer <= old->second.layer)) {
+                    left_out_.insert(keys_.extract(left));
+                }
+            }
+        }
+    }
+
+    Keys keys_, left_out_;
+    std::multimap<std::string, Entry> replaced_;
+    OtherPlugins others_;
+    std::set<std::string> of_other_runs_;
+    std::string file_;
+    std::vector<fs::path> folders_;
+    std::vector<std::string> known_{"extends"};
+};
+
+}  // namespace
+
+RunSpec resolve_run(const Manifest& manifest, const OtherPlugins& others, const Component* model) {
+    return Resolver(manifest.keys, manifest.replaced_plugins, manifest.file.string(), others)
+        .run(model);
+}
+
+RunSpec resolve_model(const Manifest& manifest) {
+    return Resolver(manifest.keys, {}, manifest.file.string()).without_task();
+}
+
+Component resolve_task(const Manifest& manifest) {
+    return Resolver(manifest.keys, {}, manifest.file.string()).task_alone();
+}
+
+Settings plugin_settings(const Plugin& plugin, const std::vector<std::string>& overrides) {
+    Resolver resolver(load_manifest("/dev/null", overrides).keys, {}, plugin.name);
+    Settings settings = resolver.take("", plugin.options, plugin.name);
+    resolver.reject_rest();
+    return settings;
+}
+
+}  // namespace tomnn::host

@@ -1,0 +1,28 @@
+#pragma once
+
+// From the keys of one run to its checked RunSpec.
+
+#include "manifest/run_spec.hpp"
+
+namespace tomnn::host {
+
+/// Plugins that other runs of the manifest have, by the key that names them. An option that only
+/// those have is left out of this run with a warning, where any other unknown key is an error.
+struct OtherPlugins {
+    Axis swept = {}, of_variants = {};
+};
+
+/// `manifest` has the keys of one run: its sweep and its stages are not read. `model` is null for
+/// the manifest's own.
+RunSpec resolve_run(const Manifest& manifest, const OtherPlugins& others, const Component* model);
+
+/// The host's tables and the model. The task and the evaluators are left empty.
+RunSpec resolve_model(const Manifest& manifest);
+
+/// The task alone.
+Component resolve_task(const Manifest& manifest);
+
+/// The settings of `plugin` alone, from KEY=VALUE overrides with bare option names.
+Settings plugin_settings(const Plugin& plugin, const std::vector<std::string>& overrides);
+
+}  // namespace tomnn::host
