@@ -54,7 +54,9 @@ add_dependencies(tests fuzz_entry)
 add_library(mock_driver SHARED mock_driver.cpp)
 set_target_properties(mock_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
   LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/mock_driver")
-add_dependencies(tests mock_driver)
+add_library(torn_write MODULE torn_write.cpp)
+set_target_properties(torn_write PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+add_dependencies(tests mock_driver torn_write)
 
 set(broken "${CMAKE_CURRENT_BINARY_DIR}/broken_plugins")
 foreach(fault no_entry_point other_api older_api other_abi other_libtorch crashes_on_load throws_on_load)

@@ -145,7 +145,7 @@ def run_on(folder, *settings, **files):
 
 
 def answering(expression):
-    """The command of an outside model that answers each question `q` with `expression`."""
+    """The command of an external model that answers each question `q` with `expression`."""
     code = f"""
 import json, re, sys, zlib
 for q in map(json.loads, filter(str.strip, sys.stdin)):

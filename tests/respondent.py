@@ -1,4 +1,4 @@
-"""An outside model for `tomnn score`: it answers by the rule "last named", from the text alone.
+"""An external model for `tomnn score`: it answers by the rule "last named", from the text alone.
 
     respondent.py FOLDER
 

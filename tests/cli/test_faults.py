@@ -62,14 +62,17 @@ def test_a_signal_saves_first_and_the_resume_is_exact(undisturbed, tmp_path, num
     assert differing(tmp_path, expected) == []
 
 
-def freeze_inside_a_checkpoint_write(process, out):
-    """A write can end sooner than a kill reaches the worker."""
-    while process.poll() is None:
-        os.killpg(process.pid, signal.SIGSTOP)
-        if any(out.glob("runs/*/checkpoint/.*partial")):
-            return
-        os.killpg(process.pid, signal.SIGCONT)
-        time.sleep(0.0002)
+@pytest.mark.parametrize("write", [1, 30, 200])  # in the first checkpoint, and in a later one
+def test_a_kill_inside_a_checkpoint_write_changes_no_byte(undisturbed, tmp_path, write):
+    file, expected = undisturbed
+    env = {"LD_PRELOAD": str(BUILD / "tests/libtorn_write.so"), "TORN_WRITE": str(write)}
+    tomnn("run", file, "--out", tmp_path, env=env, process_group=0, code=-signal.SIGKILL)
+    assert any(tmp_path.glob("runs/*/checkpoint/.*partial"))
+    assert bool(checkpoints(tmp_path / RUN)) == (write == 200)
+    said = tomnn("run", file, "--out", tmp_path).stderr
+    assert ("resuming from step" in said) == (write == 200)
+    assert "warning" not in said
+    assert differing(tmp_path, expected) == []
 
 
 def wait_for_a_worker(process, out):
@@ -88,7 +91,7 @@ def test_fifty_kills_change_no_byte(tmp_path):
     file = manifest(tmp_path, text + '[[sweep]]\n"model.plugin" = ["llama", "lstm"]\n')
     tomnn("run", file, "--out", tmp_path / "expected")
     chance = random.Random(0)
-    kills = torn = rounds = 0
+    kills = rounds = 0
     while kills < 50:
         out = tmp_path / f"out{(rounds := rounds + 1)}"
         while True:
@@ -98,19 +101,15 @@ def test_fifty_kills_change_no_byte(tmp_path):
             if kills % 5:  # the others hit the set-up of the folder, or the report
                 wait_for_a_worker(process, out)
             time.sleep(chance.uniform(0, 0.03 * 1.3 ** (kills % 10)))
-            if kills % 3 == 0:
-                freeze_inside_a_checkpoint_write(process, out)
             kill_and_wait_for_its_workers(process)
             if process.returncode == 0:
                 break
             assert process.returncode == -signal.SIGKILL
             kills += 1
-            torn += any(out.glob("runs/*/checkpoint/.*partial"))
             if kills % 10 == 0:
                 tomnn("run", file, "--out", out)
                 break
         assert differing(out, tmp_path / "expected") == []
-    assert torn > 0
 
 
 def test_a_worker_whose_parent_dies_while_it_loads_does_no_work(tmp_path):

@@ -280,7 +280,7 @@ def test_shots_come_from_training_and_never_from_the_questions_own_story(tmp_pat
         (["--command=a", "--chat"], "--hf"),
         (["--command=a", "--template={story}"], "it takes {context}"),
         (["--command=a", "--template={context}"], "no {prompt}"),
-        (["--command=a", "--set=model.width=8"], "no effect on an outside model"),
+        (["--command=a", "--set=model.width=8"], "no effect on an external model"),
         (["--command=a", "--set=evaluation.splits=['x']"], "no split 'x'"),
     ],
 )

@@ -44,7 +44,7 @@ def test_an_exported_run_gives_its_own_predictions_and_pairs(tmp_path):
     tomnn("run", *words, "--out", tmp_path / "own")
     tomnn("export", tmp_path / "own" / RUN, "--out", tmp_path / "model")
     command = ["score", *words, "--hf", tmp_path / "model", "--out", tmp_path / "scored"]
-    assert "parameters, an outside model" in tomnn(*command, env=PYTHON).stdout
+    assert "parameters, an external model" in tomnn(*command, env=PYTHON).stdout
     for split in ("test_k1", "test_k2", "test_k3"):
         own, scored = (predictions(tmp_path / out / RUN, split) for out in ("own", "scored"))
         for ours, theirs in zip(own, scored, strict=True):
