@@ -50,7 +50,9 @@ Command ask_command() {
              {"context", "TEXT", "the story", Count::required},
              {"prompt", "TEXT", "the question", Count::required},
              {"choice", "TEXT",
-              "rank these (default: the whole vocabulary, or what the model writes)", Count::any},
+              "an answer to rank; give one for each (default: the whole vocabulary, or what the "
+              "model writes)",
+              Count::any},
              {"json", "", "print the token ids and every probability as JSON"}},
             ask};
 }

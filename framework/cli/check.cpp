@@ -27,7 +27,7 @@ int check(const Arguments& arguments) {
 
 Command check_command() {
     return {"check",
-            "Run the contract suite on a plugin, given by name or path",
+            "Test that a plugin, given by name or path, does what the host relies on",
             {{"PLUGIN", "", "", Count::required},
              {"set", "OPTION=VALUE", "set one of the plugin's options", Count::any}},
             check};

@@ -61,9 +61,8 @@ host::Manifest manifest_of(const Arguments& arguments);
 /// Its first run, which needs no model. That of a stored run has the data that the run had.
 host::RunSpec task_of(const Arguments& arguments);
 
-inline const Parameter step_flag{
-    "step", "N",
-    "take the checkpoint of that step, not the final weights; RUN may also be its file"};
+inline const Parameter step_flag{"step", "N",
+                                 "use the checkpoint of that step in place of the final weights"};
 /// That of `run`, at step_flag.
 host::SavedModel saved_model(const std::filesystem::path& run, const Arguments& arguments);
 

@@ -91,18 +91,18 @@ int compare(const Arguments& arguments) {
 }  // namespace
 
 Command compare_command() {
-    return {"compare",
-            "Print runs side by side, grouped over seeds",
-            {{"DIR", "", "", Count::some},
-             {"format", "FORMAT", "text, markdown, csv or latex"},
-             {"metric", "NAME", "another metric of results.csv than accuracy"},
-             {"slice", "NAME",
-              "another slice than the headline, which is all, or worst_share where a split has it"},
-             {"best", "KEY", "keep only the value of that key which is best on validation"},
-             {"paired", "",
-              "print only differences from the first setting on the same questions; with two "
-              "settings they follow the table anyway"}},
-            compare};
+    return {
+        "compare",
+        "Print runs side by side, grouped over seeds",
+        {{"DIR", "", "", Count::some},
+         {"format", "FORMAT", "text, markdown, csv or latex"},
+         {"metric", "NAME", "show this metric of results.csv in place of accuracy"},
+         {"slice", "NAME", "show this slice (default: all, or worst_share where a split has it)"},
+         {"best", "KEY",
+          "of the settings that differ in KEY, keep the one that is best on validation"},
+         {"paired", "",
+          "print only each setting's differences from the first, on the same questions"}},
+        compare};
 }
 
 }  // namespace tomnn::cli

@@ -118,7 +118,7 @@ Command evaluate_command() {
              step_flag,
              set_flag,
              {"out", "DIR", "the output folder (default: one in RUN/evaluations)"},
-             {"threads", "N", "default: all cores"}},
+             {"threads", "N", "how many threads to use (default: all cores)"}},
             evaluate};
 }
 

@@ -41,9 +41,9 @@ int rebuild(const Arguments& arguments) {
 
 Command report_command() {
     return {"report",
-            "Rebuild report.html, its figures and the CSV files, also of a live sweep",
+            "Rebuild report.html, its figures and the CSV files, even while a sweep is running",
             {{"DIR", "", "", Count::some},
-             {"out", "DIR", "write one report of them all there, instead of one in each"}},
+             {"out", "DIR", "write one joint report there, and none in the given folders"}},
             rebuild};
 }
 

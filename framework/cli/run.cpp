@@ -157,13 +157,13 @@ Command run_command() {
         {manifest_operand,
          set_flag,
          {"out", "DIR", "the output folder (default: results/<name>, with any --set in its name)"},
-         {"jobs", "N", "runs at once, which share out the cores (default: 1)"},
-         {"threads", "N", "threads of each run (default: its share of the cores)"},
+         {"jobs", "N", "how many runs to train at once (default: 1)"},
+         {"threads", "N", "threads of each run (default: the cores divided by the jobs)"},
          {"part", "I/N",
           "do every Nth run, from the Ith, counting from 0; all parts share the folder"},
          {"mpi", "MODE",
-          "under mpirun: 'data' trains each run on all ranks, 'runs' shares out the runs, and "
-          "'auto' is data for a single run"}},
+          "under mpirun: 'data' trains each run on all ranks, 'runs' divides the runs among the "
+          "ranks, and 'auto' takes 'data' if there is one run"}},
         run};
 }
 

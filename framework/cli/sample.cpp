@@ -75,16 +75,16 @@ int sample(const Arguments& arguments) {
 }  // namespace
 
 Command sample_command() {
-    return {
-        "sample",
-        "Print questions of a split (of the first run, in a sweep)",
-        {manifest_operand,
-         {"split", "NAME", "such as train or test_k2", Count::required},
-         {"count", "N",
-          "those that evaluation.questions = N scores, or 'all' (default: 3, and all with --json)"},
-         set_flag,
-         {"json", "", "print a line of JSON for each"}},
-        sample};
+    return {"sample",
+            "Print questions of a split (of the first run, in a sweep)",
+            {manifest_operand,
+             {"split", "NAME", "such as train or test_k2", Count::required},
+             {"count", "N",
+              "how many, or 'all'; they are those that evaluation.questions = N scores (default: "
+              "3, and all with --json)"},
+             set_flag,
+             {"json", "", "print a line of JSON for each"}},
+            sample};
 }
 
 }  // namespace tomnn::cli

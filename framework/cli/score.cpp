@@ -131,7 +131,7 @@ int score(const Arguments& arguments) {
 Command score_command() {
     return {
         "score",
-        "Put a manifest's questions to an outside model; run it again to resume",
+        "Put a manifest's questions to an external model; run it again to resume",
         {manifest_operand,
          {"command", "CMD",
           "a shell command that reads questions and writes answers, as lines of JSON"},
@@ -139,13 +139,15 @@ Command score_command() {
          set_flag,
          {"out", "DIR", "the output folder (default: results/<name>_<model>)"},
          {"template", "TEXT",
-          "of the prompt, with {context}, {prompt} and {choices} (default: '{context} {prompt}')"},
-         {"shots", "N", "solved examples from the training split, before each question"},
+          "the text that the model reads, with {context}, {prompt} and {choices} (default: "
+          "'{context} {prompt}')"},
+         {"shots", "N", "put N solved training examples before each question"},
          {"chat", "", "put the prompt into the model's chat template"},
-         {"batch", "N", "questions before each empty line (default: 32)"},
-         {"timeout", "SECONDS", "to wait for an answer; 0 for ever (default: 60, and 0 with --hf)"},
+         {"batch", "N", "how many questions to send before each empty line (default: 32)"},
+         {"timeout", "SECONDS",
+          "how long to wait for an answer; 0 for no limit (default: 60, and 0 with --hf)"},
          {"socket", "NUMBER",
-          "speak on this open descriptor, to a model that --command only names"},
+          "talk to the model on this open file descriptor; --command then only names it"},
          {"anonymous", "", "with --socket: other models may have that name, so reuse no answers"}},
         score};
 }

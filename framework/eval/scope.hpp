@@ -20,7 +20,7 @@ enum class Omission : std::uint8_t { none, trained, steering, unfair };
 /// What a model is scored on. All that it refers to must outlive it.
 class QuestionFilter {
   public:
-    /// For an outside model, which reads any text, and of whose training nothing is known.
+    /// For an external model, which reads any text, and of whose training nothing is known.
     QuestionFilter(const RunSpec& spec, const Data& data);
     QuestionFilter(const RunSpec& spec, const Data& data, const StoredVocabulary& words,
                    const LeakageFilter& leakage);

@@ -26,11 +26,9 @@ const Fields<TopOptions>& top_fields() {
         {&T::name,
          Option::text("name", "",
                       "Names the report and the default output folder; \"\" for the file's name.")},
-        {&T::seed,
-         Option::integer(
-             "seed", 0,
-             "Seeds the data, the initial weights and the order, each in a stream of its own.")
-             .range(0, 1e15)},
+        {&T::seed, Option::integer("seed", 0,
+                                   "Seeds the data, the initial weights and the order of training.")
+                       .range(0, 1e15)},
         {&T::plugin_path,
          Option::paths(
              "plugin_path",
@@ -39,7 +37,8 @@ const Fields<TopOptions>& top_fields() {
                                    "Runs only this one of the [variants], or a list of them. A run "
                                    "records its own here.")},
         {&T::stage,
-         Option::integer("stage", 0, "Set by [[stages]]: the run's place among them, from 1.")
+         Option::integer("stage", 0,
+                         "The number of the run's stage, from 1. tomnn sets it from [[stages]].")
              .range(0, 1e4)},
     };
     return fields;
@@ -77,18 +76,25 @@ const Fields<TrainOptions>& train_fields() {
                          "Micro-batches that each rank divides a step into, to save memory.")
              .range(1, 1 << 20)},
         {&T::learning_rate,
-         Option::number("learning_rate", 1e-3, "The peak, after warm-up.").range(0, 1e30)},
+         Option::number("learning_rate", 1e-3,
+                        "The peak learning rate, which is reached at the end of the warm-up.")
+             .range(0, 1e30)},
         {&T::warmup_steps,
          Option::integer("warmup_steps", 50, "Steps of linear warm-up, before the cosine decay.")
              .range(0, 1e9)},
         {&T::decay_to,
-         Option::number("decay_to", 0, "The share of the peak rate at which the decay ends.")
+         Option::number("decay_to", 0,
+                        "The learning rate at the last step, as a fraction of the peak.")
              .range(0, 1)},
         {&T::weight_decay,
-         Option::number("weight_decay", 0.01, "AdamW's, on matrices only.").range(0, 100)},
-        {&T::beta1, Option::number("beta1", 0.9, "AdamW's.").range(0, 0.999999)},
-        {&T::beta2, Option::number("beta2", 0.999, "AdamW's.").range(0, 0.999999)},
-        {&T::epsilon, Option::number("epsilon", 1e-8, "AdamW's.").range(1e-30, 1)},
+         Option::number("weight_decay", 0.01, "AdamW's weight decay. It applies to matrices only.")
+             .range(0, 100)},
+        {&T::beta1, Option::number("beta1", 0.9, "AdamW's decay rate for the mean of the gradient.")
+                        .range(0, 0.999999)},
+        {&T::beta2, Option::number("beta2", 0.999, "AdamW's decay rate for the squared gradient.")
+                        .range(0, 0.999999)},
+        {&T::epsilon,
+         Option::number("epsilon", 1e-8, "What AdamW adds to its denominator.").range(1e-30, 1)},
         {&T::clip_norm,
          Option::number("clip_norm", 1, "Largest norm of the gradient; 0 for no clipping.")
              .range(0, 1e30)},
@@ -101,10 +107,12 @@ const Fields<TrainOptions>& train_fields() {
          Option::integer("validate_every", 100, "Steps between validations; 0 for the end only.")
              .range(0, 1e9)},
         {&T::validation_questions,
-         Option::integer("validation_questions", 2048, "A sample of the validation split.")
+         Option::integer("validation_questions", 2048,
+                         "How many validation questions each validation asks.")
              .range(1, 1e7)},
         {&T::stop_at_accuracy,
-         Option::number("stop_at_accuracy", 0, "Stop once validation reaches this; 0 for never.")
+         Option::number("stop_at_accuracy", 0,
+                        "Stop training once the validation accuracy reaches this; 0 for never.")
              .range(0, 1)},
         {&T::log_every,
          Option::integer("log_every", 10, "Steps that each line of metrics.jsonl averages.")
@@ -124,10 +132,9 @@ const Fields<TrainOptions>& train_fields() {
         {&T::device, Option::text("device", "auto", "auto takes a GPU if there is one.")
                          .one_of({"auto", "cpu", "cuda"})},
         {&T::precision,
-         Option::text(
-             "precision", "auto",
-             "Of matrix products in training. auto is bf16 on a GPU that has it, and on a CPU that "
-             "has it for layers of width 128 or more. A run records what it used.")
+         Option::text("precision", "auto",
+                      "The precision of matrix products in training. auto takes bf16 if the device "
+                      "has it, but on a CPU only for layers of width 128 or more.")
              .one_of({"auto", "fp32", "bf16"})},
         {&T::activation_checkpointing,
          Option::flag("activation_checkpointing", false,
@@ -149,7 +156,7 @@ const Fields<EvaluationOptions>& evaluation_fields() {
         {&T::questions,
          Option::integer(
              "questions", 8192,
-             "A sample of at most this many of each split, in whole examples; 0 for all.")
+             "Score at most this many questions of each split, in whole examples; 0 for all.")
              .range(0, 1e15)},
         {&T::batch_size,
          Option::integer("batch_size", 512, "At most this many questions in one forward pass.")
@@ -165,11 +172,10 @@ const Fields<EvaluationOptions>& evaluation_fields() {
          Option::integer("every", 0,
                          "Steps between evaluations during training, for history.csv; 0 for none.")
              .range(0, 1e9)},
-        {&T::history_questions,
-         Option::integer(
-             "history_questions", 512,
-             "Those take at most this many of the questions; 0 for as many as at the end.")
-             .range(0, 1e15)},
+        {&T::history_questions, Option::integer("history_questions", 512,
+                                                "Questions of each split in an evaluation during "
+                                                "training; 0 for as many as at the end.")
+                                    .range(0, 1e15)},
     };
     return fields;
 }

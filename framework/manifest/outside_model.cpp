@@ -8,7 +8,7 @@ Component OutsideModel::component() const {
         .kind = "model",
         .summary = {},
         .file = {},
-        .label = "the outside model",
+        .label = "the external model",
         .factories = {},
         .options = {Option::text("source", "", ""), Option::text("template", "", ""),
                     Option::integer("shots", 0, ""), Option::flag("chat", false, "")}};

@@ -189,7 +189,7 @@ Sweep resolve(const Manifest& manifest) { return SweepBuilder(manifest, nullptr)
 Sweep resolve(Manifest manifest, const Component& model) {
     for (const auto& [key, entry] : manifest.keys) {
         if (!is_for_own_models(key) || !entry.origin.starts_with("--set ")) continue;
-        throw InputError(fmt::format("{}: {} has no effect on an outside model; leave it out",
+        throw InputError(fmt::format("{}: {} has no effect on an external model; leave it out",
                                      entry.origin, key));
     }
     strip_for_outside_model(manifest);
@@ -203,7 +203,7 @@ RunSpec resolve_first_task(const Manifest& manifest) {
     const auto has_model = [](const auto& keys) { return keys.contains("model.plugin"); };
     if (has_model(first.keys) || std::ranges::any_of(first.sweep, has_model))
         return resolve(manifest).runs.at(0);
-    // Unlike an outside model, this keeps [vocabulary], which shapes the task.
+    // Unlike an external model, this keeps [vocabulary], which shapes the task.
     strip(first, [](const std::string& key) { return key.starts_with("model."); });
     const Component none = OutsideModel{""}.component();
     return SweepBuilder(first, &none).sweep.runs.at(0);

@@ -1,6 +1,6 @@
 #pragma once
 
-// `tomnn score`: every run of a manifest, answered by one outside model.
+// `tomnn score`: every run of a manifest, answered by one external model.
 
 #include <string>
 #include <vector>

@@ -19,7 +19,7 @@ struct EarlierScoring {
     std::string changed_file;  ///< one of `files` that is not as it was then
 };
 
-/// Puts to an outside model the questions that the cache cannot answer. The model is started at
+/// Puts to an external model the questions that the cache cannot answer. The model is started at
 /// the first of them.
 class Interview {
   public:

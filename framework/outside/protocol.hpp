@@ -1,6 +1,6 @@
 #pragma once
 
-// The lines that pass between tomnn and an outside model: see docs/scoring.md.
+// The lines that pass between tomnn and an external model: see docs/scoring.md.
 
 #include <string>
 #include <string_view>

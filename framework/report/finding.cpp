@@ -21,7 +21,7 @@ std::string spelled(const Quantity& number) {
 
 Sentence on_training(const Run& run) {
     if (run.identity.has_outside_model())
-        return {"This is an outside model: nothing is known here of what it was trained on."};
+        return {"This is an external model: nothing is known here of what it was trained on."};
     if (!run.validation_accuracy)
         return {"Nothing shows whether it mastered training: these weights were not validated."};
     const Quantity accuracy = share(*run.validation_accuracy);

@@ -233,10 +233,11 @@ Table run_table(const Run& run) {
     const std::string parameters =
         run.parameters > 0 ? with_suffix(static_cast<double>(run.parameters)) + " parameters, "
                            : "";
-    table.note = fmt::format("In percent. {}{}", parameters,
-                             run.identity.has_outside_model()
-                                 ? fmt::format("{} outside model", parameters.empty() ? "An" : "an")
-                                 : fmt::format("{} steps", run.steps));
+    table.note =
+        fmt::format("In percent. {}{}", parameters,
+                    run.identity.has_outside_model()
+                        ? fmt::format("{} external model", parameters.empty() ? "An" : "an")
+                        : fmt::format("{} steps", run.steps));
     if (run.validation_accuracy) {
         table.note += fmt::format(", validation {:.1f}{}", 100 * *run.validation_accuracy,
                                   run.mastered() ? "" : ": training not mastered");

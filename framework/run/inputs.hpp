@@ -24,7 +24,7 @@ struct RunInputs {
 
     RunSpec spec;
     Data data;
-    std::optional<StoredVocabulary> words;  ///< none for an outside model
+    std::optional<StoredVocabulary> words;  ///< none for an external model
     std::optional<Start> start;
     std::int64_t steps_to_train = 0;
     std::vector<std::string> remarks;  ///< of the model's cost(), on options that it cannot honour

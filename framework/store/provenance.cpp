@@ -22,7 +22,7 @@ Provenance::Provenance(const RunSpec& spec, RunFolder folder, const Machinery& m
     for (const Component& evaluator : spec.evaluators) parts.push_back(&evaluator);
     for (const Component* part : parts) {
         const Plugin& plugin = *part->plugin;
-        if (plugin.file.empty()) continue;  // an outside model
+        if (plugin.file.empty()) continue;  // an external model
         plugins.push_back({{"name", plugin.name},
                            {"kind", plugin.kind},
                            {"file", plugin.file.string()},

@@ -38,9 +38,10 @@ SavedModel::SavedModel(const fs::path& path, std::optional<std::int64_t> wanted)
         }
     }
     if (run.read_identity().has_outside_model()) {
-        throw InputError(run.path.string() +
-                         " holds the scores of an outside model, and no weights; use 'tomnn score' "
-                         "for other questions");
+        throw InputError(
+            run.path.string() +
+            " holds the scores of an external model, and no weights; use 'tomnn score' "
+            "for other questions");
     }
     file = step ? checkpoint_of(run, *step) : run.weights();
     if (!fs::exists(file)) {

@@ -3,4 +3,4 @@ class Error(RuntimeError):
 
 
 class InputError(Error):
-    """It refused a manifest, a file or an argument, or an outside model's reply."""
+    """It refused a manifest, a file or an argument, or an external model's reply."""

@@ -1,6 +1,8 @@
 import json
 import os
 import pty
+import re
+import shlex
 
 import pytest
 from harness import (
@@ -36,18 +38,39 @@ def test_it_masters_first_order_and_prints_every_order(trained):
         )
         assert f"{100 * accuracy(out, f'test_k{order}'):.1f}" in line
     assert "best shortcut" in printed.stdout
-    verdicts = [line.split(":")[0] for line in printed.stdout.split("\n\n")[-1].splitlines()]
-    assert len(verdicts) == 4
-    readme = (ROOT / "README.md").read_text().splitlines()[:40]
-    assert verdicts == [
-        line.split(":")[0] for line in readme if line.startswith("It ") and ":" in line
-    ]
     assert "warning" not in printed.stderr
     assert (
         "they have the word &quot;thinks&quot;, and training has not"
         in (out / "report.html").read_text()
     )
     assert "\x1b" not in printed.stderr
+
+
+def test_the_readme_shows_what_it_prints_and_explains_each_column_and_split(trained):
+    readme = (ROOT / "README.md").read_text()
+    shown, printed = readme.split("```\n")[1], trained[1].stdout
+    number = re.compile(r"(?<![\w.])\d+(?:\.\d+)?")
+    assert number.sub("N", shown).split() == number.sub("N", printed).split()
+    for ours, theirs in zip(number.findall(printed), number.findall(shown), strict=True):
+        # Processors round differently, so one may stop a validation sooner or later.
+        slack = 0.5 if "." in theirs else 100 if theirs == "300" else 0
+        assert float(ours) == pytest.approx(float(theirs), abs=slack)
+    header, *rows = shown.split("\n\n")[0].splitlines()
+    for name in re.split(r"  +", header) + [row.split()[0][:-1] + "N" for row in rows]:
+        assert f"| `{name}` |" in readme
+
+
+def test_the_tutorial_runs_as_written(tmp_path):
+    page = (ROOT / "docs/tutorial.md").read_text()
+    manifest(tmp_path, page.split("```toml\n")[1].split("```")[0], "first.toml")
+    commands = re.findall(r"^    tomnn (.*)", page, re.MULTILINE)
+    assert len(commands) >= 4
+    shorter = sets("train.steps=20", "evaluation.questions=32")
+    for words in map(shlex.split, commands):
+        more = [*shorter, "--out=results/" + words[1][:-5]] if words[0] == "run" else []
+        printed = tomnn(*words, *more, cwd=tmp_path).stdout
+    assert "transformer" in printed
+    assert "hybrid" in printed
 
 
 def test_the_folder_is_as_documented_and_predictions_give_the_scores(trained):

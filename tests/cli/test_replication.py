@@ -51,6 +51,25 @@ def test_each_variant_has_a_line_for_each_of_its_seeds_and_their_size(name):
     assert sizes == pytest.approx(stored, rel=0.05)  # a plan does not see words of earlier stages
 
 
+def test_the_readmes_findings_have_the_numbers_of_the_results_file():
+    readme = " ".join((ROOT / "README.md").read_text().split())
+    parts = page.by_part(page.RESULTS)
+    groups, largest = page.mastered(parts["groups"]), parts["starts/kaiming_512"].iloc[0]
+    hybrid = parts["reasoning/hybrid"]
+    assert not (groups["test_k2"] > groups["shortcut_k2"]).any()
+    for claim in (
+        f"none of the {len(groups)} runs",
+        f"scores {largest['test_k2']:.0%}, and the shortcut {largest['shortcut_k2']:.0%}",
+        f"{largest['parameters'] / 1e6:.0f}M parameters",
+        f"{hybrid['parameters'].iloc[0] / 1e3:.0f}K parameters",
+        f"{hybrid['hard_k6'].mean():.0%} at order 6 and {hybrid['hard_k8'].mean():.0%} at order 8",
+        f"{hybrid['deep_k8'].min():.0%} to {hybrid['deep_k8'].max():.0%} over five seeds",
+        f"the hybrid then scores {parts['longer/hybrid']['hard_k8'].mean():.1%}",
+        f"short convolutions scores {parts['longer/canon']['hard_k8'].mean():.1%}",
+    ):
+        assert claim in readme
+
+
 def test_a_line_has_the_last_stage_of_its_seed(folder):
     lines = study.results("tiny", folder)
     assert list(lines["seed"]) == [0, 1, 2]

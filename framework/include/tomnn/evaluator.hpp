@@ -23,7 +23,7 @@ struct Prediction {
     std::string choice;
     /// The best token of the whole vocabulary, empty likewise; or what the model would write.
     std::string token;
-    /// False if an outside model cannot spell a wrong choice. The host leaves such a question out.
+    /// False if an external model cannot spell a wrong choice. The host leaves such a question out.
     bool scorable = true;
     std::optional<std::string> scratchpad = {};  ///< as the model wrote it
     bool out_of_room = false;  ///< the model never came to its answer, which is therefore wrong

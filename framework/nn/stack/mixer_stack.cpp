@@ -97,20 +97,24 @@ Options MixerStack::options_with(const std::vector<std::string>& mixers, const M
     std::vector<std::string> names;
     for (const auto& [name, make] : with_built_in(own)) names.push_back(name);
     Options options = shape_options(rotary_options(
-        {Option::texts("mixers", mixers, "One for each layer, repeated to fill the layers.")
+        {Option::texts("mixers", mixers,
+                       "The mixer of each layer. A short list is repeated to fill the layers.")
              .one_of(names),
          Option::text("position_scheme", "rotary",
                       "rotary and alibi act inside attention; learned is added to the embedding.")
              .one_of({"none", "rotary", "learned", "alibi"}),
          Option::integer("positions", 0, "Least number of learned positions.").range(0, 1 << 20),
-         Option::integer("convolution", 4,
-                         "Earlier tokens that are read before each mixer; 0 for none.")
+         Option::integer(
+             "convolution", 4,
+             "How many earlier tokens the convolution before each mixer reads; 0 for none.")
              .range(0, 64),
          Option::integer("loops", 1, "How often the layers run, with the same weights.")
              .range(1, 1024),
-         Option::number("dropout", 0, "On the embedding, and on what each layer adds.")
+         Option::number("dropout", 0,
+                        "The dropout rate on the embedding, and on what each layer adds.")
              .range(0, 0.99),
-         Option::integer("state_size", 8, "Of each channel of scan.").range(1, 256),
+         Option::integer("state_size", 8, "The size of the state of each channel in a scan mixer.")
+             .range(1, 256),
          Option::flag("negative_eigenvalues", false,
                       "Lets delta reflect its memory, not only erase it.")}));
     *std::ranges::find(options, "layers", &Option::name) =

@@ -25,11 +25,12 @@ struct Gaze {
 class Attention : public Evaluator {
   public:
     static Options options() {
-        return {
-            Option::integer("questions", 64, "Of each test split, to average over.")
-                .range(1, 65536),
-            Option::integer("maps", 1, "The first this many of them have their whole maps saved.")
-                .range(0, 1024)};
+        return {Option::integer("questions", 64,
+                                "How many questions of each test split to average over.")
+                    .range(1, 65536),
+                Option::integer(
+                    "maps", 1, "How many of those questions have their whole attention maps saved.")
+                    .range(0, 1024)};
     }
     explicit Attention(const EvaluatorSetup& setup)
         : questions_(setup.settings.integer("questions")), maps_(setup.settings.integer("maps")) {}

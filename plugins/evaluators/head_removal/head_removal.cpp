@@ -52,7 +52,8 @@ struct Sample {
 class HeadRemoval : public Evaluator {
   public:
     static Options options() {
-        return {Option::integer("questions", 256, "Of each test split.").range(1, 1e6)};
+        return {Option::integer("questions", 256, "How many questions of each test split to ask.")
+                    .range(1, 1e6)};
     }
     explicit HeadRemoval(const EvaluatorSetup& setup)
         : questions_(setup.settings.integer("questions")) {}

@@ -100,7 +100,7 @@ class Probe : public Evaluator {
             Option::integer("scenes", 1024, "Examples to fit the probes on, and to score them on.")
                 .range(8, 65536),
             Option::number("penalty", 0.001,
-                           "Ridge penalty, as a share of each feature's variance.")
+                           "Ridge penalty, as a fraction of each feature's variance.")
                 .range(1e-8, 1e3),
             Option::flag("save_states", false,
                          "Store the scored states and labels as probe/states.safetensors.")};

@@ -40,7 +40,8 @@ class FileTask : public Task {
             Option::path("validation", "Questions that may steer training."),
             Option::paths("test", "Files to test on. Each is a split, named after the file."),
             Option::text("format", "auto",
-                         "auto tells from the content. babi is also ToMi's format.")
+                         "The format of the files. auto tells it from their content. babi is also "
+                         "ToMi's format.")
                 .one_of({"auto", "jsonl", "json", "csv", "babi", "hi_tom"}),
             Option::text("context_field", "context",
                          "The field with the story; \"\" if there is none."),
@@ -51,17 +52,18 @@ class FileTask : public Task {
                          "it they are all known answers, or none if answers are sequences.")
                 .or_list(),
             Option::text("answer_is", "text",
-                         "The answer itself, the index of a choice from 0, or its letter from A.")
+                         "What the answer field holds: the answer itself, the index of a choice "
+                         "from 0, or its letter from A.")
                 .one_of({"text", "index", "letter"}),
             Option::texts("tag_fields", {},
                           "Fields that become slices, besides those in a \"tags\" object."),
             Option::text("cluster_tag", "",
                          "Intervals are clustered by this tag; \"\" for by story."),
             Option::text("header", "auto",
-                         "Of a csv file. auto is the line that names the fields, and none if they "
-                         "are numbers.")
+                         "The header of a csv file. auto takes the line that names the fields, or "
+                         "no header if the fields are given as numbers.")
                 .one_of({"auto", "first_row", "none"}),
-            Option::text("separator", "auto", "Of a csv file.")
+            Option::text("separator", "auto", "The character between the cells of a csv file.")
                 .one_of({"auto", "comma", "semicolon", "tab", "bar"}),
             Option::flag("case_sensitive", false,
                          "Labels that differ only in letter case are different labels.")};
@@ -162,11 +164,11 @@ class FileTask : public Task {
             }
         }
         if (tags.contains(tag)) return;
-        settings.reject("cluster_tag",
-                        fmt::format("is not a tag of any question (they have: {}); leave it out to "
-                                    "cluster by story or, if it is a field, add it to "
-                                    "task.tag_fields",
-                                    tags.empty() ? "none" : fmt::to_string(fmt::join(tags, ", "))));
+        settings.reject(
+            "cluster_tag",
+            fmt::format("is not a tag of any question (they have: {}); leave it out to cluster by "
+                        "story or, if it is a field, add it to task.tag_fields",
+                        tags.empty() ? "none" : fmt::to_string(fmt::join(tags, ", "))));
     }
 
     /// Training and validation know no answer of a later split, or test labels would shape them.

@@ -21,8 +21,10 @@ class Recall : public Task {
             Option::integers("test_pairs", {4, 8},
                              "Each gives a split test_p with that many pairs.")
                 .range(1, 1024),
-            Option::integer("keys", 16, "Different keys.").range(8, 65536),
-            Option::integer("values", 8, "Different values, which are the choices.").range(2, 1024),
+            Option::integer("keys", 16, "How many different keys there are.").range(8, 65536),
+            Option::integer("values", 8,
+                            "How many different values there are. They are the choices.")
+                .range(2, 1024),
             Option::integer("examples", 1000000, "Contexts in each split.").range(1, 1e12),
             Option::integer("questions_per_scene", 1,
                             "At most this many keys are asked of a context.")

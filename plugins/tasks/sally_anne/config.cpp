@@ -87,11 +87,9 @@ std::vector<int> read_orders(const Settings& settings, const std::string& key, i
     }
     if (std::ranges::max(given) > characters) {
         settings.reject(
-            key,
-            fmt::format(
-                "asks for order {0}, which names {0} different characters, but scenes have {1}; "
-                "use orders up to {1} or raise task.characters",
-                std::ranges::max(given), characters));
+            key, fmt::format("asks for order {0}, which names {0} different characters, but scenes "
+                             "have {1}; use orders up to {1} or raise task.characters",
+                             std::ranges::max(given), characters));
     }
     return {given.begin(), given.end()};
 }
@@ -152,35 +150,41 @@ struct PoolReader {
 tomnn::Options Config::options() {
     constexpr int most = max_characters * (max_characters - 1) / 2;
     return {
-        Option::integer("characters", 4, "The paper's n.").range(2, max_characters),
-        Option::integer("interactions", 4, "Edges of the belief graph, the paper's m.")
+        Option::integer("characters", 4, "Characters in a story, the paper's n.")
+            .range(2, max_characters),
+        Option::integer("interactions", 4,
+                        "How many times one character sees another leave, the paper's m.")
             .range(0, most),
-        Option::integer("containers", 3, "The paper's q.").range(2, max_containers),
+        Option::integer("containers", 3, "Containers in a story, the paper's q.")
+            .range(2, max_containers),
         Option::integers("train_orders", {1}, "Orders of the training and validation questions.")
             .range(1, max_characters),
         Option::numbers("order_weights", {},
                         "How often each of train_orders is asked; empty for equally.")
             .range(0, 1e9),
         Option::integers("test_orders", {1, 2, 3},
-                         "Each gives the splits test_k, seen_k, from 2 hard_k, and from 3 deep_k.")
+                         "Orders to test. Each gets a test_k and a seen_k split. From order 2 it "
+                         "also gets hard_k, and from order 3 deep_k.")
             .range(1, max_characters),
-        Option::integer(
-            "questions_per_scene", 1,
-            "At most this many different questions. The paper asks 1; more are cheaper each.")
+        Option::integer("questions_per_scene", 1,
+                        "At most this many different questions about each story. The paper asks 1. "
+                        "With more, each question costs less.")
             .range(1, 5040),
         Option::integer("train_structures", 112, "At most this many structures to train on.")
             .range(1, 10000),
         Option::integer("held_out_structures", 8, "At most this many structures to test on.")
             .range(1, 10000),
         Option::text("hold_out", "structures",
-                     "What is new in the test splits: labelled graphs as in the paper, "
-                     "graphs up to isomorphism, the names, or the number of characters.")
+                     "What is new in the test splits: labelled graphs as in the paper, graphs up "
+                     "to isomorphism, the names, or the number of characters.")
             .one_of({"structures", "shapes", "names", "characters"}),
         Option::integer("test_characters", 0,
-                        "With hold_out = \"characters\"; 0 for one more than in training.")
+                        "Characters in a test story if hold_out = \"characters\"; 0 for one more "
+                        "than in training.")
             .range(0, max_characters),
         Option::integer("test_interactions", 0,
-                        "With hold_out = \"characters\"; 0 keeps the density of edges.")
+                        "Interactions in a test story if hold_out = \"characters\"; 0 keeps the "
+                        "density of training.")
             .range(0, most),
         Option::integer("hard_questions", 1024,
                         "Size of each hard_k split, on which simple rules fail; 0 for none.")
@@ -197,29 +201,31 @@ tomnn::Options Config::options() {
                      "each character; with one more, the first place differs too."),
         Option::flag("balanced_answers", false,
                      "Questions are drawn so that the chain ends as often at each of their names."),
-        Option::number("stay_probability", 0, "That a character leaves without moving the object.")
+        Option::number("stay_probability", 0,
+                       "The chance that a character leaves without moving the object.")
             .range(0, 0.9),
         Option::number("return_probability", 0,
-                       "That, at each exit, someone who has left is back to watch.")
+                       "The chance that someone who has left comes back to watch an exit.")
             .range(0, 1),
-        Option::number("distractor_probability", 0, "That an irrelevant sentence follows an exit.")
+        Option::number("distractor_probability", 0,
+                       "The chance that an irrelevant sentence follows an exit.")
             .range(0, 1),
-        Option::text(
-            "wording", "paper",
-            "paper: \"What does A think B thinks ...\", where only higher orders say \"thinks\". "
-            "statement: \"A thinks B thinks ...\".")
+        Option::text("wording", "paper",
+                     "paper: \"What does A think B thinks ...\", where only higher orders say "
+                     "\"thinks\". statement: \"A thinks B thinks ...\".")
             .one_of({"paper", "statement"}),
         Option::integer("pad_to_order", 0, "Filler words make lower orders as long as this one.")
             .range(0, max_characters),
         Option::flag("scratchpad", false,
                      "The model learns to write who joins the chain before it answers."),
         Option::texts("pair_kinds", {"presence", "renaming", "reordering"},
-                      "The minimal pairs of each test_k split.")
+                      "The kinds of minimal pair to make for each test_k split.")
             .one_of({"presence", "renaming", "reordering", "move"}),
-        Option::path("names_file", "One word on each line; empty for the built-in pool."),
-        Option::path("held_out_names_file", "Likewise, for hold_out = \"names\"."),
-        Option::path("containers_file", "Likewise."),
-        Option::path("objects_file", "Likewise."),
+        Option::path("names_file",
+                     "A file with one name on each line; empty for the built-in names."),
+        Option::path("held_out_names_file", "A file with the test names for hold_out = \"names\"."),
+        Option::path("containers_file", "A file with one container on each line."),
+        Option::path("objects_file", "A file with one object on each line."),
     };
 }
 
@@ -249,10 +255,11 @@ Config::Config(const tomnn::TaskSetup& setup) {
     deep_questions = settings.integer("deep_questions");
     if (const int shares = deep_shares(std::ranges::max(test_orders));
         deep_questions > 0 && deep_questions < shares) {
-        settings.reject("deep_questions",
-                        fmt::format("is too few for a share against each of {} rivals; use at "
-                                    "least that many, or 0",
-                                    shares));
+        settings.reject(
+            "deep_questions",
+            fmt::format(
+                "is too few for a share against each of {} rivals; use at least that many, or 0",
+                shares));
     }
     stay_probability = settings.number("stay_probability");
     return_probability = settings.number("return_probability");
