@@ -21,9 +21,9 @@
 #include "nn/cpu/table.hpp"
 #include "nn/distinct.hpp"
 #include "rig.hpp"
-#include "system/blame.hpp"
 #include "system/json.hpp"
 #include "system/limits.hpp"
+#include "system/plugin_call.hpp"
 #include "tomnn/nn/kernels.hpp"
 #include "train/stepper.hpp"
 
@@ -119,7 +119,7 @@ void serve_training(const host::Training& training, const host::Plan& plan,
     host::write_json(rows_file, batches, -1);
     std::int64_t step = 0;
     Json losses = Json::array();
-    for (; step < 3; ++step) losses.push_back(stepper.take(step).loss.item<double>());
+    for (; step < 3; ++step) losses.push_back(stepper.train_step(step).loss.item<double>());
     reply({{"check", losses},
            {"flops", flops},
            {"precision", stepper.used_bf16() ? "bf16" : "fp32"}});
@@ -127,7 +127,7 @@ void serve_training(const host::Training& training, const host::Plan& plan,
         reply({{"seconds", seconds_each(count,
                                         [&](std::int64_t offset) {
                                             const host::StepResult result =
-                                                stepper.take(step + offset);
+                                                stepper.train_step(step + offset);
                                             if (offset + 1 == count)
                                                 result.gradient_norm.item();  // waits for a GPU
                                         })},
@@ -164,8 +164,8 @@ void serve_evaluation(const host::Training& training, const std::string& rows_fi
             })));
     }
     host::write_json(rows_file, rows, -1);
-    host::NetworkPredictor predictor(training.network, training.vocabulary,
-                                     {scenes_in_batch * std::ssize(batches[0][0].questions)});
+    host::ModelPredictor predictor(training.network, training.vocabulary,
+                                   {scenes_in_batch * std::ssize(batches[0][0].questions)});
     const Question& first = batches[0][0].questions[0];
     const auto answer = std::ranges::find(first.choices, first.answer) - first.choices.begin();
     reply({{"check",

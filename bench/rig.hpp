@@ -13,11 +13,11 @@ struct Rig {
         : spec(host::resolve(host::load_manifest(manifest, overrides)).runs.at(0)) {}
 
     host::RunSpec spec;
-    host::Data data{spec};
+    host::Dataset data{spec};
     host::Vocabulary vocabulary = vocabulary_of(spec, data);
     host::Plan plan = make_plan(spec, data, vocabulary);
-    host::Network network{spec, plan.size, host::device_for(spec.train, 0)};
-    host::Collective alone;
+    host::LoadedModel network{spec, plan.size, host::device_for(spec.train, 0)};
+    host::ProcessGroup alone;
     host::Training training{spec, data, vocabulary, network, alone, plan.steps};
 };
 

@@ -93,9 +93,9 @@ add_library(tomnn_engine STATIC ${sources})
 target_link_libraries(tomnn_engine PUBLIC tomnn_host PRIVATE tomnn_nn Boost::headers)
 tomnn_use_torch(tomnn_engine)
 
-sources_in(sources outside)
-add_library(tomnn_outside STATIC ${sources})
-target_link_libraries(tomnn_outside PUBLIC tomnn_engine PRIVATE Boost::headers)
+sources_in(sources external)
+add_library(tomnn_external STATIC ${sources})
+target_link_libraries(tomnn_external PUBLIC tomnn_engine PRIVATE Boost::headers)
 
 sources_in(sources report)
 add_library(tomnn_report STATIC ${sources})
@@ -103,10 +103,10 @@ target_link_libraries(tomnn_report PUBLIC tomnn_host PRIVATE Boost::headers)
 
 sources_in(sources cli)
 add_executable(tomnn ${sources})
-target_link_libraries(tomnn PRIVATE tomnn_outside tomnn_report Boost::program_options)
+target_link_libraries(tomnn PRIVATE tomnn_external tomnn_report Boost::program_options)
 
 # Most of the time of a build goes on parsing the same headers, so files are compiled in batches.
-set_target_properties(tomnn_sdk tomnn_nn_objects tomnn_host tomnn_engine tomnn_outside tomnn_report tomnn
+set_target_properties(tomnn_sdk tomnn_nn_objects tomnn_host tomnn_engine tomnn_external tomnn_report tomnn
   PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
 set_source_files_properties(manifest/toml_layer.cpp "${CMAKE_CURRENT_BINARY_DIR}/version.cpp"
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

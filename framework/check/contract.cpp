@@ -1,8 +1,8 @@
 #include "check/contract.hpp"
 
-#include "data/data.hpp"
-#include "manifest/parcel.hpp"
-#include "system/blame.hpp"
+#include "data/dataset.hpp"
+#include "manifest/spec_json.hpp"
+#include "system/plugin_call.hpp"
 
 namespace tomnn::host {
 namespace {
@@ -10,10 +10,10 @@ namespace {
 /// Options that do not fit are the user's mistake, not a broken promise, so they come out here.
 void require_fitting_options(const Component& subject) {
     if (subject.plugin->kind == "task") {
-        const Data data(subject, 0);
+        const Dataset data(subject, 0);
     } else if (subject.plugin->kind == "model") {
-        blaming(subject.plugin->label, "counting its parameters",
-                [&] { subject.plugin->factories->model_cost({subject.settings, 32, 64, 0}); });
+        call_plugin(subject.plugin->label, "counting its parameters",
+                    [&] { subject.plugin->factories->model_cost({subject.settings, 32, 64, 0}); });
     }
 }
 
@@ -31,15 +31,15 @@ void check_contract(const Component& subject, const Verdict& verdict) {
     std::vector<Json> items;
     items.reserve(clauses.size());
     for (std::size_t clause = 0; clause < clauses.size(); ++clause)
-        items.push_back({{"subject", parcel_of(subject)}, {"clause", clause}});
-    each_apart("check", items, [&](std::size_t clause, const Answer& answer) {
+        items.push_back({{"subject", to_json(subject)}, {"clause", clause}});
+    map_in_worker("check", items, [&](std::size_t clause, const Answer& answer) {
         verdict(clauses[clause].promise, answer.failure);
     });
 }
 
 int serve_check(const Json& request, const Send& send) {
     return answer_each(request, send, [](const Json& item) {
-        const Component subject = component_in(item.at("subject"));
+        const Component subject = component_from_json(item.at("subject"));
         contract_of(subject).at(item.at("clause")).check();
         return true;
     });

@@ -6,7 +6,7 @@
 
 #include "check/contract.hpp"
 #include "store/results.hpp"
-#include "system/blame.hpp"
+#include "system/plugin_call.hpp"
 #include "tomnn/inside.hpp"
 
 namespace tomnn::host {
@@ -46,12 +46,12 @@ class Parity : public Task {
 };
 
 /// Shows an evaluator a small task, with a model that guesses or one that gives only NaN.
-class Rehearsal : public Evaluation, public Predictor {
+class MockEvaluation : public Evaluation, public Predictor {
   public:
-    explicit Rehearsal(bool broken_model) : broken_model_(broken_model) {}
+    explicit MockEvaluation(bool broken_model) : broken_model_(broken_model) {}
 
     std::vector<Metric> run(const Component& plugin) {
-        return blaming(plugin.plugin->label, "evaluating", [&] {
+        return call_plugin(plugin.plugin->label, "evaluating", [&] {
             const auto evaluator = plugin.plugin->factories->evaluator({plugin.settings, 7});
             for (std::int64_t index = 0; index < splits_[0].examples; ++index) {
                 const Example example = task_.example(splits_[0], index);
@@ -140,11 +140,11 @@ std::string name_of(const Metric& metric) {
 }
 
 void well_formed(const Component& plugin) {
-    Rehearsal rehearsal(false);
-    const std::vector<Metric> metrics = rehearsal.run(plugin);
-    require(!metrics.empty() || rehearsal.saved,
+    MockEvaluation mock(false);
+    const std::vector<Metric> metrics = mock.run(plugin);
+    require(!metrics.empty() || mock.saved,
             fmt::format("it reported no metric and saved no file, so there is nothing to check{}{}",
-                        rehearsal.warning.empty() ? "" : "; it said: ", rehearsal.warning));
+                        mock.warning.empty() ? "" : "; it said: ", mock.warning));
     std::set<std::string> names;
     for (const Metric& metric : metrics) {
         const Estimate& estimate = metric.estimate;
@@ -161,7 +161,7 @@ void well_formed(const Component& plugin) {
 void deterministic(const Component& plugin) {
     const auto spelled = [&] {
         std::string text;
-        for (const Metric& metric : Rehearsal(false).run(plugin)) {
+        for (const Metric& metric : MockEvaluation(false).run(plugin)) {
             text += fmt::format("{} {} {}\n", name_of(metric), metric.estimate.value,
                                 metric.estimate.count);
         }
@@ -176,7 +176,7 @@ void deterministic(const Component& plugin) {
 std::vector<Clause> evaluator_contract(const Component& plugin) {
     return {{"metrics are named, finite and within their intervals", [&] { well_formed(plugin); }},
             {"metrics are deterministic", [&] { deterministic(plugin); }},
-            {"it survives a model that gives NaN", [&] { Rehearsal(true).run(plugin); }}};
+            {"it survives a model that gives NaN", [&] { MockEvaluation(true).run(plugin); }}};
 }
 
 }  // namespace tomnn::host

@@ -67,7 +67,7 @@ class Subject {
         return Vocabulary(lexicon, true);
     }();
     ModelSetup setup;
-    Network network;
+    LoadedModel network;
 };
 
 std::string random_text(Random& random, std::int64_t words) {

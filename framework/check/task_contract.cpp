@@ -5,7 +5,7 @@
 #include <set>
 
 #include "check/contract.hpp"
-#include "data/data.hpp"
+#include "data/dataset.hpp"
 #include "data/vocabulary.hpp"
 #include "system/json.hpp"
 
@@ -17,7 +17,7 @@ constexpr std::uint64_t seed = 7;
 
 using Place = std::pair<const Split*, std::int64_t>;
 
-std::vector<Place> places_in(const Data& data) {
+std::vector<Place> places_in(const Dataset& data) {
     std::vector<Place> places;
     for (const Split& split : data.splits()) {
         const std::int64_t count = std::min(sample_size, split.examples);
@@ -46,14 +46,14 @@ std::string spelled(const Example& example, bool annotated = true) {
 }
 
 void check_deterministic(const Component& plugin, int threads) {
-    const Data data(plugin, seed);
+    const Dataset data(plugin, seed);
     const std::vector<Place> places = places_in(data);
     std::vector<std::string> expected;
     expected.reserve(places.size());
     for (const auto& [split, index] : places) {
         expected.push_back(spelled(data.example(*split, index)));
     }
-    const Data again(plugin, seed);
+    const Dataset again(plugin, seed);
     const auto compare_backwards = [&] {
         for (std::size_t at = places.size(); at-- > 0;) {
             require(spelled(again.example(*places[at].first, places[at].second)) == expected[at],
@@ -77,7 +77,7 @@ void check_deterministic(const Component& plugin, int threads) {
 template <class Check>
 std::function<void()> of_each_example(const Component& plugin, Check check) {
     return [&plugin, check] {
-        const Data data(plugin, seed);
+        const Dataset data(plugin, seed);
         const Lexicon lexicon = data.lexicon();
         const std::array vocabularies{Vocabulary(lexicon, true), Vocabulary(lexicon, false)};
         for (const Place& place : places_in(data)) {
@@ -86,7 +86,7 @@ std::function<void()> of_each_example(const Component& plugin, Check check) {
     };
 }
 
-void answers_among_choices(const Data& /*data*/, std::span<const Vocabulary> /*vocabularies*/,
+void answers_among_choices(const Dataset& /*data*/, std::span<const Vocabulary> /*vocabularies*/,
                            const Place& place, const Example& example) {
     for (const Question& question : example.questions) {
         const std::set distinct(question.choices.begin(), question.choices.end());
@@ -98,8 +98,8 @@ void answers_among_choices(const Data& /*data*/, std::span<const Vocabulary> /*v
     }
 }
 
-void lexicon_covers(const Data& data, std::span<const Vocabulary> vocabularies, const Place& place,
-                    const Example& example) {
+void lexicon_covers(const Dataset& data, std::span<const Vocabulary> vocabularies,
+                    const Place& place, const Example& example) {
     for (const Vocabulary& vocabulary : vocabularies) {
         std::vector<std::int64_t> ids;
         std::vector<std::string_view> unknown;
@@ -107,7 +107,7 @@ void lexicon_covers(const Data& data, std::span<const Vocabulary> vocabularies, 
         for (const Question& question : example.questions) {
             vocabulary.encode(question.prompt, ids, &unknown);
             if (question.scratchpad) vocabulary.encode(*question.scratchpad, ids, &unknown);
-            if (data.from_outside() && place.first->role != Role::train) continue;
+            if (data.reads_files() && place.first->role != Role::train) continue;
             vocabulary.encode(question.answer, ids, &unknown);
             for (const std::string& choice : question.choices)
                 vocabulary.encode(choice, ids, &unknown);
@@ -119,8 +119,8 @@ void lexicon_covers(const Data& data, std::span<const Vocabulary> vocabularies, 
     }
 }
 
-void bare_agrees(const Data& data, std::span<const Vocabulary> /*vocabularies*/, const Place& place,
-                 const Example& example) {
+void bare_agrees(const Dataset& data, std::span<const Vocabulary> /*vocabularies*/,
+                 const Place& place, const Example& example) {
     require(
         spelled(data.bare_example(*place.first, place.second), false) == spelled(example, false),
         fmt::format("bare_example() and example() disagree on {}", name_of(place)));

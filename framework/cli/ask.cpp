@@ -10,7 +10,7 @@ namespace tomnn::cli {
 namespace {
 
 int ask(const Arguments& arguments) {
-    const host::SavedModel saved = saved_model(arguments.text("RUN"), arguments);
+    const host::CheckpointRef saved = checkpoint_ref(arguments.text("RUN"), arguments);
     const host::Reply reply =
         host::ask(saved, host::stored_model_spec(saved.run), arguments.text("context"),
                   arguments.text("prompt"), arguments.list("choice"), warnings_only());

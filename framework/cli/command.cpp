@@ -85,10 +85,10 @@ host::RunSpec task_of(const Arguments& arguments) {
     return spec;
 }
 
-host::SavedModel saved_model(const std::filesystem::path& run, const Arguments& arguments) {
-    return host::SavedModel(run, arguments.has("step")
-                                     ? std::optional(arguments.integer("step", 0, 0, 1000000000))
-                                     : std::nullopt);
+host::CheckpointRef checkpoint_ref(const std::filesystem::path& run, const Arguments& arguments) {
+    return host::CheckpointRef(run, arguments.has("step")
+                                        ? std::optional(arguments.integer("step", 0, 0, 1000000000))
+                                        : std::nullopt);
 }
 
 int dispatch(const Command& command, const std::vector<std::string>& words) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "manifest/manifest.hpp"
-#include "store/saved_model.hpp"
+#include "store/checkpoint_ref.hpp"
 
 namespace tomnn::cli {
 
@@ -64,7 +64,7 @@ host::RunSpec task_of(const Arguments& arguments);
 inline const Parameter step_flag{"step", "N",
                                  "use the checkpoint of that step in place of the final weights"};
 /// That of `run`, at step_flag.
-host::SavedModel saved_model(const std::filesystem::path& run, const Arguments& arguments);
+host::CheckpointRef checkpoint_ref(const std::filesystem::path& run, const Arguments& arguments);
 
 /// `tomnn worker SERVICE DESCRIPTOR`: see system/worker.hpp.
 int work(const std::vector<std::string>& words);

@@ -6,10 +6,10 @@
 #include "report/finding.hpp"
 #include "report/page.hpp"
 #include "run/run.hpp"
-#include "store/admission.hpp"
+#include "store/assign_folders.hpp"
 #include "store/stored.hpp"
-#include "system/blame.hpp"
 #include "system/limits.hpp"
+#include "system/plugin_call.hpp"
 #include "system/signals.hpp"
 
 namespace tomnn::cli {
@@ -18,8 +18,8 @@ namespace {
 namespace fs = std::filesystem;
 
 /// One model to score, checked.
-struct Entrant {
-    Entrant(host::SavedModel given, const std::vector<std::string>& overrides)
+struct EvalJob {
+    EvalJob(host::CheckpointRef given, const std::vector<std::string>& overrides)
         : saved(std::move(given)),
           spec(host::stored_spec(saved.run, overrides)),
           identity(identity_of(spec)) {
@@ -29,32 +29,32 @@ struct Entrant {
         identity.weights = host::checksum_now(saved.file);
     }
 
-    host::SavedModel saved;
+    host::CheckpointRef saved;
     host::RunSpec spec;
     host::Identity identity;
 };
 
-std::vector<Entrant> entrants_of_sweep(const fs::path& folder, const Arguments& arguments) {
-    std::vector<Entrant> entrants;
+std::vector<EvalJob> jobs_of_sweep(const fs::path& folder, const Arguments& arguments) {
+    std::vector<EvalJob> jobs;
     std::vector<std::string> reasons;
     for (const host::RunFolder& run : host::runs_in(folder)) {
-        std::optional<host::SavedModel> saved;
+        std::optional<host::CheckpointRef> saved;
         try {
-            saved = saved_model(run.path, arguments);
+            saved = checkpoint_ref(run.path, arguments);
         } catch (const InputError& error) {
             reasons.emplace_back(error.what());
             continue;
         }
-        entrants.emplace_back(std::move(*saved), arguments.list("set"));
+        jobs.emplace_back(std::move(*saved), arguments.list("set"));
     }
-    if (entrants.empty())
+    if (jobs.empty())
         throw InputError(reasons.empty() ? folder.string() + " has no runs" : reasons[0]);
     for (const std::string& reason : reasons) warn("a run is left out: " + reason);
-    return entrants;
+    return jobs;
 }
 
 /// The hash tells apart evaluations of a data file before and after an edit.
-std::string default_name(const Entrant& first, std::vector<std::string> changes) {
+std::string default_name(const EvalJob& first, std::vector<std::string> changes) {
     if (first.saved.step) changes.push_back(fmt::format("step={}", *first.saved.step));
     const std::string name = host::overrides_name(changes);
     return fmt::format("{}-{:04x}", name.empty() ? "again" : name,
@@ -67,15 +67,15 @@ int evaluate(const Arguments& arguments) {
     const bool whole = fs::exists(host::index_file(given));
     const auto threads =
         static_cast<int>(arguments.integer("threads", host::default_threads(), 1, 1024));
-    const std::vector<Entrant> entrants =
-        whole ? entrants_of_sweep(given, arguments)
-              : std::vector{Entrant(saved_model(given, arguments), arguments.list("set"))};
-    if (const auto warning = host::unused_gpu_warning(entrants[0].spec.train)) warn(*warning);
+    const std::vector<EvalJob> jobs =
+        whole ? jobs_of_sweep(given, arguments)
+              : std::vector{EvalJob(checkpoint_ref(given, arguments), arguments.list("set"))};
+    if (const auto warning = host::unused_gpu_warning(jobs[0].spec.train)) warn(*warning);
     const std::vector<std::string> swept =
         whole ? host::read_index(given).swept : std::vector<std::string>();
     const fs::path out =
-        arguments.text("out", ((whole ? given : entrants[0].saved.run.path) / "evaluations" /
-                               default_name(entrants[0], arguments.list("set")))
+        arguments.text("out", ((whole ? given : jobs[0].saved.run.path) / "evaluations" /
+                               default_name(jobs[0], arguments.list("set")))
                                   .string());
 
     std::optional<host::OutputFolder> folder;
@@ -83,19 +83,19 @@ int evaluate(const Arguments& arguments) {
     ProgressBoard board;  // which says each warning once
     int code = 0;
     host::catch_stop_signals();
-    for (const Entrant& entrant : entrants) {
-        const auto admit = [&] {
+    for (const EvalJob& job : jobs) {
+        const auto assign_folder_now = [&] {
             if (!folder) folder.emplace(out, host::Purpose::evaluation);
-            return host::admit(*folder, {swept, {entrant.spec}}, {entrant.identity}, say)[0];
+            return host::assign_folders(*folder, {swept, {job.spec}}, {job.identity}, say)[0];
         };
-        const std::string name = entrant.saved.run.name();
+        const std::string name = job.saved.run.name();
         try {
-            scored.push_back(host::evaluate_run(entrant.saved, entrant.spec, admit, {threads},
+            scored.push_back(host::evaluate_run(job.saved, job.spec, assign_folder_now, {threads},
                                                 whole ? board.listener_for(name)
                                                       : host::Listener{.note = say, .warn = warn})
                                  .path);
         } catch (const std::exception& error) {
-            if (entrants.size() == 1) throw;
+            if (jobs.size() == 1) throw;
             print_error(fmt::format("{}: {}", name, host::current_message()));
             code = std::max(code, dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 1);
         }

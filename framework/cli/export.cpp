@@ -12,7 +12,7 @@ Command export_command() {
             "Write a trained run as a Hugging Face folder",
             {run_operand, step_flag, {"out", "DIR", "where to write it", Count::required}},
             [](const Arguments& arguments) {
-                const host::SavedModel saved = saved_model(arguments.text("RUN"), arguments);
+                const host::CheckpointRef saved = checkpoint_ref(arguments.text("RUN"), arguments);
                 host::export_run(saved, host::stored_model_spec(saved.run), arguments.text("out"),
                                  warnings_only());
                 fmt::print("{}\n", arguments.text("out"));

@@ -9,8 +9,8 @@
 #include "cli/terminal.hpp"
 #include "model/hardware.hpp"
 #include "store/folder.hpp"
-#include "system/blame.hpp"
-#include "system/collective.hpp"
+#include "system/plugin_call.hpp"
+#include "system/process_group.hpp"
 #include "system/version.hpp"
 #include "tomnn/text.hpp"
 

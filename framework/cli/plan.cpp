@@ -6,7 +6,7 @@
 #include "manifest/resolve.hpp"
 #include "report/summary.hpp"
 #include "run/memory.hpp"
-#include "run/survey.hpp"
+#include "run/preflight.hpp"
 #include "store/folder.hpp"
 
 namespace tomnn::cli {
@@ -74,7 +74,7 @@ int plan(const Arguments& arguments) {
     const host::Sweep sweep = host::resolve(manifest_of(arguments));
     Json runs = Json::array();
     ProgressBoard board;  // which says each warning once
-    const std::vector<host::Survey> surveys = survey(sweep.runs, host::Depth::screening);
+    const std::vector<host::Preflight> surveys = preflight(sweep.runs, host::Depth::data_warnings);
     for (std::size_t run = 0; run < surveys.size(); ++run) {
         const host::RunSpec& spec = sweep.runs[run];
         const std::string name = host::run_name(describe(spec), sweep.keys);

@@ -3,7 +3,7 @@
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
 #include "report/page.hpp"
-#include "store/admission.hpp"
+#include "store/assign_folders.hpp"
 
 namespace tomnn::cli {
 namespace {
@@ -17,7 +17,7 @@ void write(const std::vector<fs::path>& sources, const fs::path& target, host::P
     if (purpose == host::Purpose::own_report)
         runs = report::load_runs(sources);  // more may have ended
     if (purpose == host::Purpose::joint_report)
-        host::admit(folder, {}, {}, say);  // marks it as tomnn's
+        host::assign_folders(folder, {}, {}, say);  // marks it as tomnn's
     report::write_report(runs, target);
     fmt::print("{}\n", (target / "report.html").string());
 }

@@ -25,31 +25,31 @@ fs::path output_path(const Arguments& arguments, const host::RunSpec& spec) {
            (host::file_name_for(spec.top.name) + (changes.empty() ? "" : "_" + changes));
 }
 
-void read_part(const std::string& text, host::Schedule& schedule) {
+void read_part(const std::string& text, host::Parallelism& parallelism) {
     const auto read = [](std::string_view digits, std::size_t& number) {
         const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
         return error == std::errc() && end == digits.end();
     };
     const std::vector<std::string_view> numbers = split_text(text, '/');
-    if (numbers.size() == 2 && read(numbers[0], schedule.part) &&
-        read(numbers[1], schedule.parts) && schedule.part < schedule.parts) {
+    if (numbers.size() == 2 && read(numbers[0], parallelism.part) &&
+        read(numbers[1], parallelism.parts) && parallelism.part < parallelism.parts) {
         return;
     }
     throw InputError(
         fmt::format("--part {}: write I/N, with I from 0 to N - 1, as in --part 0/4", text));
 }
 
-host::Schedule schedule_of(const Arguments& arguments, std::size_t runs, int ranks) {
+host::Parallelism parallelism_of(const Arguments& arguments, std::size_t runs, int ranks) {
     const std::string mode = arguments.choice("mpi", {"auto", "data", "runs"});
-    host::Schedule schedule{static_cast<int>(arguments.integer("jobs", 1, 1, 4096)),
-                            static_cast<int>(arguments.integer("threads", 0, 1, 1024)),
-                            ranks > 1 && (mode == "data" || (mode == "auto" && runs == 1))};
-    if (schedule.together && schedule.jobs > 1) {
+    host::Parallelism parallelism{static_cast<int>(arguments.integer("jobs", 1, 1, 4096)),
+                                  static_cast<int>(arguments.integer("threads", 0, 1, 1024)),
+                                  ranks > 1 && (mode == "data" || (mode == "auto" && runs == 1))};
+    if (parallelism.data_parallel && parallelism.jobs > 1) {
         throw InputError(
             "--jobs: ranks that train one model together cannot also run several; add --mpi runs");
     }
-    if (arguments.has("part")) read_part(arguments.text("part"), schedule);
-    return schedule;
+    if (arguments.has("part")) read_part(arguments.text("part"), parallelism);
+    return parallelism;
 }
 
 host::SweepListener narrator(ProgressBoard& board, std::size_t jobs) {
@@ -70,9 +70,9 @@ host::SweepListener narrator(ProgressBoard& board, std::size_t jobs) {
 }
 
 /// Returns the exit code.
-int conclude(const host::Session& session, const host::Outcome& outcome, const fs::path& out) {
+int write_report(const host::Session& session, const host::Outcome& outcome, const fs::path& out) {
     if (!outcome.whole_command || outcome.unfinished == 0) {
-        const std::size_t pending = session.conclude([&] {
+        const std::size_t pending = session.write_report([&] {
             const std::vector<report::Run> runs = report::load_runs({out});
             report::write_report(runs, out);
             print_summary(report::summary_text(runs));
@@ -98,52 +98,53 @@ int conclude(const host::Session& session, const host::Outcome& outcome, const f
 /// Runs `step` on every rank. If it fails on any, the first of them prints why, and all get its
 /// exit code.
 template <class Step>
-int agreed(host::Collective& ranks, const Step& step) {
+int agreed(host::ProcessGroup& group, const Step& step) {
     std::exception_ptr error;
-    std::vector<double> failed(ranks.size());
+    std::vector<double> failed(group.size());
     try {
         step();
     } catch (...) {
         error = std::current_exception();
-        failed[ranks.rank()] = 1;
+        failed[group.rank()] = 1;
     }
-    ranks.sum(std::span(failed));
+    group.sum(std::span(failed));
     double code = 0;
     try {
-        if (std::ranges::find(failed, 1) - failed.begin() == ranks.rank()) {
+        if (std::ranges::find(failed, 1) - failed.begin() == group.rank()) {
             std::rethrow_exception(error);
         }
     } catch (...) {
         code = report_current_error();
     }
-    ranks.sum(std::span(&code, 1));
+    group.sum(std::span(&code, 1));
     return static_cast<int>(code);
 }
 
 int run(const Arguments& arguments) {
     outlive_readers();
-    const auto ranks = host::join_job();
+    const auto group = host::join_process_group();
     fs::path out;
     std::unique_ptr<host::Session> session;
     const auto prepare = [&] {
         host::Sweep sweep = host::resolve(manifest_of(arguments));
-        const host::Schedule schedule = schedule_of(arguments, sweep.runs.size(), ranks->size());
+        const host::Parallelism parallelism =
+            parallelism_of(arguments, sweep.runs.size(), group->size());
         out = output_path(arguments, sweep.runs[0]);
         // All runs of a folder have the same data, so that they can be compared.
         const std::int64_t data_version = host::data_version_in(out);
         for (host::RunSpec& spec : sweep.runs) spec.behaviour = host::behaviour_of(data_version);
-        session = std::make_unique<host::Session>(std::move(sweep), schedule, *ranks, warn);
+        session = std::make_unique<host::Session>(std::move(sweep), parallelism, *group, warn);
     };
-    if (const int code = agreed(*ranks, prepare)) return code;
-    if (const int code = agreed(*ranks, [&] { session->take_folder(out, say, warn); })) return code;
+    if (const int code = agreed(*group, prepare)) return code;
+    if (const int code = agreed(*group, [&] { session->lock_output(out, say, warn); })) return code;
     try {
         ProgressBoard board;
         const host::Outcome outcome =
             session->execute([&](std::size_t jobs) { return narrator(board, jobs); }, say);
-        return ranks->rank() == 0 ? conclude(*session, outcome, out) : 0;
+        return group->rank() == 0 ? write_report(*session, outcome, out) : 0;
     } catch (...) {
         const int code = report_current_error();
-        ranks->abort(code);  // the others may be waiting for this rank
+        group->abort(code);  // the others may be waiting for this rank
         return code;
     }
 }

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "cli/command.hpp"
-#include "data/data.hpp"
+#include "data/dataset.hpp"
 #include "system/json.hpp"
 #include "tomnn/questions.hpp"
 
@@ -51,7 +51,7 @@ std::string for_people(const Split& split, std::int64_t index, const Example& ex
 
 int sample(const Arguments& arguments) {
     const host::RunSpec spec = task_of(arguments);
-    const host::Data data(spec);
+    const host::Dataset data(spec);
     const Split split = data.named(arguments.text("split"), "--split");
     const bool json = arguments.has("json");
     const bool all = arguments.text("count", json ? "all" : "") == "all";

@@ -8,8 +8,8 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
-#include "outside/examination.hpp"
-#include "outside/prompt.hpp"
+#include "external/prompt.hpp"
+#include "external/score_external.hpp"
 #include "report/finding.hpp"
 #include "report/page.hpp"
 #include "store/folder.hpp"
@@ -47,36 +47,36 @@ std::vector<std::string> files_named_in(const std::string& command) {
     return words;
 }
 
-host::Candidate candidate_of(const Arguments& arguments) {
+host::ExternalModel external_model_of(const Arguments& arguments) {
     const bool hf = arguments.has("hf");
     if (hf == arguments.has("command") || trim(arguments.text(hf ? "hf" : "command")).empty()) {
         throw InputError("name one model to score, with --command CMD or with --hf NAME_OR_FOLDER");
     }
     if (arguments.has("chat") && !hf) throw InputError("--chat is for a model given with --hf");
-    host::Candidate candidate{
+    host::ExternalModel external{
         {hf ? source_of_hugging_face(arguments.text("hf")) : arguments.text("command"), "",
          arguments.integer("shots", 0, 0, 1000), arguments.has("chat")},
-        {.patience =
+        {.timeout =
              arguments.integer("timeout", hf || arguments.has("socket") ? 0 : 60, 0, 1 << 30)},
         arguments.integer("batch", 32, 1, 1 << 20)};
-    if (hf || arguments.has("template") || candidate.model.shots > 0) {
-        candidate.model.prompt_template =
+    if (hf || arguments.has("template") || external.model.shots > 0) {
+        external.model.prompt_template =
             arguments.text("template", std::string(host::plain_template));
-        host::check_template(candidate.model.prompt_template);
+        host::check_template(external.model.prompt_template);
     }
     if (hf) {
-        candidate.peer.command = host::python_command("scorers/hugging_face.py");
-        candidate.files = {candidate.peer.command.back()};
-        candidate.peer.command.push_back("--model=" + arguments.text("hf"));
-        if (candidate.model.chat) candidate.peer.command.emplace_back("--chat");
+        external.endpoint.command = host::python_command("scorers/hugging_face.py");
+        external.files = {external.endpoint.command.back()};
+        external.endpoint.command.push_back("--model=" + arguments.text("hf"));
+        if (external.model.chat) external.endpoint.command.emplace_back("--chat");
     } else if (arguments.has("socket")) {
-        candidate.peer.socket = static_cast<int>(arguments.integer("socket", 0, 3, 1 << 30));
-        candidate.anonymous = arguments.has("anonymous");
+        external.endpoint.socket = static_cast<int>(arguments.integer("socket", 0, 3, 1 << 30));
+        external.anonymous = arguments.has("anonymous");
     } else {
-        candidate.peer.command = {"/bin/sh", "-c", candidate.model.source};
-        candidate.files = files_named_in(candidate.model.source);
+        external.endpoint.command = {"/bin/sh", "-c", external.model.source};
+        external.files = files_named_in(external.model.source);
     }
-    return candidate;
+    return external;
 }
 
 /// A command is shown without its folders.
@@ -91,10 +91,10 @@ std::string label_of(const Arguments& arguments) {
 
 int score(const Arguments& arguments) {
     outlive_readers();
-    host::Candidate candidate = candidate_of(arguments);
-    host::Sweep sweep = host::resolve(manifest_of(arguments), candidate.model.component());
+    host::ExternalModel external = external_model_of(arguments);
+    host::Sweep sweep = host::resolve(manifest_of(arguments), external.model.component());
     if (arguments.has("hf"))
-        candidate.peer.command.push_back("--device=" + sweep.runs[0].train.device);
+        external.endpoint.command.push_back("--device=" + sweep.runs[0].train.device);
 
     // Tables tell experiments apart by their names, so the model's takes the manifest's place.
     const std::string label = label_of(arguments);
@@ -110,14 +110,14 @@ int score(const Arguments& arguments) {
                     host::file_name_for(label, 40), variation.empty() ? "" : "_" + variation));
     // Another model of that name keeps its results.
     const std::string usual = out;
-    for (int number = 2; candidate.anonymous && !arguments.has("out") && fs::exists(out); ++number)
+    for (int number = 2; external.anonymous && !arguments.has("out") && fs::exists(out); ++number)
         out = fmt::format("{}_{}", usual, number);
     for (host::RunSpec& spec : sweep.runs) {
         if (spec.top.given.entries().at("name").origin.starts_with("--set ")) continue;
         spec.top.given.set("name", label, "the command line");
     }
 
-    host::examine(candidate, sweep, out, {.note = say, .warn = warn}, [&] {
+    host::score_external(external, sweep, out, {.note = say, .warn = warn}, [&] {
         const std::vector<report::Run> runs = report::load_runs({out});
         report::write_report(runs, out);
         print_summary(report::summary_text(runs));

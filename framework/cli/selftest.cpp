@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "cli/command.hpp"
-#include "outside/channel.hpp"
+#include "external/channel.hpp"
 #include "system/files.hpp"
 #include "system/worker.hpp"
 

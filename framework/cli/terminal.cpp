@@ -11,7 +11,7 @@
 #include <system_error>
 
 #include "report/summary.hpp"
-#include "system/blame.hpp"
+#include "system/plugin_call.hpp"
 #include "system/signals.hpp"
 
 namespace tomnn::cli {

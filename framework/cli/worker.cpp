@@ -2,7 +2,7 @@
 
 #include "check/contract.hpp"
 #include "cli/command.hpp"
-#include "run/survey.hpp"
+#include "run/preflight.hpp"
 #include "run/sweep.hpp"
 
 namespace tomnn::cli {
@@ -11,7 +11,7 @@ int work(const std::vector<std::string>& words) {
     const std::map<std::string, host::Service> services{{"check", host::serve_check},
                                                         {"load", host::serve_loading},
                                                         {"run", host::serve_run},
-                                                        {"survey", host::serve_survey}};
+                                                        {"preflight", host::serve_preflight}};
     int descriptor = -1;
     if (words.size() == 2)
         std::from_chars(words[1].data(), words[1].data() + words[1].size(), descriptor);

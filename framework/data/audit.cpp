@@ -8,8 +8,8 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include "data/question_keys.hpp"
-#include "data/screening.hpp"
 #include "data/setup.hpp"
+#include "data/warnings.hpp"
 #include "tomnn/questions.hpp"
 #include "tomnn/text.hpp"
 
@@ -29,7 +29,7 @@ struct Contents {
 
 class Auditor {
   public:
-    Auditor(const Data& data, const Vocabulary& vocabulary) : vocabulary_(&vocabulary) {
+    Auditor(const Dataset& data, const Vocabulary& vocabulary) : vocabulary_(&vocabulary) {
         audits.reserve(data.splits().size());  // `First` points into them
     }
 
@@ -100,13 +100,13 @@ class Auditor {
     std::vector<Contents> contents_;
 };
 
-void conclude(SplitAudit& audit, const RunSpec& spec, const Data& data, const UnseenWords& unseen,
-              const ChoiceFaults& faults) {
+void add_findings(SplitAudit& audit, const RunSpec& spec, const Dataset& data,
+                  const UnseenWords& unseen, const UnscorableCounts& unscorable) {
     const Split* train = data.find(Role::train);
     const auto read = static_cast<double>(audit.read);
     audit.chance /= read;
     audit.unseen_words = unseen.counts();
-    audit.outside_choices = faults.outside;
+    audit.outside_choices = unscorable.outside;
     const auto commonest =
         std::ranges::max_element(audit.answers, {}, [](const auto& item) { return item.second; });
     audit.shortcuts["commonest_answer"] = static_cast<double>(commonest->second);
@@ -132,8 +132,8 @@ void conclude(SplitAudit& audit, const RunSpec& spec, const Data& data, const Un
             audit.shared_questions.at(validation->name),
             fmt::format("questions also occur in {}, {}", validation->name, steering_remark(spec)));
     }
-    find(faults.spoiled,
-         "questions have a choice that the model cannot name: " + commonest_words(faults.spoilers));
+    find(unscorable.with_unscorable_choice, "questions have a choice that the model cannot name: " +
+                                                commonest_words(unscorable.unscorable_choices));
     find(audit.duplicates, "questions are duplicates of earlier ones");
     find(std::ssize(audit.conflicts), "identical questions have different answers");
     find(audit.outside_choices, "answers are outside their choices");
@@ -163,10 +163,10 @@ void conclude(SplitAudit& audit, const RunSpec& spec, const Data& data, const Un
 }  // namespace
 
 std::vector<SplitAudit> audit(const RunSpec& spec, std::int64_t examples) {
-    const Data data(spec);
+    const Dataset data(spec);
     const Vocabulary vocabulary = vocabulary_of(spec, data);
     const Coverage coverage = coverage_of(data, vocabulary);
-    const Contest contest(vocabulary, coverage.unoffered);
+    const ChoiceFilter choice_filter(vocabulary, coverage.unoffered);
     const std::vector<std::string> intended = data.test_words();
     std::vector<Split> splits = data.splits();
     std::ranges::stable_sort(splits, {}, &Split::role);  // training first
@@ -174,12 +174,12 @@ std::vector<SplitAudit> audit(const RunSpec& spec, std::int64_t examples) {
     for (const Split& split : splits) {
         auditor.begin(split);
         UnseenWords unseen(vocabulary, coverage.untrained, intended);
-        ChoiceFaults faults(contest);
+        UnscorableCounts unscorable(choice_filter);
         data.each_example(split, examples == 0 ? split.examples : examples,
                           [&](std::int64_t index, const Example& example) {
                               auditor.add(index, example);
                               unseen.add(example);
-                              faults.add(contest.pose(example));
+                              unscorable.add(choice_filter.filter(example));
                           });
         for (auto& [rule, score] : auditor.audits.back().rivals) {
             score /= static_cast<double>(auditor.rivalled);
@@ -190,7 +190,7 @@ std::vector<SplitAudit> audit(const RunSpec& spec, std::int64_t examples) {
             auditor.audits.back().shortcuts.emplace(fmt::format("choice_{}", position->first + 1),
                                                     position->second);
         }
-        conclude(auditor.audits.back(), spec, data, unseen, faults);
+        add_findings(auditor.audits.back(), spec, data, unseen, unscorable);
     }
     return std::move(auditor.audits);
 }

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "data/data.hpp"
+#include "data/dataset.hpp"
 
 namespace tomnn::host {
 

@@ -25,11 +25,11 @@ Texts most_counted(const Texts& choices, const AnswerCounts& counts) {
 
 }  // namespace
 
-AnswerCounts training_answers(const Data& data) {
+AnswerCounts training_answers(const Dataset& data) {
     AnswerCounts counts;
     const Split* split = data.find(Role::train);
     if (split == nullptr) return counts;
-    data.each_bare_example(*split, examples_for(*split, data.from_outside() ? 0 : 4096),
+    data.each_bare_example(*split, examples_for(*split, data.reads_files() ? 0 : 4096),
                            [&](std::int64_t /*index*/, const Example& example) {
                                for (const Question& question : example.questions)
                                    ++counts[question.answer];

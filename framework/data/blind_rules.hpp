@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "data/data.hpp"
+#include "data/dataset.hpp"
 
 namespace tomnn::host {
 
@@ -14,7 +14,7 @@ using AnswerCounts = std::unordered_map<std::string, std::int64_t>;
 
 /// How often training gives each answer: over all of a file, or a sample of generated data. Empty
 /// if the task has no training split.
-AnswerCounts training_answers(const Data& data);
+AnswerCounts training_answers(const Dataset& data);
 
 /// The rules for one split. They are shown all its questions before they answer any.
 class BlindRules {

@@ -7,17 +7,17 @@
 
 namespace tomnn::host {
 
-Coverage coverage_of(const Data& data, const Vocabulary& vocabulary) {
+Coverage coverage_of(const Dataset& data, const Vocabulary& vocabulary) {
     const Split* split = data.find(Role::train);
     if (split == nullptr) return {};
     std::vector<bool> shown(vocabulary.size()), offered(vocabulary.size());
     const Permutation order(split->examples, Random(0));
-    const std::int64_t patience =
-        split->examples <= 100000 || data.from_outside() ? split->examples : 4096;
+    const std::int64_t enough_without_news =
+        split->examples <= 100000 || data.reads_files() ? split->examples : 4096;
     std::vector<std::int64_t> ids;
     std::vector<std::string> last_choices;
-    for (std::int64_t rank = 0, last_new = 0; rank < split->examples && rank - last_new <= patience;
-         ++rank) {
+    for (std::int64_t rank = 0, last_new = 0;
+         rank < split->examples && rank - last_new <= enough_without_news; ++rank) {
         const auto mark = [&](std::vector<bool>& marks, std::int64_t id) {
             if (!marks[id]) last_new = rank;
             marks[id] = true;

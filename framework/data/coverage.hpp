@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "data/data.hpp"
+#include "data/dataset.hpp"
 #include "data/vocabulary.hpp"
 
 namespace tomnn::host {
@@ -21,7 +21,7 @@ struct Coverage {
 };
 
 /// A generated split of over 100,000 examples is sampled until 4,096 in a row bring no new token.
-Coverage coverage_of(const Data& data, const Vocabulary& vocabulary);
+Coverage coverage_of(const Dataset& data, const Vocabulary& vocabulary);
 
 using WordCounts = std::map<std::string, std::int64_t>;
 /// The commonest of them with their counts, for a message.

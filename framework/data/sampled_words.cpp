@@ -6,7 +6,7 @@
 
 namespace tomnn::host {
 
-void add_sampled_words(const Data& data, bool sequences, Lexicon& lexicon) {
+void add_sampled_words(const Dataset& data, bool sequences, Lexicon& lexicon) {
     constexpr std::int64_t enough_without_news = 20000;
     std::set<std::string, std::less<>> words;
     const auto add_word = [&](std::string_view word) {
@@ -25,7 +25,7 @@ void add_sampled_words(const Data& data, bool sequences, Lexicon& lexicon) {
         const Permutation order(split.examples, Random(0));
         for (std::int64_t rank = 0, last_new = 0;
              rank < split.examples &&
-             (data.from_outside() || rank - last_new <= enough_without_news);
+             (data.reads_files() || rank - last_new <= enough_without_news);
              ++rank) {
             const std::size_t known = words.size();
             const Example example = data.bare_example(split, order(rank));

@@ -4,7 +4,7 @@
 
 namespace tomnn::host {
 
-Vocabulary vocabulary_of(const RunSpec& spec, const Data& data) {
+Vocabulary vocabulary_of(const RunSpec& spec, const Dataset& data) {
     const Answers plain = spec.vocabulary.sequences() ? Answers::sequence : Answers::token;
     Lexicon lexicon = data.lexicon();
     if (!spec.behaviour.line_break_tokens) std::erase(lexicon.words, "\n");
@@ -27,7 +27,7 @@ ModelRequest::ModelRequest(const RunSpec& spec, ModelSize size)
     if (size.arithmetic_version == 1) settings.set("geometric slopes", true);  // read by nn::Stack
 }
 
-std::vector<Split> evaluated_splits(const RunSpec& spec, const Data& data) {
+std::vector<Split> evaluated_splits(const RunSpec& spec, const Dataset& data) {
     std::vector<Split> splits;
     for (const std::string& name : spec.evaluation.splits) {
         if (std::ranges::count(splits, name, &Split::name) > 0) {

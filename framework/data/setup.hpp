@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "data/data.hpp"
+#include "data/dataset.hpp"
 #include "data/packing.hpp"
 #include "data/pass_limits.hpp"
 
@@ -31,11 +31,11 @@ struct ModelRequest {
     std::vector<std::string> remarks;  ///< each once
 };
 
-Vocabulary vocabulary_of(const RunSpec& spec, const Data& data);
+Vocabulary vocabulary_of(const RunSpec& spec, const Dataset& data);
 inline PassLimits pass_limits(const RunSpec& spec) {
     return {spec.evaluation.batch_size, spec.evaluation.batch_tokens};
 }
 /// Those that `evaluation.splits` selects.
-std::vector<Split> evaluated_splits(const RunSpec& spec, const Data& data);
+std::vector<Split> evaluated_splits(const RunSpec& spec, const Dataset& data);
 
 }  // namespace tomnn::host

@@ -5,29 +5,29 @@
 #include <algorithm>
 
 #include "eval/predictor.hpp"
-#include "model/trained.hpp"
+#include "model/restored_run.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::host {
 
-Reply ask(const SavedModel& saved, const RunSpec& spec, std::string context, std::string prompt,
+Reply ask(const CheckpointRef& saved, const RunSpec& spec, std::string context, std::string prompt,
           std::vector<std::string> choices, const Listener& listener) {
-    const Trained model(saved, spec, at::kCPU, listener);
-    const Vocabulary& vocabulary = model.words.vocabulary;
+    const RestoredRun model(saved, spec, at::kCPU, listener);
+    const Vocabulary& vocabulary = model.vocabulary_info.vocabulary;
     if (vocabulary.is_nfc()) {
         for (std::string* text : {&context, &prompt}) *text = to_nfc(*text);
         for (std::string& choice : choices) choice = to_nfc(choice);
     }
     for (const std::string& choice : choices) {
-        if (Contest(vocabulary).id_of(choice) != Vocabulary::unknown) continue;
+        if (ChoiceFilter(vocabulary).id_of(choice) != Vocabulary::unknown) continue;
         throw InputError(fmt::format("--choice {}: the model has no such word; did you mean {}?",
                                      choice, nearest(choice, vocabulary.tokens())));
     }
     if (choices.empty() && !vocabulary.sequences()) choices = vocabulary.tokens();
     const Example example{context, {{prompt, "", choices}}};
     const Prediction prediction =
-        NetworkPredictor(model.network, vocabulary, {64}).predict({&example, 1}).at(0);
-    UnseenWords unseen(vocabulary, model.words.coverage.untrained);
+        ModelPredictor(model.network, vocabulary, {64}).predict({&example, 1}).at(0);
+    UnseenWords unseen(vocabulary, model.vocabulary_info.coverage.untrained);
     unseen.add(example);
     Reply reply{{}, !prediction.choice.empty(), {}, unseen.summary()};
     if (vocabulary.sequences()) {

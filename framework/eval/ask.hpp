@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "store/saved_model.hpp"
+#include "store/checkpoint_ref.hpp"
 #include "system/listener.hpp"
 
 namespace tomnn::host {
@@ -17,7 +17,7 @@ struct Reply {
     std::string scratchpad = {}, written = {};
 };
 /// Ranks `choices`. Without any, a model of single tokens ranks the whole vocabulary.
-Reply ask(const SavedModel& saved, const RunSpec& spec, std::string context, std::string prompt,
+Reply ask(const CheckpointRef& saved, const RunSpec& spec, std::string context, std::string prompt,
           std::vector<std::string> choices, const Listener& listener);
 
 }  // namespace tomnn::host

@@ -53,7 +53,7 @@ Grove so_far(const std::vector<Tree>& prompts, const Outputs& written,
 
 }  // namespace
 
-Decoder::Decoder(const Network& network, const Vocabulary& vocabulary, PassLimits limits,
+Decoder::Decoder(const LoadedModel& network, const Vocabulary& vocabulary, PassLimits limits,
                  Forward forward)
     : network_(network),
       limits_(limits),

@@ -5,11 +5,11 @@
 #include <functional>
 #include <span>
 
-#include "model/network.hpp"
+#include "model/loaded_model.hpp"
 
 namespace tomnn::host {
 
-/// Stands in for Network::logits. It is told whose each row of the batch is.
+/// Stands in for LoadedModel::logits. It is told whose each row of the batch is.
 using Forward = std::function<Tensor(const nn::Batch&, std::span<const std::size_t> owners)>;
 
 /// What the model makes of each target of some branches, in order.
@@ -21,7 +21,7 @@ struct Readings {
 class Decoder {
   public:
     /// With `forward`, a tree's owner is its place in a call, and nothing is cached.
-    Decoder(const Network& network, const Vocabulary& vocabulary, PassLimits limits,
+    Decoder(const LoadedModel& network, const Vocabulary& vocabulary, PassLimits limits,
             Forward forward = {});
 
     /// For each branch, the likeliest token again and again: up to and with `end`, but no more than
@@ -35,7 +35,7 @@ class Decoder {
     LabelledBatch pack(const std::vector<Tree>& trees);
     Tensor logits(const nn::Batch& batch, std::span<const std::size_t> owners) const;
 
-    const Network& network_;
+    const LoadedModel& network_;
     PassLimits limits_;
     Batcher batcher_;
     Forward forward_;

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <set>
 
-#include "data/screening.hpp"
+#include "data/warnings.hpp"
 #include "store/training_record.hpp"
 #include "tomnn/safetensors.hpp"
 
@@ -20,7 +20,7 @@ constexpr std::size_t most_saved_keys = 1 << 23;
 
 }  // namespace
 
-boost::unordered_flat_set<std::uint64_t> validation_keys(const RunSpec& spec, const Data& data,
+boost::unordered_flat_set<std::uint64_t> validation_keys(const RunSpec& spec, const Dataset& data,
                                                          const Vocabulary& vocabulary) {
     boost::unordered_flat_set<std::uint64_t> keys;
     const Split* split = data.find(Role::validation);
@@ -33,8 +33,9 @@ boost::unordered_flat_set<std::uint64_t> validation_keys(const RunSpec& spec, co
     return keys;
 }
 
-std::int64_t LeakageFilter::read(const RunSpec& spec, const Data& data, std::int64_t earlier_steps,
-                                 std::int64_t steps, std::int64_t done) {
+std::int64_t LeakageFilter::read(const RunSpec& spec, const Dataset& data,
+                                 std::int64_t earlier_steps, std::int64_t steps,
+                                 std::int64_t done) {
     const Split* split = data.find(Role::train);
     if (split == nullptr) return 0;
     if (done == 0 && spec.train.stop_at_accuracy > 0) {
@@ -42,7 +43,7 @@ std::int64_t LeakageFilter::read(const RunSpec& spec, const Data& data, std::int
             keys_.insert(steering_key(key));
     }
     const std::int64_t asked = steps * spec.train.batch_size, each = split->questions_per_example;
-    const std::int64_t slots = data.from_outside() || split->examples <= most_counted_whole
+    const std::int64_t slots = data.reads_files() || split->examples <= most_counted_whole
                                    ? split->examples
                                    : std::min(split->examples, (asked + each - 1) / each);
     const Random order = training_order(spec, earlier_steps);
@@ -62,15 +63,15 @@ std::int64_t LeakageFilter::read(const RunSpec& spec, const Data& data, std::int
     return std::max(done, slots);
 }
 
-void LeakageFilter::add_training(const RunSpec& spec, const Data& data, std::int64_t earlier_steps,
-                                 std::int64_t steps) {
+void LeakageFilter::add_training(const RunSpec& spec, const Dataset& data,
+                                 std::int64_t earlier_steps, std::int64_t steps) {
     if (trainings_.empty() || trainings_[0].task != &data)
         trainings_.insert(trainings_.begin(), {"this run", &data});
     own_slots_ = read(spec, data, earlier_steps, steps, own_slots_);
 }
 
-const Data* LeakageFilter::find_task(const RunFolder& run, const RunSpec& spec,
-                                     const std::string& digest) {
+const Dataset* LeakageFilter::find_task(const RunFolder& run, const RunSpec& spec,
+                                        const std::string& digest) {
     try {
         auto task = std::make_unique<StoredTask>(run, spec);
         if (task->data.find(Role::train) == nullptr ||
@@ -82,27 +83,30 @@ const Data* LeakageFilter::find_task(const RunFolder& run, const RunSpec& spec,
     }
 }
 
-void LeakageFilter::add_stored(const SavedModel& saved, const Data* candidate, bool same_task) {
+void LeakageFilter::add_stored(const CheckpointRef& saved, const Dataset* candidate,
+                               bool same_task) {
     bool loaded = false;  // a run's saved keys include those of the runs before it
     std::set<fs::path> visited;
     try {
-        for (SavedModel model = saved; visited.insert(fs::canonical(model.run.path)).second;) {
+        for (CheckpointRef model = saved; visited.insert(fs::canonical(model.run.path)).second;) {
             const RunFolder& run = model.run;
             const RunSpec spec = stored_model_spec(run);
-            const StoredVocabulary words = StoredVocabulary::load(run);
-            const Data* task = same_task ? candidate : find_task(run, spec, words.digest);
-            if (task == nullptr && candidate != nullptr && !words.digest.empty() &&
-                training_digest(*candidate) == words.digest)
+            const StoredVocabulary vocabulary_info = StoredVocabulary::load(run);
+            const Dataset* task =
+                same_task ? candidate : find_task(run, spec, vocabulary_info.digest);
+            if (task == nullptr && candidate != nullptr && !vocabulary_info.digest.empty() &&
+                training_digest(*candidate) == vocabulary_info.digest)
                 task = candidate;
             trainings_.push_back({run.name(), task});
             loaded = loaded || load(run);
             if (!loaded && task == nullptr) complete_ = false;
             if (!loaded && task != nullptr) {
-                const std::int64_t steps = training_figures(run).value_or(TrainingFigures()).steps;
-                read(spec, *task, words.earlier_steps, std::max(steps, model.step.value_or(0)), 0);
+                const std::int64_t steps = train_stats(run).value_or(TrainStats()).steps;
+                read(spec, *task, vocabulary_info.earlier_steps,
+                     std::max(steps, model.step.value_or(0)), 0);
             }
             if (spec.train.start_from.empty()) return;
-            model = SavedModel(spec.train.start_from);
+            model = CheckpointRef(spec.train.start_from);
             candidate = nullptr;
             same_task = false;
         }

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "data/question_keys.hpp"
-#include "store/saved_model.hpp"
+#include "store/checkpoint_ref.hpp"
 #include "store/stored.hpp"
 
 namespace tomnn::host {
@@ -20,11 +20,11 @@ class LeakageFilter {
 
     /// Adds what the run of `spec` has read after `steps`. A file or a small task counts whole. A
     /// later call, with more steps, reads only what is new.
-    void add_training(const RunSpec& spec, const Data& data, std::int64_t earlier_steps,
+    void add_training(const RunSpec& spec, const Dataset& data, std::int64_t earlier_steps,
                       std::int64_t steps);
     /// Adds a stored run, and every run that its weights came from. `candidate`, if any, may be its
     /// task; `same_task` says that it has the run's own settings.
-    void add_stored(const SavedModel& saved, const Data* candidate = nullptr,
+    void add_stored(const CheckpointRef& saved, const Dataset* candidate = nullptr,
                     bool same_task = false);
     /// Keeps all this beside the weights, for when the data has gone or changed.
     void save(const RunFolder& run) const;
@@ -43,7 +43,7 @@ class LeakageFilter {
     /// A run behind the weights.
     struct Training {
         std::string name;
-        const Data* task;  ///< null if it is gone or has changed
+        const Dataset* task;  ///< null if it is gone or has changed
     };
     /// The latest first.
     const std::vector<Training>& trainings() const { return trainings_; }
@@ -51,10 +51,10 @@ class LeakageFilter {
   private:
     static std::uint64_t steering_key(std::uint64_t key) { return Random::scramble(~key); }
     /// Returns how many slots of training have been read, of which `done` were before.
-    std::int64_t read(const RunSpec& spec, const Data& data, std::int64_t earlier_steps,
+    std::int64_t read(const RunSpec& spec, const Dataset& data, std::int64_t earlier_steps,
                       std::int64_t steps, std::int64_t done);
     bool load(const RunFolder& run);
-    const Data* find_task(const RunFolder& run, const RunSpec& spec, const std::string& digest);
+    const Dataset* find_task(const RunFolder& run, const RunSpec& spec, const std::string& digest);
 
     const Vocabulary* vocabulary_;
     boost::unordered_flat_set<std::uint64_t> keys_;
@@ -65,7 +65,7 @@ class LeakageFilter {
 };
 
 /// The keys of the questions that validation asks.
-boost::unordered_flat_set<std::uint64_t> validation_keys(const RunSpec& spec, const Data& data,
+boost::unordered_flat_set<std::uint64_t> validation_keys(const RunSpec& spec, const Dataset& data,
                                                          const Vocabulary& vocabulary);
 
 }  // namespace tomnn::host

@@ -7,9 +7,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "eval/argmax.hpp"
 #include "eval/taps.hpp"
-#include "eval/winner.hpp"
-#include "system/blame.hpp"
+#include "system/plugin_call.hpp"
 
 namespace tomnn::host {
 namespace {
@@ -34,19 +34,19 @@ Tensor digest_of(const Tensor& logits, const Tensor& choices) {
 
 }  // namespace
 
-NetworkPredictor::NetworkPredictor(const Network& network, const Vocabulary& vocabulary,
-                                   PassLimits limits, const std::vector<std::int64_t>& unoffered,
-                                   std::function<Network()> make_untrained)
+ModelPredictor::ModelPredictor(const LoadedModel& network, const Vocabulary& vocabulary,
+                               PassLimits limits, const std::vector<std::int64_t>& unoffered,
+                               std::function<LoadedModel()> make_untrained)
     : network_(&network),
       vocabulary_(&vocabulary),
-      contest_(vocabulary, unoffered),
+      choice_filter_(vocabulary, unoffered),
       limits_(limits),
       room_(network.positions()),
       batcher_(network.batcher(vocabulary)),
       make_untrained_(std::move(make_untrained)) {}
 
 /// With what the model may write after each question.
-void NetworkPredictor::count_tokens(const Example& example, RowSizes& rows) const {
+void ModelPredictor::count_tokens(const Example& example, RowSizes& rows) const {
     std::vector<std::int64_t> ids;
     vocabulary_->encode(example.context, ids);
     const std::int64_t context = std::ssize(ids);
@@ -63,7 +63,7 @@ void NetworkPredictor::count_tokens(const Example& example, RowSizes& rows) cons
     }
 }
 
-void NetworkPredictor::divide(std::span<const Example> examples, const UseBatch& use) const {
+void ModelPredictor::divide(std::span<const Example> examples, const UseBatch& use) const {
     const std::int64_t most_readouts = PassLimits::readouts(network_->vocabulary_size());
     for (std::size_t first = 0, end = 0; first < examples.size(); first = end) {
         RowSizes rows(!network_->takes_trees());
@@ -87,15 +87,15 @@ void NetworkPredictor::divide(std::span<const Example> examples, const UseBatch&
     }
 }
 
-void NetworkPredictor::each_batch(const Network& network, std::span<const Example> examples,
-                                  const UseBatch& use) const {
+void ModelPredictor::each_batch(const LoadedModel& network, std::span<const Example> examples,
+                                const UseBatch& use) const {
     const at::NoGradGuard no_gradient;
     network.model().eval();
     divide(examples, use);
     network.model().train();
 }
 
-nn::Batch NetworkPredictor::pack(std::span<const Example> examples) {
+nn::Batch ModelPredictor::pack(std::span<const Example> examples) {
     return batcher_
         .make(std::ssize(examples),
               [&](std::int64_t begin, std::int64_t end, Packer& packer, Rows& rows) {
@@ -105,19 +105,19 @@ nn::Batch NetworkPredictor::pack(std::span<const Example> examples) {
         .batch;
 }
 
-Prediction NetworkPredictor::prediction_for(const Question& question, const std::int64_t* ids,
-                                            const float* digest) const {
+Prediction ModelPredictor::prediction_for(const Question& question, const std::int64_t* ids,
+                                          const float* digest) const {
     const float log_total = digest[log_total_column];
     const float* logits = digest + choice_columns;
     Prediction prediction;
     prediction.probabilities.reserve(question.choices.size());
-    Winner among_choices;
+    Argmax among_choices;
     const std::int64_t answer = vocabulary_->id(question.answer);
     bool fair = true;
     std::vector<bool> offered(vocabulary_->size());
     for (std::int64_t choice = 0; choice < std::ssize(question.choices); ++choice) {
         const std::int64_t id = ids[choice];
-        fair = fair && !contest_.spoils(id, answer);
+        fair = fair && !choice_filter_.is_unscorable(id, answer);
         // A choice that is listed twice does not tie with itself.
         const bool scored = id != Vocabulary::unknown && !offered[id];
         offered[id] = true;
@@ -137,8 +137,8 @@ Prediction NetworkPredictor::prediction_for(const Question& question, const std:
     return prediction;
 }
 
-std::vector<Prediction> NetworkPredictor::answer_in_tokens(std::span<const Example> examples,
-                                                           const Forward& forward) {
+std::vector<Prediction> ModelPredictor::answer_in_tokens(std::span<const Example> examples,
+                                                         const Forward& forward) {
     std::vector<std::size_t> owners(forward ? examples.size() : 0);
     std::iota(owners.begin(), owners.end(), 0);
     const Tensor logits =
@@ -172,8 +172,8 @@ std::vector<Prediction> NetworkPredictor::answer_in_tokens(std::span<const Examp
     return predictions;
 }
 
-std::vector<Prediction> NetworkPredictor::answer(std::span<const Example> examples,
-                                                 const Forward& forward) {
+std::vector<Prediction> ModelPredictor::answer(std::span<const Example> examples,
+                                               const Forward& forward) {
     std::vector<Prediction> all;
     each_batch(*network_, examples, [&](std::span<const Example> part, std::size_t first) {
         const Forward shifted = [&](const nn::Batch& batch, std::span<const std::size_t> in_part) {
@@ -184,7 +184,7 @@ std::vector<Prediction> NetworkPredictor::answer(std::span<const Example> exampl
         std::vector<Prediction> more;
         if (vocabulary_->sequences()) {
             Decoder decoder(*network_, *vocabulary_, limits_, forward ? shifted : Forward());
-            more = answer_in_sequences(decoder, *vocabulary_, contest_, room_, part);
+            more = answer_in_sequences(decoder, *vocabulary_, choice_filter_, room_, part);
         } else {
             more = answer_in_tokens(part, forward ? shifted : Forward());
         }
@@ -193,12 +193,12 @@ std::vector<Prediction> NetworkPredictor::answer(std::span<const Example> exampl
     return all;
 }
 
-nn::Stack& NetworkPredictor::open_model() const {
+nn::Stack& ModelPredictor::open_model() const {
     if (!is_open()) refuse();
     return *network_->stack();
 }
 
-Recording NetworkPredictor::record(const Example& example, std::size_t question) {
+Recording ModelPredictor::record(const Example& example, std::size_t question) {
     const Example one{example.context, {example.questions.at(question)}};
     Recording recording;
     each_batch(*network_, {&one, 1}, [&](std::span<const Example> part, std::size_t /*first*/) {
@@ -214,7 +214,7 @@ Recording NetworkPredictor::record(const Example& example, std::size_t question)
     return recording;
 }
 
-std::vector<Prediction> NetworkPredictor::predict_with(std::span<const Trial> trials) {
+std::vector<Prediction> ModelPredictor::predict_with(std::span<const Trial> trials) {
     std::vector<Prediction> predictions;
     while (!trials.empty()) {
         const auto part = trials.first(std::min(std::ssize(trials), limits_.questions));
@@ -236,13 +236,13 @@ std::vector<Prediction> NetworkPredictor::predict_with(std::span<const Trial> tr
     return predictions;
 }
 
-HiddenStates NetworkPredictor::hidden_states(std::span<const Example> examples, bool untrained) {
+HiddenStates ModelPredictor::hidden_states(std::span<const Example> examples, bool untrained) {
     if (untrained && !untrained_) untrained_ = make_untrained_();
-    const Network& network = untrained && untrained_ ? *untrained_ : *network_;
+    const LoadedModel& network = untrained && untrained_ ? *untrained_ : *network_;
     HiddenStates states;
     each_batch(network, examples, [&](std::span<const Example> part, std::size_t /*first*/) {
         const nn::Batch batch = pack(part);
-        blaming(network.label(), "showing its states", [&] {
+        call_plugin(network.label(), "showing its states", [&] {
             const std::vector<Tensor> layers = network.model().hidden_states(batch);
             states.layers.resize(layers.size());
             for (std::size_t layer = 0; layer < layers.size(); ++layer) {

@@ -9,14 +9,14 @@
 namespace tomnn::host {
 
 /// Answers questions in fp32, so that a score does not depend on the precision of training.
-class NetworkPredictor : public Predictor {
+class ModelPredictor : public Predictor {
   public:
     /// `make_untrained` is called only if somebody asks for the untrained model's states.
-    NetworkPredictor(const Network& network, const Vocabulary& vocabulary, PassLimits limits,
-                     const std::vector<std::int64_t>& unoffered = {},
-                     std::function<Network()> make_untrained = {});
+    ModelPredictor(const LoadedModel& network, const Vocabulary& vocabulary, PassLimits limits,
+                   const std::vector<std::int64_t>& unoffered = {},
+                   std::function<LoadedModel()> make_untrained = {});
 
-    const Contest& contest() const { return contest_; }
+    const ChoiceFilter& choice_filter() const { return choice_filter_; }
     /// For data that is longer than the model's own was: see answer_in_sequences().
     void make_room(std::int64_t tokens) { room_ = std::max(room_, tokens); }
 
@@ -31,7 +31,7 @@ class NetworkPredictor : public Predictor {
   private:
     /// It is told a part of the examples, and the place of the first among them all.
     using UseBatch = std::function<void(std::span<const Example>, std::size_t first)>;
-    void each_batch(const Network& network, std::span<const Example> examples,
+    void each_batch(const LoadedModel& network, std::span<const Example> examples,
                     const UseBatch& use) const;
     void divide(std::span<const Example> examples, const UseBatch& use) const;
     void count_tokens(const Example& example, RowSizes& rows) const;
@@ -43,14 +43,14 @@ class NetworkPredictor : public Predictor {
     Prediction prediction_for(const Question& question, const std::int64_t* ids,
                               const float* digest) const;
 
-    const Network* network_;
+    const LoadedModel* network_;
     const Vocabulary* vocabulary_;
-    Contest contest_;
+    ChoiceFilter choice_filter_;
     PassLimits limits_;
     std::int64_t room_;
     Batcher batcher_;
-    std::function<Network()> make_untrained_;
-    std::optional<Network> untrained_;
+    std::function<LoadedModel()> make_untrained_;
+    std::optional<LoadedModel> untrained_;
 };
 
 }  // namespace tomnn::host

@@ -6,21 +6,21 @@
 #include <algorithm>
 
 #include "eval/prediction_line.hpp"
-#include "system/blame.hpp"
+#include "system/plugin_call.hpp"
 #include "tomnn/questions.hpp"
 
 namespace tomnn::host {
 namespace {
 
 /// Without a folder it only measures: nothing is saved, and nothing is said.
-class Scoring : public Evaluation {
+class Scorer : public Evaluation {
   public:
-    Scoring(Scope scope, Predictor& predictor, const RunFolder* folder, Listener listener)
-        : scope_(std::move(scope)),
-          spec_(scope_.filter.spec),
-          data_(scope_.filter.data),
-          contest_(scope_.filter.contest),
-          words_(scope_.filter.words),
+    Scorer(EvalSet eval_set, Predictor& predictor, const RunFolder* folder, Listener listener)
+        : eval_set_(std::move(eval_set)),
+          spec_(eval_set_.filter.spec),
+          data_(eval_set_.filter.data),
+          choice_filter_(eval_set_.filter.choice_filter),
+          vocabulary_info_(eval_set_.filter.vocabulary_info),
           predictor_(predictor),
           folder_(folder),
           listener_(std::move(listener)) {
@@ -28,9 +28,9 @@ class Scoring : public Evaluation {
             const EvaluatorSetup setup{
                 part.settings,
                 Random(spec_.seed_for("evaluators")).stream(part.plugin->name).next()};
-            evaluators_.emplace_back(part.plugin, blaming(part.plugin->label, "setting up", [&] {
-                                         return part.plugin->factories->evaluator(setup);
-                                     }));
+            evaluators_.emplace_back(
+                part.plugin, call_plugin(part.plugin->label, "setting up",
+                                         [&] { return part.plugin->factories->evaluator(setup); }));
         }
     }
 
@@ -52,8 +52,8 @@ class Scoring : public Evaluation {
     }
 
     Example scored_example(const Split& split, std::int64_t index) const override {
-        Example example = contest_.pose(data_.example(split, index));
-        const std::vector<Omission> omissions = scope_.filter.omissions(split, example);
+        Example example = choice_filter_.filter(data_.example(split, index));
+        const std::vector<Omission> omissions = eval_set_.filter.omissions(split, example);
         for (std::size_t at = omissions.size(); at-- > 0;) {
             if (omissions[at] != Omission::none)
                 example.questions.erase(example.questions.begin() + static_cast<std::int64_t>(at));
@@ -62,7 +62,7 @@ class Scoring : public Evaluation {
     }
 
     bool was_trained_on(const Example& example) const override {
-        const LeakageFilter* leakage = scope_.filter.leakage;
+        const LeakageFilter* leakage = eval_set_.filter.leakage;
         return leakage != nullptr &&
                std::ranges::any_of(leakage->keys_of(example).questions,
                                    [&](std::uint64_t key) { return leakage->was_trained_on(key); });
@@ -70,19 +70,20 @@ class Scoring : public Evaluation {
 
     Results run() {
         const UnseenWords none_yet =
-            words_ != nullptr
-                ? UnseenWords(words_->vocabulary, words_->coverage.untrained, data_.test_words())
+            vocabulary_info_ != nullptr
+                ? UnseenWords(vocabulary_info_->vocabulary, vocabulary_info_->coverage.untrained,
+                              data_.test_words())
                 : UnseenWords();
-        for (const SplitScope& split : scope_.splits) save_answers(split, none_yet);
+        for (const EvalSplit& split : eval_set_.splits) save_answers(split, none_yet);
         finish();
-        results_.dropped = scope_.dropped;
+        results_.dropped = eval_set_.dropped;
         results_.exhibits = data_.exhibits();
         results_.captions = data_.captions();
         return std::move(results_);
     }
 
-    std::vector<Finding> measure() {
-        for (const SplitScope& split : scope_.splits) {
+    std::vector<MetricRow> measure() {
+        for (const EvalSplit& split : eval_set_.splits) {
             answer(split, {});
             splits_.push_back(split.split);
         }
@@ -92,7 +93,7 @@ class Scoring : public Evaluation {
 
   private:
     /// One question, as it is answered.
-    struct Heard {
+    struct Answered {
         const Observation& seen;
         std::int64_t rank;    ///< of its example in the sample
         std::int64_t number;  ///< in its split
@@ -122,21 +123,21 @@ class Scoring : public Evaluation {
         }
     }
 
-    Example pose(const SplitScope& scope, Notes& notes) const {
-        const Split& split = scope.split;
+    Example filter(const EvalSplit& eval_set, Notes& notes) const {
+        const Split& split = eval_set.split;
         Example whole = data_.example(split, notes.index);
         const std::size_t offered = whole.questions[0].choices.size();
-        whole = contest_.pose(std::move(whole));
-        whole.questions.resize(questions_of_each(split, scope_.questions));
-        contest_.require_answerable(split, whole);
+        whole = choice_filter_.filter(std::move(whole));
+        whole.questions.resize(questions_of_each(split, eval_set_.questions));
+        choice_filter_.require_answerable(split, whole);
         const bool narrowed = whole.questions[0].choices.size() < offered;
         std::vector<Question> kept;
         for (std::int64_t at = 0; at < std::ssize(whole.questions); ++at) {
             const std::int64_t number = notes.index * split.questions_per_example + at;
-            if (scope.left_out.contains(number)) continue;
+            if (eval_set.left_out.contains(number)) continue;
             Question& question = kept.emplace_back(whole.questions[at]);
             if (narrowed) narrow_rules(split, notes.index, question);
-            scope.rules.add_to(question);
+            eval_set.rules.add_to(question);
             notes.questions.push_back({number, data_.cluster(split, notes.index, whole, question)});
         }
         return {std::move(whole.context), std::move(kept)};
@@ -144,12 +145,12 @@ class Scoring : public Evaluation {
 
     /// Makes the examples and fills in their notes, on all threads. Of several failures it throws
     /// the first, as one thread would.
-    std::vector<Example> pose(const SplitScope& scope, std::span<Notes> all) const {
+    std::vector<Example> filter(const EvalSplit& eval_set, std::span<Notes> all) const {
         std::vector<Example> examples(all.size());
         at::parallel_for(0, std::ssize(all), 1, [&](std::int64_t begin, std::int64_t end) {
             for (; begin < end; ++begin) {
                 try {
-                    examples[begin] = pose(scope, all[begin]);
+                    examples[begin] = filter(eval_set, all[begin]);
                 } catch (...) {
                     all[begin].failure = std::current_exception();
                 }
@@ -166,42 +167,43 @@ class Scoring : public Evaluation {
         for (const auto& [plugin, evaluator] : evaluators_) {
             finishing_ = plugin->name;
             const std::vector<Metric> metrics =
-                blaming(plugin->label, "finishing", [&] { return evaluator->finish(*this); });
+                call_plugin(plugin->label, "finishing", [&] { return evaluator->finish(*this); });
             for (const Metric& metric : metrics) results_.metrics.push_back({plugin->name, metric});
             if (folder_ == nullptr) continue;
             Explanation& explanation = results_.explanations.emplace_back();
             explanation.evaluator = plugin->name;
-            blaming(plugin->label, "explaining",
-                    [&] { evaluator->explain(metrics, splits_, explanation); });
+            call_plugin(plugin->label, "explaining",
+                        [&] { evaluator->explain(metrics, splits_, explanation); });
         }
     }
 
-    void save_answers(const SplitScope& scope, UnseenWords unseen) {
-        const Split& split = scope.split;
+    void save_answers(const EvalSplit& eval_set, UnseenWords unseen) {
+        const Split& split = eval_set.split;
         std::int64_t scored = 0, out_of_room = 0, last_rank = -1;
-        const std::int64_t count = examples_for(split, scope_.questions);
+        const std::int64_t count = examples_for(split, eval_set_.questions);
         AtomicFile file(folder_->predictions(split.name));
         std::string lines;
-        answer(scope, [&](const Heard& heard) {
-            const Observation& seen = heard.seen;
+        answer(eval_set, [&](const Answered& answered) {
+            const Observation& seen = answered.seen;
 
             ++scored;
             out_of_room += seen.prediction.out_of_room ? 1 : 0;
-            append_prediction(lines, heard.number, seen);
+            append_prediction(lines, answered.number, seen);
             if (lines.size() > 1 << 18) file.write(std::exchange(lines, {}));
-            if (std::exchange(last_rank, heard.rank) == heard.rank) return;
+            if (std::exchange(last_rank, answered.rank) == answered.rank) return;
             unseen.add(seen.example);
-            if (split.role == Role::seen || (scored > 1 && heard.rank != count * 5 / 9)) return;
+            if (split.role == Role::seen || (scored > 1 && answered.rank != count * 5 / 9)) return;
             results_.samples.push_back({split.name, seen.example.context, seen.question.prompt,
                                         seen.question.answer, seen.prediction.choice,
                                         seen.prediction.scratchpad.value_or("")});
         });
-        const std::int64_t unspelt = scope.questions - std::ssize(scope.left_out) - scored;
+        const std::int64_t unspelt = eval_set.questions - std::ssize(eval_set.left_out) - scored;
         const std::string on_spelling = fmt::format(
             "{} of {} questions have a choice that the model cannot spell, and are left out",
-            unspelt, scope.questions);
+            unspelt, eval_set.questions);
         if (scored == 0) {
-            return warn(scope_.dropped.emplace_back(split.name + " is left out: " + on_spelling));
+            return warn(
+                eval_set_.dropped.emplace_back(split.name + " is left out: " + on_spelling));
         }
         file.write(lines);
         file.commit();
@@ -223,24 +225,25 @@ class Scoring : public Evaluation {
              .role = roles.at(static_cast<std::size_t>(split.role)),
              .cluster_tag = split.cluster_tag,
              .unseen_words = {unseen.counts().begin(), unseen.counts().end()},
-             .answers_outside_choices = scope.faults.outside,
-             .questions_with_unknown_choices = scope.faults.spoiled + unspelt,
-             .unknown_choices = {scope.faults.spoilers.begin(), scope.faults.spoilers.end()},
+             .answers_outside_choices = eval_set.unscorable.outside,
+             .questions_with_unknown_choices = eval_set.unscorable.with_unscorable_choice + unspelt,
+             .unknown_choices = {eval_set.unscorable.unscorable_choices.begin(),
+                                 eval_set.unscorable.unscorable_choices.end()},
              .note = split.note,
-             .trained_questions = scope.trained + scope.steering,
-             .validated_questions = scope.validated});
+             .trained_questions = eval_set.trained + eval_set.steering,
+             .validated_questions = eval_set.validated});
     }
 
-    void answer(const SplitScope& scope, const std::function<void(const Heard&)>& hear) {
-        const Split& split = scope.split;
-        const std::int64_t count = examples_for(split, scope_.questions);
+    void answer(const EvalSplit& eval_set, const std::function<void(const Answered&)>& on_answer) {
+        const Split& split = eval_set.split;
+        const std::int64_t count = examples_for(split, eval_set_.questions);
         const std::int64_t at_once = examples_for(split, spec_.evaluation.batch_size);
         const auto index_at = sample_of(data_.task(), split, count);
         for (std::int64_t first = 0; first < count; first += at_once) {
             std::vector<Notes> all;
             for (std::int64_t rank = first; rank < std::min(count, first + at_once); ++rank)
                 all.push_back({rank, index_at(rank)});
-            std::vector<Example> examples = pose(scope, all);
+            std::vector<Example> examples = filter(eval_set, all);
             std::erase_if(examples, [](const Example& one) { return one.questions.empty(); });
             std::erase_if(all, [](const Notes& one) { return one.questions.empty(); });
             const std::vector<Prediction> predictions = predictor_.predict(examples);
@@ -251,21 +254,21 @@ class Scoring : public Evaluation {
                     const Note& note = all[place].questions[at];
                     const Observation seen{split, example, example.questions[at], predictions[next],
                                            note.cluster};
-                    if (hear) hear({seen, all[place].rank, note.number});
+                    if (on_answer) on_answer({seen, all[place].rank, note.number});
                     for (const auto& [plugin, evaluator] : evaluators_) {
-                        blaming(plugin->label, "observing a question",
-                                [&] { evaluator->observe(seen); });
+                        call_plugin(plugin->label, "observing a question",
+                                    [&] { evaluator->observe(seen); });
                     }
                 }
             }
         }
     }
 
-    Scope scope_;
+    EvalSet eval_set_;
     const RunSpec& spec_;
-    const Data& data_;
-    const Contest& contest_;
-    const StoredVocabulary* words_;
+    const Dataset& data_;
+    const ChoiceFilter& choice_filter_;
+    const StoredVocabulary* vocabulary_info_;
     Predictor& predictor_;
     const RunFolder* folder_;
     Listener listener_;
@@ -277,16 +280,16 @@ class Scoring : public Evaluation {
 
 }  // namespace
 
-Results score(const Scope& scope, Predictor& predictor, const RunFolder& folder,
+Results score(const EvalSet& eval_set, Predictor& predictor, const RunFolder& folder,
               const Listener& listener) {
-    return Scoring(scope, predictor, &folder, listener).run();
+    return Scorer(eval_set, predictor, &folder, listener).run();
 }
 
-std::vector<Finding> measure(const QuestionFilter& filter, Predictor& predictor) {
+std::vector<MetricRow> measure(const QuestionFilter& filter, Predictor& predictor) {
     const std::int64_t all = filter.spec.evaluation.questions,
                        few = filter.spec.evaluation.history_questions;
     const std::int64_t wanted = all == 0 || few == 0 ? std::max(all, few) : std::min(all, few);
-    return Scoring(make_scope(filter, wanted), predictor, nullptr, {}).measure();
+    return Scorer(make_eval_set(filter, wanted), predictor, nullptr, {}).measure();
 }
 
 }  // namespace tomnn::host

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <set>
 
-#include "eval/winner.hpp"
+#include "eval/argmax.hpp"
 
 namespace tomnn::host {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 using TokenIds = std::vector<std::int64_t>;
 
 /// One question on its way to a prediction.
-struct Case {
+struct Pending {
     const Question* question;
     std::size_t owner;
     TokenIds prompt;  ///< in the end with the model's scratchpad
@@ -23,18 +23,18 @@ struct Case {
     bool out_of_room = false;
 };
 
-class Sitting {
+class SequenceScorer {
   public:
-    Sitting(Decoder& decoder, const Vocabulary& vocabulary, const Contest& contest,
-            std::span<const Example> examples)
-        : decoder_(decoder), vocabulary_(vocabulary), contest_(contest) {
+    SequenceScorer(Decoder& decoder, const Vocabulary& vocabulary,
+                   const ChoiceFilter& choice_filter, std::span<const Example> examples)
+        : decoder_(decoder), vocabulary_(vocabulary), choice_filter_(choice_filter) {
         Packer packer(vocabulary, Layout::trees);
         for (const Example& example : examples) {
             Tree tree = packer.tree_of(example.context, example.questions);
             for (std::size_t number = 0; number < example.questions.size(); ++number) {
                 const Question& question = example.questions[number];
-                Case& added = cases_.emplace_back(
-                    Case{&question, contexts_.size(), std::move(tree.branches[number].ids)});
+                Pending& added = pending_.emplace_back(
+                    Pending{&question, contexts_.size(), std::move(tree.branches[number].ids)});
                 for (const std::string& text :
                      question.choices.empty() ? std::vector{question.answer} : question.choices) {
                     vocabulary.encode(text, added.candidates.emplace_back());
@@ -47,9 +47,9 @@ class Sitting {
 
     void write(std::int64_t room) {
         std::vector<Tree> prompts = contexts_;
-        std::vector<Case*> writers;
+        std::vector<Pending*> writers;
         TokenIds limits;
-        for (Case& one : cases_) {
+        for (Pending& one : pending_) {
             if (!has_scratchpad() && !one.question->choices.empty()) continue;
             prompts[one.owner].branches.push_back({one.prompt});
             writers.push_back(&one);
@@ -60,9 +60,9 @@ class Sitting {
             take(std::move(written[at]), *writers[at]);
     }
 
-    std::vector<Prediction> judge() const {
+    std::vector<Prediction> predict() const {
         std::vector<Tree> trees = contexts_;
-        for (const Case& one : cases_) {
+        for (const Pending& one : pending_) {
             if (one.out_of_room) continue;
             for (const TokenIds& candidate : one.candidates) {
                 Branch& branch =
@@ -73,7 +73,7 @@ class Sitting {
         const Readings readings = decoder_.read(trees);
         std::vector<Prediction> predictions;
         std::size_t next = 0;
-        for (const Case& one : cases_) {
+        for (const Pending& one : pending_) {
             Prediction& made = predictions.emplace_back(
                 one.out_of_room ? Prediction{std::vector<double>(one.candidates.size()), "", ""}
                                 : prediction_for(one, readings, next));
@@ -86,7 +86,7 @@ class Sitting {
   private:
     bool has_scratchpad() const { return vocabulary_.answers() == Answers::scratchpad; }
 
-    std::int64_t limit_for(const Case& one, std::int64_t room) const {
+    std::int64_t limit_for(const Pending& one, std::int64_t room) const {
         const std::int64_t left =
             room - std::ssize(contexts_[one.owner].context) - std::ssize(one.prompt);
         const std::int64_t longest =
@@ -97,7 +97,7 @@ class Sitting {
         return std::max(longest, std::min(left, 2 * longest + 8));
     }
 
-    void take(TokenIds written, Case& one) const {
+    void take(TokenIds written, Pending& one) const {
         if (has_scratchpad()) {
             const auto mark = std::ranges::find_if(written, [&](std::int64_t id) {
                 return id == vocabulary_.answer_mark() || id == vocabulary_.end_mark();
@@ -114,7 +114,7 @@ class Sitting {
     }
 
     /// In the spelling of a candidate, if it is one.
-    std::string text_of(const TokenIds& ids, const Case& one) const {
+    std::string text_of(const TokenIds& ids, const Pending& one) const {
         if (ids.empty() || ids.back() != vocabulary_.end_mark())
             return vocabulary_.decode(ids) + " …";
         const std::size_t place = std::ranges::find(one.candidates, ids) - one.candidates.begin();
@@ -124,10 +124,11 @@ class Sitting {
         return one.question->choices.empty() ? one.question->answer : one.question->choices[place];
     }
 
-    Prediction prediction_for(const Case& one, const Readings& readings, std::size_t& next) const {
+    Prediction prediction_for(const Pending& one, const Readings& readings,
+                              std::size_t& next) const {
         const Question& question = *one.question;
         Prediction prediction;
-        Winner winner;
+        Argmax best;
         std::set<TokenIds> offered;
         TokenIds greedy;  // as far as it follows any candidate, and one token more
         bool finite = true;
@@ -139,7 +140,7 @@ class Sitting {
             finite = finite && !std::isnan(total);
             const bool scored = std::ranges::count(candidate, Vocabulary::unknown) == 0 &&
                                 offered.insert(candidate).second;
-            if (scored) winner.offer(std::ssize(prediction.probabilities), total);
+            if (scored) best.offer(std::ssize(prediction.probabilities), total);
             prediction.probabilities.push_back(scored ? std::exp(total) : 0);
             const auto agreed = std::ranges::mismatch(favourites, candidate).in1;
             const auto known =
@@ -151,28 +152,28 @@ class Sitting {
         prediction.token = text_of(one.own_answer.value_or(greedy), one);
         if (question.choices.empty()) {
             prediction.choice = prediction.token;
-        } else if (winner.index() >= 0 &&
-                   (question.answer.empty() || contest_.spoilers(question).empty())) {
-            prediction.choice = question.choices[winner.index()];
+        } else if (best.index() >= 0 && (question.answer.empty() ||
+                                         choice_filter_.unscorable_choices(question).empty())) {
+            prediction.choice = question.choices[best.index()];
         }
         return prediction;
     }
 
     Decoder& decoder_;
     const Vocabulary& vocabulary_;
-    const Contest& contest_;
+    const ChoiceFilter& choice_filter_;
     std::vector<Tree> contexts_;  // without branches
-    std::vector<Case> cases_;
+    std::vector<Pending> pending_;
 };
 
 }  // namespace
 
 std::vector<Prediction> answer_in_sequences(Decoder& decoder, const Vocabulary& vocabulary,
-                                            const Contest& contest, std::int64_t room,
+                                            const ChoiceFilter& choice_filter, std::int64_t room,
                                             std::span<const Example> examples) {
-    Sitting sitting(decoder, vocabulary, contest, examples);
-    sitting.write(room);
-    return sitting.judge();
+    SequenceScorer scorer(decoder, vocabulary, choice_filter, examples);
+    scorer.write(room);
+    return scorer.predict();
 }
 
 }  // namespace tomnn::host

@@ -3,7 +3,7 @@
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 
-#include "system/blame.hpp"
+#include "system/plugin_call.hpp"
 
 namespace tomnn::host {
 namespace {

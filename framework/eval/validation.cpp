@@ -7,14 +7,15 @@
 namespace tomnn::host {
 namespace {
 
-bool counts_in_validation(const RunSpec& spec, const Contest& contest, const Question& question) {
-    return !spec.behaviour.validates_fair_questions_only || contest.is_fair(question);
+bool counts_in_validation(const RunSpec& spec, const ChoiceFilter& choice_filter,
+                          const Question& question) {
+    return !spec.behaviour.validates_fair_questions_only || choice_filter.is_fair(question);
 }
 
 }  // namespace
 
-std::optional<ValidationScore> validate(const RunSpec& spec, const Data& data,
-                                        NetworkPredictor& predictor, Collective& job) {
+std::optional<ValidationScore> validate(const RunSpec& spec, const Dataset& data,
+                                        ModelPredictor& predictor, ProcessGroup& group) {
     const Split* split = data.find(Role::validation);
     if (split == nullptr) return std::nullopt;
     const std::int64_t count = examples_for(*split, spec.train.validation_questions);
@@ -22,36 +23,38 @@ std::optional<ValidationScore> validate(const RunSpec& spec, const Data& data,
     std::array<double, 3> sums{};
     auto& [right, loss, questions] = sums;
     std::vector<Example> examples;
-    for (std::int64_t rank = job.rank(); rank < count; rank += job.size()) {
-        examples.push_back(predictor.contest().pose(data.bare_example(*split, index_at(rank))));
-        if (examples.size() < 2048 && rank + job.size() < count) continue;
+    for (std::int64_t rank = group.rank(); rank < count; rank += group.size()) {
+        examples.push_back(
+            predictor.choice_filter().filter(data.bare_example(*split, index_at(rank))));
+        if (examples.size() < 2048 && rank + group.size() < count) continue;
         const std::vector<Prediction> predictions = predictor.predict(examples);
         auto prediction = predictions.begin();
         for (const Example& example : std::exchange(examples, {})) {
             for (const Question& question : example.questions) {
                 const Prediction& made = *prediction++;
-                if (!counts_in_validation(spec, predictor.contest(), question)) continue;
+                if (!counts_in_validation(spec, predictor.choice_filter(), question)) continue;
                 right += made.choice == question.answer ? 1 : 0;
                 loss -= std::log(std::max(probability_of_answer(question, made), 1e-30));
                 ++questions;
             }
         }
     }
-    job.sum(std::span<double>(sums));
+    group.sum(std::span<double>(sums));
     if (questions == 0) return std::nullopt;
     return ValidationScore{right / questions, loss / questions};
 }
 
-std::int64_t count_validation_questions(const RunSpec& spec, const Data& data,
-                                        const Contest& contest) {
+std::int64_t count_validation_questions(const RunSpec& spec, const Dataset& data,
+                                        const ChoiceFilter& choice_filter) {
     const Split* split = data.find(Role::validation);
     if (split == nullptr) return 0;
     std::int64_t count = 0;
-    data.each_bare_example(*split, examples_for(*split, spec.train.validation_questions),
-                           [&](std::int64_t /*index*/, const Example& example) {
-                               for (const Question& question : contest.pose(example).questions)
-                                   count += counts_in_validation(spec, contest, question) ? 1 : 0;
-                           });
+    data.each_bare_example(
+        *split, examples_for(*split, spec.train.validation_questions),
+        [&](std::int64_t /*index*/, const Example& example) {
+            for (const Question& question : choice_filter.filter(example).questions)
+                count += counts_in_validation(spec, choice_filter, question) ? 1 : 0;
+        });
     return count;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "eval/predictor.hpp"
-#include "system/collective.hpp"
+#include "system/process_group.hpp"
 
 namespace tomnn::host {
 
@@ -11,11 +11,11 @@ struct ValidationScore {
 
 /// None if the task has no validation questions. Ranks take examples in turn, and all get the
 /// score.
-std::optional<ValidationScore> validate(const RunSpec& spec, const Data& data,
-                                        NetworkPredictor& predictor, Collective& job);
+std::optional<ValidationScore> validate(const RunSpec& spec, const Dataset& data,
+                                        ModelPredictor& predictor, ProcessGroup& group);
 
 /// How many questions that score is over.
-std::int64_t count_validation_questions(const RunSpec& spec, const Data& data,
-                                        const Contest& contest);
+std::int64_t count_validation_questions(const RunSpec& spec, const Dataset& data,
+                                        const ChoiceFilter& choice_filter);
 
 }  // namespace tomnn::host

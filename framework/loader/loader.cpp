@@ -10,7 +10,7 @@
 #include <map>
 #include <set>
 
-#include "system/blame.hpp"
+#include "system/plugin_call.hpp"
 #include "system/version.hpp"
 #include "tomnn/text.hpp"
 
@@ -179,11 +179,11 @@ const Plugin& load_plugin(const fs::path& file) {
     const fs::path path = fs::absolute(file).lexically_normal();
     if (const auto found = loaded.find(path); found != loaded.end()) return found->second;
     const std::string label = "plugin " + path.string();
-    const Suspect suspect(label, "being loaded", 2);
+    const PluginCall plugin_call(label, "being loaded", 2);
     try {
         return loaded.emplace(path, open_plugin(path)).first->second;
     } catch (...) {
-        suspect.rethrow();
+        plugin_call.rethrow();
     }
 }
 
@@ -230,7 +230,7 @@ std::vector<const Plugin*> working_plugins(const std::vector<fs::path>& folders,
         trials.push_back({{"name", name},
                           {"folders", std::vector<std::string>(folders.begin(), folders.end())}});
     std::vector<const Plugin*> plugins;
-    each_apart("load", trials, [&](std::size_t trial, const Answer& answer) {
+    map_in_worker("load", trials, [&](std::size_t trial, const Answer& answer) {
         if (!answer.failure.empty()) return problems.push_back(answer.failure);
         plugins.push_back(&find_plugin(trials[trial].at("name"), "", folders));
     });

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "manifest/outside_model.hpp"
+#include "manifest/external_model.hpp"
 #include "manifest/stages.hpp"
 
 namespace tomnn::host {
@@ -162,7 +162,7 @@ void strip(Manifest& manifest, const Unwanted& unwanted) {
     for (Axis& axis : manifest.sweep) std::erase_if(axis, goes);
 }
 
-void strip_for_outside_model(Manifest& manifest) {
+void strip_for_external_model(Manifest& manifest) {
     strip(manifest, is_for_own_models);
     for (Axis& axis : manifest.sweep) axis.erase("train.device");  // the model is started once
 }
@@ -192,8 +192,8 @@ Sweep resolve(Manifest manifest, const Component& model) {
         throw InputError(fmt::format("{}: {} has no effect on an external model; leave it out",
                                      entry.origin, key));
     }
-    strip_for_outside_model(manifest);
-    std::ranges::for_each(manifest.variants, strip_for_outside_model);
+    strip_for_external_model(manifest);
+    std::ranges::for_each(manifest.variants, strip_for_external_model);
     drop_repeated_variants(manifest, model);
     return SweepBuilder(manifest, &model).sweep;
 }
@@ -205,7 +205,7 @@ RunSpec resolve_first_task(const Manifest& manifest) {
         return resolve(manifest).runs.at(0);
     // Unlike an external model, this keeps [vocabulary], which shapes the task.
     strip(first, [](const std::string& key) { return key.starts_with("model."); });
-    const Component none = OutsideModel{""}.component();
+    const Component none = ExternalModelSpec{""}.component();
     return SweepBuilder(first, &none).sweep.runs.at(0);
 }
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "manifest/outside_model.hpp"
+#include "manifest/external_model.hpp"
 
 namespace tomnn::host {
 namespace {
@@ -86,11 +86,11 @@ std::string signature_of(const Component& component) {
 std::string resolved_toml(const RunSpec& spec) {
     std::string text =
         "# Every option of this run, defaults included. 'tomnn run' takes it as it is.\n";
-    if (is_outside(spec))
+    if (is_external(spec))
         text = "# Every option of this run but its model, which is in run.json.\n";
     each_table(spec, [&](const std::string& table, const Settings& settings, const Options& options,
                          const Plugin* plugin) {
-        if (is_outside(spec) && is_for_own_models(table)) return;
+        if (is_external(spec) && is_for_own_models(table)) return;
         if (!table.empty()) {
             text += table.starts_with("evaluators.") ? "\n[[evaluators]]\n"
                                                      : fmt::format("\n[{}]\n", table);

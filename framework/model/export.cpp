@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "model/restored_run.hpp"
 #include "model/tensor_file.hpp"
-#include "model/trained.hpp"
-#include "system/blame.hpp"
+#include "system/plugin_call.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::host {
@@ -59,10 +59,10 @@ Json tokenizer_of(const Vocabulary& vocabulary) {
 
 }  // namespace
 
-void export_run(const SavedModel& saved, const RunSpec& spec, const fs::path& target,
+void export_run(const CheckpointRef& saved, const RunSpec& spec, const fs::path& target,
                 const Listener& listener) {
-    const Trained trained(saved, spec, at::kCPU, listener);
-    const nn::HuggingFaceModel model = blaming(trained.network.label(), "exporting", [&] {
+    const RestoredRun trained(saved, spec, at::kCPU, listener);
+    const nn::HuggingFaceModel model = call_plugin(trained.network.label(), "exporting", [&] {
         return trained.network.model().hugging_face();
     });
     if (model.weights.empty()) {
@@ -85,10 +85,11 @@ void export_run(const SavedModel& saved, const RunSpec& spec, const fs::path& ta
         }
     }
 
-    Json config{{"tomnn_run", saved.run.name()}, {"vocab_size", trained.words.size.vocabulary},
-                {"torch_dtype", "float32"},      {"pad_token_id", Vocabulary::padding},
-                {"bos_token_id", nullptr},       {"eos_token_id", nullptr}};
-    const Vocabulary& vocabulary = trained.words.vocabulary;
+    Json config{
+        {"tomnn_run", saved.run.name()}, {"vocab_size", trained.vocabulary_info.size.vocabulary},
+        {"torch_dtype", "float32"},      {"pad_token_id", Vocabulary::padding},
+        {"bos_token_id", nullptr},       {"eos_token_id", nullptr}};
+    const Vocabulary& vocabulary = trained.vocabulary_info.vocabulary;
     if (vocabulary.sequences()) config["eos_token_id"] = vocabulary.end_mark();
     for (const auto& [key, value] : model.config) config[key] = json_of(value);
     write_json(config_file, config);

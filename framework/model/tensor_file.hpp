@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "model/network.hpp"
+#include "model/loaded_model.hpp"
 #include "system/listener.hpp"
 
 namespace tomnn::host {

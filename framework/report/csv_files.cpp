@@ -99,7 +99,7 @@ Histories write_history_csv(const std::vector<Run>& runs, const fs::path& file) 
                 const host::Json point = host::Json::parse(line);
                 const std::int64_t step = point.at("step");
                 std::string text;
-                for (const auto& [evaluator, metric] : host::findings_in(point.at("metrics"))) {
+                for (const auto& [evaluator, metric] : host::metric_rows_in(point.at("metrics"))) {
                     const Row row{evaluator, metric.split, metric.slice, metric.name,
                                   metric.estimate};
                     text += start + Columns::of(row) + "," + std::to_string(step) + "\n";

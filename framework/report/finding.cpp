@@ -20,7 +20,7 @@ std::string spelled(const Quantity& number) {
 }
 
 Sentence on_training(const Run& run) {
-    if (run.identity.has_outside_model())
+    if (run.identity.has_external_model())
         return {"This is an external model: nothing is known here of what it was trained on."};
     if (!run.validation_accuracy)
         return {"Nothing shows whether it mastered training: these weights were not validated."};

@@ -22,8 +22,7 @@ void read_results(Run& run) {
     host::Results results = host::Results::of(run.folder);
     run.finished = true;
     run.parameters = results.parameters;
-    if (const auto figures =
-            results.training ? results.training : host::training_figures(run.folder)) {
+    if (const auto figures = results.training ? results.training : host::train_stats(run.folder)) {
         run.steps = figures->steps;
         run.validation_accuracy = figures->validation_accuracy;
     }

@@ -42,7 +42,7 @@ struct Run {
     std::vector<host::Explanation> explanations = {};
     std::map<std::string, std::string> captions = {};
     std::vector<host::ScoredSplit> splits = {};
-    std::vector<std::string> dropped = {};  ///< see host::Scope::dropped
+    std::vector<std::string> dropped = {};  ///< see host::EvalSet::dropped
     bool leaves_out_trained = true;         ///< false for the scores of an earlier release
     std::vector<Row> rows = {};
     std::vector<std::string> warnings = {};

@@ -10,11 +10,11 @@
 namespace tomnn::report {
 namespace {
 
-struct Contender {
+struct Candidate {
     std::string value;
     std::vector<const Run*> runs = {};
 
-    std::pair<double, double> merit() const {
+    std::pair<double, double> validation_score() const {
         double accuracy = 0, loss = 0;
         for (const Run* run : runs) {
             if (!run->finished) continue;
@@ -70,7 +70,7 @@ std::vector<Run> best_on_validation(const std::vector<Run>& runs, const std::str
     const std::set<std::string> chosen = moving_with(key, ended);
     // A plugin's own options go with it, and any key with a variant, unless they are swept.
     const std::string table = key.ends_with(".plugin") ? key.substr(0, key.rfind('.') + 1) : "";
-    std::map<host::Description, std::vector<Contender>> contests;
+    std::map<host::Description, std::vector<Candidate>> choices;
     for (const Run* run : ended) {
         host::Description rest = run->identity.fingerprint;
         const std::string value = rest[key];
@@ -83,14 +83,15 @@ std::vector<Run> best_on_validation(const std::vector<Run>& runs, const std::str
                    ((key == "variant" || (!table.empty() && name.starts_with(table))) &&
                     std::ranges::count(run->swept, name) == 0);
         });
-        std::vector<Contender>& contenders = contests[rest];
-        auto own = std::ranges::find(contenders, value, &Contender::value);
-        if (own == contenders.end()) own = contenders.insert(own, {value});
+        std::vector<Candidate>& candidates = choices[rest];
+        auto own = std::ranges::find(candidates, value, &Candidate::value);
+        if (own == candidates.end()) own = candidates.insert(own, {value});
         own->runs.push_back(run);
     }
     std::set<const Run*> winners;  // in the order of `runs`
-    for (const auto& [rest, contenders] : contests) {
-        const Contender& best = *std::ranges::max_element(contenders, {}, &Contender::merit);
+    for (const auto& [rest, candidates] : choices) {
+        const Candidate& best =
+            *std::ranges::max_element(candidates, {}, &Candidate::validation_score);
         winners.insert(best.runs.begin(), best.runs.end());
     }
     std::vector<Run> kept;

@@ -235,7 +235,7 @@ Table run_table(const Run& run) {
                            : "";
     table.note =
         fmt::format("In percent. {}{}", parameters,
-                    run.identity.has_outside_model()
+                    run.identity.has_external_model()
                         ? fmt::format("{} external model", parameters.empty() ? "An" : "an")
                         : fmt::format("{} steps", run.steps));
     if (run.validation_accuracy) {

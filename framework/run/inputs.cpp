@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "data/screening.hpp"
+#include "data/warnings.hpp"
 #include "eval/validation.hpp"
-#include "model/trained.hpp"
+#include "model/restored_run.hpp"
 #include "run/plan.hpp"
 #include "store/migrate.hpp"
 #include "store/repair.hpp"
@@ -16,7 +16,7 @@ namespace tomnn::host {
 namespace {
 
 /// The vocabulary of a run that has begun, if it is as it was written.
-std::optional<StoredVocabulary> begun_with(const RunFolder& folder) {
+std::optional<StoredVocabulary> stored_vocabulary(const RunFolder& folder) {
     const auto files = files_before(folder);
     const auto recorded = files.find(folder.vocabulary().filename());
     if (!folder.holds_work() ||
@@ -31,12 +31,12 @@ std::optional<StoredVocabulary> begun_with(const RunFolder& folder) {
 }
 
 /// A run that has begun keeps its tokens and its size, which its weights are shaped by.
-StoredVocabulary vocabulary_to_train_with(const RunSpec& spec, const Data& data,
+StoredVocabulary vocabulary_to_train_with(const RunSpec& spec, const Dataset& data,
                                           const RunFolder& folder, Vocabulary vocabulary,
                                           ModelSize size) {
-    if (auto stored = begun_with(folder)) {
+    if (auto stored = stored_vocabulary(folder)) {
         if (stored->vocabulary.tokens() != vocabulary.tokens() &&
-            (spec.behaviour.files_give_the_same_words || !data.from_outside())) {
+            (spec.behaviour.files_give_the_same_words || !data.reads_files())) {
             throw InputError(
                 fmt::format("the words of {} have changed since this run began; restore them, or "
                             "choose another --out",
@@ -76,7 +76,7 @@ std::vector<std::string> edited_files(const Identity& trained, const Identity& n
 
 std::int64_t stored_validation_questions(const RunFolder& run) {
     const Results results = Results::read(run.results()).value_or(Results());
-    const auto row = std::ranges::find(results.metrics, training_evaluator, &Finding::evaluator);
+    const auto row = std::ranges::find(results.metrics, training_evaluator, &MetricRow::evaluator);
     return row != results.metrics.end() ? row->metric.estimate.count : 0;
 }
 
@@ -101,13 +101,13 @@ void RunInputs::warn(const std::string& warning, const Listener& listener) {
 }
 
 const QuestionFilter& RunInputs::filter_after(std::int64_t steps) {
-    if (leakage) leakage->add_training(spec, data, words->earlier_steps, steps);
+    if (leakage) leakage->add_training(spec, data, vocabulary_info->earlier_steps, steps);
     return *filter;
 }
 
 void RunInputs::choose_questions(std::int64_t steps, const Listener& listener) {
-    scope.emplace(make_scope(filter_after(steps), spec.evaluation.questions));
-    for (const std::string& warning : scope->warnings) warn(warning, listener);
+    eval_set.emplace(make_eval_set(filter_after(steps), spec.evaluation.questions));
+    for (const std::string& warning : eval_set->warnings) warn(warning, listener);
 }
 
 std::unique_ptr<RunInputs> prepare_training(RunSpec given, const RunFolder& folder, bool scores,
@@ -115,51 +115,52 @@ std::unique_ptr<RunInputs> prepare_training(RunSpec given, const RunFolder& fold
     given.behaviour = behaviour_of(folder.read_identity().data_version);
     auto inputs = std::make_unique<RunInputs>(std::move(given));
     const RunSpec& spec = inputs->spec;
-    const Data& data = inputs->data;
+    const Dataset& data = inputs->data;
     const Vocabulary vocabulary = run_vocabulary(spec, data);
     const Plan plan = make_plan(spec, data, vocabulary);
     inputs->steps_to_train = plan.steps;
     inputs->remarks = plan.remarks;
-    StoredVocabulary& words =
-        inputs->words.emplace(vocabulary_to_train_with(spec, data, folder, vocabulary, plan.size));
-    const std::optional<Start>& start = inputs->start = Start::of(spec);
+    StoredVocabulary& vocabulary_info = inputs->vocabulary_info.emplace(
+        vocabulary_to_train_with(spec, data, folder, vocabulary, plan.size));
+    const std::optional<WarmStart>& start = inputs->start = WarmStart::of(spec);
     if (start) {
-        words.coverage =
-            words.coverage.after(start->words().coverage, start->words().vocabulary.size());
-        words.earlier_steps = start->steps();
+        vocabulary_info.coverage = vocabulary_info.coverage.after(
+            start->vocabulary_info().coverage, start->vocabulary_info().vocabulary.size());
+        vocabulary_info.earlier_steps = start->steps();
     }
     if (!scores) return inputs;
 
-    LeakageFilter& leakage = inputs->leakage.emplace(words.vocabulary);
+    LeakageFilter& leakage = inputs->leakage.emplace(vocabulary_info.vocabulary);
     if (start) leakage.add_stored(start->saved());
-    leakage.add_training(spec, data, words.earlier_steps, 0);
-    const QuestionFilter& filter = inputs->filter.emplace(spec, data, words, leakage);
-    inputs->validation_questions = count_validation_questions(spec, data, filter.contest);
-    for (const std::string& warning : training_warnings(data, filter.contest))
+    leakage.add_training(spec, data, vocabulary_info.earlier_steps, 0);
+    const QuestionFilter& filter = inputs->filter.emplace(spec, data, vocabulary_info, leakage);
+    inputs->validation_questions = count_validation_questions(spec, data, filter.choice_filter);
+    for (const std::string& warning : training_warnings(data, filter.choice_filter))
         inputs->warn(warning, listener);
     if (leakage.has_questions())
-        std::ranges::for_each(make_scope(filter, spec.evaluation.questions).warnings,
+        std::ranges::for_each(make_eval_set(filter, spec.evaluation.questions).warnings,
                               listener.warn);
     return inputs;
 }
 
-std::unique_ptr<RunInputs> prepare_evaluation(const RunSpec& given, const SavedModel& saved,
+std::unique_ptr<RunInputs> prepare_evaluation(const RunSpec& given, const CheckpointRef& saved,
                                               const Listener& listener) {
     StoredVocabulary stored = trained_vocabulary(saved.run, *given.model.plugin);
     auto inputs = std::make_unique<RunInputs>(given);
     const RunSpec& spec = inputs->spec;
-    const Data& data = inputs->data;
+    const Dataset& data = inputs->data;
     require_answerable_tests(*inputs);
-    StoredVocabulary& words = inputs->words.emplace(std::move(stored));
+    StoredVocabulary& vocabulary_info = inputs->vocabulary_info.emplace(std::move(stored));
     const Identity trained = saved.run.read_identity(), now = identity_of(spec);
     const std::vector<std::string> changed = changed_task_keys(trained, now);
     const std::vector<std::string> edited = edited_files(trained, now, spec);
 
-    LeakageFilter& leakage = inputs->leakage.emplace(words.vocabulary);
+    LeakageFilter& leakage = inputs->leakage.emplace(vocabulary_info.vocabulary);
     leakage.add_stored(saved, &data, changed.empty());
-    const Data* training = leakage.trainings().at(0).task;
-    if (training != nullptr && words.digest.empty())
-        words.coverage.unoffered = coverage_of(*training, words.vocabulary).unoffered;
+    const Dataset* training = leakage.trainings().at(0).task;
+    if (training != nullptr && vocabulary_info.digest.empty())
+        vocabulary_info.coverage.unoffered =
+            coverage_of(*training, vocabulary_info.vocabulary).unoffered;
     // Rows may have gone from one file to another. With one edit and nothing else, none has.
     if (training == nullptr && !leakage.is_complete() && !edited.empty() && changed.size() > 1 &&
         data.find(Role::train) != nullptr) {
@@ -168,29 +169,30 @@ std::unique_ptr<RunInputs> prepare_evaluation(const RunSpec& given, const SavedM
             "held out from it; restore it, or set its option to \"\" to go on unchecked",
             saved.run.path.string(), fmt::join(edited, ", ")));
     }
-    const QuestionFilter& filter = inputs->filter.emplace(spec, data, words, leakage);
-    const Scope& scope =
-        inputs->scope.emplace(make_scope(filter, spec.evaluation.questions, !changed.empty()));
-    if (scope.splits.empty()) {
+    const QuestionFilter& filter = inputs->filter.emplace(spec, data, vocabulary_info, leakage);
+    const EvalSet& eval_set = inputs->eval_set.emplace(
+        make_eval_set(filter, spec.evaluation.questions, !changed.empty()));
+    if (eval_set.splits.empty()) {
         throw InputError(fmt::format(
             "{} has nothing left to be tested on. {}. Keep the task's settings for what "
             "is held out, test on other data, or train again with the new ones",
-            saved.run.path.string(), scope.dropped.at(0)));
+            saved.run.path.string(), eval_set.dropped.at(0)));
     }
-    for (const std::string& warning : scope.warnings) inputs->warn(warning, listener);
+    for (const std::string& warning : eval_set.warnings) inputs->warn(warning, listener);
     for (const std::string& file : edited)
         inputs->warn(file + " has changed since the run read it", listener);
     if (changed.empty()) {
-        for (const std::string& warning : training_warnings(data, filter.contest))
+        for (const std::string& warning : training_warnings(data, filter.choice_filter))
             inputs->warn(warning, listener);
     }
     inputs->validation_questions = stored_validation_questions(saved.run);
     // Half is enough for the right text, and a model with learned positions may have no more.
-    if (words.vocabulary.sequences()) inputs->room = positions_for(data, words.vocabulary) / 2 + 8;
+    if (vocabulary_info.vocabulary.sequences())
+        inputs->room = positions_for(data, vocabulary_info.vocabulary) / 2 + 8;
     return inputs;
 }
 
-std::unique_ptr<RunInputs> prepare_outside(const RunSpec& spec) {
+std::unique_ptr<RunInputs> prepare_external(const RunSpec& spec) {
     auto inputs = std::make_unique<RunInputs>(spec);
     require_answerable_tests(*inputs);
     require_valid_evaluators(spec);

@@ -4,8 +4,8 @@
 
 #include <memory>
 
-#include "eval/scope.hpp"
-#include "run/start.hpp"
+#include "eval/eval_set.hpp"
+#include "run/warm_start.hpp"
 
 namespace tomnn::host {
 
@@ -19,21 +19,21 @@ struct RunInputs {
     void warn(const std::string& warning, const Listener& listener);
     /// What may be scored once training has taken `steps`. That shrinks as training reads more.
     const QuestionFilter& filter_after(std::int64_t steps);
-    /// Settles `scope`, for a model that has had those steps of this run.
+    /// Settles `eval_set`, for a model that has had those steps of this run.
     void choose_questions(std::int64_t steps, const Listener& listener);
 
     RunSpec spec;
-    Data data;
-    std::optional<StoredVocabulary> words;  ///< none for an external model
-    std::optional<Start> start;
+    Dataset data;
+    std::optional<StoredVocabulary> vocabulary_info;  ///< none for an external model
+    std::optional<WarmStart> start;
     std::int64_t steps_to_train = 0;
     std::vector<std::string> remarks;  ///< of the model's cost(), on options that it cannot honour
-    std::int64_t room = 0;             ///< see NetworkPredictor::make_room
+    std::int64_t room = 0;             ///< see ModelPredictor::make_room
 
     // For scoring, which only rank 0 does.
     std::optional<LeakageFilter> leakage;
     std::optional<QuestionFilter> filter;
-    std::optional<Scope> scope;
+    std::optional<EvalSet> eval_set;
     std::int64_t validation_questions = 0;  ///< behind the validation accuracy; 0 if not known
     std::vector<std::string> warnings;
 };
@@ -45,10 +45,10 @@ std::unique_ptr<RunInputs> prepare_training(RunSpec given, const RunFolder& fold
 
 /// For stored weights, perhaps on another task than their own. Its test splits may hold what they
 /// were trained on, and if no test is left, that is an InputError.
-std::unique_ptr<RunInputs> prepare_evaluation(const RunSpec& given, const SavedModel& saved,
+std::unique_ptr<RunInputs> prepare_evaluation(const RunSpec& given, const CheckpointRef& saved,
                                               const Listener& listener);
 
 /// For a model that tomnn did not train.
-std::unique_ptr<RunInputs> prepare_outside(const RunSpec& spec);
+std::unique_ptr<RunInputs> prepare_external(const RunSpec& spec);
 
 }  // namespace tomnn::host

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/contest.hpp"
-#include "run/start.hpp"
-#include "system/blame.hpp"
+#include "data/choice_filter.hpp"
+#include "run/warm_start.hpp"
+#include "system/plugin_call.hpp"
 #include "tomnn/remarks.hpp"
 #include "tomnn/text.hpp"
 
@@ -15,8 +15,8 @@ namespace tomnn::host {
 namespace {
 
 /// Files and small splits, which tend to have uneven lengths, are read whole.
-std::int64_t sample_size(const Data& data, const Split& split) {
-    return data.from_outside() || split.questions() <= 20000 ? split.examples : 64;
+std::int64_t sample_size(const Dataset& data, const Split& split) {
+    return data.reads_files() || split.questions() <= 20000 ? split.examples : 64;
 }
 
 /// In tokens. Only a sequence model reads a choice, or its answer.
@@ -39,7 +39,7 @@ struct ChoiceLengths {
     std::int64_t all = 0;  ///< with their end marks
 };
 
-void require_known_answers(const Data& data, const Vocabulary& vocabulary, const Split& split,
+void require_known_answers(const Dataset& data, const Vocabulary& vocabulary, const Split& split,
                            const Example& example) {
     const auto require = [&](const char* what, const std::string& text) {
         std::vector<std::int64_t> ids;
@@ -58,14 +58,14 @@ void require_known_answers(const Data& data, const Vocabulary& vocabulary, const
     }
 }
 
-void check_shuffling(const RunSpec& spec, const Data& data) {
+void check_shuffling(const RunSpec& spec, const Dataset& data) {
     const Split* split = data.find(Role::train);
     if (!spec.train.shuffle_labels || split == nullptr) return;
     if (data.has_scratchpads())
         spec.train.given.reject(
             "shuffle_labels",
             "would leave the true answers in the scratchpads; turn one of the two off");
-    data.each_bare_example(*split, data.from_outside() ? split->examples : 64,
+    data.each_bare_example(*split, data.reads_files() ? split->examples : 64,
                            [&](std::int64_t /*index*/, const Example& example) {
                                for (const Question& question : example.questions) {
                                    if (question.choices.empty())
@@ -92,12 +92,12 @@ std::int64_t steps_of(const TrainOptions& train, const Split& split) {
 
 void require_valid_evaluators(const RunSpec& spec) {
     for (const Component& part : spec.evaluators) {
-        blaming(part.plugin->label, "setting up",
-                [&] { part.plugin->factories->evaluator({part.settings, 0}); });
+        call_plugin(part.plugin->label, "setting up",
+                    [&] { part.plugin->factories->evaluator({part.settings, 0}); });
     }
 }
 
-std::int64_t positions_for(const Data& data, const Vocabulary& vocabulary,
+std::int64_t positions_for(const Dataset& data, const Vocabulary& vocabulary,
                            const SampleVisit& visit) {
     Packer packer(vocabulary, Layout::trees);
     Rows rows;
@@ -143,8 +143,8 @@ const Planner::Costed& Planner::cost_of(const RunSpec& spec, ModelSize size) {
     if (costs_.contains(key)) return costs_.at(key);
     const Plugin& model = *spec.model.plugin;
     ModelRequest request(spec, size);
-    const ModelCost cost = blaming(model.label, "counting its parameters",
-                                   [&] { return model.factories->model_cost(request.setup); });
+    const ModelCost cost = call_plugin(model.label, "counting its parameters",
+                                       [&] { return model.factories->model_cost(request.setup); });
     return costs_[key] = {cost, request.remarks};
 }
 
@@ -237,13 +237,13 @@ Plan Planner::plan(const RunSpec& spec) {
     require_valid_evaluators(spec);
     check_shuffling(spec, data_);
     if (positions_ == 0) {
-        const Contest contest(vocabulary_);
+        const ChoiceFilter choice_filter(vocabulary_);
         positions_ = positions_for(
             data_, vocabulary_, [&](const Split& split, const Example& example, const Rows& rows) {
-                contest.require_answerable(split, example);
+                choice_filter.require_answerable(split, example);
                 note_sizes(example, rows);
                 if (std::ranges::count(rows.targets, Vocabulary::unknown) > 0 &&
-                    (split.role == Role::train || !data_.from_outside())) {
+                    (split.role == Role::train || !data_.reads_files())) {
                     require_known_answers(data_, vocabulary_, split, example);
                 }
             });
@@ -253,8 +253,8 @@ Plan Planner::plan(const RunSpec& spec) {
               data_.facts(),
               {std::max(wanted, vocabulary_.size()), positions_, spec.behaviour.arithmetic_version},
               side_checksums_};
-    if (const auto start = Start::of(spec)) {
-        const ModelSize& earlier = start->words().size;
+    if (const auto start = WarmStart::of(spec)) {
+        const ModelSize& earlier = start->vocabulary_info().size;
         plan.size = {std::max(plan.size.vocabulary, earlier.vocabulary),
                      std::max(positions_, earlier.positions), earlier.arithmetic_version};
     }

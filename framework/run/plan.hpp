@@ -33,13 +33,13 @@ void require_valid_evaluators(const RunSpec& spec);
 using SampleVisit = std::function<void(const Split&, const Example&, const Rows&)>;
 /// Twice the longest input in a sample of every split, with all that the model should write or
 /// choose among. Files are read whole.
-std::int64_t positions_for(const Data& data, const Vocabulary& vocabulary,
+std::int64_t positions_for(const Dataset& data, const Vocabulary& vocabulary,
                            const SampleVisit& visit = {});
 
 /// Plans runs on one task and vocabulary, which must outlive it. What they share is done once.
 class Planner {
   public:
-    Planner(const Data& data, const Vocabulary& vocabulary)
+    Planner(const Dataset& data, const Vocabulary& vocabulary)
         : data_(data), vocabulary_(vocabulary) {}
     Plan plan(const RunSpec& spec);
 
@@ -57,7 +57,7 @@ class Planner {
     double scoring_bytes(const RunSpec& spec, const Plan& plan, const ModelCost& cost) const;
     void add_training(Plan& plan, const RunSpec& spec, const ModelCost& cost);
 
-    const Data& data_;
+    const Dataset& data_;
     const Vocabulary& vocabulary_;
     std::set<std::string> checked_splits_;
     std::int64_t positions_ = 0;
@@ -68,7 +68,7 @@ class Planner {
     std::map<std::string, Costed> costs_;
 };
 
-inline Plan make_plan(const RunSpec& spec, const Data& data, const Vocabulary& vocabulary) {
+inline Plan make_plan(const RunSpec& spec, const Dataset& data, const Vocabulary& vocabulary) {
     return Planner(data, vocabulary).plan(spec);
 }
 

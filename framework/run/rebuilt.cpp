@@ -5,9 +5,9 @@
 #include <cmath>
 #include <fstream>
 
-#include "data/screening.hpp"
+#include "data/warnings.hpp"
 #include "eval/predictor.hpp"
-#include "model/trained.hpp"
+#include "model/restored_run.hpp"
 #include "store/repair.hpp"
 #include "tomnn/questions.hpp"
 
@@ -24,7 +24,7 @@ namespace {
 
 /// Those of the split's first stored predictions whose questions the task still gives.
 struct Replay {
-    Replay(const RunFolder& run, const RunSpec& spec, const Data& data, const Split& split) {
+    Replay(const RunFolder& run, const RunSpec& spec, const Dataset& data, const Split& split) {
         constexpr std::size_t most = 32;
         std::ifstream file(run.predictions(split.name));
         for (std::string line; examples.size() < most && std::getline(file, line);) {
@@ -67,18 +67,19 @@ struct Replay {
 }  // namespace
 
 void require_same_behaviour(const RunFolder& run, const RunSpec& spec) {
-    const Data data(spec);
+    const Dataset data(spec);
     const Json digest = read_json_or_empty(run.vocabulary()).value("training_digest", Json());
     if (!spec.task.plugin->build.empty() && digest.is_string() && digest != training_digest(data))
         refuse_rebuilt(spec.task, run, "its training data differs");
     if (!run.finished()) return;
-    std::optional<Trained> model;
+    std::optional<RestoredRun> model;
     if (!spec.model.plugin->build.empty() && weights_are_whole(run) && fs::exists(run.vocabulary()))
-        model.emplace(SavedModel(run.path), spec, at::kCPU, Listener());
+        model.emplace(CheckpointRef(run.path), spec, at::kCPU, Listener());
     for (const Split& split : data.splits()) {
         const Replay replay(run, spec, data, split);
         if (!model) continue;
-        NetworkPredictor predictor(model->network, model->words.vocabulary, pass_limits(spec));
+        ModelPredictor predictor(model->network, model->vocabulary_info.vocabulary,
+                                 pass_limits(spec));
         if (!replay.agrees_with(predictor.predict(replay.examples)))
             refuse_rebuilt(spec.model, run, "it gives other probabilities with the same weights");
     }

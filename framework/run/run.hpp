@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "store/saved_model.hpp"
-#include "system/collective.hpp"
+#include "store/checkpoint_ref.hpp"
 #include "system/listener.hpp"
+#include "system/process_group.hpp"
 
 namespace tomnn::host {
 
@@ -17,15 +17,15 @@ struct Resources {
     int slot = 0;  ///< among the processes of this machine; it picks the GPU
 };
 
-/// Trains or resumes, then scores. The ranks of `job` train together, and rank 0 scores. A run
+/// Trains or resumes, then scores. The ranks of `group` train together, and rank 0 scores. A run
 /// that has its weights is not trained again.
-void train_run(const RunSpec& spec, const RunFolder& folder, Resources resources, Collective& job,
-               const Listener& listener);
+void train_run(const RunSpec& spec, const RunFolder& folder, Resources resources,
+               ProcessGroup& group, const Listener& listener);
 
-/// Scores the weights of `saved` as `spec` says. `admit` gives the folder for that, and is only
-/// called once nothing stands in the way.
-RunFolder evaluate_run(const SavedModel& saved, const RunSpec& spec,
-                       const std::function<RunFolder()>& admit, Resources resources,
+/// Scores the weights of `saved` as `spec` says. `assign_folder` gives the folder for that, and is
+/// only called once nothing stands in the way.
+RunFolder evaluate_run(const CheckpointRef& saved, const RunSpec& spec,
+                       const std::function<RunFolder()>& assign_folder, Resources resources,
                        const Listener& listener);
 
 }  // namespace tomnn::host

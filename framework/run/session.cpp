@@ -14,17 +14,18 @@
 
 namespace tomnn::host {
 
-Session::Session(Sweep sweep, Schedule schedule, Collective& ranks, const Tell& warn)
-    : sweep_(std::move(sweep)), schedule_(schedule), ranks_(ranks) {
+Session::Session(Sweep sweep, Parallelism parallelism, ProcessGroup& group, const Tell& warn)
+    : sweep_(std::move(sweep)), parallelism_(parallelism), group_(group) {
     kernels_in_use();  // a bad TOMNN_KERNELS is bad input too
     for (std::size_t count = 0; const RunSpec& spec : sweep_.runs)
-        families_.push_back(spec.after ? families_[*spec.after] : count++);
+        stage_chains_.push_back(spec.after ? stage_chains_[*spec.after] : count++);
     // Ranks that train together have no worker between them and a crash.
-    surveys_ = survey(sweep_.runs, schedule.together ? Depth::seeds : Depth::settings);
+    preflights_ =
+        preflight(sweep_.runs, parallelism.data_parallel ? Depth::seeds : Depth::settings);
     std::set<std::string> warnings;
-    for (std::size_t run = 0; run < surveys_.size(); ++run) {
+    for (std::size_t run = 0; run < preflights_.size(); ++run) {
         for (const auto& [key, warning] : sweep_.runs[run].left_out) warnings.insert(warning);
-        if (const auto& plan = surveys_[run].plan) {
+        if (const auto& plan = preflights_[run].plan) {
             check(sweep_.runs[run], *plan, [&](const std::string& text) { warnings.insert(text); });
         }
     }
@@ -39,32 +40,32 @@ void Session::check(const RunSpec& spec, const Plan& plan, const Tell& warn) con
     }
     const bool gpu = gpus_for(spec.train) > 0;
     if (const auto warning = unused_gpu_warning(spec.train)) warn(*warning);
-    const int at_once = std::min(schedule_.jobs * ranks_.local_size(),
-                                 schedule_.together ? ranks_.local_size() : own_runs());
+    const int at_once = std::min(parallelism_.jobs * group_.local_size(),
+                                 parallelism_.data_parallel ? group_.local_size() : own_runs());
     if (const auto problem = memory_problem(spec, plan, gpus_in_use(spec.train), at_once,
-                                            schedule_.together ? ranks_.size() : 1)) {
+                                            parallelism_.data_parallel ? group_.size() : 1)) {
         // A GPU fails cleanly when it is full, so there the estimate need not be trusted.
         if (!gpu) throw InputError(*problem);
         warn(*problem);
     }
 }
 
-void Session::take_folder(const fs::path& out, const Tell& say, const Tell& warn) {
+void Session::lock_output(const fs::path& out, const Tell& say, const Tell& warn) {
     out_ = out;
     if (!leads()) return;
     std::vector<Identity> identities;
     std::ranges::transform(sweep_.runs, std::back_inserter(identities), identity_of);
-    const OutputFolder& whole = folder_.emplace(out, Purpose::training, schedule_.parts > 0);
+    const OutputFolder& whole = folder_.emplace(out, Purpose::training, parallelism_.parts > 0);
     const FolderLock::Turn turn(whole.lock());
     for (const RunFolder& folder :
-         host::admit(whole, sweep_, identities, say, require_same_behaviour)) {
-        const Survey& found = surveys_[agenda_.size()];
-        const bool own = is_own(agenda_.size());
+         host::assign_folders(whole, sweep_, identities, say, require_same_behaviour)) {
+        const Preflight& found = preflights_[runs_.size()];
+        const bool own = is_own(runs_.size());
         if (own) whole.lock().claim(folder.name());
         if (own && folder.finished() && found.plan) {
             std::ranges::for_each(reopen_if_damaged(folder, found.plan->side_checksums), warn);
         }
-        agenda_.push_back({folder.name(), own && folder.finished(), own ? found.failure : ""});
+        runs_.push_back({folder.name(), own && folder.finished(), own ? found.failure : ""});
     }
 }
 
@@ -74,11 +75,11 @@ int Session::own_runs() const {
     return count;
 }
 
-std::size_t Session::conclude(const std::function<void()>& report) const {
+std::size_t Session::write_report(const std::function<void()>& report) const {
     if (!folder_) return 0;
     const FolderLock::Turn turn(folder_->lock());
     std::size_t pending = 0;
-    for (std::size_t index = 0; index < agenda_.size(); ++index) {
+    for (std::size_t index = 0; index < runs_.size(); ++index) {
         const RunFolder run = job_at(index).folder;
         pending += is_own(index) || run.finished() || fs::exists(run.failure()) ? 0 : 1;
     }
@@ -88,7 +89,7 @@ std::size_t Session::conclude(const std::function<void()>& report) const {
 
 Job Session::job_at(std::size_t index) const {
     const auto folder_of = [&](std::size_t run) {
-        return RunFolder{out_ / "runs" / agenda_[run].name};
+        return RunFolder{out_ / "runs" / runs_[run].name};
     };
     const RunSpec& spec = sweep_.runs[index];
     return {&spec, folder_of(index),
@@ -96,27 +97,27 @@ Job Session::job_at(std::size_t index) const {
 }
 
 Outcome Session::execute(const std::function<SweepListener(std::size_t)>& listen, const Tell& say) {
-    std::string shared = dump(agenda_);
-    ranks_.broadcast(shared, 0);
-    Json::parse(shared).get_to(agenda_);
+    std::string shared = dump(runs_);
+    group_.broadcast(shared, 0);
+    Json::parse(shared).get_to(runs_);
     std::vector<Job> mine;
     std::map<std::size_t, int> turns;  // of the families that have work left
-    for (std::size_t index = 0; index < agenda_.size(); ++index) {
-        if (!is_own(index) || agenda_[index].finished || !agenda_[index].failure.empty()) continue;
-        const int turn = turns.emplace(families_[index], turns.size()).first->second;
-        if (turn % ranks_.size() != ranks_.rank() && !schedule_.together) continue;
+    for (std::size_t index = 0; index < runs_.size(); ++index) {
+        if (!is_own(index) || runs_[index].finished || !runs_[index].failure.empty()) continue;
+        const int turn = turns.emplace(stage_chains_[index], turns.size()).first->second;
+        if (turn % group_.size() != group_.rank() && !parallelism_.data_parallel) continue;
         mine.push_back(job_at(index));
         if (const auto& before = mine.back().after)
             sweep_.runs[index].start_from(fs::absolute(before->path));
     }
-    if (const auto skipped = std::ranges::count(agenda_, true, &Place::finished);
+    if (const auto skipped = std::ranges::count(runs_, true, &PlannedRun::finished);
         leads() && skipped > 0) {
         say(fmt::format("Skipping {} of {} runs, which are finished.", skipped, own_runs()));
     }
 
     const SweepListener outer = listen(mine.size());
-    for (std::size_t index = 0; leads() && index < agenda_.size(); ++index) {
-        const Place& place = agenda_[index];
+    for (std::size_t index = 0; leads() && index < runs_.size(); ++index) {
+        const PlannedRun& place = runs_[index];
         if (!place.finished && !place.failure.empty()) fail(job_at(index), place.failure, outer);
     }
     int workers_signal = 0;
@@ -127,25 +128,25 @@ Outcome Session::execute(const std::function<SweepListener(std::size_t)>& listen
     };
     catch_stop_signals();
     work_on(mine, listener);
-    ranks_.wait();
+    group_.wait();
     return outcome(workers_signal);
 }
 
 void Session::work_on(const std::vector<Job>& jobs, const SweepListener& listener) const {
     // Shared out by the jobs asked for, so that a resumed sweep has the threads that it began with.
-    const int sharers = std::clamp(own_runs(), 1, schedule_.jobs);
-    const int threads =
-        schedule_.threads > 0 ? schedule_.threads : default_threads(ranks_.local_size(), sharers);
-    if (schedule_.together) return run_together(jobs, threads, ranks_, listener);
-    const int workers = std::clamp(static_cast<int>(jobs.size()), 1, schedule_.jobs);
-    run_apart(jobs, {workers, threads, ranks_.local_rank() * schedule_.jobs}, listener);
+    const int sharers = std::clamp(own_runs(), 1, parallelism_.jobs);
+    const int threads = parallelism_.threads > 0 ? parallelism_.threads
+                                                 : default_threads(group_.local_size(), sharers);
+    if (parallelism_.data_parallel) return run_data_parallel(jobs, threads, group_, listener);
+    const int workers = std::clamp(static_cast<int>(jobs.size()), 1, parallelism_.jobs);
+    run_in_workers(jobs, {workers, threads, group_.local_rank() * parallelism_.jobs}, listener);
 }
 
 /// The first of the stop signals that is any rank's `own`, or 0. Every rank must call it.
 int Session::signal_on_any_rank(int own) const {
     for (const int signal : stop_signals) {
         double ranks_with_it = own == signal ? 1 : 0;
-        ranks_.sum(std::span(&ranks_with_it, 1));
+        group_.sum(std::span(&ranks_with_it, 1));
         if (ranks_with_it > 0) return signal;
     }
     return 0;
@@ -157,7 +158,7 @@ Outcome Session::outcome(int workers_signal) const {
     Outcome outcome{.runs = static_cast<std::size_t>(own_runs()),
                     .signal = to_command != 0 ? to_command : to_worker,
                     .whole_command = to_command != 0};
-    for (std::size_t index = 0; index < agenda_.size(); ++index) {
+    for (std::size_t index = 0; index < runs_.size(); ++index) {
         const RunFolder folder = job_at(index).folder;
         if (!is_own(index) || folder.finished()) continue;
         ++outcome.unfinished;

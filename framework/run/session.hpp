@@ -6,16 +6,16 @@
 #include <string>
 #include <vector>
 
-#include "run/survey.hpp"
+#include "run/preflight.hpp"
 #include "run/sweep.hpp"
-#include "store/admission.hpp"
+#include "store/assign_folders.hpp"
 
 namespace tomnn::host {
 
-struct Schedule {
+struct Parallelism {
     int jobs = 1;                     ///< runs at once, on each rank
     int threads = 0;                  ///< of each run; 0 for its share of the cores
-    bool together = false;            ///< all ranks train each run, and do not share out the runs
+    bool data_parallel = false;       ///< all ranks train each run, and do not share out the runs
     std::size_t part = 0, parts = 0;  ///< of --part; 0 parts without it
 };
 
@@ -31,26 +31,27 @@ struct Outcome {
 class Session {
   public:
     /// Checks every run. It writes nothing.
-    Session(Sweep sweep, Schedule schedule, Collective& ranks, const Tell& warn);
+    Session(Sweep sweep, Parallelism parallelism, ProcessGroup& group, const Tell& warn);
     /// Rank 0 locks the folder and gives each run its place.
-    void take_folder(const fs::path& out, const Tell& say, const Tell& warn);
+    void lock_output(const fs::path& out, const Tell& say, const Tell& warn);
     /// Does the runs that are not finished. `listen` is given the number that this rank has.
     Outcome execute(const std::function<SweepListener(std::size_t)>& listen, const Tell& say);
     /// On rank 0: has `report` write what covers all runs, unless other parts have yet to end some.
     /// Returns the number of those.
-    std::size_t conclude(const std::function<void()>& report) const;
+    std::size_t write_report(const std::function<void()>& report) const;
 
   private:
-    struct Place {
+    struct PlannedRun {
         std::string name;
         bool finished = false;
         std::string failure;  ///< that the check found
-        NLOHMANN_DEFINE_TYPE_INTRUSIVE(Place, name, finished, failure)
+        NLOHMANN_DEFINE_TYPE_INTRUSIVE(PlannedRun, name, finished, failure)
     };
 
-    bool leads() const { return ranks_.rank() == 0; }
+    bool leads() const { return group_.rank() == 0; }
     bool is_own(std::size_t run) const {
-        return schedule_.parts == 0 || families_[run] % schedule_.parts == schedule_.part;
+        return parallelism_.parts == 0 ||
+               stage_chains_[run] % parallelism_.parts == parallelism_.part;
     }
     int own_runs() const;
     Job job_at(std::size_t index) const;
@@ -60,13 +61,13 @@ class Session {
     Outcome outcome(int workers_signal) const;
 
     Sweep sweep_;
-    Schedule schedule_;
-    Collective& ranks_;
-    std::vector<std::size_t> families_;  // numbered as they come; stages stay together
-    std::vector<Survey> surveys_;
+    Parallelism parallelism_;
+    ProcessGroup& group_;
+    std::vector<std::size_t> stage_chains_;  // numbered as they come; stages stay together
+    std::vector<Preflight> preflights_;
     fs::path out_;
     std::optional<OutputFolder> folder_;
-    std::vector<Place> agenda_;
+    std::vector<PlannedRun> runs_;
 };
 
 }  // namespace tomnn::host

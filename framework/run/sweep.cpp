@@ -7,9 +7,9 @@
 #include <memory>
 #include <set>
 
-#include "manifest/parcel.hpp"
+#include "manifest/spec_json.hpp"
 #include "run/run.hpp"
-#include "system/blame.hpp"
+#include "system/plugin_call.hpp"
 #include "system/signals.hpp"
 #include "train/diverged.hpp"
 
@@ -23,7 +23,7 @@ class Attempt {
     Attempt(const Job& job, Resources resources, const SweepListener& sweep)
         : job_(job),
           listener_(sweep.started(job)),
-          worker_("run", {{"spec", parcel_of(*job.spec)},
+          worker_("run", {{"spec", to_json(*job.spec)},
                           {"folder", job.folder.path.string()},
                           {"threads", resources.threads},
                           {"slot", resources.slot}}) {}
@@ -90,8 +90,8 @@ int serve_run(const Json& request, const Send& send) {
                          [&](const std::string& text) { tell("note", text); },
                          [&](const std::string& text) { tell("warning", text); }};
     try {
-        Collective alone;
-        train_run(spec_in(request.at("spec")), {request.at("folder").get<std::string>()},
+        ProcessGroup alone;
+        train_run(spec_from_json(request.at("spec")), {request.at("folder").get<std::string>()},
                   {request.at("threads"), request.at("slot")}, alone, relay);
         return 0;
     } catch (const Interrupted&) {
@@ -102,7 +102,7 @@ int serve_run(const Json& request, const Send& send) {
     }
 }
 
-void run_apart(const std::vector<Job>& jobs, Workers workers, const SweepListener& listener) {
+void run_in_workers(const std::vector<Job>& jobs, Workers workers, const SweepListener& listener) {
     std::vector<std::unique_ptr<Attempt>> slots(workers.count);
     std::list<const Job*> waiting;
     std::set<fs::path> open;  // the folders of jobs that wait or run
@@ -144,16 +144,16 @@ void run_apart(const std::vector<Job>& jobs, Workers workers, const SweepListene
     }
 }
 
-void run_together(const std::vector<Job>& jobs, int threads, Collective& ranks,
-                  const SweepListener& listener) {
-    const bool leads = ranks.rank() == 0;
+void run_data_parallel(const std::vector<Job>& jobs, int threads, ProcessGroup& group,
+                       const SweepListener& listener) {
+    const bool leads = group.rank() == 0;
     for (const Job& job : jobs) {
         double ready = leads && can_start(job, listener) ? 1 : 0;
-        ranks.sum(std::span(&ready, 1));
+        group.sum(std::span(&ready, 1));
         if (ready == 0) continue;
         double interrupted = 0;
         try {
-            train_run(*job.spec, job.folder, {threads, ranks.local_rank()}, ranks,
+            train_run(*job.spec, job.folder, {threads, group.local_rank()}, group,
                       leads ? listener.started(job) : Listener());
             if (leads) listener.finished(job);
         } catch (const Interrupted&) {
@@ -162,8 +162,8 @@ void run_together(const std::vector<Job>& jobs, int threads, Collective& ranks,
         } catch (const Diverged& error) {
             if (leads) fail(job, error.what(), listener);
         }
-        ranks.wait();
-        ranks.sum(std::span(&interrupted, 1));
+        group.wait();
+        group.sum(std::span(&interrupted, 1));
         if (interrupted > 0) return;
     }
 }

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "store/folder.hpp"
-#include "system/collective.hpp"
 #include "system/listener.hpp"
+#include "system/process_group.hpp"
 #include "system/worker.hpp"
 
 namespace tomnn::host {
@@ -36,13 +36,13 @@ void fail(const Job& job, const std::string& error, const SweepListener& listene
 
 /// Gives each run a worker of its own, so that even a crash leaves the others to finish. A
 /// failure is recorded in the run's error.txt. After a stop signal no further run starts.
-void run_apart(const std::vector<Job>& jobs, Workers workers, const SweepListener& listener);
+void run_in_workers(const std::vector<Job>& jobs, Workers workers, const SweepListener& listener);
 /// That worker: the service "run".
 int serve_run(const Json& request, const Send& send);
 
 /// Trains each run in turn across all ranks. A failure that they do not all share is thrown, and
 /// the caller must end the job.
-void run_together(const std::vector<Job>& jobs, int threads, Collective& ranks,
-                  const SweepListener& listener);
+void run_data_parallel(const std::vector<Job>& jobs, int threads, ProcessGroup& group,
+                       const SweepListener& listener);
 
 }  // namespace tomnn::host

@@ -5,8 +5,8 @@
 
 namespace tomnn::host {
 
-RunWriter::RunWriter(const RunFolder& folder, const RunInputs& inputs, const Machinery& machinery)
-    : folder_(folder), inputs_(inputs), provenance_(inputs.spec, folder, machinery) {
+RunWriter::RunWriter(const RunFolder& folder, const RunInputs& inputs, const HardwareInfo& hardware)
+    : folder_(folder), inputs_(inputs), provenance_(inputs.spec, folder, hardware) {
     remove_partial_files(folder.path);
     fs::remove(folder.failure());
 }

@@ -9,7 +9,7 @@ namespace tomnn::host {
 class RunWriter {
   public:
     /// `inputs` must outlive it.
-    RunWriter(const RunFolder& folder, const RunInputs& inputs, const Machinery& machinery);
+    RunWriter(const RunFolder& folder, const RunInputs& inputs, const HardwareInfo& hardware);
 
     const RunFolder& folder() const { return folder_; }
     Provenance& provenance() { return provenance_; }

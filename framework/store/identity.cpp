@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "manifest/external_model.hpp"
 #include "manifest/host_options.hpp"
 #include "manifest/manifest.hpp"
-#include "manifest/outside_model.hpp"
 #include "store/folder.hpp"
 #include "store/migrate.hpp"
 
@@ -61,8 +61,8 @@ void Identity::add_training(const Identity& trained, const std::vector<std::stri
     settings[key] = fingerprint[key] = step ? to_toml(*step) : defaults[key];
 }
 
-bool Identity::has_outside_model() const {
-    return unquoted(value_or_nothing(fingerprint, "model.plugin")) == outside_plugin;
+bool Identity::has_external_model() const {
+    return unquoted(value_or_nothing(fingerprint, "model.plugin")) == external_plugin;
 }
 
 std::string Identity::plugins() const {

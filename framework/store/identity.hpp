@@ -33,7 +33,7 @@ struct Identity {
     /// Empty without [variants].
     std::string variant() const { return unquoted(fingerprint.at("variant")); }
     /// Whether it is of `tomnn score`.
-    bool has_outside_model() const;
+    bool has_external_model() const;
     /// The plugins that it uses, as one text: identities that share it complete others alike.
     std::string plugins() const;
     /// Those keys of the fingerprint that end with `build_ending`.

@@ -9,22 +9,21 @@ namespace tomnn::host {
 namespace {
 
 /// A metric with very many slices would bury the others, and is shown for whole splits alone.
-std::string scalars_of(const std::vector<Finding>& findings) {
+std::string scalars_of(const std::vector<MetricRow>& rows) {
     constexpr int most_slices = 32;
-    const auto name_of = [](const Finding& finding) {
-        const std::string& name = finding.metric.name;
-        return (name == finding.evaluator ? name : finding.evaluator + "." + name) + "/" +
-               finding.metric.split;
+    const auto name_of = [](const MetricRow& row) {
+        const std::string& name = row.metric.name;
+        return (name == row.evaluator ? name : row.evaluator + "." + name) + "/" + row.metric.split;
     };
     std::map<std::string, int> slices;
-    for (const Finding& finding : findings) ++slices[name_of(finding)];
+    for (const MetricRow& row : rows) ++slices[name_of(row)];
     std::string scalars;
-    for (const Finding& finding : findings) {
-        const Metric& metric = finding.metric;
+    for (const MetricRow& row : rows) {
+        const Metric& metric = row.metric;
         if (metric.slice == "all") {
-            scalars += scalar(name_of(finding), metric.estimate.value);
-        } else if (slices[name_of(finding)] <= most_slices) {
-            scalars += scalar(name_of(finding) + "/" + metric.slice, metric.estimate.value);
+            scalars += scalar(name_of(row), metric.estimate.value);
+        } else if (slices[name_of(row)] <= most_slices) {
+            scalars += scalar(name_of(row) + "/" + metric.slice, metric.estimate.value);
         }
     }
     return scalars;

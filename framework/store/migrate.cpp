@@ -102,7 +102,7 @@ std::set<std::string> files_cut_short(const RunFolder& run, const Results& resul
     }
     for (const fs::path& file : texts) {
         const bool may_be_empty =
-            file == run.curve() && results.training.value_or(TrainingFigures()).steps == 0;
+            file == run.curve() && results.training.value_or(TrainStats()).steps == 0;
         if (!fs::exists(file) || (!may_be_empty && !MappedFile(file).bytes().ends_with("}\n"))) {
             altered.insert(name_of(file));
         }

@@ -25,7 +25,8 @@ class OutputFolder {
 
     const fs::path& path() const { return path_; }
     Purpose purpose() const { return purpose_; }
-    /// A part holds a turn of this around admit(), and everybody around writing the report.
+    /// A part holds a turn of this around assign_folders(), and everybody around writing the
+    /// report.
     const FolderLock& lock() const { return lock_; }
 
   private:

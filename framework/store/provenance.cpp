@@ -15,7 +15,7 @@ std::string now() {
 
 }  // namespace
 
-Provenance::Provenance(const RunSpec& spec, RunFolder folder, const Machinery& machinery)
+Provenance::Provenance(const RunSpec& spec, RunFolder folder, const HardwareInfo& hardware)
     : folder_(std::move(folder)) {
     Json plugins = Json::array();
     std::vector parts{&spec.task, &spec.model};
@@ -32,15 +32,15 @@ Provenance::Provenance(const RunSpec& spec, RunFolder folder, const Machinery& m
                {"commit", commit()},
                {"format", folder_format},
                {"plugin_api", std::to_string(detail::plugin_abi)},
-               {"libtorch", machinery.libtorch},
+               {"libtorch", hardware.libtorch},
                {"compiler", __VERSION__},
                {"plugins", plugins},
-               {"threads", machinery.threads},
-               {"ranks", machinery.ranks},
-               {"device", machinery.device},
-               {"kernels", machinery.kernels},
+               {"threads", hardware.threads},
+               {"ranks", hardware.ranks},
+               {"device", hardware.device},
+               {"kernels", hardware.kernels},
                {"started", now()}};
-    if (!machinery.gpu.empty()) record_["gpu"] = machinery.gpu;
+    if (!hardware.gpu.empty()) record_["gpu"] = hardware.gpu;
     record_["ways"] = ways_from(folder_);
     record_["identity"] = json_of(folder_.read_identity());  // in case run.json is lost
     // A damaged record of an earlier attempt is no reason not to train.

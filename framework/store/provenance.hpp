@@ -8,7 +8,7 @@
 namespace tomnn::host {
 
 /// What a run is computed on.
-struct Machinery {
+struct HardwareInfo {
     int threads, ranks;
     std::string device, libtorch, kernels;
     std::string gpu = {};  ///< its name
@@ -17,7 +17,7 @@ struct Machinery {
 /// provenance.json, the one file of a run that holds clock times. Each attempt adds itself.
 class Provenance {
   public:
-    Provenance(const RunSpec& spec, RunFolder folder, const Machinery& machinery);
+    Provenance(const RunSpec& spec, RunFolder folder, const HardwareInfo& hardware);
 
     void add(const std::string& key, const Json& value) { record_[key] = value; }
     /// Records the seconds since the last stage ended.

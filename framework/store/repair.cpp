@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "manifest/outside_model.hpp"
+#include "manifest/external_model.hpp"
 #include "manifest/resolve.hpp"
 #include "store/migrate.hpp"
 #include "store/training_record.hpp"
@@ -71,7 +71,7 @@ std::optional<Index> index_or_salvage(const fs::path& folder) {
         if (!identity.contains("fingerprint") && !fs::exists(run.resolved())) continue;
         index.runs.push_back(run.name());
         const bool scored =
-            dump(identity.value("fingerprint", Json())).find(outside_plugin) != std::string::npos;
+            dump(identity.value("fingerprint", Json())).find(external_plugin) != std::string::npos;
         if (scored) index.command = "score";
         if (identity.contains("weights") ||
             (run.finished() && !fs::exists(run.vocabulary()) && !can_be_scored(run))) {
@@ -157,7 +157,7 @@ void finish_scoring(const RunFolder& run, const Results& results, Provenance& pr
         }
     }
     provenance.stage_ended("evaluation");
-    provenance.finish(results.training.value_or(TrainingFigures()).precision);
+    provenance.finish(results.training.value_or(TrainStats()).precision);
     results.save(run.results());
     fs::remove(run.old_results());
 }

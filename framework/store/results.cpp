@@ -106,7 +106,7 @@ Explanation explanation_in(const Json& json) {
 
 Results results_from(const Json& json) {
     Results results;
-    results.metrics = findings_in(json.at("metrics"));
+    results.metrics = metric_rows_in(json.at("metrics"));
     for (const Json& item : json.at("explanations"))
         results.explanations.push_back(explanation_in(item));
     json.at("captions").get_to(results.captions);
@@ -118,7 +118,7 @@ Results results_from(const Json& json) {
     json.at("warnings").get_to(results.warnings);
     json.at("exhibits").get_to(results.exhibits);
     results.parameters = json.at("training").at("parameters");
-    results.training = figures_in(json.at("training"), "steps");
+    results.training = stats_in(json.at("training"), "steps");
     json.at("files").get_to(results.files);
     if (!json.at("side_files").is_null()) json["side_files"].get_to(results.side_files.emplace());
     return results;
@@ -126,18 +126,18 @@ Results results_from(const Json& json) {
 
 }  // namespace
 
-Json json_of(const std::vector<Finding>& findings) {
-    Json rows = Json::array();
-    for (const auto& [evaluator, metric] : findings)
-        rows.push_back(with_metric(Json::array({evaluator}), metric));
-    return rows;
+Json json_of(const std::vector<MetricRow>& rows) {
+    Json json = Json::array();
+    for (const auto& [evaluator, metric] : rows)
+        json.push_back(with_metric(Json::array({evaluator}), metric));
+    return json;
 }
 
-std::vector<Finding> findings_in(const Json& json) {
-    std::vector<Finding> findings;
+std::vector<MetricRow> metric_rows_in(const Json& json) {
+    std::vector<MetricRow> rows;
     for (const Json& row : json.get_ref<const Json::array_t&>())
-        findings.push_back({row.at(0), metric_in(row, 1)});
-    return findings;
+        rows.push_back({row.at(0), metric_in(row, 1)});
+    return rows;
 }
 
 std::string checksum_in(const RunFolder& run, const fs::path& file) {
@@ -153,7 +153,7 @@ void Results::save(const fs::path& file) const {
     Json explained = Json::array();
     for (const Explanation& explanation : explanations)
         explained.push_back(stored_form(explanation));
-    const auto [steps, accuracy, precision] = training.value_or(TrainingFigures());
+    const auto [steps, accuracy, precision] = training.value_or(TrainStats());
     write_json(file,
                {{"format", format},
                 {"metrics", json_of(metrics)},
@@ -188,13 +188,13 @@ Results Results::of(const RunFolder& run) {
     throw DamagedFile(fmt::format("{} is damaged{}", run.results().string(), rebuild_advice));
 }
 
-std::optional<TrainingFigures> figures_in(const Json& json, const char* steps) {
+std::optional<TrainStats> stats_in(const Json& json, const char* steps) {
     if (!json.is_object() || !json.value(steps, Json()).is_number_integer()) return std::nullopt;
-    TrainingFigures figures{json[steps]};
+    TrainStats stats{json[steps]};
     const Json accuracy = json.value("validation_accuracy", Json());
-    if (accuracy.is_number() && accuracy >= 0) figures.validation_accuracy = accuracy.get<double>();
-    if (json.value("precision", Json()).is_string()) figures.precision = json["precision"];
-    return figures;
+    if (accuracy.is_number() && accuracy >= 0) stats.validation_accuracy = accuracy.get<double>();
+    if (json.value("precision", Json()).is_string()) stats.precision = json["precision"];
+    return stats;
 }
 
 }  // namespace host

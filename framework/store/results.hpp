@@ -13,13 +13,13 @@
 
 namespace tomnn::host {
 
-struct TrainingFigures {
+struct TrainStats {
     std::int64_t steps = 0;
     std::optional<double> validation_accuracy = {};
     std::string precision = {};  ///< that its products were made in; empty if that is not known
 };
 
-struct Finding {
+struct MetricRow {
     std::string evaluator;
     Metric metric;
 };
@@ -58,21 +58,21 @@ struct Sample {
 };
 
 struct Results {
-    std::vector<Finding> metrics;
+    std::vector<MetricRow> metrics;
     std::vector<ScoredSplit> splits;
-    std::vector<std::string> dropped;  ///< see Scope::dropped
+    std::vector<std::string> dropped;  ///< see EvalSet::dropped
     std::vector<Sample> samples;
     std::vector<std::string> warnings;
     std::vector<Exhibit> exhibits;
     std::vector<Explanation> explanations;
     std::map<std::string, std::string> captions;  ///< see Task::captions
     std::int64_t parameters = 0, earlier_steps = 0;
-    std::optional<TrainingFigures> training;
+    std::optional<TrainStats> training;
     /// Of the tomnn that scored the run.
     std::int64_t format = folder_format;
     /// The checksums of the run's files, by which damage is found.
     std::map<std::string, std::string> files;
-    std::optional<std::vector<std::string>> side_files;  ///< see Data::side_checksums
+    std::optional<std::vector<std::string>> side_files;  ///< see Dataset::side_checksums
 
     void record_file(const RunFolder& folder, const fs::path& file);
     void save(const fs::path& file) const;
@@ -86,10 +86,10 @@ struct Results {
 std::string checksum_in(const RunFolder& run, const fs::path& file);
 
 /// As results.json and history.jsonl hold them. The second throws Json::exception.
-Json json_of(const std::vector<Finding>& findings);
-std::vector<Finding> findings_in(const Json& json);
+Json json_of(const std::vector<MetricRow>& rows);
+std::vector<MetricRow> metric_rows_in(const Json& json);
 
 /// From an object of results.json or of a checkpoint, whose key for them is `steps`.
-std::optional<TrainingFigures> figures_in(const Json& json, const char* steps);
+std::optional<TrainStats> stats_in(const Json& json, const char* steps);
 
 }  // namespace tomnn::host

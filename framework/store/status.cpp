@@ -12,19 +12,19 @@ fs::path output_of(const RunFolder& run) {
 
 }  // namespace
 
-Presence::Presence(RunFolder run) : run_(std::move(run)), lock_(output_of(run_), Holder::guest) {
+Heartbeat::Heartbeat(RunFolder run) : run_(std::move(run)), lock_(output_of(run_), Holder::guest) {
     end_training();  // that of a process that was killed
     lock_.mark(run_.name());
 }
 
-void Presence::tell(const Progress& progress) {
+void Heartbeat::report_progress(const Progress& progress) {
     const auto now = std::chrono::steady_clock::now();
     if (now - last_told_ < std::chrono::milliseconds(500)) return;
     last_told_ = now;
     write_json(run_.progress(), progress, -1, Sync::never);
 }
 
-void Presence::end_training() const {
+void Heartbeat::end_training() const {
     std::error_code error;
     fs::remove(run_.progress(), error);
 }
@@ -34,8 +34,8 @@ Status status_of(const RunFolder& run) {
     const bool marked = FolderLock::is_marked(output_of(run), run.name());
     const Json told = read_json_or_empty(run.progress());
     if (run.finished()) {
-        const TrainingFigures figures = training_figures(run).value_or(TrainingFigures());
-        return {"finished", figures.steps, figures.steps, 0, figures.validation_accuracy};
+        const TrainStats stats = train_stats(run).value_or(TrainStats());
+        return {"finished", stats.steps, stats.steps, 0, stats.validation_accuracy};
     }
     Status status{marked ? "running" : "queued"};
     if (!marked && fs::exists(run.failure())) {

@@ -12,14 +12,14 @@
 namespace tomnn::host {
 
 /// While it lives, its run is running.
-class Presence {
+class Heartbeat {
   public:
-    explicit Presence(RunFolder run);
-    ~Presence() { end_training(); }
-    Presence(const Presence&) = delete;
-    Presence& operator=(const Presence&) = delete;
+    explicit Heartbeat(RunFolder run);
+    ~Heartbeat() { end_training(); }
+    Heartbeat(const Heartbeat&) = delete;
+    Heartbeat& operator=(const Heartbeat&) = delete;
 
-    void tell(const Progress& progress);
+    void report_progress(const Progress& progress);
     /// Removes progress.json, which holds times.
     void end_training() const;
 

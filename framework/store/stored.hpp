@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "data/data.hpp"
+#include "data/dataset.hpp"
 #include "manifest/resolve.hpp"
 #include "store/folder.hpp"
 
@@ -23,7 +23,7 @@ struct StoredTask {
     StoredTask(const RunFolder& run, const RunSpec& spec);
 
     Component component;
-    Data data;
+    Dataset data;
 };
 
 }  // namespace tomnn::host

@@ -71,7 +71,7 @@ Curve parse_curve(std::string_view lines) {
 
 std::vector<HistoryPoint> parse_history(std::string_view lines) {
     return parse_lines<HistoryPoint>(lines, [](const Json& line) {
-        std::vector<Finding> metrics = findings_in(line.at("metrics"));
+        std::vector<MetricRow> metrics = metric_rows_in(line.at("metrics"));
         return HistoryPoint{line.at("step"), std::move(metrics)};
     });
 }

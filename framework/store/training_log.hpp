@@ -20,7 +20,7 @@ using Curve = std::vector<CurvePoint>;
 /// A line of history.jsonl: what the evaluators measured at a step.
 struct HistoryPoint {
     std::int64_t step;
-    std::vector<Finding> metrics;
+    std::vector<MetricRow> metrics;
 };
 
 struct TrainingLog {

@@ -10,15 +10,15 @@
 
 namespace tomnn::host {
 
-std::optional<TrainingFigures> training_figures(const RunFolder& run) {
+std::optional<TrainStats> train_stats(const RunFolder& run) {
     for (const fs::path& file : {run.results(), run.old_results()}) {
         if (const auto results = Results::read(file); results && results->training)
             return results->training;
     }
-    if (const auto checkpoint = final_checkpoint(run)) return checkpoint->figures;
+    if (const auto checkpoint = final_checkpoint(run)) return checkpoint->stats;
     const Curve curve = stored_curve(run);
     if (curve.empty()) return std::nullopt;
-    return TrainingFigures{curve.back().step, curve.back().validation_accuracy};
+    return TrainStats{curve.back().step, curve.back().validation_accuracy};
 }
 
 std::optional<FinalCheckpoint> final_checkpoint(const RunFolder& run) {
@@ -28,10 +28,10 @@ std::optional<FinalCheckpoint> final_checkpoint(const RunFolder& run) {
         const MappedFile file(files[0]);
         Safetensors content = parse_safetensors(file.bytes(), "");
         const Json state = Json::parse(content.tensors["text:state"].bytes, nullptr, false);
-        const auto figures = figures_in(state, "step");
-        if (!figures || !state.value("done", false)) return std::nullopt;
-        return FinalCheckpoint{*figures, checkpoint_log(content.tensors["text:curve"].bytes,
-                                                        content.tensors["text:history"].bytes)};
+        const auto stats = stats_in(state, "step");
+        if (!stats || !state.value("done", false)) return std::nullopt;
+        return FinalCheckpoint{*stats, checkpoint_log(content.tensors["text:curve"].bytes,
+                                                      content.tensors["text:history"].bytes)};
     } catch (const InputError&) {
         return std::nullopt;
     }

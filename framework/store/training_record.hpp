@@ -13,10 +13,10 @@
 namespace tomnn::host {
 
 /// From the run's results, its last checkpoint or the end of its curve.
-std::optional<TrainingFigures> training_figures(const RunFolder& run);
+std::optional<TrainStats> train_stats(const RunFolder& run);
 
 struct FinalCheckpoint {
-    TrainingFigures figures;
+    TrainStats stats;
     TrainingLog log;
 };
 /// The checkpoint that training ended with, if it is intact.

@@ -7,11 +7,11 @@
 #include <stdexcept>
 #include <thread>
 
-#include "system/collective.hpp"
+#include "system/process_group.hpp"
 
 namespace {
 
-class World : public tomnn::host::Collective {
+class World : public tomnn::host::ProcessGroup {
   public:
     World() {
         int provided = 0;  // the kernels have threads, but only the main one calls MPI
@@ -76,4 +76,4 @@ class World : public tomnn::host::Collective {
 
 }  // namespace
 
-extern "C" tomnn::host::Collective* tomnn_join_mpi() { return new World; }
+extern "C" tomnn::host::ProcessGroup* tomnn_join_mpi() { return new World; }

@@ -13,9 +13,9 @@
 #include <system_error>
 #include <utility>
 
-#include "system/blame.hpp"
 #include "system/files.hpp"
 #include "system/limits.hpp"
+#include "system/plugin_call.hpp"
 #include "system/signals.hpp"
 
 namespace tomnn::host {
@@ -146,8 +146,8 @@ int serve(Service service, int descriptor) {
     });
 }
 
-void each_apart(const std::string& service, const std::vector<Json>& items,
-                const std::function<void(std::size_t, const Answer&)>& hear) {
+void map_in_worker(const std::string& service, const std::vector<Json>& items,
+                   const std::function<void(std::size_t, const Answer&)>& hear) {
     for (auto next = items.begin(); next != items.end();) {
         Worker worker(service, Json::array_t(next, items.end()));
         while (worker.receive([&](const Json& message) {

@@ -56,8 +56,8 @@ struct Answer {
 
 /// Has `service` answer each of `items`, which `hear` is told in order. One worker takes them all,
 /// until an item ends it; the next takes the rest.
-void each_apart(const std::string& service, const std::vector<Json>& items,
-                const std::function<void(std::size_t item, const Answer&)>& hear);
+void map_in_worker(const std::string& service, const std::vector<Json>& items,
+                   const std::function<void(std::size_t item, const Answer&)>& hear);
 /// The body of such a service.
 int answer_each(const Json& request, const Send& send,
                 const std::function<Json(const Json& item)>& answer);

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "model/network.hpp"
+#include "model/loaded_model.hpp"
 #include "store/folder.hpp"
 #include "store/training_log.hpp"
 #include "system/listener.hpp"
@@ -18,7 +18,7 @@ struct TrainingState {
     double loss_sum = 0;  ///< over the steps since the curve's last line
     std::int64_t loss_steps = 0;
     double validation_accuracy = -1;
-    std::string precision;  ///< see TrainingFigures
+    std::string precision;  ///< see TrainStats
     TrainingLog log = {};
 };
 

@@ -37,11 +37,11 @@ void Parameters::each_chunk(const VisitChunk& visit) const {
     });
 }
 
-void Parameters::all_reduce_gradients(Collective& job) const {
+void Parameters::all_reduce_gradients(ProcessGroup& group) const {
     for (const auto& [name, weight] : weights_) {
         if (!weight.grad().defined()) weight.mutable_grad() = at::zeros_like(weight);
     }
-    if (job.size() == 1) return;
+    if (group.size() == 1) return;
     // In buckets: one message each would be slow for small tensors, and one in all too large.
     constexpr std::int64_t bucket_size = 1 << 24;
     std::vector<Tensor> gradients;
@@ -53,7 +53,7 @@ void Parameters::all_reduce_gradients(Collective& job) const {
             std::reduce(sizes.begin(), sizes.end()) < bucket_size)
             continue;
         const Tensor bucket = at::cat(gradients).to(at::kCPU, at::kFloat);
-        job.sum(std::span(bucket.mutable_data_ptr<float>(), bucket.numel()));
+        group.sum(std::span(bucket.mutable_data_ptr<float>(), bucket.numel()));
         const auto sums = bucket.split_with_sizes(sizes);
         for (std::size_t index = 0; index < sums.size(); ++index)
             gradients[index].copy_(sums[index]);

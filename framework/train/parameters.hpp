@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "model/network.hpp"
-#include "system/collective.hpp"
+#include "model/loaded_model.hpp"
+#include "system/process_group.hpp"
 
 namespace tomnn::host {
 
@@ -27,7 +27,7 @@ class Parameters {
     void each_chunk(const VisitChunk& visit) const;
 
     /// Gives every weight a gradient, which is the sum over the ranks.
-    void all_reduce_gradients(Collective& job) const;
+    void all_reduce_gradients(ProcessGroup& group) const;
     void drop_gradients() const;
 
   private:

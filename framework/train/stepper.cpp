@@ -7,7 +7,7 @@
 namespace tomnn::host {
 namespace {
 
-nn::Precision precision_for(const std::string& name, const Network& network) {
+nn::Precision precision_for(const std::string& name, const LoadedModel& network) {
     const c10::Device device = network.device();
     if (device.is_cuda() && !gpus().at(device.index()).has_bf16()) return nn::Precision::fp32;
     // Under autocast cuDNN runs these in fp16, whose small gradients vanish without loss scaling.
@@ -63,11 +63,11 @@ std::vector<LabelledBatch> Stepper::batches(std::int64_t step) {
     const TrainOptions& train = training_.spec.train;
     const std::int64_t size = train.batch_size;
     const std::int64_t per_rank = train.accumulation;
-    const std::int64_t pieces = per_rank * training_.job.size();
+    const std::int64_t pieces = per_rank * training_.group.size();
     const std::int64_t per_example = split_->questions_per_example;
     std::vector<LabelledBatch> batches;
-    for (std::int64_t piece = per_rank * training_.job.rank();
-         piece < per_rank * (training_.job.rank() + 1); ++piece) {
+    for (std::int64_t piece = per_rank * training_.group.rank();
+         piece < per_rank * (training_.group.rank() + 1); ++piece) {
         const std::int64_t first = step * size + size * piece / pieces;
         const std::int64_t last = step * size + size * (piece + 1) / pieces;
         if (first == last) continue;
@@ -91,9 +91,9 @@ Tensor Stepper::accumulate(const std::vector<LabelledBatch>& batches) {
         for (const LabelledBatch& part : batches) {
             targets += static_cast<double>(part.targets.numel());
         }
-        training_.job.sum(std::span(&targets, 1));
+        training_.group.sum(std::span(&targets, 1));
     }
-    const Network& network = training_.network;
+    const LoadedModel& network = training_.network;
     Tensor total;
     for (const LabelledBatch& part : batches) {
         const Tensor logits = [&] {
@@ -110,12 +110,12 @@ Tensor Stepper::accumulate(const std::vector<LabelledBatch>& batches) {
     return total.defined() ? total : at::zeros({}, at::device(network.device()));
 }
 
-StepResult Stepper::take(std::int64_t step) {
+StepResult Stepper::train_step(std::int64_t step) {
     // A plugin's dropout must not depend on where training was last resumed.
     at::manual_seed(
-        noise_.stream(training_.earlier_steps + step).stream(training_.job.rank()).next());
+        noise_.stream(training_.earlier_steps + step).stream(training_.group.rank()).next());
     const Tensor loss = accumulate(batches(step));
-    parameters_.all_reduce_gradients(training_.job);
+    parameters_.all_reduce_gradients(training_.group);
     const Clipping clipping = clipper_.measure(parameters_);
     optimizer_.update(step, learning_rate_at(training_.spec.train, step, training_.steps),
                       clipping);

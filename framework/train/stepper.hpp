@@ -12,15 +12,15 @@ namespace tomnn::host {
 /// What one training needs. All of it must outlive the trainer.
 struct Training {
     const RunSpec& spec;
-    const Data& data;
+    const Dataset& data;
     const Vocabulary& vocabulary;
-    const Network& network;
-    Collective& job;
+    const LoadedModel& network;
+    ProcessGroup& group;
     std::int64_t steps;
     std::vector<std::int64_t> unoffered = {};  ///< see Coverage
     std::int64_t earlier_steps = 0;            ///< of the runs that the weights start from
     /// For evaluation.every: the metrics after that step. Only rank 0 calls it.
-    std::function<std::vector<Finding>(std::int64_t step)> look = {};
+    std::function<std::vector<MetricRow>(std::int64_t step)> evaluate = {};
 };
 
 struct StepResult {
@@ -38,7 +38,7 @@ class Stepper {
     std::vector<LabelledBatch> batches(std::int64_t step);
     /// Adds their gradients to the parameters', and returns their share of the loss.
     Tensor accumulate(const std::vector<LabelledBatch>& batches);
-    StepResult take(std::int64_t step);
+    StepResult train_step(std::int64_t step);
 
     AdamW& optimizer() { return optimizer_; }
     /// Whether a product has been made in bf16, whatever was asked for.

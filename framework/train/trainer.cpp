@@ -64,14 +64,14 @@ class Trainer {
             listener_.note(fmt::format("resuming from step {}", state_.step));
         }
         std::string step_of_first = std::to_string(state_.step);
-        training_.job.broadcast(step_of_first, 0);
+        training_.group.broadcast(step_of_first, 0);
         if (step_of_first != std::to_string(state_.step)) {
             throw std::runtime_error(fmt::format(
                 "ranks see different checkpoints in {}; put --out on a file system that all share",
                 folder_.checkpoints().string()));
         }
         first_step_ = state_.step;
-        if (training_.job.rank() != 0) return;
+        if (training_.group.rank() != 0) return;
         log_writer_.emplace(folder_);
         log_writer_->write(state_.log);
     }
@@ -100,18 +100,18 @@ class Trainer {
         const bool last = step == training_.steps;
         const bool validation = last || every(options_.validate_every);
         double stop = stop_signal();
-        training_.job.sum(std::span(&stop, 1));
+        training_.group.sum(std::span(&stop, 1));
         return {.last = last,
                 .validation = validation,
                 .log = validation || every(options_.log_every),
                 .checkpoint = every(options_.checkpoint_every),
                 .kept_weights = every(options_.keep_every),
-                .history = training_.look && every(training_.spec.evaluation.every),
+                .history = training_.evaluate && every(training_.spec.evaluation.every),
                 .stop = stop != 0};
     }
 
     void advance() {
-        unread_.push_back(stepper_.take(state_.step + std::ssize(unread_)));
+        unread_.push_back(stepper_.train_step(state_.step + std::ssize(unread_)));
         const std::int64_t step = state_.step + std::ssize(unread_);
         if (step == first_step_ + 1) note_precision();
         const Due due = due_at(step);
@@ -124,7 +124,7 @@ class Trainer {
         if (log_writer_) record_for_good(due);
         if (due.checkpoint || due.stop || state_.done) save();
         if (due.stop) throw Interrupted();
-        tell();
+        report_progress();
     }
 
     void log_point(double gradient_norm, bool with_validation) {
@@ -150,7 +150,7 @@ class Trainer {
         if (due.kept_weights)
             save_tensors(folder_.kept() / checkpoint_name(state_.step), training_.network.state());
         if (due.history && !state_.done)
-            state_.log.history.push_back({state_.step, training_.look(state_.step)});
+            state_.log.history.push_back({state_.step, training_.evaluate(state_.step)});
     }
 
     /// Counts the steps whose results were not yet read, and returns the last gradient norm.
@@ -158,7 +158,7 @@ class Trainer {
         double norm = 0;
         for (const StepResult& result : std::exchange(unread_, {})) {
             auto loss = result.loss.item<double>();
-            training_.job.sum(std::span(&loss, 1));
+            training_.group.sum(std::span(&loss, 1));
             norm = result.gradient_norm.item<double>();
             if (!std::isfinite(loss) || !std::isfinite(norm)) {
                 diverge(std::isfinite(loss) ? "gradient" : "loss", !std::isfinite(norm));
@@ -183,7 +183,7 @@ class Trainer {
     }
 
     std::optional<ValidationScore> validate_now() {
-        const auto score = validate(training_.spec, training_.data, predictor_, training_.job);
+        const auto score = validate(training_.spec, training_.data, predictor_, training_.group);
         if (score) state_.validation_accuracy = score->accuracy;
         return score;
     }
@@ -199,14 +199,14 @@ class Trainer {
                 "a weight became NaN or infinite at step {}; try a lower train.learning_rate",
                 state_.step));
         }
-        if (!finite || training_.job.rank() != 0) return finite;
+        if (!finite || training_.group.rank() != 0) return finite;
         log_writer_->write(state_.log);
         log_writer_->sync(state_.done);
         save_checkpoint(folder_, state_, log_writer_->bytes(), tensors_);
         return true;
     }
 
-    void tell() {
+    void report_progress() {
         if (!state_.done && seconds_since(last_told_) < 0.1) return;
         last_told_ = Clock::now();
         const double per_step =
@@ -223,7 +223,7 @@ class Trainer {
     const RunFolder& folder_;
     const Listener& listener_;
     Stepper stepper_;
-    NetworkPredictor predictor_;
+    ModelPredictor predictor_;
     NamedTensors tensors_;
     TrainingState state_;
     std::optional<LogWriter> log_writer_;  // on rank 0

@@ -3,7 +3,7 @@ set(file_task "${PROJECT_SOURCE_DIR}/plugins/tasks/file")
 add_executable(tomnn_fuzz entry.cpp targets.cpp
   ${framework}/sdk/csv.cpp ${framework}/sdk/encoding.cpp ${framework}/sdk/options.cpp
   ${framework}/sdk/safetensors.cpp ${framework}/sdk/text.cpp ${framework}/sdk/words.cpp
-  ${framework}/data/packing.cpp ${framework}/outside/protocol.cpp ${framework}/store/events.cpp
+  ${framework}/data/packing.cpp ${framework}/external/protocol.cpp ${framework}/store/events.cpp
   ${framework}/system/json.cpp ${framework}/system/files.cpp
   ${framework}/manifest/toml_layer.cpp ${framework}/data/vocabulary.cpp
   ${file_task}/babi.cpp ${file_task}/choices.cpp ${file_task}/json_text.cpp

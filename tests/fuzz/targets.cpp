@@ -1,8 +1,8 @@
 #include "targets.hpp"
 
 #include "data/packing.hpp"
+#include "external/protocol.hpp"
 #include "manifest/manifest.hpp"
-#include "outside/protocol.hpp"
 #include "store/events.hpp"
 #include "tasks/file/choices.hpp"
 #include "tasks/file/readers.hpp"

@@ -74,7 +74,7 @@ class StandIn : public Evaluation, public Predictor {
 
   private:
     std::string rule_;
-    host::Data data_{support::quickstart()};
+    host::Dataset data_{support::quickstart()};
     std::vector<Split> splits_{data_.named("test_k2", "")};
     Random random_{1};
 };

@@ -162,7 +162,7 @@ BOOST_AUTO_TEST_CASE(the_plan_is_a_little_above_what_the_plain_operations_hold) 
                  "vocabulary.phrases=false", "task.questions_per_scene=1", "train.batch_size=8",
                  "train.precision=" + precision});
             const nn::GpuRehearsal rehearsal;
-            host::Stepper(rig.training).take(0);
+            host::Stepper(rig.training).train_step(0);
             const double ratio = Scales::peak() / host::memory_needed(rig.spec, rig.plan, &gpu);
             BOOST_TEST((ratio > 0.7 && ratio < 1), model << " " << precision << ": " << ratio);
         }

@@ -87,12 +87,12 @@ struct Loaded {
                                         (checkpointing ? "true" : "false")})) {}
 
     host::RunSpec spec;
-    host::Data data{spec};
+    host::Dataset data{spec};
     host::Vocabulary vocabulary = host::vocabulary_of(spec, data);
     host::ModelSize size = host::make_plan(spec, data, vocabulary).size;
     ModelCost cost = spec.model.plugin->factories->model_cost(host::ModelRequest(spec, size).setup);
-    host::Network network{spec, size, at::kCPU};
-    host::Collective alone;
+    host::LoadedModel network{spec, size, at::kCPU};
+    host::ProcessGroup alone;
     nn::Batch batch =
         host::Stepper({spec, data, vocabulary, network, alone, 1}).batches(0).at(0).batch;
     double tokens = static_cast<double>(batch.tokens.numel());

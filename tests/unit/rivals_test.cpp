@@ -48,13 +48,13 @@ class RivalAsModel : public Predictor {
 std::map<std::string, double> scores_on_deep_k4(const std::string& rule) {
     host::RunSpec spec = support::quickstart(six);
     spec.evaluation.splits = {"deep_k4"};
-    const host::Data data(spec);
+    const host::Dataset data(spec);
     const host::QuestionFilter filter(spec, data);
     RivalAsModel model(rule);
     const host::RunFolder folder{std::filesystem::temp_directory_path() /
                                  fmt::format("tomnn-rivals-{}", getpid())};
     const host::Results results =
-        host::score(make_scope(filter, spec.evaluation.questions), model, folder, {});
+        host::score(make_eval_set(filter, spec.evaluation.questions), model, folder, {});
     std::filesystem::remove_all(folder.path);
     std::map<std::string, double> scores;
     for (const auto& [evaluator, metric] : results.metrics) {
@@ -76,7 +76,7 @@ BOOST_AUTO_TEST_CASE(replaying_the_text_gives_every_rivals_answer_and_deep_quest
           with(six, {"task.stay_probability=0.4", "task.return_probability=0.5",
                      "task.distractor_probability=0.3"}),
           with(six, {"task.characters=8", "task.interactions=12", "task.test_orders=[7,8]"})}) {
-        const host::Data data(support::quickstart(overrides));
+        const host::Dataset data(support::quickstart(overrides));
         for (const Split& split : data.splits()) {
             std::map<std::string, int> shares;
             const bool deep = split.name.starts_with("deep");
@@ -126,7 +126,7 @@ BOOST_AUTO_TEST_CASE(each_rival_as_a_model_gets_nothing_on_its_own_share_and_so_
 }
 
 BOOST_AUTO_TEST_CASE(no_deep_question_is_about_a_trained_structure) {
-    const host::Data data(support::quickstart(
+    const host::Dataset data(support::quickstart(
         with(six, {"task.characters=5", "task.interactions=8", "task.test_orders=[4]"})));
     // A name's place in the pool says which of the five characters it stands for.
     const std::string pool = read_text(host::share_folder() / "words" / "names.txt", 1000);

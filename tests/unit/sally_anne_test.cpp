@@ -14,7 +14,7 @@ using support::quickstart;
 namespace {
 
 template <class Visit>
-void each_question(const host::Data& data, const std::string& split, std::int64_t examples,
+void each_question(const host::Dataset& data, const std::string& split, std::int64_t examples,
                    const Visit& visit) {
     data.each_example(data.named(split, "test"), examples,
                       [&](std::int64_t /*index*/, const Example& example) {
@@ -24,7 +24,7 @@ void each_question(const host::Data& data, const std::string& split, std::int64_
                       });
 }
 
-std::map<std::string, double> rule_scores(const host::Data& data, const std::string& split,
+std::map<std::string, double> rule_scores(const host::Dataset& data, const std::string& split,
                                           std::int64_t examples) {
     std::map<std::string, double> scores;
     double count = 0;
@@ -92,7 +92,7 @@ BOOST_AUTO_TEST_CASE(split_sizes_are_those_of_table_3) {
                                             {6, 8, 1032192, 73728},
                                             {6, 9, 1032192, 73728}}) {
         for (const int q : {3, 4}) {
-            const host::Data data(quickstart(
+            const host::Dataset data(quickstart(
                 {fmt::format("task.characters={}", n), fmt::format("task.interactions={}", m),
                  fmt::format("task.containers={}", q), "task.questions_per_scene=1"}));
             BOOST_TEST(data.named("train", "").questions() == train);
@@ -105,7 +105,7 @@ BOOST_AUTO_TEST_CASE(split_sizes_are_those_of_table_3) {
 
 BOOST_AUTO_TEST_CASE(replaying_the_text_gives_the_answer_under_every_option) {
     for (const Overrides& overrides : variants) {
-        const host::Data data(quickstart(overrides));
+        const host::Dataset data(quickstart(overrides));
         for (const Split& split : data.splits()) {
             each_question(
                 data, split.name, 150, [&](const Example& example, const Question& question) {
@@ -123,7 +123,7 @@ BOOST_AUTO_TEST_CASE(replaying_the_text_gives_the_answer_under_every_option) {
 }
 
 BOOST_AUTO_TEST_CASE(no_held_out_scene_is_among_all_1306368_training_scenes) {
-    const host::Data data(quickstart({"task.questions_per_scene=1"}));
+    const host::Dataset data(quickstart({"task.questions_per_scene=1"}));
     const Split train = data.named("train", "");
     const Split test = data.named("test_k1", "");
     std::unordered_set<std::uint64_t> scenes;
@@ -136,7 +136,8 @@ BOOST_AUTO_TEST_CASE(no_held_out_scene_is_among_all_1306368_training_scenes) {
 }
 
 BOOST_AUTO_TEST_CASE(validation_keeps_the_structure_and_changes_the_moves) {
-    const host::Data data(quickstart({"task.containers=2"}));  // where a fresh draw often repeats
+    const host::Dataset data(
+        quickstart({"task.containers=2"}));  // where a fresh draw often repeats
     data.each_example(data.named("validation", ""), 3000,
                       [&](std::int64_t index, const Example& example) {
                           const replay::Story fresh = replay::read(example.context);
@@ -148,7 +149,7 @@ BOOST_AUTO_TEST_CASE(validation_keeps_the_structure_and_changes_the_moves) {
 }
 
 BOOST_AUTO_TEST_CASE(simple_rules_score_their_exact_expectations) {
-    const host::Data data(quickstart({"task.questions_per_scene=24"}));
+    const host::Dataset data(quickstart({"task.questions_per_scene=24"}));
     // Over all 120 graphs at (4,4,3). The 112 for training differ by a few tenths of a point.
     for (const auto& [split, first, last, earliest] :
          {std::tuple{"seen_k2", 0.778, 0.556, 0.889}, {"seen_k3", 0.667, 0.472, 0.772}}) {
@@ -163,7 +164,7 @@ BOOST_AUTO_TEST_CASE(simple_rules_score_their_exact_expectations) {
 BOOST_AUTO_TEST_CASE(on_the_hard_splits_no_rule_is_far_above_its_floor) {
     for (const Overrides& overrides :
          {Overrides{}, {"seed=1"}, {"task.characters=6", "task.interactions=9"}}) {
-        const host::Data data(quickstart(overrides));
+        const host::Dataset data(quickstart(overrides));
         for (const auto& [rule, score] : rule_scores(data, "hard_k2", 1024)) {
             BOOST_TEST(score < 0.52, rule << " " << score);
         }
@@ -177,7 +178,7 @@ BOOST_AUTO_TEST_CASE(nor_is_any_place_in_the_question_or_in_the_order_of_exits) 
     for (const Overrides& overrides : {Overrides{}, {"task.characters=6", "task.interactions=9"}}) {
         std::array<int, 6> right{};
         each_question(
-            host::Data(quickstart(overrides)), "hard_k3", 1024,
+            host::Dataset(quickstart(overrides)), "hard_k3", 1024,
             [&](const Example& example, const Question& question) {
                 const replay::Story story = replay::read(example.context);
                 std::vector<std::int64_t> exits;
@@ -194,7 +195,7 @@ BOOST_AUTO_TEST_CASE(nor_is_any_place_in_the_question_or_in_the_order_of_exits) 
 
 BOOST_AUTO_TEST_CASE(pairs_differ_in_one_respect_and_presence_defeats_every_rule) {
     for (const Overrides& overrides : {variants[0], variants[1], variants.back()}) {
-        const host::Data data(quickstart(overrides));
+        const host::Dataset data(quickstart(overrides));
         const auto& pairs = data.task();
         const Split split = data.named("test_k2", "");
         for (const std::string& kind : pairs.pair_kinds(split)) {
@@ -222,7 +223,7 @@ BOOST_AUTO_TEST_CASE(pairs_differ_in_one_respect_and_presence_defeats_every_rule
 
 BOOST_AUTO_TEST_CASE(a_move_pair_differs_in_one_word_and_in_its_answer) {
     for (const Overrides& overrides : {variants[0], variants.back()}) {
-        const host::Data data(quickstart(overrides));
+        const host::Dataset data(quickstart(overrides));
         const Split split = data.named("test_k2", "");
         int made = 0;
         for (std::int64_t rank = 0; rank < 200; ++rank) {
@@ -245,7 +246,7 @@ BOOST_AUTO_TEST_CASE(a_move_pair_differs_in_one_word_and_in_its_answer) {
 BOOST_AUTO_TEST_CASE(a_scratchpad_says_who_joins_as_the_text_has_it) {
     for (Overrides overrides : {variants[0], variants.back()}) {
         overrides.emplace_back("task.scratchpad=true");
-        const host::Data data(quickstart(overrides));
+        const host::Dataset data(quickstart(overrides));
         const Split split = data.named("test_k3", "");
         data.each_example(split, 200, [&](std::int64_t /*index*/, const Example& example) {
             const replay::Story story = replay::read(example.context);
@@ -267,7 +268,7 @@ BOOST_AUTO_TEST_CASE(a_scratchpad_says_who_joins_as_the_text_has_it) {
 
 BOOST_AUTO_TEST_CASE(first_order_depends_on_presence_only_in_richer_scenes) {
     for (const Overrides& overrides : {Overrides{}, {"task.stay_probability=0.4"}}) {
-        const host::Data data(quickstart(overrides));
+        const host::Dataset data(quickstart(overrides));
         int made = 0;
         for (std::int64_t index = 0; index < 200; ++index) {
             made += data.task().pair(data.named("test_k1", ""), "presence", index) ? 1 : 0;
@@ -278,7 +279,7 @@ BOOST_AUTO_TEST_CASE(first_order_depends_on_presence_only_in_richer_scenes) {
 
 BOOST_AUTO_TEST_CASE(each_kind_of_hold_out_keeps_its_material_from_training) {
     const auto overlap = [](const std::string& hold_out, const auto& features_of) {
-        const host::Data data(
+        const host::Dataset data(
             quickstart({"task.hold_out=" + hold_out, "task.questions_per_scene=1"}));
         std::set<std::string> trained;
         each_question(data, "train", 600, [&](const Example& example, const Question&) {
@@ -310,8 +311,8 @@ BOOST_AUTO_TEST_CASE(each_kind_of_hold_out_keeps_its_material_from_training) {
 }
 
 BOOST_AUTO_TEST_CASE(orders_are_mixed_by_their_weights_and_padded_to_one_length) {
-    const host::Data data(quickstart({"task.train_orders=[1,3]", "task.order_weights=[9,1]",
-                                      "task.pad_to_order=3", "task.questions_per_scene=8"}));
+    const host::Dataset data(quickstart({"task.train_orders=[1,3]", "task.order_weights=[9,1]",
+                                         "task.pad_to_order=3", "task.questions_per_scene=8"}));
     double third = 0;
     each_question(data, "train", 2000, [&](const Example&, const Question& question) {
         third += to_string(question.tags[0].second) == "3" ? 1 : 0;

@@ -14,7 +14,7 @@ namespace {
 
 std::vector<Example> examples_of(const Overrides& overrides, const std::string& split,
                                  std::int64_t count) {
-    const host::Data data(quickstart(overrides));
+    const host::Dataset data(quickstart(overrides));
     std::vector<Example> examples;
     data.each_example(
         data.named(split, "test"), count,
@@ -59,7 +59,7 @@ std::vector<double> shares_by_place(const std::vector<Example>& examples, std::s
 }
 
 std::string refusal_of(const Overrides& overrides) {
-    return support::refusal([&] { host::Data{quickstart(overrides)}; });
+    return support::refusal([&] { host::Dataset{quickstart(overrides)}; });
 }
 
 }  // namespace
@@ -98,7 +98,7 @@ BOOST_AUTO_TEST_CASE(under_any_role_a_held_out_graph_is_no_renaming_of_a_trained
                             "none to hold out"));
 
     // Weights that were trained without it have seen all five templates of (4,4).
-    const host::Data tested(quickstart({"task.any_role=true"})), earlier(quickstart());
+    const host::Dataset tested(quickstart({"task.any_role=true"})), earlier(quickstart());
     BOOST_TEST(tested.task().trained_part(tested.named("test_k2", ""), earlier.task()).value() ==
                "2 of its 2 structures");
 }
@@ -116,7 +116,7 @@ BOOST_AUTO_TEST_CASE(distinct_moves_use_no_container_twice) {
                 BOOST_TEST_REQUIRE(places.contains(story.initial) == (containers == 4));
             }
         }
-        const host::Data data(quickstart(overrides));
+        const host::Dataset data(quickstart(overrides));
         for (std::int64_t index = 0; index < 50; ++index) {
             const auto pair = data.task().pair(data.named("test_k2", ""), "move", index);
             BOOST_TEST_REQUIRE(pair.has_value() == (containers == 5));

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "data/data.hpp"
+#include "data/dataset.hpp"
 #include "manifest/resolve.hpp"
 
 namespace support {

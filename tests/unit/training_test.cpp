@@ -29,10 +29,10 @@ struct Rig {
     }
 
     host::RunSpec spec;
-    host::Data data{spec};
+    host::Dataset data{spec};
     host::Vocabulary vocabulary = host::vocabulary_of(spec, data);
-    host::Network network;
-    host::Collective alone;
+    host::LoadedModel network;
+    host::ProcessGroup alone;
     host::Stepper stepper{{spec, data, vocabulary, network, alone, 10}};
 };
 
@@ -199,7 +199,7 @@ BOOST_AUTO_TEST_CASE(a_tie_or_a_nan_is_no_answer) {
     for (const double value : {0.0, std::nan("")}) {
         const Rig rig({});
         const Example example = rig.data.example(rig.data.splits()[0], 0);
-        host::NetworkPredictor predictor(rig.network, rig.vocabulary, {8});
+        host::ModelPredictor predictor(rig.network, rig.vocabulary, {8});
         BOOST_TEST(!predictor.predict({&example, 1})[0].choice.empty());
         rig.network.state().at("head").detach().fill_(value);
         for (const Prediction& prediction : predictor.predict({&example, 1})) {
@@ -217,7 +217,7 @@ BOOST_AUTO_TEST_CASE(a_step_stays_on_its_device_and_reads_nothing_back) {
             Rig rig({"model.plugin=" + model, "task.questions_per_scene=" + questions,
                      "train.accumulation=2", "train.activation_checkpointing=true"},
                     at::kMeta);
-            const host::StepResult result = rig.stepper.take(0);
+            const host::StepResult result = rig.stepper.train_step(0);
             BOOST_TEST((result.loss.is_meta() && result.gradient_norm.is_meta()));
             BOOST_CHECK_THROW(result.loss.item(), c10::Error);
             for (const auto& [name, moment] : rig.stepper.optimizer().state()) {

@@ -39,7 +39,7 @@ void note(Transcript& all, const std::string& call, const Example& example) {
 }
 
 /// What each ability gives. One that gives nothing has no entry.
-Transcript transcript_of(const host::Data& data) {
+Transcript transcript_of(const host::Dataset& data) {
     const Task& task = data.task();
     Transcript all{{"lexicon", fmt::format("{}", task.lexicon().words)},
                    {"fair_when_spread", task.fair_when_spread() ? "yes" : ""},
@@ -79,8 +79,8 @@ BOOST_AUTO_TEST_CASE(a_wrapped_task_keeps_every_ability) {
          {support::Overrides{"task.scratchpad=true", "vocabulary.answers=sequence"},
           {"task.plugin=file", "task.test=" + stories}}) {
         const host::RunSpec spec = support::quickstart(overrides);
-        Transcript plain = transcript_of(host::Data(spec));
-        BOOST_TEST((transcript_of(host::Data(wrapped(spec))) == plain));
+        Transcript plain = transcript_of(host::Dataset(spec));
+        BOOST_TEST((transcript_of(host::Dataset(wrapped(spec))) == plain));
         seen.merge(plain);
     }
     for (const char* ability :
@@ -92,14 +92,14 @@ BOOST_AUTO_TEST_CASE(a_wrapped_task_keeps_every_ability) {
 
 BOOST_AUTO_TEST_CASE(the_hold_out_check_sees_through_a_wrapper_on_either_side) {
     const host::RunSpec any_role = support::quickstart({"task.any_role=true"});
-    const host::Data tested(any_role), trained(support::quickstart());
+    const host::Dataset tested(any_role), trained(support::quickstart());
     const Split& split = tested.named("test_k2", "");
-    BOOST_TEST(host::Data(wrapped(any_role)).trained_part(split, trained).value() ==
+    BOOST_TEST(host::Dataset(wrapped(any_role)).trained_part(split, trained).value() ==
                "2 of its 2 structures");
-    BOOST_TEST(tested.trained_part(split, host::Data(wrapped(support::quickstart()))).value() ==
+    BOOST_TEST(tested.trained_part(split, host::Dataset(wrapped(support::quickstart()))).value() ==
                "2 of its 2 structures");
     BOOST_TEST(
-        !tested.trained_part(split, host::Data(support::quickstart({"task.plugin=formal"}))));
+        !tested.trained_part(split, host::Dataset(support::quickstart({"task.plugin=formal"}))));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -45,7 +45,7 @@ struct OwnModel : nn::Stack {
     explicit OwnModel(const ModelSetup& setup) : Stack(setup, nn::Design::of<OwnBlock>()) {}
 };
 
-host::Network own_network(bool opaque) {
+host::LoadedModel own_network(bool opaque) {
     static const tomnn::detail::Factories factories{.model = &tomnn::detail::make_model<OwnModel>};
     static const host::Plugin plugin{
         .name = "own",
@@ -60,7 +60,7 @@ host::Network own_network(bool opaque) {
     return {plugin, {settings, letters.size(), 96, 1}, at::kCPU};
 }
 
-host::Network built_in(const std::string& model) {
+host::LoadedModel built_in(const std::string& model) {
     return {support::quickstart({"model.initialization=kaiming", model}),
             {letters.size(), 96},
             at::kCPU};
@@ -87,7 +87,7 @@ std::int64_t rows_through_products = 0;
 
 BOOST_AUTO_TEST_CASE(cached_decoding_writes_what_uncached_decoding_does) {
     const at::NoGradGuard no_gradient;
-    std::vector<host::Network> networks{own_network(false), own_network(true)};
+    std::vector<host::LoadedModel> networks{own_network(false), own_network(true)};
     for (const char* model :
          {"model.kv_heads=2", "model.plugin=gpt2", "model={plugin='canon', width=128}",
           "model={plugin='stack', mixers=['gru', 'scan', 'attention', 'delta'], layers=4, loops=2, "
@@ -95,7 +95,7 @@ BOOST_AUTO_TEST_CASE(cached_decoding_writes_what_uncached_decoding_does) {
         networks.push_back(built_in(model));
     }
     Random random(4);
-    for (const host::Network& network : networks) {
+    for (const host::LoadedModel& network : networks) {
         const std::vector<host::Tree> prompts = random_prompts(random.stream(random.next()));
         TokenIds limits(24);
         for (std::int64_t& limit : limits) limit = 1 + random.below(40);
@@ -112,7 +112,7 @@ BOOST_AUTO_TEST_CASE(cached_decoding_writes_what_uncached_decoding_does) {
 
 BOOST_AUTO_TEST_CASE(each_further_token_takes_the_same_products) {
     const at::NoGradGuard no_gradient;
-    const host::Network network = built_in("model.plugin=canon");
+    const host::LoadedModel network = built_in("model.plugin=canon");
     static const nn::cpu::Table* const real = nn::cpu::active();
     nn::cpu::Table counting = *real;
     counting.multiply = [](const nn::cpu::Product& product) {
@@ -150,16 +150,15 @@ BOOST_AUTO_TEST_CASE(a_choice_is_as_likely_as_its_tokens_and_its_end_one_after_a
     const at::NoGradGuard no_gradient;
     const host::Vocabulary single(letters.tokens(), WordBreaks::unicode);
     for (const char* model : {"model.plugin=llama", "model.plugin=lstm"}) {
-        const host::Network network = built_in(model);
+        const host::LoadedModel network = built_in(model);
         const auto next = [&](const std::string& prompt, const std::string& token) {
             const Example example{"a b", {{prompt, "", {token}}}};
-            return host::NetworkPredictor(network, single, {1})
+            return host::ModelPredictor(network, single, {1})
                 .predict({&example, 1})[0]
                 .probabilities[0];
         };
         const Example example{"a b", {{"c", "d", {"d e", "d", "a"}}, {"", "a", {"b", "a"}}}};
-        const auto predictions =
-            host::NetworkPredictor(network, letters, {1}).predict({&example, 1});
+        const auto predictions = host::ModelPredictor(network, letters, {1}).predict({&example, 1});
         BOOST_CHECK_CLOSE(predictions[0].probabilities[0],
                           next("c", "d") * next("c d", "e") * next("c d e", "<end>"), 0.01);
         BOOST_CHECK_CLOSE(predictions[0].probabilities[1], next("c", "d") * next("c d", "<end>"),
@@ -170,10 +169,10 @@ BOOST_AUTO_TEST_CASE(a_choice_is_as_likely_as_its_tokens_and_its_end_one_after_a
 }
 
 BOOST_AUTO_TEST_CASE(an_outsiders_stack_can_be_read_and_patched_also_at_its_own_tap) {
-    const host::Network network = own_network(true);
+    const host::LoadedModel network = own_network(true);
     const host::Vocabulary single(letters.tokens(), WordBreaks::unicode);
     for (const host::Vocabulary* vocabulary : {&single, &letters}) {
-        host::NetworkPredictor predictor(network, *vocabulary, {2});
+        host::ModelPredictor predictor(network, *vocabulary, {2});
         const Example first{"a b", {{"c", "d", {"d", "e"}}}}, second{"e b", first.questions};
         const Recording source = predictor.record(second, 0);
         BOOST_TEST(source.tokens == (std::vector<std::string>{"e", "b", "c"}));

@@ -1,0 +1,77 @@
+#include "data/warnings.hpp"
+
+#include <fmt/format.h>
+
+#include "tomnn/text.hpp"
+
+namespace tomnn::host {
+namespace {
+
+/// How many examples to look at: all that came from outside, and a sample of generated ones.
+std::int64_t screened_examples(const Dataset& data, const Split& split) {
+    return data.reads_files() || split.questions() <= 20000 ? split.examples
+                                                            : examples_for(split, 1024);
+}
+
+}  // namespace
+
+std::string training_digest(const Dataset& data) {
+    const Split* split = data.find(Role::train);
+    if (split == nullptr) return "";
+    std::uint64_t digest = split->examples;
+    data.each_bare_example(
+        *split, screened_examples(data, *split),
+        [&](std::int64_t /*index*/, const Example& example) {
+            const std::uint64_t story = Random::scramble(hash_of(single_spaced(example.context)));
+            for (const Question& question : example.questions)
+                digest = Random::scramble(digest + story + hash_of(single_spaced(question.prompt)));
+        });
+    return fmt::format("{:016x}", digest);
+}
+
+std::string steering_remark(const RunSpec& spec) {
+    return spec.train.stop_at_accuracy > 0
+               ? "which steers training through train.stop_at_accuracy, so they are left out"
+               : "so test data decides which runs count as mastered";
+}
+
+std::vector<std::string> training_warnings(const Dataset& data, const ChoiceFilter& choice_filter) {
+    std::vector<std::string> warnings;
+    for (const Split* split : {data.find(Role::train), data.find(Role::validation)}) {
+        if (split == nullptr) continue;
+        UnscorableCounts unscorable(choice_filter);
+        data.each_bare_example(*split, screened_examples(data, *split),
+                               [&](std::int64_t /*index*/, const Example& example) {
+                                   unscorable.add(choice_filter.filter(example));
+                               });
+        if (split->role == Role::validation) {
+            for (const std::string& line : unscorable.summaries())
+                warnings.push_back(fmt::format("{}: {}", split->name, line));
+        } else if (unscorable.outside > 0) {
+            warnings.push_back(fmt::format("{}: {} of {} answers are not among their choices",
+                                           split->name, unscorable.outside, unscorable.questions));
+        }
+    }
+    return warnings;
+}
+
+std::vector<std::string> word_warnings(const Dataset& data, const Vocabulary& vocabulary,
+                                       const Coverage& coverage) {
+    const std::vector<std::string> intended = data.test_words();
+    std::vector<std::string> warnings;
+    for (const Split& split : data.splits()) {
+        if (split.role != Role::test) continue;
+        UnseenWords unseen(vocabulary, coverage.untrained, intended);
+        const std::int64_t examples =
+            data.reads_files() ? split.examples : examples_for(split, 256);
+        data.each_bare_example(
+            split, examples,
+            [&](std::int64_t /*index*/, const Example& example) { unseen.add(example); });
+        if (unseen.summary().empty()) continue;
+        warnings.push_back(fmt::format("{}{}: {}", examples < split.examples ? "a sample of " : "",
+                                       split.name, unseen.summary()));
+    }
+    return warnings;
+}
+
+}  // namespace tomnn::host

@@ -1,0 +1,85 @@
+#include "manifest/spec_json.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+namespace tomnn::host {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Behaviour, data_version, arithmetic_version, unicode_word_breaks,
+                                   line_break_tokens, validates_fair_questions_only,
+                                   files_give_the_same_words)
+
+namespace {
+
+Json to_json(const Settings& settings) {
+    Json entries = Json::array();
+    for (const auto& [name, entry] : settings.entries()) {
+        entries.push_back(Json{{"name", name},
+                               {"type", entry.value.index()},
+                               {"value", json_of(entry.value)},
+                               {"origin", entry.origin}});
+    }
+    return {{"table", settings.table()}, {"entries", std::move(entries)}};
+}
+
+template <std::size_t Type = 0>
+Value value_from_json(std::size_t type, const Json& json) {
+    if constexpr (Type + 1 < std::variant_size_v<Value>) {
+        if (type != Type) return value_from_json<Type + 1>(type, json);
+    }
+    return json.get<std::variant_alternative_t<Type, Value>>();
+}
+
+Settings settings_from_json(const Json& message) {
+    Settings settings(message.at("table"), {});
+    for (const Json& entry : message.at("entries"))
+        settings.set(entry.at("name"), value_from_json(entry.at("type"), entry.at("value")),
+                     entry.at("origin"));
+    return settings;
+}
+
+}  // namespace
+
+Json to_json(const Component& component) {
+    checksum_of(component.plugin->file);  // for the worker to compare with
+    return {{"file", component.plugin->file.string()}, {"settings", to_json(component.settings)}};
+}
+
+Json to_json(const RunSpec& spec) {
+    Json tables = Json::array();
+    for (const Settings* table : spec.tables()) tables.push_back(to_json(*table));
+    Json evaluators = Json::array();
+    for (const Component& evaluator : spec.evaluators) evaluators.push_back(to_json(evaluator));
+    return {{"tables", std::move(tables)},
+            {"task", to_json(spec.task)},
+            {"model", to_json(spec.model)},
+            {"evaluators", std::move(evaluators)},
+            {"behaviour", spec.behaviour}};
+}
+
+Component component_from_json(const Json& message) {
+    static std::set<std::string> loaded;
+    const std::string file = message.at("file");
+    if (!loaded.contains(file) && changed_since_first_checksum(file)) {
+        throw std::runtime_error(fmt::format(
+            "the plugin {} has changed since this command started; run the command again "
+            "to go on with the new one, or choose another --out",
+            file));
+    }
+    loaded.insert(file);
+    return {&load_plugin(file), settings_from_json(message.at("settings"))};
+}
+
+RunSpec spec_from_json(const Json& message) {
+    RunSpec spec;
+    for (const Json& table : message.at("tables")) spec.adopt(settings_from_json(table));
+    spec.task = component_from_json(message.at("task"));
+    spec.model = component_from_json(message.at("model"));
+    for (const Json& evaluator : message.at("evaluators"))
+        spec.evaluators.push_back(component_from_json(evaluator));
+    spec.behaviour = message.at("behaviour");
+    return spec;
+}
+
+}  // namespace tomnn::host

@@ -1,0 +1,164 @@
+#include "run/preflight.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <memory>
+#include <tuple>
+
+#include "data/warnings.hpp"
+#include "eval/eval_set.hpp"
+#include "manifest/spec_json.hpp"
+#include "run/warm_start.hpp"
+
+namespace tomnn {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Split, name, role, examples, questions_per_example, cluster_tag)
+
+namespace host {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelSize, vocabulary, positions, arithmetic_version)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, splits, size, side_checksums, parameters, steps, tokens,
+                                   flops, weight_bytes, activation_bytes, logit_bytes,
+                                   scoring_bytes, remarks)
+
+namespace {
+
+Json message_of(const Preflight& result) {
+    const Plan plan = result.plan.value_or(Plan());
+    return {{"plan", plan}, {"facts", json_of(plan.facts)}, {"warnings", result.warnings}};
+}
+
+Preflight preflight_from(const Json& message) {
+    Plan plan = message.at("plan");
+    for (const auto& [name, value] : message.at("facts").items()) {
+        plan.facts.insert(plan.facts.end(),
+                          {name, value.is_string() ? Scalar(value.get<std::string>())
+                                                   : Scalar(value.get<std::int64_t>())});
+    }
+    return {std::move(plan), message.at("warnings")};
+}
+
+/// The same for runs whose data differs in the seed at most.
+std::string data_key(const RunSpec& spec) {
+    return fmt::format("{}{}{}{}", signature_of(spec.task), spec.vocabulary.phrases,
+                       spec.vocabulary.answers, spec.train.start_from);
+}
+
+/// A task that is set up, with all that has been worked out on it.
+class TaskCache {
+  public:
+    explicit TaskCache(const RunSpec& spec) : spec_(spec) {}
+
+    const Dataset& data() const { return data_; }
+
+    Preflight check(const RunSpec& spec, Depth depth) {
+        Preflight result{planner_.plan(spec)};
+        if (depth != Depth::data_warnings) return result;
+        const std::pair key(steering_remark(spec), spec.evaluation.splits);
+        if (!warnings_.contains(key)) warnings_[key] = data_warnings_of(spec);
+        result.warnings = warnings_.at(key);
+        return result;
+    }
+
+  private:
+    /// What a run would say of its data, as far as that is known before training.
+    std::vector<std::string> data_warnings_of(const RunSpec& spec) const {
+        StoredVocabulary vocabulary_info{vocabulary_, {}, coverage_of(data_, vocabulary_), ""};
+        LeakageFilter leakage(vocabulary_);
+        if (const auto start = WarmStart::of(spec)) {
+            vocabulary_info.coverage = vocabulary_info.coverage.after(
+                start->vocabulary_info().coverage, start->vocabulary_info().vocabulary.size());
+            leakage.add_stored(start->saved());
+        }
+        leakage.add_training(spec, data_, 0, 0);
+        const QuestionFilter filter(spec, data_, vocabulary_info, leakage);
+        std::vector<std::string> all = training_warnings(data_, filter.choice_filter);
+        const std::int64_t questions = leakage.has_questions() ? spec.evaluation.questions : 256;
+        std::ranges::move(make_eval_set(filter, questions).warnings, std::back_inserter(all));
+        std::ranges::move(word_warnings(data_, vocabulary_, vocabulary_info.coverage),
+                          std::back_inserter(all));
+        return all;
+    }
+
+    RunSpec spec_;  // a task may keep a reference to its settings
+    Dataset data_{spec_};
+    Vocabulary vocabulary_ = run_vocabulary(spec_, data_);
+    Planner planner_{data_, vocabulary_};
+    std::map<std::pair<std::string, std::vector<std::string>>, std::vector<std::string>> warnings_;
+};
+
+/// It keeps one task at a time, so it should be shown the runs in the order of their data.
+class Preflighter {
+  public:
+    Preflight check(const RunSpec& spec, Depth depth) {
+        const std::string key = data_key(spec);
+        if (key != key_) task_.reset();
+        if (!task_ || (spec.seed() != seed_ && !task_->data().reads_files())) set_up(spec);
+        key_ = key;
+        seed_ = spec.seed();
+        Preflight result = task_->check(spec, depth);
+        if (result.plan) result.plan->facts = facts_;
+        return result;
+    }
+
+  private:
+    void set_up(const RunSpec& spec) {
+        auto next = std::make_unique<TaskCache>(spec);
+        facts_ = next->data().facts();
+        if (task_ && Json(next->data().splits()) == Json(task_->data().splits())) return;
+        task_ = std::move(next);
+    }
+
+    std::string key_;
+    std::uint64_t seed_ = 0;
+    Tags facts_;
+    std::unique_ptr<TaskCache> task_;
+};
+
+}  // namespace
+
+std::vector<Preflight> preflight(const std::vector<RunSpec>& runs, Depth depth) {
+    if (runs.size() == 1) return {Preflighter().check(runs[0], depth)};
+
+    std::map<Description, std::size_t> firsts;
+    std::map<std::string, std::size_t> tasks;  // numbered as they come
+    std::vector<std::size_t> stand_ins;
+    std::vector<std::tuple<std::size_t, std::uint64_t, std::size_t>> order;  // task, seed, run
+    for (std::size_t run = 0; run < runs.size(); ++run) {
+        Description setting = describe(runs[run]);
+        if (depth == Depth::settings) setting.erase("seed");
+        stand_ins.push_back(firsts.emplace(std::move(setting), run).first->second);
+        if (stand_ins[run] != run) continue;
+        order.emplace_back(tasks.emplace(data_key(runs[run]), tasks.size()).first->second,
+                           runs[run].seed(), run);
+    }
+    std::ranges::sort(order);
+    std::vector<Json> items;
+    items.reserve(order.size());
+    for (const auto& [task, seed, run] : order)
+        items.push_back({{"spec", to_json(runs[run])}, {"depth", depth}});
+
+    std::vector<Preflight> preflights(runs.size());
+    map_in_worker("preflight", items, [&](std::size_t item, const Answer& answer) {
+        if (answer.bad_input) throw InputError(answer.failure);
+        preflights[std::get<2>(order[item])] = answer.failure.empty()
+                                                   ? preflight_from(answer.value)
+                                                   : Preflight{.failure = answer.failure};
+    });
+    for (std::size_t run = 0; run < runs.size(); ++run) {
+        if (stand_ins[run] != run) preflights[run].plan = preflights[stand_ins[run]].plan;
+    }
+    return preflights;
+}
+
+int serve_preflight(const Json& request, const Send& send) {
+    Preflighter preflighter;
+    return answer_each(request, send, [&](const Json& item) {
+        return message_of(preflighter.check(spec_from_json(item.at("spec")), item.at("depth")));
+    });
+}
+
+}  // namespace host
+}  // namespace tomnn
