@@ -15,7 +15,7 @@ struct Rig {
     host::RunSpec spec;
     host::Dataset data{spec};
     host::Vocabulary vocabulary = vocabulary_of(spec, data);
-    host::Plan plan = make_plan(spec, data, vocabulary);
+    host::Plan plan = host::Planner(data, vocabulary).plan(spec);
     host::LoadedModel network{spec, plan.size, host::device_for(spec.train, 0)};
     host::ProcessGroup alone;
     host::Training training{spec, data, vocabulary, network, alone, plan.steps};

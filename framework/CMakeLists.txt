@@ -34,7 +34,7 @@ sources_in(sources nn nn/stack)
 list(REMOVE_ITEM sources nn/precompiled.cpp)
 add_library(tomnn_nn_objects OBJECT ${sources})
 target_include_directories(tomnn_nn_objects PRIVATE .)
-target_link_libraries(tomnn_nn_objects PRIVATE tomnn_sdk)
+target_link_libraries(tomnn_nn_objects PRIVATE tomnn_sdk Boost::headers)
 tomnn_use_torch(tomnn_nn_objects)
 add_library(tomnn_nn SHARED)
 target_link_libraries(tomnn_nn PUBLIC tomnn_sdk torch PRIVATE tomnn_nn_objects)
@@ -78,28 +78,28 @@ target_include_directories(tomnn_host PUBLIC .)
 target_include_directories(tomnn_host SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE})
 target_compile_definitions(tomnn_host PRIVATE BOOST_DLL_USE_STD_FS)
 target_link_libraries(tomnn_host
-  PUBLIC tomnn_sdk fmt::fmt nlohmann_json::nlohmann_json
-  PRIVATE Boost::headers xxhash ${CMAKE_DL_LIBS})
+  PUBLIC tomnn_sdk Boost::headers fmt::fmt nlohmann_json::nlohmann_json
+  PRIVATE xxhash ${CMAKE_DL_LIBS})
 
 if(MPI_CXX_FOUND)
   add_library(tomnn_mpi MODULE system/mpi.cpp)
   target_include_directories(tomnn_mpi PRIVATE .)
-  target_link_libraries(tomnn_mpi PRIVATE MPI::MPI_CXX)
+  target_link_libraries(tomnn_mpi PRIVATE Boost::headers MPI::MPI_CXX)
 endif()
 
 # The folders that use LibTorch.
 sources_in(sources model eval train run check)
 add_library(tomnn_engine STATIC ${sources})
-target_link_libraries(tomnn_engine PUBLIC tomnn_host PRIVATE tomnn_nn Boost::headers)
+target_link_libraries(tomnn_engine PUBLIC tomnn_host PRIVATE tomnn_nn)
 tomnn_use_torch(tomnn_engine)
 
 sources_in(sources external)
 add_library(tomnn_external STATIC ${sources})
-target_link_libraries(tomnn_external PUBLIC tomnn_engine PRIVATE Boost::headers)
+target_link_libraries(tomnn_external PUBLIC tomnn_engine)
 
 sources_in(sources report)
 add_library(tomnn_report STATIC ${sources})
-target_link_libraries(tomnn_report PUBLIC tomnn_host PRIVATE Boost::headers)
+target_link_libraries(tomnn_report PUBLIC tomnn_host)
 
 sources_in(sources cli)
 add_executable(tomnn ${sources})

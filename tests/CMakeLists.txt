@@ -94,4 +94,5 @@ foreach(suite IN LISTS suites)
 endforeach()
 
 # The longest go first, so that no core waits for one at the end.
-set_tests_properties(test_faults test_quickstart test_scores test_install test_parity PROPERTIES COST 1000)
+set_tests_properties(test_faults test_hugging_face test_quickstart test_scores test_install test_parity test_headline
+  sanitized_kernels PROPERTIES COST 1000)

@@ -25,13 +25,7 @@ class Subject {
     }
 
     LabelledBatch pack(const std::vector<Example>& examples, bool every_token = false) const {
-        return network.batcher(vocabulary, every_token)
-            .make(std::ssize(examples),
-                  [&](std::int64_t begin, std::int64_t end, Packer& packer, Rows& rows) {
-                      for (std::int64_t index = begin; index < end; ++index) {
-                          packer.add(examples[index].context, examples[index].questions, rows);
-                      }
-                  });
+        return network.batcher(vocabulary, every_token).make(examples);
     }
 
     Tensor logits(const std::vector<Example>& examples, bool every_token = false) const {

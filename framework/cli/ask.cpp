@@ -13,7 +13,7 @@ int ask(const Arguments& arguments) {
     const host::CheckpointRef saved = checkpoint_ref(arguments.text("RUN"), arguments);
     const host::Reply reply =
         host::ask(saved, host::stored_model_spec(saved.run), arguments.text("context"),
-                  arguments.text("prompt"), arguments.list("choice"), warnings_only());
+                  arguments.text("prompt"), arguments.list("choice"), {.warn = warn});
     if (!reply.unseen.empty()) warn(reply.unseen);
     if (arguments.has("json")) {
         host::Json ranking = host::Json::array();

@@ -12,7 +12,6 @@
 #include "manifest/resolve.hpp"
 #include "store/migrate.hpp"
 #include "store/relocation.hpp"
-#include "tomnn/error.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::cli {

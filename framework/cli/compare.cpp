@@ -1,12 +1,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <set>
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
-#include "report/selection.hpp"
+#include "report/records.hpp"
 #include "report/summary.hpp"
 #include "tomnn/text.hpp"
 

@@ -3,8 +3,6 @@
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
 #include "model/hardware.hpp"
-#include "report/finding.hpp"
-#include "report/page.hpp"
 #include "run/run.hpp"
 #include "store/assign_folders.hpp"
 #include "store/stored.hpp"
@@ -103,9 +101,7 @@ int evaluate(const Arguments& arguments) {
     if (scored.empty()) return code;
 
     const host::FolderLock::Turn turn(folder->lock());
-    report::write_report(report::load_runs({out}), out);
-    print_summary(report::summary_text(report::load_runs(scored)));
-    say("Report: " + (out / "report.html").string());
+    report_on(out, scored);
     return code;
 }
 

@@ -14,7 +14,7 @@ Command export_command() {
             [](const Arguments& arguments) {
                 const host::CheckpointRef saved = checkpoint_ref(arguments.text("RUN"), arguments);
                 host::export_run(saved, host::stored_model_spec(saved.run), arguments.text("out"),
-                                 warnings_only());
+                                 {.warn = warn});
                 fmt::print("{}\n", arguments.text("out"));
                 return 0;
             }};

@@ -29,9 +29,8 @@ int rebuild(const Arguments& arguments) {
         return 0;
     }
     for (const fs::path path : paths) {
-        const fs::path folder = fs::exists(host::RunFolder{path}.identity())
-                                    ? fs::canonical(path).parent_path().parent_path()
-                                    : path;
+        const host::RunFolder run{path};
+        const fs::path folder = fs::exists(run.identity()) ? run.output() : path;
         write({folder}, folder, host::Purpose::own_report);
     }
     return 0;

@@ -6,8 +6,6 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
-#include "report/finding.hpp"
-#include "report/page.hpp"
 #include "run/session.hpp"
 #include "store/migrate.hpp"
 #include "tomnn/text.hpp"
@@ -72,12 +70,7 @@ host::SweepListener narrator(ProgressBoard& board, std::size_t jobs) {
 /// Returns the exit code.
 int write_report(const host::Session& session, const host::Outcome& outcome, const fs::path& out) {
     if (!outcome.whole_command || outcome.unfinished == 0) {
-        const std::size_t pending = session.write_report([&] {
-            const std::vector<report::Run> runs = report::load_runs({out});
-            report::write_report(runs, out);
-            print_summary(report::summary_text(runs));
-            say("Report: " + (out / "report.html").string());
-        });
+        const std::size_t pending = session.write_report([&] { report_on(out); });
         if (pending > 0) {
             say(fmt::format(
                 "Other parts have {} runs to go. The last to finish writes the report in {}.",

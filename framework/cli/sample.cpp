@@ -1,8 +1,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
 #include "cli/command.hpp"
 #include "data/dataset.hpp"
 #include "system/json.hpp"
@@ -59,16 +57,16 @@ int sample(const Arguments& arguments) {
     // Left to itself it shows three stories, not three questions about one.
     const bool glance = !all && !arguments.has("count");
     const std::int64_t of_each = glance ? 1 : host::questions_of_each(split, wanted);
-    data.each_example(
-        split, glance ? wanted : host::examples_for(split, wanted),
-        [&](std::int64_t index, const Example& example) {
-            for (std::int64_t number = 0; number < of_each; ++number) {
-                const std::int64_t place = index * split.questions_per_example + number;
-                const Question& question = example.questions[number];
-                fmt::print("{}\n", json ? json_line(split, place, example, question)
-                                        : for_people(split, place, example, question));
-            }
-        });
+    for (const std::int64_t index :
+         data.sample(split, glance ? wanted : host::examples_for(split, wanted))) {
+        const Example example = data.example(split, index);
+        for (std::int64_t number = 0; number < of_each; ++number) {
+            const std::int64_t place = index * split.questions_per_example + number;
+            const Question& question = example.questions[number];
+            fmt::print("{}\n", json ? json_line(split, place, example, question)
+                                    : for_people(split, place, example, question));
+        }
+    }
     return 0;
 }
 

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <boost/program_options/parsers.hpp>
 #include <boost/token_functions.hpp>
 #include <set>
@@ -10,8 +9,6 @@
 #include "cli/terminal.hpp"
 #include "external/prompt.hpp"
 #include "external/score_external.hpp"
-#include "report/finding.hpp"
-#include "report/page.hpp"
 #include "store/folder.hpp"
 #include "tomnn/text.hpp"
 
@@ -117,12 +114,8 @@ int score(const Arguments& arguments) {
         spec.top.given.set("name", label, "the command line");
     }
 
-    host::score_external(external, sweep, out, {.note = say, .warn = warn}, [&] {
-        const std::vector<report::Run> runs = report::load_runs({out});
-        report::write_report(runs, out);
-        print_summary(report::summary_text(runs));
-        say("Report: " + (out / "report.html").string());
-    });
+    host::score_external(external, sweep, out, {.note = say, .warn = warn},
+                         [&] { report_on(out); });
     return 0;
 }
 

@@ -17,7 +17,7 @@ int status(const Arguments& arguments) {
     const std::filesystem::path folder = arguments.text("DIR");
     const bool one_run = exists(host::RunFolder{folder}.identity());
     const bool in_use =
-        host::FolderLock::is_held(one_run ? canonical(folder).parent_path().parent_path() : folder);
+        host::FolderLock::is_held(one_run ? host::RunFolder{folder}.output() : folder);
     host::Json runs = host::Json::array();
     report::Table table{{"run", "state", "step", "validation", "time left"}, 2};
     std::map<std::string, int> counts;

@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <cmath>
 #include <csignal>
-#include <cstdlib>
 #include <system_error>
 
+#include "report/page.hpp"
 #include "report/summary.hpp"
 #include "system/plugin_call.hpp"
 #include "system/signals.hpp"
@@ -17,18 +17,15 @@
 namespace tomnn::cli {
 namespace {
 
-std::string_view variable(const char* name) {
-    const char* value = std::getenv(name);
-    return value != nullptr ? value : "";
+bool interactive() {
+    return isatty(STDERR_FILENO) != 0 && host::environment_variable("TERM") != "dumb";
 }
-
-bool interactive() { return isatty(STDERR_FILENO) != 0 && variable("TERM") != "dumb"; }
 
 /// A closed or full stderr must not end a run.
 void put(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
 void say_marked(std::string_view mark, int colour, const std::string& message) {
-    const bool coloured = interactive() && variable("NO_COLOR").empty();
+    const bool coloured = interactive() && host::environment_variable("NO_COLOR").empty();
     put(coloured ? fmt::format("\x1b[1;{}m{}:\x1b[0m ", colour, mark) : fmt::format("{}: ", mark));
     say(message);
 }
@@ -78,14 +75,17 @@ int report_current_error() {
     }
 }
 
-host::Listener warnings_only() { return {.warn = warn}; }
-
 void outlive_readers() { std::signal(SIGPIPE, SIG_IGN); }
 
-void print_summary(const std::string& text) {
+void report_on(const std::filesystem::path& out, const std::vector<std::filesystem::path>& shown) {
+    const std::vector<report::Run> runs = report::load_runs({out});
+    report::write_report(runs, out);
+    const std::string text =
+        shown.empty() ? summary_text(runs) : summary_text(report::load_runs(shown));
     const bool written = std::fputs(text.c_str(), stdout) >= 0 && std::fflush(stdout) == 0;
-    if (written || errno == EPIPE || errno == EIO) return;  // EIO is a terminal that was closed
-    throw std::system_error(errno, std::generic_category(), "cannot write the output");
+    if (!written && errno != EPIPE && errno != EIO)  // EIO is a terminal that was closed
+        throw std::system_error(errno, std::generic_category(), "cannot write the output");
+    say("Report: " + (out / "report.html").string());
 }
 
 host::Listener ProgressBoard::listener_for(const std::string& run) {

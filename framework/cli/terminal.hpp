@@ -2,7 +2,9 @@
 
 // Results go to stdout; everything here goes to stderr.
 
+#include <boost/core/noncopyable.hpp>
 #include <chrono>
+#include <filesystem>
 #include <map>
 #include <set>
 #include <string>
@@ -20,21 +22,18 @@ int report_current_error();
 /// "1h05m", "2m30s" or "9s".
 std::string duration(double seconds);
 
-host::Listener warnings_only();
-
 /// From now on a reader who goes away, such as `head`, does not end the process.
 void outlive_readers();
-/// To stdout, for a command whose real results are files: a reader who has gone is no error.
-void print_summary(const std::string& text);
+/// Writes the report of `out`, and prints the table of the runs in `shown`, or else of all. The
+/// real results are files, so a reader who has gone is no error.
+void report_on(const std::filesystem::path& out,
+               const std::vector<std::filesystem::path>& shown = {});
 
 /// On a terminal, a bar for each active run below the lines said so far. In a pipe, a plain line
 /// for each run every few seconds.
-class ProgressBoard {
+class ProgressBoard : boost::noncopyable {
   public:
-    ProgressBoard() = default;
     ~ProgressBoard() { erase(); }
-    ProgressBoard(const ProgressBoard&) = delete;
-    ProgressBoard& operator=(const ProgressBoard&) = delete;
 
     host::Listener listener_for(const std::string& run);
     void remove(const std::string& run);

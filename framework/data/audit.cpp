@@ -10,7 +10,6 @@
 #include "data/question_keys.hpp"
 #include "data/setup.hpp"
 #include "data/warnings.hpp"
-#include "tomnn/questions.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::host {
@@ -175,12 +174,13 @@ std::vector<SplitAudit> audit(const RunSpec& spec, std::int64_t examples) {
         auditor.begin(split);
         UnseenWords unseen(vocabulary, coverage.untrained, intended);
         UnscorableCounts unscorable(choice_filter);
-        data.each_example(split, examples == 0 ? split.examples : examples,
-                          [&](std::int64_t index, const Example& example) {
-                              auditor.add(index, example);
-                              unseen.add(example);
-                              unscorable.add(choice_filter.filter(example));
-                          });
+        for (const std::int64_t index :
+             data.sample(split, examples == 0 ? split.examples : examples)) {
+            const Example example = data.example(split, index);
+            auditor.add(index, example);
+            unseen.add(example);
+            unscorable.add(choice_filter.filter(example));
+        }
         for (auto& [rule, score] : auditor.audits.back().rivals) {
             score /= static_cast<double>(auditor.rivalled);
         }

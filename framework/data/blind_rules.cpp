@@ -29,11 +29,10 @@ AnswerCounts training_answers(const Dataset& data) {
     AnswerCounts counts;
     const Split* split = data.find(Role::train);
     if (split == nullptr) return counts;
-    data.each_bare_example(*split, examples_for(*split, data.reads_files() ? 0 : 4096),
-                           [&](std::int64_t /*index*/, const Example& example) {
-                               for (const Question& question : example.questions)
-                                   ++counts[question.answer];
-                           });
+    for (const Example& example :
+         data.bare_examples(*split, examples_for(*split, data.reads_files() ? 0 : 4096))) {
+        for (const Question& question : example.questions) ++counts[question.answer];
+    }
     return counts;
 }
 

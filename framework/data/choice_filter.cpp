@@ -111,16 +111,15 @@ std::vector<std::string> UnscorableCounts::summaries() const {
 void require_answers_among_choices(const Dataset& data, const Split& split) {
     std::int64_t questions = 0, outside = 0;
     std::string first;
-    data.each_bare_example(split, data.reads_files() ? 20000 : examples_for(split, 256),
-                           [&](std::int64_t /*index*/, const Example& example) {
-                               for (const Question& question : example.questions) {
-                                   ++questions;
-                                   if (!answer_is_outside(question) || outside++ > 0) continue;
-                                   first = fmt::format(
-                                       "'{:.60}' is not one of: {:.120}", question.answer,
-                                       fmt::to_string(fmt::join(question.choices, ", ")));
-                               }
-                           });
+    for (const Example& example :
+         data.bare_examples(split, data.reads_files() ? 20000 : examples_for(split, 256))) {
+        for (const Question& question : example.questions) {
+            ++questions;
+            if (!answer_is_outside(question) || outside++ > 0) continue;
+            first = fmt::format("'{:.60}' is not one of: {:.120}", question.answer,
+                                fmt::to_string(fmt::join(question.choices, ", ")));
+        }
+    }
     if (2 * outside <= questions) return;
     throw InputError(fmt::format(
         "split {}: {} of {} answers are not among their choices; for one, {}. Spell each as its "

@@ -6,10 +6,8 @@
 #include <algorithm>
 #include <set>
 
-#include "data/sampled_words.hpp"
-#include "system/plugin_call.hpp"
-#include "tomnn/questions.hpp"
 #include "tomnn/text.hpp"
+#include "tomnn/words.hpp"
 
 namespace tomnn::host {
 namespace {
@@ -48,6 +46,66 @@ std::unique_ptr<Settings> settings_for(const Component& task, std::int64_t data_
     return settings;
 }
 
+/// For a task that does not list its words. A split of over 20,000 examples is read until that
+/// many in a row bring no new word. Unless answers are `sequences`, a label of training is one
+/// word.
+void add_sampled_words(const Dataset& data, bool sequences, Lexicon& lexicon) {
+    constexpr std::int64_t enough_without_news = 20000;
+    std::set<std::string, std::less<>> words;
+    const auto add_word = [&](std::string_view word) {
+        if (!words.contains(word)) words.emplace(word);
+    };
+    const auto add_text = [&](std::string_view text) {
+        std::ranges::for_each(split_words(text, WordBreaks::unicode), add_word);
+    };
+    for (const Split& split : data.splits()) {
+        // A label of a test must not become a token, or it would change how training is read.
+        const bool whole_labels =
+            !sequences && (split.role == Role::train || data.find(Role::train) == nullptr);
+        const auto add_label = [&](std::string_view label) {
+            return whole_labels ? add_word(label) : add_text(label);
+        };
+        const Permutation order(split.examples, Random(0));
+        for (std::int64_t rank = 0, last_new = 0;
+             rank < split.examples &&
+             (data.reads_files() || rank - last_new <= enough_without_news);
+             ++rank) {
+            const std::size_t known = words.size();
+            const Example example = data.bare_example(split, order(rank));
+            add_text(example.context);
+            for (const Question& question : example.questions) {
+                add_text(question.prompt);
+                add_text(question.scratchpad.value_or(""));
+                add_label(question.answer);
+                std::ranges::for_each(question.choices, add_label);
+            }
+            if (words.size() > known) last_new = rank;
+        }
+    }
+    for (const auto* listed : {&lexicon.words, &lexicon.phrases}) {
+        for (const std::string& word : *listed) words.erase(word);
+    }
+    lexicon.words.insert(lexicon.words.end(), words.begin(), words.end());
+}
+
+Example checked(Example example, const Split& split, std::int64_t index) {
+    const auto refuse = [&](std::string_view fault) {
+        throw std::runtime_error(fmt::format("example {} of {} has {}", index, split.name, fault));
+    };
+    if (std::ssize(example.questions) != split.questions_per_example) {
+        refuse(fmt::format("{} questions, but the split declares {}", example.questions.size(),
+                           split.questions_per_example));
+    }
+    for (const Question& question : example.questions) {
+        if (question.answer.empty()) refuse("a question without an answer");
+        for (const Rule& rule : question.rules) {
+            if (rule.kind == RuleKind::rival && rule.answers.size() != 1)
+                refuse("a rival that does not give exactly one answer");
+        }
+    }
+    return example;
+}
+
 }  // namespace
 
 Dataset::Dataset(const Component& task, std::uint64_t seed, std::int64_t data_version,
@@ -58,7 +116,7 @@ Dataset::Dataset(const Component& task, std::uint64_t seed, std::int64_t data_ve
       task_(call_plugin(
           label(), "setting up",
           [&] { return plugin_->factories->task({*settings_, seed, share_folder(), sequences}); })),
-      splits_(call_plugin(label(), "listing its splits", [&] { return checked_splits(*task_); })) {}
+      splits_(ask("listing its splits", checked_splits)) {}
 
 const Split* Dataset::find(Role role) const {
     const auto found = std::ranges::find(splits_, role, &Split::role);
@@ -76,21 +134,9 @@ const Split& Dataset::named(const std::string& name, const std::string& origin) 
 }
 
 Lexicon Dataset::lexicon() const {
-    Lexicon lexicon = call_plugin(label(), "listing its words", [&] { return task_->lexicon(); });
+    Lexicon lexicon = ask("listing its words", &Task::lexicon);
     if (lexicon.sampled) add_sampled_words(*this, sequences_, lexicon);
     return lexicon;
-}
-
-std::vector<std::string> Dataset::test_words() const {
-    return call_plugin(label(), "listing its words", [&] { return task_->lexicon().test_words; });
-}
-
-Tags Dataset::facts() const {
-    return call_plugin(label(), "listing its facts", [&] { return task_->facts(); });
-}
-
-std::vector<Exhibit> Dataset::exhibits() const {
-    return call_plugin(label(), "drawing its exhibits", [&] { return task_->exhibits(); });
 }
 
 Example Dataset::example(const Split& split, std::int64_t index) const {
@@ -103,30 +149,9 @@ Example Dataset::bare_example(const Split& split, std::int64_t index) const {
                        [&] { return checked(task_->bare_example(split, index), split, index); });
 }
 
-Example Dataset::checked(Example example, const Split& split, std::int64_t index) {
-    if (std::ssize(example.questions) != split.questions_per_example) {
-        throw std::runtime_error(
-            fmt::format("example {} of {} has {} questions, but the split declares {}", index,
-                        split.name, example.questions.size(), split.questions_per_example));
-    }
-    const auto is_vague_rival = [](const Rule& rule) {
-        return rule.kind == RuleKind::rival && rule.answers.size() != 1;
-    };
-    for (const Question& question : example.questions) {
-        if (!question.answer.empty() && std::ranges::none_of(question.rules, is_vague_rival))
-            continue;
-        throw std::runtime_error(
-            fmt::format("example {} of {} has {}", index, split.name,
-                        question.answer.empty() ? "a question without an answer"
-                                                : "a rival that does not give exactly one answer"));
-    }
-    return example;
-}
-
 std::string Dataset::cluster(const Split& split, std::int64_t index, const Example& example,
                              const Question& question) const {
-    return call_plugin(label(), "naming a story",
-                       [&] { return cluster_of(*task_, split, index, example, question); });
+    return ask("naming a story", cluster_of, split, index, example, question);
 }
 
 bool Dataset::has_scratchpads() const {
@@ -136,46 +161,16 @@ bool Dataset::has_scratchpads() const {
         .scratchpad.has_value();
 }
 
-std::map<std::string, std::string> Dataset::captions() const {
-    return call_plugin(label(), "writing captions", [&] { return task_->captions(); });
-}
-
-std::vector<Rule> Dataset::rules_among(const Split& split, std::int64_t index,
-                                       const std::vector<std::string>& choices) const {
-    return call_plugin(label(), "applying its shortcuts",
-                       [&] { return task_->rules_among(split, index, choices); });
-}
-
 std::optional<std::string> Dataset::trained_part(const Split& split, const Dataset& trained) const {
     const Task &own = task_->innermost(), &other = trained.task().innermost();
     if (typeid(own) != typeid(other)) return std::nullopt;
-    return call_plugin(label(), "comparing with its training",
-                       [&] { return task_->trained_part(split, other); });
+    return ask("comparing with its training", &Task::trained_part, split, other);
 }
 
 std::vector<std::string> Dataset::side_checksums() const {
-    auto files = call_plugin(label(), "listing its files", [&] { return task_->side_files(); });
+    auto files = ask("listing its files", &Task::side_files);
     for (std::string& file : files) file = checksum_now(file);
     return files;
-}
-
-void Dataset::each_example(const Split& split, std::int64_t count, const Visit& visit) const {
-    each_of_sample(&Dataset::example, split, count, visit);
-}
-
-void Dataset::each_bare_example(const Split& split, std::int64_t count, const Visit& visit) const {
-    each_of_sample(&Dataset::bare_example, split, count, visit);
-}
-
-void Dataset::each_of_sample(Make make, const Split& split, std::int64_t count,
-                             const Visit& visit) const {
-    count = std::min(count, split.examples);
-    const auto index_at = sample_of(*task_, split, count);
-    for (std::int64_t rank = 0; rank < count; ++rank) {
-        const std::int64_t index = index_at(rank);
-        Example next = (this->*make)(split, index);
-        visit(index, next);
-    }
 }
 
 std::int64_t examples_for(const Split& split, std::int64_t questions) {

@@ -3,16 +3,24 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <vector>
 
 #include "manifest/run_spec.hpp"
-#include "tomnn/task.hpp"
+#include "system/plugin_call.hpp"
+#include "tomnn/questions.hpp"
 
 namespace tomnn::host {
 
 /// A task, with every call into it checked and its plugin named in any failure.
 class Dataset {
+    template <class Method, class... Arguments>
+    auto ask(const char* doing, Method method, const Arguments&... arguments) const {
+        return call_plugin(label(), doing,
+                           [&] { return std::invoke(method, task(), arguments...); });
+    }
+
   public:
     Dataset(const Component& task, std::uint64_t seed,
             std::int64_t data_version = newest_data_version, bool sequences = false);
@@ -30,10 +38,10 @@ class Dataset {
 
     /// With the words of a sample, if the task asks for those.
     Lexicon lexicon() const;
-    std::vector<std::string> test_words() const;
-    Tags facts() const;
-    std::vector<Exhibit> exhibits() const;
-    std::map<std::string, std::string> captions() const;
+    auto test_words() const { return ask("listing its words", &Task::lexicon).test_words; }
+    Tags facts() const { return ask("listing its facts", &Task::facts); }
+    std::vector<Exhibit> exhibits() const { return ask("drawing its exhibits", &Task::exhibits); }
+    auto captions() const { return ask("writing captions", &Task::captions); }
     Example example(const Split& split, std::int64_t index) const;
     /// Perhaps without tags, baselines and rules.
     Example bare_example(const Split& split, std::int64_t index) const;
@@ -42,23 +50,25 @@ class Dataset {
     bool has_scratchpads() const;
     bool reads_files() const { return task_->reads_files(); }
     std::vector<Rule> rules_among(const Split& split, std::int64_t index,
-                                  const std::vector<std::string>& choices) const;
+                                  const std::vector<std::string>& choices) const {
+        return ask("applying its shortcuts", &Task::rules_among, split, index, choices);
+    }
     /// See Task::trained_part. None, too, if `trained` is a task of another class.
     std::optional<std::string> trained_part(const Split& split, const Dataset& trained) const;
     std::vector<std::string> side_checksums() const;
 
-    using Visit = std::function<void(std::int64_t, Example&)>;
-    /// Visits the examples of sample_of(), or all if there are no more than `count`.
-    void each_example(const Split& split, std::int64_t count, const Visit& visit) const;
-    /// The same, for those who read no tags and no baselines.
-    void each_bare_example(const Split& split, std::int64_t count, const Visit& visit) const;
+    /// The indices of sample_of(), or all if there are no more than `count`.
+    auto sample(const Split& split, std::int64_t count) const {
+        count = std::min(count, split.examples);
+        return std::views::iota(std::int64_t{0}, count) |
+               std::views::transform(sample_of(task(), split, count));
+    }
+    auto bare_examples(const Split& split, std::int64_t count) const {
+        return sample(split, count) |
+               std::views::transform(std::bind_front(&Dataset::bare_example, this, split));
+    }
 
   private:
-    using Make = Example (Dataset::*)(const Split&, std::int64_t) const;
-    void each_of_sample(Make make, const Split& split, std::int64_t count,
-                        const Visit& visit) const;
-    static Example checked(Example example, const Split& split, std::int64_t index);
-
     const Plugin* plugin_;
     bool sequences_;
     std::unique_ptr<Settings> settings_;  // a task may keep a reference to them

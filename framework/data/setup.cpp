@@ -1,7 +1,5 @@
 #include "data/setup.hpp"
 
-#include <algorithm>
-
 namespace tomnn::host {
 
 Vocabulary vocabulary_of(const RunSpec& spec, const Dataset& data) {

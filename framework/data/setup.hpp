@@ -2,12 +2,12 @@
 
 // What a run's options make of its data.
 
+#include <boost/core/noncopyable.hpp>
 #include <cstdint>
 #include <vector>
 
 #include "data/dataset.hpp"
 #include "data/packing.hpp"
-#include "data/pass_limits.hpp"
 
 namespace tomnn::host {
 
@@ -15,16 +15,13 @@ namespace tomnn::host {
 struct ModelSize {
     std::int64_t vocabulary = 0;
     std::int64_t positions = 0;
-    std::int64_t arithmetic_version =
-        2;  ///< 1 for weights of folder format 1 or 2, which keep their formulas
+    std::int64_t arithmetic_version = 2;  ///< 1 keeps the formulas of folder formats 1 and 2
 };
 
 /// What a model plugin is given, and what it says of options that it cannot honour.
-struct ModelRequest {
+struct ModelRequest : boost::noncopyable {
     explicit ModelRequest(const ModelSetup& given);
     ModelRequest(const RunSpec& spec, ModelSize size);
-    ModelRequest(const ModelRequest&) = delete;
-    ModelRequest& operator=(const ModelRequest&) = delete;
 
     Settings settings;
     ModelSetup setup;

@@ -19,13 +19,11 @@ std::string training_digest(const Dataset& data) {
     const Split* split = data.find(Role::train);
     if (split == nullptr) return "";
     std::uint64_t digest = split->examples;
-    data.each_bare_example(
-        *split, screened_examples(data, *split),
-        [&](std::int64_t /*index*/, const Example& example) {
-            const std::uint64_t story = Random::scramble(hash_of(single_spaced(example.context)));
-            for (const Question& question : example.questions)
-                digest = Random::scramble(digest + story + hash_of(single_spaced(question.prompt)));
-        });
+    for (const Example& example : data.bare_examples(*split, screened_examples(data, *split))) {
+        const std::uint64_t story = Random::scramble(hash_of(single_spaced(example.context)));
+        for (const Question& question : example.questions)
+            digest = Random::scramble(digest + story + hash_of(single_spaced(question.prompt)));
+    }
     return fmt::format("{:016x}", digest);
 }
 
@@ -40,10 +38,8 @@ std::vector<std::string> training_warnings(const Dataset& data, const ChoiceFilt
     for (const Split* split : {data.find(Role::train), data.find(Role::validation)}) {
         if (split == nullptr) continue;
         UnscorableCounts unscorable(choice_filter);
-        data.each_bare_example(*split, screened_examples(data, *split),
-                               [&](std::int64_t /*index*/, const Example& example) {
-                                   unscorable.add(choice_filter.filter(example));
-                               });
+        for (const Example& example : data.bare_examples(*split, screened_examples(data, *split)))
+            unscorable.add(choice_filter.filter(example));
         if (split->role == Role::validation) {
             for (const std::string& line : unscorable.summaries())
                 warnings.push_back(fmt::format("{}: {}", split->name, line));
@@ -64,9 +60,7 @@ std::vector<std::string> word_warnings(const Dataset& data, const Vocabulary& vo
         UnseenWords unseen(vocabulary, coverage.untrained, intended);
         const std::int64_t examples =
             data.reads_files() ? split.examples : examples_for(split, 256);
-        data.each_bare_example(
-            split, examples,
-            [&](std::int64_t /*index*/, const Example& example) { unseen.add(example); });
+        for (const Example& example : data.bare_examples(split, examples)) unseen.add(example);
         if (unseen.summary().empty()) continue;
         warnings.push_back(fmt::format("{}{}: {}", examples < split.examples ? "a sample of " : "",
                                        split.name, unseen.summary()));

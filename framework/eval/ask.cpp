@@ -13,7 +13,7 @@ namespace tomnn::host {
 Reply ask(const CheckpointRef& saved, const RunSpec& spec, std::string context, std::string prompt,
           std::vector<std::string> choices, const Listener& listener) {
     const RestoredRun model(saved, spec, at::kCPU, listener);
-    const Vocabulary& vocabulary = model.vocabulary_info.vocabulary;
+    const Vocabulary& vocabulary = model.vocab.vocabulary;
     if (vocabulary.is_nfc()) {
         for (std::string* text : {&context, &prompt}) *text = to_nfc(*text);
         for (std::string& choice : choices) choice = to_nfc(choice);
@@ -27,7 +27,7 @@ Reply ask(const CheckpointRef& saved, const RunSpec& spec, std::string context, 
     const Example example{context, {{prompt, "", choices}}};
     const Prediction prediction =
         ModelPredictor(model.network, vocabulary, {64}).predict({&example, 1}).at(0);
-    UnseenWords unseen(vocabulary, model.vocabulary_info.coverage.untrained);
+    UnseenWords unseen(vocabulary, model.vocab.coverage.untrained);
     unseen.add(example);
     Reply reply{{}, !prediction.choice.empty(), {}, unseen.summary()};
     if (vocabulary.sequences()) {

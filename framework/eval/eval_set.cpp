@@ -4,10 +4,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
 #include "data/warnings.hpp"
-#include "tomnn/questions.hpp"
 
 namespace tomnn::host {
 namespace {
@@ -131,11 +128,12 @@ std::string unseen_part(const QuestionFilter& filter, const Split& split, std::i
     };
     const std::int64_t count = examples_for(split, questions);
     std::int64_t unseen = 0;
-    filter.data.each_bare_example(split, count, [&](std::int64_t index, const Example& example) {
+    for (const std::int64_t index : filter.data.sample(split, count)) {
+        const Example example = filter.data.bare_example(split, index);
         const bool seen = is_in_place(index, example) ||
                           filter.leakage->was_trained_on(filter.leakage->keys_of(example).story);
         unseen += seen ? 0 : 1;
-    });
+    }
     return unseen == 0 ? ""
                        : fmt::format("the model never saw {} of its {} stories", unseen, count);
 }
@@ -167,15 +165,14 @@ QuestionFilter::QuestionFilter(const RunSpec& spec, const Dataset& data)
     : spec(spec), data(data), trained_answers(training_answers(data)) {}
 
 QuestionFilter::QuestionFilter(const RunSpec& spec, const Dataset& data,
-                               const StoredVocabulary& vocabulary_info,
-                               const LeakageFilter& leakage)
+                               const StoredVocabulary& vocab, const LeakageFilter& leakage)
     : spec(spec),
       data(data),
-      vocabulary_info(&vocabulary_info),
+      vocab(&vocab),
       leakage(&leakage),
-      choice_filter(vocabulary_info.vocabulary, vocabulary_info.coverage.unoffered),
+      choice_filter(vocab.vocabulary, vocab.coverage.unoffered),
       trained_answers(training_answers(data)),
-      validated(validation_keys(spec, data, vocabulary_info.vocabulary)) {
+      validated(validation_keys(spec, data, vocab.vocabulary)) {
     for (const auto& [name, task] : leakage.trainings()) {
         if (trained_answers.empty() && task != nullptr) trained_answers = training_answers(*task);
     }

@@ -22,15 +22,15 @@ class QuestionFilter {
   public:
     /// For an external model, which reads any text, and of whose training nothing is known.
     QuestionFilter(const RunSpec& spec, const Dataset& data);
-    QuestionFilter(const RunSpec& spec, const Dataset& data,
-                   const StoredVocabulary& vocabulary_info, const LeakageFilter& leakage);
+    QuestionFilter(const RunSpec& spec, const Dataset& data, const StoredVocabulary& vocab,
+                   const LeakageFilter& leakage);
 
     /// One for each question of an example that ChoiceFilter::filter() gave.
     std::vector<Omission> omissions(const Split& split, const Example& example) const;
 
     const RunSpec& spec;
     const Dataset& data;
-    const StoredVocabulary* vocabulary_info = nullptr;
+    const StoredVocabulary* vocab = nullptr;
     const LeakageFilter* leakage = nullptr;
     ChoiceFilter choice_filter;
     AnswerCounts trained_answers;

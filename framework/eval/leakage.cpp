@@ -25,11 +25,11 @@ boost::unordered_flat_set<std::uint64_t> validation_keys(const RunSpec& spec, co
     boost::unordered_flat_set<std::uint64_t> keys;
     const Split* split = data.find(Role::validation);
     if (split == nullptr) return keys;
-    data.each_bare_example(*split, examples_for(*split, spec.train.validation_questions),
-                           [&](std::int64_t /*index*/, const Example& example) {
-                               const QuestionKeys own(vocabulary, example);
-                               keys.insert(own.questions.begin(), own.questions.end());
-                           });
+    for (const Example& example :
+         data.bare_examples(*split, examples_for(*split, spec.train.validation_questions))) {
+        const QuestionKeys own(vocabulary, example);
+        keys.insert(own.questions.begin(), own.questions.end());
+    }
     return keys;
 }
 
@@ -91,19 +91,17 @@ void LeakageFilter::add_stored(const CheckpointRef& saved, const Dataset* candid
         for (CheckpointRef model = saved; visited.insert(fs::canonical(model.run.path)).second;) {
             const RunFolder& run = model.run;
             const RunSpec spec = stored_model_spec(run);
-            const StoredVocabulary vocabulary_info = StoredVocabulary::load(run);
-            const Dataset* task =
-                same_task ? candidate : find_task(run, spec, vocabulary_info.digest);
-            if (task == nullptr && candidate != nullptr && !vocabulary_info.digest.empty() &&
-                training_digest(*candidate) == vocabulary_info.digest)
+            const StoredVocabulary vocab = StoredVocabulary::load(run);
+            const Dataset* task = same_task ? candidate : find_task(run, spec, vocab.digest);
+            if (task == nullptr && candidate != nullptr && !vocab.digest.empty() &&
+                training_digest(*candidate) == vocab.digest)
                 task = candidate;
             trainings_.push_back({run.name(), task});
             loaded = loaded || load(run);
             if (!loaded && task == nullptr) complete_ = false;
             if (!loaded && task != nullptr) {
                 const std::int64_t steps = train_stats(run).value_or(TrainStats()).steps;
-                read(spec, *task, vocabulary_info.earlier_steps,
-                     std::max(steps, model.step.value_or(0)), 0);
+                read(spec, *task, vocab.earlier_steps, std::max(steps, model.step.value_or(0)), 0);
             }
             if (spec.train.start_from.empty()) return;
             model = CheckpointRef(spec.train.start_from);

@@ -1,4 +1,4 @@
-#include "eval/prediction_line.hpp"
+#include "eval/scoring.hpp"
 
 #include <fmt/format.h>
 

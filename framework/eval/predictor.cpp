@@ -3,13 +3,11 @@
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
 
-#include <array>
 #include <cmath>
 #include <numeric>
 
 #include "eval/argmax.hpp"
 #include "eval/taps.hpp"
-#include "system/plugin_call.hpp"
 
 namespace tomnn::host {
 namespace {
@@ -93,16 +91,6 @@ void ModelPredictor::each_batch(const LoadedModel& network, std::span<const Exam
     network.model().eval();
     divide(examples, use);
     network.model().train();
-}
-
-nn::Batch ModelPredictor::pack(std::span<const Example> examples) {
-    return batcher_
-        .make(std::ssize(examples),
-              [&](std::int64_t begin, std::int64_t end, Packer& packer, Rows& rows) {
-                  for (const Example& example : examples.subspan(begin, end - begin))
-                      packer.add(example.context, example.questions, rows);
-              })
-        .batch;
 }
 
 Prediction ModelPredictor::prediction_for(const Question& question, const std::int64_t* ids,

@@ -36,7 +36,7 @@ class ModelPredictor : public Predictor {
     void divide(std::span<const Example> examples, const UseBatch& use) const;
     void count_tokens(const Example& example, RowSizes& rows) const;
     std::vector<Prediction> answer(std::span<const Example> examples, const Forward& forward);
-    nn::Batch pack(std::span<const Example> examples);
+    nn::Batch pack(std::span<const Example> examples) { return batcher_.make(examples).batch; }
     nn::Stack& open_model() const;
     std::vector<Prediction> answer_in_tokens(std::span<const Example> examples,
                                              const Forward& forward);

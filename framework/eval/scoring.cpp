@@ -3,12 +3,6 @@
 #include <ATen/Parallel.h>
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "eval/prediction_line.hpp"
-#include "system/plugin_call.hpp"
-#include "tomnn/questions.hpp"
-
 namespace tomnn::host {
 namespace {
 
@@ -20,7 +14,7 @@ class Scorer : public Evaluation {
           spec_(eval_set_.filter.spec),
           data_(eval_set_.filter.data),
           choice_filter_(eval_set_.filter.choice_filter),
-          vocabulary_info_(eval_set_.filter.vocabulary_info),
+          vocab_(eval_set_.filter.vocab),
           predictor_(predictor),
           folder_(folder),
           listener_(std::move(listener)) {
@@ -70,9 +64,8 @@ class Scorer : public Evaluation {
 
     Results run() {
         const UnseenWords none_yet =
-            vocabulary_info_ != nullptr
-                ? UnseenWords(vocabulary_info_->vocabulary, vocabulary_info_->coverage.untrained,
-                              data_.test_words())
+            vocab_ != nullptr
+                ? UnseenWords(vocab_->vocabulary, vocab_->coverage.untrained, data_.test_words())
                 : UnseenWords();
         for (const EvalSplit& split : eval_set_.splits) save_answers(split, none_yet);
         finish();
@@ -185,7 +178,6 @@ class Scorer : public Evaluation {
         std::string lines;
         answer(eval_set, [&](const Answered& answered) {
             const Observation& seen = answered.seen;
-
             ++scored;
             out_of_room += seen.prediction.out_of_room ? 1 : 0;
             append_prediction(lines, answered.number, seen);
@@ -268,7 +260,7 @@ class Scorer : public Evaluation {
     const RunSpec& spec_;
     const Dataset& data_;
     const ChoiceFilter& choice_filter_;
-    const StoredVocabulary* vocabulary_info_;
+    const StoredVocabulary* vocab_;
     Predictor& predictor_;
     const RunFolder* folder_;
     Listener listener_;

@@ -1,6 +1,5 @@
 #include "eval/sequences.hpp"
 
-#include <algorithm>
 #include <numeric>
 #include <set>
 

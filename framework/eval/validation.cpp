@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "tomnn/questions.hpp"
-
 namespace tomnn::host {
 namespace {
 
@@ -49,12 +47,11 @@ std::int64_t count_validation_questions(const RunSpec& spec, const Dataset& data
     const Split* split = data.find(Role::validation);
     if (split == nullptr) return 0;
     std::int64_t count = 0;
-    data.each_bare_example(
-        *split, examples_for(*split, spec.train.validation_questions),
-        [&](std::int64_t /*index*/, const Example& example) {
-            for (const Question& question : choice_filter.filter(example).questions)
-                count += counts_in_validation(spec, choice_filter, question) ? 1 : 0;
-        });
+    for (const Example& example :
+         data.bare_examples(*split, examples_for(*split, spec.train.validation_questions))) {
+        for (const Question& question : choice_filter.filter(example).questions)
+            count += counts_in_validation(spec, choice_filter, question) ? 1 : 0;
+    }
     return count;
 }
 

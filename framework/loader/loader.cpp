@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <boost/dll/shared_library.hpp>
 #include <cstring>
-#include <map>
 #include <set>
 
 #include "system/plugin_call.hpp"
@@ -52,7 +51,6 @@ const detail::EntryPoint& checked_entry_point(const fs::path& file) {
                "TOMNN_TASK, TOMNN_MODEL or TOMNN_EVALUATOR");
     }
     const auto* offer = library.get<const detail::EntryPoint*()>("tomnn_plugin")();
-    if (offer == nullptr) refuse(file, "gave nothing from its entry point");
     if (offer->plugin_abi != detail::plugin_abi) {
         refuse(file, fmt::format("was built for plugin ABI {}, and this host has {}; rebuild it "
                                  "against this tomnn",
@@ -76,10 +74,6 @@ const detail::EntryPoint& checked_entry_point(const fs::path& file) {
 
 Plugin open_plugin(const fs::path& file) {
     const detail::EntryPoint& offer = checked_entry_point(file);
-    if (offer.kind == nullptr || offer.name == nullptr || offer.summary == nullptr ||
-        offer.release == nullptr) {
-        refuse(file, "gave an incomplete entry point");
-    }
     Plugin plugin{offer.name,
                   offer.kind,
                   offer.summary,
@@ -93,13 +87,6 @@ Plugin open_plugin(const fs::path& file) {
         if (offer.libtorch_major != 0) plugin.build += " and LibTorch " + libtorch_release();
     }
     const auto& makes = *plugin.factories;
-    const bool complete =
-        (plugin.kind == "task" && makes.task != nullptr) ||
-        (plugin.kind == "evaluator" && makes.evaluator != nullptr) ||
-        (plugin.kind == "model" && makes.model != nullptr && makes.model_cost != nullptr);
-    if (!complete || makes.options == nullptr) {
-        refuse(file, "does not make a task, a model or an evaluator");
-    }
     plugin.options = makes.options();
     std::set<std::string> names{"plugin", "plugin_build"};
     for (const Option& option : plugin.options) {
@@ -165,8 +152,8 @@ std::vector<std::string> files_named(const std::string& name,
 
 std::vector<fs::path> plugin_folders(const std::vector<std::string>& extra) {
     std::vector<fs::path> folders(extra.begin(), extra.end());
-    const char* variable = std::getenv("TOMNN_PLUGIN_PATH");
-    for (const std::string_view folder : split_text(variable != nullptr ? variable : "", ':')) {
+    for (const std::string_view folder :
+         split_text(environment_variable("TOMNN_PLUGIN_PATH"), ':')) {
         if (!folder.empty()) folders.push_back(fs::absolute(folder));
     }
     folders.push_back(library_folder() / "plugins");
@@ -178,13 +165,9 @@ const Plugin& load_plugin(const fs::path& file) {
     static auto& loaded = *new std::map<fs::path, Plugin>;
     const fs::path path = fs::absolute(file).lexically_normal();
     if (const auto found = loaded.find(path); found != loaded.end()) return found->second;
-    const std::string label = "plugin " + path.string();
-    const PluginCall plugin_call(label, "being loaded", 2);
-    try {
-        return loaded.emplace(path, open_plugin(path)).first->second;
-    } catch (...) {
-        plugin_call.rethrow();
-    }
+    Plugin plugin = call_plugin(
+        "plugin " + path.string(), "being loaded", [&] { return open_plugin(path); }, 2);
+    return loaded.emplace(path, std::move(plugin)).first->second;
 }
 
 bool is_plugin_path(const std::string& reference) {

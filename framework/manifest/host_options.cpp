@@ -9,209 +9,147 @@
 namespace tomnn::host {
 namespace {
 
-/// An option, and the member that takes its value.
-template <class Table>
-struct Field {
-    std::variant<bool Table::*, std::int64_t Table::*, double Table::*, std::string Table::*,
-                 std::vector<std::string> Table::*>
-        member;
-    Option option;
-};
-template <class Table>
-using Fields = std::vector<Field<Table>>;
+/// Lists the options of a table. If it is `given` their values, it puts each into its member.
+struct Declarations {
+    const Settings* given = nullptr;
+    Options options = {};
 
-const Fields<TopOptions>& top_fields() {
-    using T = TopOptions;
-    static const Fields<T> fields{
-        {&T::name,
-         Option::text("name", "",
-                      "Names the report and the default output folder; \"\" for the file's name.")},
-        {&T::seed, Option::integer("seed", 0,
-                                   "Seeds the data, the initial weights and the order of training.")
-                       .range(0, 1e15)},
-        {&T::plugin_path,
-         Option::paths(
-             "plugin_path",
-             "Folders with plugins, searched with TOMNN_PLUGIN_PATH and the built-in one.")},
-        {&T::variant, Option::text("variant", "",
-                                   "Runs only this one of the [variants], or a list of them. A run "
-                                   "records its own here.")},
-        {&T::stage,
-         Option::integer("stage", 0,
-                         "The number of the run's stage, from 1. tomnn sets it from [[stages]].")
-             .range(0, 1e4)},
-    };
-    return fields;
-}
-
-const Fields<VocabularyOptions>& vocabulary_fields() {
-    using T = VocabularyOptions;
-    static const Fields<T> fields{
-        {&T::phrases,
-         Option::flag("phrases", true,
-                      "Read a task's fixed phrases as single tokens, not word by word.")},
-        {&T::size,
-         Option::integer("size", 0, "Fill the vocabulary up to this size with unused tokens.")
-             .range(0, 1 << 22)},
-        {&T::answers,
-         Option::text("answers", "token", "An answer is one token, or its tokens and an end mark.")
-             .one_of({"token", "sequence"})},
-    };
-    return fields;
-}
-
-const Fields<TrainOptions>& train_fields() {
-    using T = TrainOptions;
-    static const Fields<T> fields{
-        {&T::steps, Option::integer("steps", 1000, "Optimiser steps; 0 leaves the model untrained.")
-                        .range(0, 1e9)},
-        {&T::epochs,
-         Option::number("epochs", 0, "Passes over the training split, in place of steps.")
-             .range(0, 1e6)},
-        {&T::batch_size, Option::integer("batch_size", 128,
-                                         "Questions in a step, over all micro-batches and ranks.")
-                             .range(1, 1 << 20)},
-        {&T::accumulation,
-         Option::integer("accumulation", 1,
-                         "Micro-batches that each rank divides a step into, to save memory.")
-             .range(1, 1 << 20)},
-        {&T::learning_rate,
-         Option::number("learning_rate", 1e-3,
-                        "The peak learning rate, which is reached at the end of the warm-up.")
-             .range(0, 1e30)},
-        {&T::warmup_steps,
-         Option::integer("warmup_steps", 50, "Steps of linear warm-up, before the cosine decay.")
-             .range(0, 1e9)},
-        {&T::decay_to,
-         Option::number("decay_to", 0,
-                        "The learning rate at the last step, as a fraction of the peak.")
-             .range(0, 1)},
-        {&T::weight_decay,
-         Option::number("weight_decay", 0.01, "AdamW's weight decay. It applies to matrices only.")
-             .range(0, 100)},
-        {&T::beta1, Option::number("beta1", 0.9, "AdamW's decay rate for the mean of the gradient.")
-                        .range(0, 0.999999)},
-        {&T::beta2, Option::number("beta2", 0.999, "AdamW's decay rate for the squared gradient.")
-                        .range(0, 0.999999)},
-        {&T::epsilon,
-         Option::number("epsilon", 1e-8, "What AdamW adds to its denominator.").range(1e-30, 1)},
-        {&T::clip_norm,
-         Option::number("clip_norm", 1, "Largest norm of the gradient; 0 for no clipping.")
-             .range(0, 1e30)},
-        {&T::loss, Option::text("loss", "answer", "Predict the answer alone, or every token.")
-                       .one_of({"answer", "all"})},
-        {&T::shuffle_labels,
-         Option::flag("shuffle_labels", false,
-                      "A control: train on a random choice in place of each answer.")},
-        {&T::validate_every,
-         Option::integer("validate_every", 100, "Steps between validations; 0 for the end only.")
-             .range(0, 1e9)},
-        {&T::validation_questions,
-         Option::integer("validation_questions", 2048,
-                         "How many validation questions each validation asks.")
-             .range(1, 1e7)},
-        {&T::stop_at_accuracy,
-         Option::number("stop_at_accuracy", 0,
-                        "Stop training once the validation accuracy reaches this; 0 for never.")
-             .range(0, 1)},
-        {&T::log_every,
-         Option::integer("log_every", 10, "Steps that each line of metrics.jsonl averages.")
-             .range(1, 1e9)},
-        {&T::checkpoint_every,
-         Option::integer("checkpoint_every", 500,
-                         "Steps between checkpoints; 0 for only on a signal and at the end.")
-             .range(0, 1e9)},
-        {&T::keep_every,
-         Option::integer("keep_every", 0,
-                         "Steps between checkpoints that are kept for good; 0 for none.")
-             .range(0, 1e9)},
-        {&T::start_from,
-         Option::path(
-             "start_from",
-             "A run's folder, or a checkpoint in it, whose weights training starts from.")},
-        {&T::device, Option::text("device", "auto", "auto takes a GPU if there is one.")
-                         .one_of({"auto", "cpu", "cuda"})},
-        {&T::precision,
-         Option::text("precision", "auto",
-                      "The precision of matrix products in training. auto takes bf16 if the device "
-                      "has it, but on a CPU only for layers of width 128 or more.")
-             .one_of({"auto", "fp32", "bf16"})},
-        {&T::activation_checkpointing,
-         Option::flag("activation_checkpointing", false,
-                      "Recompute each layer in the backward pass, to save memory.")},
-        {&T::deterministic,
-         Option::flag(
-             "deterministic", false,
-             "Make a GPU give the same bytes each time, as a CPU does, at some cost in speed.")},
-    };
-    return fields;
-}
-
-const Fields<EvaluationOptions>& evaluation_fields() {
-    using T = EvaluationOptions;
-    static const Fields<T> fields{
-        {&T::splits,
-         Option::texts("splits", {},
-                       "Splits to score; empty for all but the training and validation splits.")},
-        {&T::questions,
-         Option::integer(
-             "questions", 8192,
-             "Score at most this many questions of each split, in whole examples; 0 for all.")
-             .range(0, 1e15)},
-        {&T::batch_size,
-         Option::integer("batch_size", 512, "At most this many questions in one forward pass.")
-             .range(1, 1 << 20)},
-        {&T::batch_tokens,
-         Option::integer("batch_tokens", 32768, "At most this many tokens in one forward pass.")
-             .range(1, 100'000'000)},
-        {&T::mastery,
-         Option::number("mastery", 0.99,
-                        "A run with this validation accuracy has mastered its training.")
-             .range(0, 1)},
-        {&T::every,
-         Option::integer("every", 0,
-                         "Steps between evaluations during training, for history.csv; 0 for none.")
-             .range(0, 1e9)},
-        {&T::history_questions, Option::integer("history_questions", 512,
-                                                "Questions of each split in an evaluation during "
-                                                "training; 0 for as many as at the end.")
-                                    .range(0, 1e15)},
-    };
-    return fields;
-}
-
-template <class Table>
-Options options_of(const Fields<Table>& fields) {
-    Options options;
-    for (const Field<Table>& field : fields) options.push_back(field.option);
-    return options;
-}
-
-template <class Table>
-void fill(Table& table, const Fields<Table>& fields, const Settings& given) {
-    table.given = given;
-    for (const Field<Table>& field : fields) {
-        const Value& value = given.entries().at(field.option.name).value;
-        std::visit([&]<class Type>(Type Table::* member) { table.*member = std::get<Type>(value); },
-                   field.member);
+    template <class Type>
+    Option& operator()(Type& member, const char* name, std::type_identity_t<Type> value,
+                       const char* help) {
+        if (given != nullptr) member = std::get<Type>(given->entries().at(name).value);
+        return options.emplace_back(Option{name, std::move(value), help});
     }
+    template <class Type>
+    void operator()(Type& member, const char* name, std::type_identity_t<Type> value,
+                    std::pair<double, double> range, const char* help) {
+        Option& option = (*this)(member, name, value, help);
+        option = option.range(range.first, range.second);
+    }
+};
+
+void declare(TopOptions& table, Declarations& option) {
+    option(table.name, "name", "",
+           "Names the report and the default output folder; \"\" for the file's name.");
+    option(table.seed, "seed", 0, {0, 1e15},
+           "Seeds the data, the initial weights and the order of training.");
+    option(table.plugin_path, "plugin_path", {},
+           "Folders with plugins, searched with TOMNN_PLUGIN_PATH and the built-in one.")
+        .is_path = true;
+    option(table.variant, "variant", "",
+           "Runs only this one of the [variants], or a list of them. A run records its own here.");
+    option(table.stage, "stage", 0, {0, 1e4},
+           "The number of the run's stage, from 1. tomnn sets it from [[stages]].");
+}
+
+void declare(VocabularyOptions& table, Declarations& option) {
+    option(table.phrases, "phrases", true,
+           "Read a task's fixed phrases as single tokens, not word by word.");
+    option(table.size, "size", 0, {0, 1 << 22},
+           "Fill the vocabulary up to this size with unused tokens.");
+    option(table.answers, "answers", "token",
+           "An answer is one token, or its tokens and an end mark.")
+        .choices = {"token", "sequence"};
+}
+
+void declare(TrainOptions& table, Declarations& option) {
+    option(table.steps, "steps", 1000, {0, 1e9}, "Optimiser steps; 0 leaves the model untrained.");
+    option(table.epochs, "epochs", 0, {0, 1e6},
+           "Passes over the training split, in place of steps.");
+    option(table.batch_size, "batch_size", 128, {1, 1 << 20},
+           "Questions in a step, over all micro-batches and ranks.");
+    option(table.accumulation, "accumulation", 1, {1, 1 << 20},
+           "Micro-batches that each rank divides a step into, to save memory.");
+    option(table.learning_rate, "learning_rate", 1e-3, {0, 1e30},
+           "The peak learning rate, which is reached at the end of the warm-up.");
+    option(table.warmup_steps, "warmup_steps", 50, {0, 1e9},
+           "Steps of linear warm-up, before the cosine decay.");
+    option(table.decay_to, "decay_to", 0, {0, 1},
+           "The learning rate at the last step, as a fraction of the peak.");
+    option(table.weight_decay, "weight_decay", 0.01, {0, 100},
+           "AdamW's weight decay. It applies to matrices only.");
+    option(table.beta1, "beta1", 0.9, {0, 0.999999},
+           "AdamW's decay rate for the mean of the gradient.");
+    option(table.beta2, "beta2", 0.999, {0, 0.999999},
+           "AdamW's decay rate for the squared gradient.");
+    option(table.epsilon, "epsilon", 1e-8, {1e-30, 1}, "What AdamW adds to its denominator.");
+    option(table.clip_norm, "clip_norm", 1, {0, 1e30},
+           "Largest norm of the gradient; 0 for no clipping.");
+    option(table.loss, "loss", "answer", "Predict the answer alone, or every token.").choices = {
+        "answer", "all"};
+    option(table.shuffle_labels, "shuffle_labels", false,
+           "A control: train on a random choice in place of each answer.");
+    option(table.validate_every, "validate_every", 100, {0, 1e9},
+           "Steps between validations; 0 for the end only.");
+    option(table.validation_questions, "validation_questions", 2048, {1, 1e7},
+           "How many validation questions each validation asks.");
+    option(table.stop_at_accuracy, "stop_at_accuracy", 0, {0, 1},
+           "Stop training once the validation accuracy reaches this; 0 for never.");
+    option(table.log_every, "log_every", 10, {1, 1e9},
+           "Steps that each line of metrics.jsonl averages.");
+    option(table.checkpoint_every, "checkpoint_every", 500, {0, 1e9},
+           "Steps between checkpoints; 0 for only on a signal and at the end.");
+    option(table.keep_every, "keep_every", 0, {0, 1e9},
+           "Steps between checkpoints that are kept for good; 0 for none.");
+    option(table.start_from, "start_from", {},
+           "A run's folder, or a checkpoint in it, whose weights training starts from.")
+        .is_path = true;
+    option(table.device, "device", "auto", "auto takes a GPU if there is one.").choices = {
+        "auto", "cpu", "cuda"};
+    option(table.precision, "precision", "auto",
+           "The precision of matrix products in training. auto takes bf16 if the device has it, "
+           "but on a CPU only for layers of width 128 or more.")
+        .choices = {"auto", "fp32", "bf16"};
+    option(table.activation_checkpointing, "activation_checkpointing", false,
+           "Recompute each layer in the backward pass, to save memory.");
+    option(table.deterministic, "deterministic", false,
+           "Make a GPU give the same bytes each time, as a CPU does, at some cost in speed.");
+}
+
+void declare(EvaluationOptions& table, Declarations& option) {
+    option(table.splits, "splits", {},
+           "Splits to score; empty for all but the training and validation splits.");
+    option(table.questions, "questions", 8192, {0, 1e15},
+           "Score at most this many questions of each split, in whole examples; 0 for all.");
+    option(table.batch_size, "batch_size", 512, {1, 1 << 20},
+           "At most this many questions in one forward pass.");
+    option(table.batch_tokens, "batch_tokens", 32768, {1, 100'000'000},
+           "At most this many tokens in one forward pass.");
+    option(table.mastery, "mastery", 0.99, {0, 1},
+           "A run with this validation accuracy has mastered its training.");
+    option(table.every, "every", 0, {0, 1e9},
+           "Steps between evaluations during training, for history.csv; 0 for none.");
+    option(
+        table.history_questions, "history_questions", 512, {0, 1e15},
+        "Questions of each split in an evaluation during training; 0 for as many as at the end.");
+}
+
+template <class Table>
+Options options_of(Table table) {
+    Declarations all;
+    declare(table, all);
+    return all.options;
 }
 
 }  // namespace
 
 void HostOptions::adopt(const Settings& table) {
-    if (table.table().empty()) fill(top, top_fields(), table);
-    if (table.table() == "vocabulary") fill(vocabulary, vocabulary_fields(), table);
-    if (table.table() == "train") fill(train, train_fields(), table);
-    if (table.table() == "evaluation") fill(evaluation, evaluation_fields(), table);
+    const auto fill = [&](auto& own) {
+        Declarations all{&(own.given = table)};
+        declare(own, all);
+    };
+    if (table.table().empty()) fill(top);
+    if (table.table() == "vocabulary") fill(vocabulary);
+    if (table.table() == "train") fill(train);
+    if (table.table() == "evaluation") fill(evaluation);
 }
 
 const std::vector<std::pair<std::string, Options>>& host_tables() {
     static const std::vector<std::pair<std::string, Options>> tables{
-        {"", options_of(top_fields())},
-        {"vocabulary", options_of(vocabulary_fields())},
-        {"train", options_of(train_fields())},
-        {"evaluation", options_of(evaluation_fields())}};
+        {"", options_of(TopOptions())},
+        {"vocabulary", options_of(VocabularyOptions())},
+        {"train", options_of(TrainOptions())},
+        {"evaluation", options_of(EvaluationOptions())}};
     return tables;
 }
 

@@ -1,10 +1,9 @@
-#include "manifest/layers.hpp"
+#include "manifest/manifest.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <span>
 
 #include "manifest/values.hpp"
 #include "tomnn/error.hpp"

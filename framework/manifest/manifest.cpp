@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <set>
 
-#include "manifest/layers.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/text.hpp"
 
@@ -59,8 +58,7 @@ class LayerReader {
             keep_as_typed(layer);
         } catch (const InputError&) {
             if (!is_bare) throw;
-            layer = parse_layer(fmt::format("{} = {}", key, to_toml(value)), source,
-                                false);  // a bare word
+            layer = parse_layer(fmt::format("{} = {}", key, to_toml(value)), source, false);
         }
         layers.push_back({std::move(layer), fs::current_path()});
     }

@@ -61,6 +61,15 @@ struct Manifest {
     std::vector<Manifest> variants = {};
 };
 
+struct PlacedLayer {
+    Layer layer;
+    std::filesystem::path folder;  ///< that its paths start from
+};
+
+/// Later layers win. A variant is its own layer with some keys changed, so later layers win over it
+/// too. The key `variant` chooses among the variants.
+Manifest merge_layers(const std::filesystem::path& file, const std::vector<PlacedLayer>& layers);
+
 /// The texts in a value: itself, those of its list, or none.
 std::vector<std::string> texts_in(const Value& value);
 /// A value of a Description, read back.

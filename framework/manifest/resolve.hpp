@@ -3,8 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "manifest/manifest.hpp"
-#include "manifest/run_resolver.hpp"
+#include "manifest/run_spec.hpp"
 
 namespace tomnn::host {
 
@@ -18,11 +17,32 @@ struct Sweep {
 
 /// Loads the plugins and checks every key of every run against their declarations.
 Sweep resolve(const Manifest& manifest);
-/// The same for an outside `model`. What the manifest says of a model and its training is passed
+/// The same for an external `model`. What the manifest says of a model and its training is passed
 /// over.
 Sweep resolve(Manifest manifest, const Component& model);
 
 /// For uses that need the task alone, so that the manifest may have no model.
 RunSpec resolve_first_task(const Manifest& manifest);
+
+// From the keys of one run to its checked RunSpec.
+
+/// Plugins that other runs of the manifest have, by the key that names them. An option that only
+/// those have is left out of this run with a warning, where any other unknown key is an error.
+struct OtherPlugins {
+    Axis swept = {}, of_variants = {};
+};
+
+/// `manifest` has the keys of one run: its sweep and its stages are not read. `model` is null for
+/// the manifest's own.
+RunSpec resolve_run(const Manifest& manifest, const OtherPlugins& others, const Component* model);
+
+/// The host's tables and the model. The task and the evaluators are left empty.
+RunSpec resolve_model(const Manifest& manifest);
+
+/// The task alone.
+Component resolve_task(const Manifest& manifest);
+
+/// The settings of `plugin` alone, from KEY=VALUE overrides with bare option names.
+Settings plugin_settings(const Plugin& plugin, const std::vector<std::string>& overrides);
 
 }  // namespace tomnn::host

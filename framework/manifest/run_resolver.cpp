@@ -1,11 +1,10 @@
-#include "manifest/run_resolver.hpp"
+#include "manifest/resolve.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
-#include "manifest/host_options.hpp"
 #include "manifest/values.hpp"
 
 namespace tomnn::host {
@@ -14,12 +13,12 @@ namespace {
 /// Takes the keys of one run table by table. Whatever is left at the end is unknown.
 class Resolver {
   public:
-    Resolver(Keys keys, std::multimap<std::string, Entry> replaced, std::string file,
-             OtherPlugins others = {})
-        : keys_(std::move(keys)),
-          replaced_(std::move(replaced)),
+    explicit Resolver(const Manifest& manifest) : keys_(manifest.keys), file_(manifest.file) {}
+    Resolver(const Manifest& manifest, OtherPlugins others)
+        : keys_(manifest.keys),
+          replaced_(manifest.replaced_plugins),
           others_(std::move(others)),
-          file_(std::move(file)) {}
+          file_(manifest.file) {}
 
     Component task_alone() {
         folders_ = plugin_folders(take("", host_tables()[0].second, file_).texts("plugin_path"));
@@ -127,8 +126,7 @@ class Resolver {
     }
 
     [[noreturn]] void reject_missing(const std::string& table, const std::string& key) const {
-        for (const auto& [other, entry] :
-             keys_) {  // a misspelt "plugin" or table is the usual cause
+        for (const auto& [other, entry] : keys_) {  // the usual cause is a misspelt name
             const bool near = other == table || other.starts_with(table + ".pl") ||
                               (other.ends_with(".plugin") && !other.starts_with("evaluators.") &&
                                other != "task.plugin" && other != "model.plugin");
@@ -211,20 +209,15 @@ class Resolver {
 }  // namespace
 
 RunSpec resolve_run(const Manifest& manifest, const OtherPlugins& others, const Component* model) {
-    return Resolver(manifest.keys, manifest.replaced_plugins, manifest.file.string(), others)
-        .run(model);
+    return Resolver(manifest, others).run(model);
 }
 
-RunSpec resolve_model(const Manifest& manifest) {
-    return Resolver(manifest.keys, {}, manifest.file.string()).without_task();
-}
+RunSpec resolve_model(const Manifest& manifest) { return Resolver(manifest).without_task(); }
 
-Component resolve_task(const Manifest& manifest) {
-    return Resolver(manifest.keys, {}, manifest.file.string()).task_alone();
-}
+Component resolve_task(const Manifest& manifest) { return Resolver(manifest).task_alone(); }
 
 Settings plugin_settings(const Plugin& plugin, const std::vector<std::string>& overrides) {
-    Resolver resolver(load_manifest("/dev/null", overrides).keys, {}, plugin.name);
+    Resolver resolver(load_manifest("/dev/null", overrides));
     Settings settings = resolver.take("", plugin.options, plugin.name);
     resolver.reject_rest();
     return settings;

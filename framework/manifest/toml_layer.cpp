@@ -41,6 +41,9 @@ struct Source {
     [[noreturn]] void fail(std::int64_t line, std::string_view problem) const {
         throw InputError(fmt::format("{}: {}", at(line), problem));
     }
+    [[noreturn]] void fail(const toml::node& node, std::string_view problem) const {
+        fail(node.source().begin.line, problem);
+    }
 };
 
 /// Refuses depth, which toml++ follows down the stack without limit. It also explains what word
@@ -131,8 +134,7 @@ struct Flattener {
             const std::string key = prefix + std::string(name.str());
             if (key.size() > max_key_bytes) {
                 source.fail(
-                    node.source().begin.line,
-                    fmt::format("a key is longer than the limit of {} bytes", max_key_bytes));
+                    node, fmt::format("a key is longer than the limit of {} bytes", max_key_bytes));
             }
             if (node.is_table() && !node.as_table()->empty()) {
                 walk(*node.as_table(), key + ".", leaf);
@@ -144,14 +146,13 @@ struct Flattener {
 
     void add(const std::string& key, const toml::node& node) {
         if (!layer.keys.emplace(key, entry_of(node)).second) {
-            source.fail(node.source().begin.line, key + " is set twice; remove one");
+            source.fail(node, key + " is set twice; remove one");
         }
     }
 
     void add_evaluators(const toml::node& node) {
         if (!node.is_array()) {
-            source.fail(node.source().begin.line,
-                        "evaluators must be a list; start each with [[evaluators]]");
+            source.fail(node, "evaluators must be a list; start each with [[evaluators]]");
         }
         layer.replaces_evaluators = true;
         int number = 0;
@@ -169,27 +170,25 @@ struct Flattener {
     void add_sweep(const toml::node& node) {
         const toml::array* axes = node.as_array();
         if (axes == nullptr || !std::ranges::all_of(*axes, &toml::node::is_table)) {
-            source.fail(node.source().begin.line,
-                        "sweep must be a list of tables; start each axis with [[sweep]]");
+            source.fail(node, "sweep must be a list of tables; start each axis with [[sweep]]");
         }
         layer.sweep.emplace();
         for (const toml::node& table : *axes) {
             Axis& axis = layer.sweep->emplace_back();
             walk(*table.as_table(), "", [&](const std::string& key, const toml::node& values) {
-                const auto line = values.source().begin.line;
                 if (!values.is_array() || values.as_array()->empty()) {
                     source.fail(
-                        line,
+                        values,
                         fmt::format("the sweep of {} needs a list of values, such as [1, 2]", key));
                 }
-                if (axis.contains(key)) source.fail(line, key + " is swept twice; remove one");
+                if (axis.contains(key)) source.fail(values, key + " is swept twice; remove one");
                 const std::size_t size = values.as_array()->size();
                 if (!axis.empty() && axis.begin()->second.size() != size) {
-                    source.fail(line, fmt::format("{} has {} values and {} has {}. Keys of one "
-                                                  "[[sweep]] move together: give them as "
-                                                  "many, or cross them in a [[sweep]] each",
-                                                  key, size, axis.begin()->first,
-                                                  axis.begin()->second.size()));
+                    source.fail(values, fmt::format("{} has {} values and {} has {}. Keys of one "
+                                                    "[[sweep]] move together: give them as "
+                                                    "many, or cross them in a [[sweep]] each",
+                                                    key, size, axis.begin()->first,
+                                                    axis.begin()->second.size()));
                 }
                 for (const toml::node& value : *values.as_array()) {
                     axis[key].push_back(entry_of(value));
@@ -201,8 +200,7 @@ struct Flattener {
     void add_stages(const toml::node& node) {
         const toml::array* stages = node.as_array();
         if (stages == nullptr || !std::ranges::all_of(*stages, &toml::node::is_table)) {
-            source.fail(node.source().begin.line,
-                        "stages must be a list of tables; start each with [[stages]]");
+            source.fail(node, "stages must be a list of tables; start each with [[stages]]");
         }
         layer.stages.emplace();
         for (const toml::node& table : *stages) {
@@ -219,15 +217,14 @@ struct Flattener {
             if (key == "sweep") return add_sweep(node);
             if (key == "stages") return add_stages(node);
             if (key == "evaluators") return add_evaluators(node);
-            const auto line = node.source().begin.line;
             const std::string name = key.substr(0, key.find('.'));
             if (name == "sweep" || name == "stages" || key == "evaluators.plugin")
                 source.fail(
-                    line, fmt::format("{0} is a list of tables; write [[{0}]] with double brackets",
+                    node, fmt::format("{0} is a list of tables; write [[{0}]] with double brackets",
                                       name));
             if (name == "variants")
                 source.fail(
-                    line,
+                    node,
                     "variants cannot stand here; start each at the top level, as [variants.NAME]");
             add(key, node);
         });
@@ -236,8 +233,7 @@ struct Flattener {
     void add_variants(const toml::node& node) {
         const auto need_table = [&](const toml::node& part) {
             if (!part.is_table())
-                source.fail(part.source().begin.line,
-                            "each variant is a named table; start it with [variants.NAME]");
+                source.fail(part, "each variant is a named table; start it with [variants.NAME]");
         };
         need_table(node);
         layer.drops_variants = node.as_table()->empty();

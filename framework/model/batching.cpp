@@ -3,7 +3,6 @@
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
 
-#include <algorithm>
 #include <array>
 #include <numeric>
 
@@ -67,6 +66,13 @@ Batcher::Batcher(const Vocabulary& vocabulary, Layout layout, bool padded, c10::
     : parts_(at::get_num_threads(), Part{{vocabulary, layout}, {}}),
       padded_(padded),
       device_(device) {}
+
+LabelledBatch Batcher::make(std::span<const Example> examples) {
+    return make(std::ssize(examples), [&](auto begin, auto end, Packer& packer, Rows& rows) {
+        for (const Example& example : examples.subspan(begin, end - begin))
+            packer.add(example.context, example.questions, rows);
+    });
+}
 
 LabelledBatch Batcher::make(std::int64_t items, const Fill& fill) {
     const std::int64_t count = std::ssize(parts_);

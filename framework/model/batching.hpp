@@ -24,6 +24,8 @@ class Batcher {
     /// One copy takes the batch to a GPU. It is queued, not awaited, so the next batch is packed
     /// while the device works.
     LabelledBatch make(std::int64_t items, const Fill& fill);
+    /// Of questions to be answered.
+    LabelledBatch make(std::span<const Example> examples);
 
   private:
     struct Part {

@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "model/hardware.hpp"
+#include "system/files.hpp"
 #include "system/gpus.hpp"
 
 namespace tomnn::host {
@@ -21,8 +22,7 @@ c10::Device device_for(const TrainOptions& train, int slot) {
     }
     context.setDeterministicAlgorithms(train.deterministic, /*warn_only=*/false);
     // cuDNN's attention builds a plan for each new shape, and batches differ in theirs.
-    const char* cudnn = std::getenv("TOMNN_CUDNN_ATTENTION");
-    context.setSDPUseCuDNN(cudnn != nullptr && std::string_view(cudnn) == "1");
+    context.setSDPUseCuDNN(environment_variable("TOMNN_CUDNN_ATTENTION") == "1");
     context.setAllowTF32CuDNN(false);  // or its recurrences and convolutions would not be fp32
 
     const int count = gpus_for(train);

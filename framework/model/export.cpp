@@ -85,11 +85,10 @@ void export_run(const CheckpointRef& saved, const RunSpec& spec, const fs::path&
         }
     }
 
-    Json config{
-        {"tomnn_run", saved.run.name()}, {"vocab_size", trained.vocabulary_info.size.vocabulary},
-        {"torch_dtype", "float32"},      {"pad_token_id", Vocabulary::padding},
-        {"bos_token_id", nullptr},       {"eos_token_id", nullptr}};
-    const Vocabulary& vocabulary = trained.vocabulary_info.vocabulary;
+    Json config{{"tomnn_run", saved.run.name()}, {"vocab_size", trained.vocab.size.vocabulary},
+                {"torch_dtype", "float32"},      {"pad_token_id", Vocabulary::padding},
+                {"bos_token_id", nullptr},       {"eos_token_id", nullptr}};
+    const Vocabulary& vocabulary = trained.vocab.vocabulary;
     if (vocabulary.sequences()) config["eos_token_id"] = vocabulary.end_mark();
     for (const auto& [key, value] : model.config) config[key] = json_of(value);
     write_json(config_file, config);

@@ -7,7 +7,6 @@
 
 #include <set>
 
-#include "system/plugin_call.hpp"
 #include "tomnn/remarks.hpp"
 
 namespace tomnn::host {

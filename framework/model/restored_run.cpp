@@ -17,8 +17,7 @@ StoredVocabulary trained_vocabulary(const RunFolder& run, const Plugin& model) {
 
 RestoredRun::RestoredRun(const CheckpointRef& saved, const RunSpec& spec, c10::Device device,
                          const Listener& listener)
-    : vocabulary_info(trained_vocabulary(saved.run, *spec.model.plugin)),
-      network(spec, vocabulary_info.size, device) {
+    : vocab(trained_vocabulary(saved.run, *spec.model.plugin)), network(spec, vocab.size, device) {
     load_weights(saved.file, network.state(), listener);
 }
 

@@ -15,7 +15,7 @@ struct RestoredRun {
     RestoredRun(const CheckpointRef& saved, const RunSpec& spec, c10::Device device,
                 const Listener& listener);
 
-    StoredVocabulary vocabulary_info;
+    StoredVocabulary vocab;
     LoadedModel network;
 };
 

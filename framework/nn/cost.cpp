@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <sys/mman.h>
 
+#include <boost/core/noncopyable.hpp>
 #include <map>
 #include <mutex>
 #include <set>
@@ -139,7 +140,7 @@ std::unique_ptr<at::ObserverContext> count_product(const at::RecordFunction& cal
 }
 
 /// While it lives, the process is sketching.
-class Sketch {
+class Sketch : boost::noncopyable {
   public:
     /// A token attends to half of an input, which is about half of `positions`.
     explicit Sketch(std::int64_t positions) {
@@ -154,8 +155,6 @@ class Sketch {
         cpu::exchange(kernels_);
         count_in_progress.reset();
     }
-    Sketch(const Sketch&) = delete;
-    Sketch& operator=(const Sketch&) = delete;
 
   private:
     const cpu::Table* kernels_ = cpu::exchange(&counting_kernels());

@@ -15,7 +15,6 @@
 
 #include "nn/cpu/table.hpp"
 #include "nn/dispatch.hpp"
-#include "nn/mkl.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/nn/kernels.hpp"
 

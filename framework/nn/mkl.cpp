@@ -1,6 +1,6 @@
 // Hands large fp32 matrix products to MKL, where it beats ours: see docs/performance.md.
 
-#include "nn/mkl.hpp"
+#include "nn/cpu/table.hpp"
 
 #include <ATen/ATen.h>
 

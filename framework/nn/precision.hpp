@@ -3,6 +3,7 @@
 #include <ATen/core/Tensor.h>
 #include <c10/core/Device.h>
 
+#include <boost/core/noncopyable.hpp>
 #include <cstdint>
 
 #include "nn/cpu/table.hpp"
@@ -22,12 +23,10 @@ bool takes_bf16(const at::Tensor& weight);
 bool takes_gpu_path(c10::Device device);
 
 /// While it lives the CPU takes that path too, so that the path can be checked without a GPU.
-class GpuRehearsal {
+class GpuRehearsal : boost::noncopyable {
   public:
     GpuRehearsal();
     ~GpuRehearsal();
-    GpuRehearsal(const GpuRehearsal&) = delete;
-    GpuRehearsal& operator=(const GpuRehearsal&) = delete;
 
   private:
     const cpu::Table* kernels_;
@@ -35,12 +34,10 @@ class GpuRehearsal {
 
 /// Sets the precision of the forward passes on this thread. Each backward pass follows its own
 /// forward pass.
-class PrecisionScope {
+class PrecisionScope : boost::noncopyable {
   public:
     PrecisionScope(Precision precision, c10::Device device);
     ~PrecisionScope();
-    PrecisionScope(const PrecisionScope&) = delete;
-    PrecisionScope& operator=(const PrecisionScope&) = delete;
 
     static Precision current();
     /// Whether any product on this thread has been made in bf16 since the scope began. On a CPU

@@ -21,7 +21,8 @@ void check_columns(const char* operation, const Tensor& input, std::int64_t colu
 Tensor scan(const Tensor& decay, const Tensor& input, const Batch& batch) {
     for (const Tensor& part : {input, decay}) check_columns("scan", part, input.size(-1), batch);
     const Tensors inputs{decay.contiguous(), input.contiguous()};
-    if (!fusable(inputs[0], inputs[1])) return reference::scan(decay, input, batch);
+    if (!fusable(inputs[0], inputs[1]))
+        return reference::scan_steps(input.size(1)).over(at::stack(inputs, 1), batch);
     const auto describe = [trees = Trees(batch)](const Tensors& given) {
         return cpu::Scan{trees.view(), given[0].size(1), in(given[0]), in(given[1])};
     };
@@ -40,7 +41,10 @@ Tensor gru(const Tensor& gates, const Tensor& weight, const Tensor& bias, const 
                 "gru: weight ", weight.sizes(), " and bias ", bias.sizes(),
                 " are not those of three gates");
     check_columns("gru", gates, 3 * width, batch);
-    if (!fusable(gates, weight, bias)) return reference::gru(gates, weight, bias, batch);
+    if (!fusable(gates, weight, bias)) {
+        const c10::impl::ExcludeDispatchKeyGuard in_fp32(c10::autocast_dispatch_keyset);
+        return reference::gru_steps(weight, bias).over(gates.to(weight.scalar_type()), batch);
+    }
     const std::int64_t tokens = gates.size(0);
     const Trees trees(batch);
     const Tensor output = floats({tokens, width});
@@ -71,7 +75,8 @@ Tensor selective_scan(const Tensor& input, const Tensor& log_rates, const Tensor
     const std::int64_t size = log_rates.numel() / width;
     check_columns("selective_scan", input, 3 * width + 2 * size, batch);
     if (!fusable(input, log_rates, skip))
-        return reference::selective_scan(input, log_rates, skip, batch);
+        return reference::selective_scan_steps(log_rates, skip)
+            .over(input.to(skip.scalar_type()), batch);
     const auto describe = [=, trees = Trees(batch)](const Tensors& given) {
         return cpu::SelectiveScan{trees.view(), width,        size,
                                   in(given[0]), in(given[1]), in(given[2])};
@@ -93,7 +98,8 @@ Tensor delta_rule(const Tensor& input, std::int64_t heads, double strongest, con
     TORCH_CHECK(heads > 0, "delta_rule: it needs at least one head");
     const std::int64_t width = std::max<std::int64_t>(1, (input.size(-1) / heads - 2) / 4);
     check_columns("delta_rule", input, heads * (4 * width + 2), batch);
-    if (!fusable(input)) return reference::delta_rule(input, heads, strongest, batch);
+    if (!fusable(input))
+        return reference::delta_rule_steps(heads, width, strongest).over(input, batch);
     const auto describe = [=, trees = Trees(batch)](const Tensor& given) {
         return cpu::DeltaRule{trees.view(), heads, width, static_cast<float>(strongest), in(given)};
     };

@@ -41,10 +41,6 @@ Grid grid_for(const Batch& batch, const Placing& placing, at::ScalarType type) {
     return grid;
 }
 
-Tensor take(const Steps& steps, const Tensor& input, const Batch& batch) {
-    return recur(input, steps.state_shape, batch, steps.cell);
-}
-
 }  // namespace
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& addend) {
@@ -207,24 +203,6 @@ Steps delta_rule_steps(std::int64_t heads, std::int64_t width, double strongest)
         return (answer * scale * at::silu(part[3])).flatten(1);
     };
     return {{heads, width, width}, cell};
-}
-
-Tensor scan(const Tensor& decay, const Tensor& input, const Batch& batch) {
-    return take(scan_steps(input.size(1)), at::stack({decay, input}, 1), batch);
-}
-
-Tensor gru(const Tensor& gates, const Tensor& weight, const Tensor& bias, const Batch& batch) {
-    const c10::impl::ExcludeDispatchKeyGuard in_fp32(c10::autocast_dispatch_keyset);
-    return take(gru_steps(weight, bias), gates.to(weight.scalar_type()), batch);
-}
-
-Tensor selective_scan(const Tensor& input, const Tensor& log_rates, const Tensor& skip,
-                      const Batch& batch) {
-    return take(selective_scan_steps(log_rates, skip), input.to(skip.scalar_type()), batch);
-}
-
-Tensor delta_rule(const Tensor& input, std::int64_t heads, double strongest, const Batch& batch) {
-    return take(delta_rule_steps(heads, (input.size(1) / heads - 2) / 4, strongest), input, batch);
 }
 
 }  // namespace tomnn::nn::reference

@@ -31,17 +31,15 @@ Tensor attention_weights(const Tensor& qkv, const Batch& batch, Heads heads,
 struct Steps {
     std::vector<std::int64_t> state_shape;
     Cell cell;
+
+    Tensor over(const Tensor& input, const Batch& batch) const {
+        return recur(input, state_shape, batch, cell);
+    }
 };
 /// Its input is [tokens, decay and input, width].
 Steps scan_steps(std::int64_t width);
 Steps gru_steps(const Tensor& weight, const Tensor& bias);
 Steps selective_scan_steps(const Tensor& log_rates, const Tensor& skip);
 Steps delta_rule_steps(std::int64_t heads, std::int64_t width, double strongest);
-
-Tensor scan(const Tensor& decay, const Tensor& input, const Batch& batch);
-Tensor gru(const Tensor& gates, const Tensor& weight, const Tensor& bias, const Batch& batch);
-Tensor selective_scan(const Tensor& input, const Tensor& log_rates, const Tensor& skip,
-                      const Batch& batch);
-Tensor delta_rule(const Tensor& input, std::int64_t heads, double strongest, const Batch& batch);
 
 }  // namespace tomnn::nn::reference

@@ -7,7 +7,6 @@
 
 #include "manifest/manifest.hpp"
 #include "report/figures.hpp"
-#include "report/listing.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::report {

@@ -1,11 +1,9 @@
-#include "report/background.hpp"
+#include "report/summary.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
-
-#include "report/listing.hpp"
 
 namespace tomnn::report {
 namespace {

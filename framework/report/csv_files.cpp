@@ -2,8 +2,8 @@
 
 #include <fstream>
 
-#include "report/listing.hpp"
 #include "report/summary.hpp"
+#include "store/training_log.hpp"
 
 namespace tomnn::report {
 namespace {
@@ -96,10 +96,9 @@ Histories write_history_csv(const std::vector<Run>& runs, const fs::path& file) 
         const std::string start = columns.of(run);
         for (std::string line; std::getline(lines, line);) {
             try {
-                const host::Json point = host::Json::parse(line);
-                const std::int64_t step = point.at("step");
+                const auto [step, metrics] = host::Json::parse(line).get<host::HistoryPoint>();
                 std::string text;
-                for (const auto& [evaluator, metric] : host::metric_rows_in(point.at("metrics"))) {
+                for (const auto& [evaluator, metric] : metrics) {
                     const Row row{evaluator, metric.split, metric.slice, metric.name,
                                   metric.estimate};
                     text += start + Columns::of(row) + "," + std::to_string(step) + "\n";

@@ -2,10 +2,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "report/figures.hpp"
-#include "report/listing.hpp"
 
 namespace tomnn::report {
 namespace {

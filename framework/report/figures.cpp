@@ -1,10 +1,5 @@
 #include "report/figures.hpp"
 
-#include <algorithm>
-#include <cmath>
-
-#include "report/listing.hpp"
-
 namespace tomnn::report {
 
 Point point_at(double x, const std::optional<Estimate>& estimate, Unit unit) {

@@ -1,13 +1,10 @@
-#include "report/finding.hpp"
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 
-#include "manifest/manifest.hpp"
-#include "report/listing.hpp"
 #include "report/summary.hpp"
+#include "store/migrate.hpp"
 
 namespace tomnn::report {
 namespace {
@@ -143,7 +140,7 @@ std::vector<Sentence> opening_of(const Run& run) {
         sentences[0].emplace_back(" It began from the local start.");
     for (const std::string& reason : run.dropped) sentences.push_back({reason + "."});
     if (run.splits.empty()) sentences.push_back({"There is no score, since no test is left."});
-    if (!run.leaves_out_trained) {
+    if (!leaves_out_trained_questions(run)) {
         sentences.push_back(
             {"An earlier tomnn scored it, with fewer shortcuts and without leaving out "
              "trained questions; 'tomnn evaluate' or 'tomnn score' gives today's scores."});

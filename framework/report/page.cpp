@@ -3,12 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-#include <set>
-
-#include "report/background.hpp"
 #include "report/figures.hpp"
-#include "report/finding.hpp"
 #include "report/summary.hpp"
 
 namespace tomnn::report {
@@ -215,8 +210,7 @@ class Page {
 
     static std::string samples_of(const Run& run) {
         std::string cards;
-        for (const auto& [split, context, prompt, answer, prediction, scratchpad] :
-             host::Results::of(run.folder).samples) {
+        for (const auto& [split, context, prompt, answer, prediction, scratchpad] : run.samples) {
             cards +=
                 card(fmt::format("{}: {}", split, prediction == answer ? "right" : "wrong"),
                      fmt::format(

@@ -1,7 +1,10 @@
+// Two runs, question by question.
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <fstream>
 #include <list>
 #include <unordered_map>
 
@@ -10,6 +13,18 @@
 
 namespace tomnn::report {
 namespace {
+
+std::set<std::string> question_ids(const host::RunFolder& run, const std::string& split) {
+    constexpr std::size_t most = 8192, id_length = 17;
+    constexpr std::string_view key = R"("id":")";
+    std::set<std::string> ids;
+    std::ifstream file(run.predictions(split));
+    for (std::string line; ids.size() < most && std::getline(file, line);) {
+        if (const std::size_t at = line.find(key); at != std::string::npos)
+            ids.insert(line.substr(at + key.size(), id_length));
+    }
+    return ids;
+}
 
 bool in_slice(const nlohmann::json& record, const std::string& slice) {
     if (slice.empty() || slice == "all") return true;
@@ -62,6 +77,15 @@ Estimate difference(const Run& run, const Run& base, const std::string& split,
 }
 
 }  // namespace
+
+double shared_questions(const host::RunFolder& one, const host::RunFolder& other,
+                        const std::string& split) {
+    const auto ours = question_ids(one, split), theirs = question_ids(other, split);
+    if (ours.empty() || theirs.empty()) return 1;
+    const auto both =
+        std::ranges::count_if(ours, [&](const std::string& id) { return theirs.contains(id); });
+    return static_cast<double>(both) / static_cast<double>(std::min(ours.size(), theirs.size()));
+}
 
 bool can_pair(const Measure& measure) {
     return (measure.metric == "accuracy" || measure.metric == "vocabulary_accuracy") &&

@@ -3,14 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
-#include <cmath>
-#include <set>
 
-#include "manifest/manifest.hpp"
-#include "report/listing.hpp"
-#include "report/overlap.hpp"
 #include "store/migrate.hpp"
 #include "store/training_record.hpp"
 #include "tomnn/text.hpp"
@@ -19,42 +13,34 @@ namespace tomnn::report {
 namespace {
 
 void read_results(Run& run) {
-    host::Results results = host::Results::of(run.folder);
+    static_cast<host::Results&>(run) = host::Results::of(run.folder);
     run.finished = true;
-    run.parameters = results.parameters;
-    if (const auto figures = results.training ? results.training : host::train_stats(run.folder)) {
-        run.steps = figures->steps;
-        run.validation_accuracy = figures->validation_accuracy;
-    }
-    run.earlier_steps = results.earlier_steps;
-    run.explanations = std::move(results.explanations);
-    run.captions = std::move(results.captions);
-    run.warnings = std::move(results.warnings);
-    run.splits = std::move(results.splits);
-    run.dropped = std::move(results.dropped);
-    run.leaves_out_trained = leaves_out_trained_questions(results);
-    for (const auto& [evaluator, metric] : results.metrics) {
-        run.rows.push_back({evaluator, metric.split, metric.slice, metric.name, metric.estimate});
+    run.exhibits.clear();  // they are large, and the page reads the few that it shows
+    if (const auto stats = run.training ? run.training : host::train_stats(run.folder)) {
+        run.steps = stats->steps;
+        run.validation_accuracy = stats->validation_accuracy;
     }
     if (run.validation_accuracy)
-        run.mastered_at = steps_to_mastery(run.folder, results, run.steps, run.mastery());
+        run.mastered_at = steps_to_mastery(run.folder, run, run.steps, run.mastery());
+    for (const auto& [evaluator, metric] : std::exchange(run.metrics, {}))
+        run.rows.push_back({evaluator, metric.split, metric.slice, metric.name, metric.estimate});
 }
 
 Run load_run(const host::RunFolder& folder, const host::Index& index) {
-    Run run{folder, "", index.swept, folder.read_identity()};
+    Run run{{}, folder, "", index.swept, folder.read_identity()};
     run.experiment = host::unquoted(run.identity.settings.at("name"));
     if (index.command == "evaluate") add_training_from_above(folder, run.identity);
     for (const auto& [key, build] : run.identity.builds())  // for labels
         run.identity.settings[key] = host::unquoted(build).substr(0, 6);
-    if (folder.finished()) read_results(run);
-    if (!run.finished) {
-        const host::Json earlier =
-            host::read_json_or_empty(folder.vocabulary()).value("earlier_steps", host::Json());
-        if (earlier.is_number_integer()) run.earlier_steps = earlier;
+    if (folder.finished()) {
+        read_results(run);
+        return run;
     }
-    if (!run.finished && fs::exists(folder.failure())) {
+    const host::Json vocabulary = host::read_json_or_empty(folder.vocabulary());
+    if (vocabulary.value("earlier_steps", host::Json()).is_number_integer())
+        run.earlier_steps = vocabulary["earlier_steps"];
+    if (fs::exists(folder.failure()))
         run.failure = trim(host::MappedFile(folder.failure()).bytes());
-    }
     return run;
 }
 
@@ -207,7 +193,7 @@ std::vector<Run> load_runs(const std::vector<fs::path>& paths) {
     std::set<fs::path> seen;
     for (const fs::path& path : paths) {
         const bool one_run = fs::exists(host::RunFolder{path}.identity());
-        const fs::path output = one_run ? fs::canonical(path).parent_path().parent_path() : path;
+        const fs::path output = one_run ? host::RunFolder{path}.output() : path;
         const host::Index index = one_run && !fs::exists(host::index_file(output))
                                       ? host::Index()
                                       : host::read_index(output);

@@ -2,6 +2,7 @@
 
 // Stored runs as the reports see them. Reading them needs no plugin.
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <set>
@@ -14,6 +15,14 @@
 namespace tomnn::report {
 
 namespace fs = std::filesystem;
+
+/// Adds `item` unless it is there, and returns its place.
+template <class Item>
+int add_once(std::vector<Item>& items, const Item& item) {
+    const auto place = std::ranges::find(items, item) - items.begin();
+    if (place == std::ssize(items)) items.push_back(item);
+    return static_cast<int>(place);
+}
 
 struct Row {
     std::string evaluator, split, slice, metric;
@@ -28,7 +37,8 @@ struct Measure {
     std::string slice = {};              ///< empty for the headline: see Run::slice_for
 };
 
-struct Run {
+/// Its results are empty until it has finished.
+struct Run : host::Results {
     host::RunFolder folder;
     std::string experiment;          ///< the manifest's name
     std::vector<std::string> swept;  ///< keys, in its output folder
@@ -36,16 +46,10 @@ struct Run {
 
     bool finished = false;
     std::string failure = {};
-    std::int64_t parameters = 0, steps = 0, earlier_steps = 0;
+    std::int64_t steps = 0;
     std::optional<double> validation_accuracy = {};
     std::optional<double> mastered_at = {};  ///< the step
-    std::vector<host::Explanation> explanations = {};
-    std::map<std::string, std::string> captions = {};
-    std::vector<host::ScoredSplit> splits = {};
-    std::vector<std::string> dropped = {};  ///< see host::EvalSet::dropped
-    bool leaves_out_trained = true;         ///< false for the scores of an earlier release
-    std::vector<Row> rows = {};
-    std::vector<std::string> warnings = {};
+    std::vector<Row> rows = {};              ///< in place of `metrics`
     /// For labels: each data file by as much of its path as tells it from the other runs'.
     std::map<std::string, std::string> short_paths = {};
     /// By another run's folder and a split, what Group::shared() has read from their predictions.
@@ -64,6 +68,11 @@ struct Run {
 
 /// Each path is an output folder or one run's folder.
 std::vector<Run> load_runs(const std::vector<fs::path>& paths);
+
+/// The fraction of a split's questions that two runs have in common, from the first few thousand of
+/// their predictions. 1 where those are gone, which gives the widest intervals.
+double shared_questions(const host::RunFolder& one, const host::RunFolder& other,
+                        const std::string& split);
 
 /// Finished runs that differ in the seed alone.
 struct Group {
@@ -100,6 +109,11 @@ std::string label_of(const Run& run, const std::vector<std::string>& keys, bool 
 
 /// `key`, and the swept keys that move together with it among `runs`.
 std::set<std::string> moving_with(const std::string& key, const std::vector<const Run*>& runs);
+
+/// Of the settings that differ only in `key`, keeps the runs of the one with the best mean
+/// validation accuracy and, among equals, the least validation loss. A run that failed counts as 0.
+/// No test score is read. A key that cannot be chosen in that way is an InputError.
+std::vector<Run> best_on_validation(const std::vector<Run>& runs, const std::string& key);
 
 /// The names of the splits that were scored, without the seen ones unless there are no others.
 std::vector<std::string> headline_splits(const std::vector<Group>& groups, bool with_seen = false);

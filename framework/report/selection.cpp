@@ -1,9 +1,7 @@
-#include "report/selection.hpp"
+#include "report/records.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-
-#include <algorithm>
 
 #include "store/training_record.hpp"
 

@@ -3,10 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <cmath>
 
-#include "report/listing.hpp"
+#include "store/migrate.hpp"
 
 namespace tomnn::report {
 namespace {
@@ -82,7 +81,7 @@ std::string left_out_note(const std::vector<const Run*>& runs) {
                  {std::pair{split.trained_questions, "training used them"},
                   {split.answers_outside_choices + split.questions_with_unknown_choices,
                    "their choices allow no fair score"}}) {
-                if (count == 0 || !run->leaves_out_trained) continue;
+                if (count == 0 || !leaves_out_trained_questions(*run)) continue;
                 std::int64_t& kept = most[fmt::format("of {}, since {}", split.name, why)];
                 kept = std::max(kept, count);
             }

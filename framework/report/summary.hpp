@@ -27,7 +27,22 @@ Table paired_table(const std::vector<Group>& groups, const Measure& measure, boo
 /// Whether predictions hold what it takes to work out `measure` for each question.
 bool can_pair(const Measure& measure);
 
+/// Warnings that differ only in their run, their split or their counts are one line, and so are
+/// failures, and the runs that have not finished.
+std::vector<std::string> problems_of(const std::vector<Run>& runs);
+
+/// What each split is.
+Table splits_table(const std::vector<Group>& groups);
+/// With `all`, also those that every run leaves at their defaults.
+Table settings_table(const std::vector<Run>& runs, bool all);
+
 /// With words in place of the keys of settings and the names of splits.
 Table for_paper(Table table, const std::vector<Group>& groups);
+
+/// What the runs show, in sentences: on their training, and then at least one for each evaluator.
+std::vector<std::string> finding_of(const Group& group);
+
+/// What a command ends with: the table, and the finding under it.
+std::string summary_text(const std::vector<Run>& runs);
 
 }  // namespace tomnn::report

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
 #include "data/warnings.hpp"
 #include "eval/validation.hpp"
 #include "model/restored_run.hpp"
@@ -101,7 +99,7 @@ void RunInputs::warn(const std::string& warning, const Listener& listener) {
 }
 
 const QuestionFilter& RunInputs::filter_after(std::int64_t steps) {
-    if (leakage) leakage->add_training(spec, data, vocabulary_info->earlier_steps, steps);
+    if (leakage) leakage->add_training(spec, data, vocab->earlier_steps, steps);
     return *filter;
 }
 
@@ -117,23 +115,19 @@ std::unique_ptr<RunInputs> prepare_training(RunSpec given, const RunFolder& fold
     const RunSpec& spec = inputs->spec;
     const Dataset& data = inputs->data;
     const Vocabulary vocabulary = run_vocabulary(spec, data);
-    const Plan plan = make_plan(spec, data, vocabulary);
+    const Plan plan = Planner(data, vocabulary).plan(spec);
     inputs->steps_to_train = plan.steps;
     inputs->remarks = plan.remarks;
-    StoredVocabulary& vocabulary_info = inputs->vocabulary_info.emplace(
-        vocabulary_to_train_with(spec, data, folder, vocabulary, plan.size));
+    StoredVocabulary& vocab =
+        inputs->vocab.emplace(vocabulary_to_train_with(spec, data, folder, vocabulary, plan.size));
     const std::optional<WarmStart>& start = inputs->start = WarmStart::of(spec);
-    if (start) {
-        vocabulary_info.coverage = vocabulary_info.coverage.after(
-            start->vocabulary_info().coverage, start->vocabulary_info().vocabulary.size());
-        vocabulary_info.earlier_steps = start->steps();
-    }
+    if (start) start->add_to(vocab);
     if (!scores) return inputs;
 
-    LeakageFilter& leakage = inputs->leakage.emplace(vocabulary_info.vocabulary);
+    LeakageFilter& leakage = inputs->leakage.emplace(vocab.vocabulary);
     if (start) leakage.add_stored(start->saved());
-    leakage.add_training(spec, data, vocabulary_info.earlier_steps, 0);
-    const QuestionFilter& filter = inputs->filter.emplace(spec, data, vocabulary_info, leakage);
+    leakage.add_training(spec, data, vocab.earlier_steps, 0);
+    const QuestionFilter& filter = inputs->filter.emplace(spec, data, vocab, leakage);
     inputs->validation_questions = count_validation_questions(spec, data, filter.choice_filter);
     for (const std::string& warning : training_warnings(data, filter.choice_filter))
         inputs->warn(warning, listener);
@@ -150,17 +144,16 @@ std::unique_ptr<RunInputs> prepare_evaluation(const RunSpec& given, const Checkp
     const RunSpec& spec = inputs->spec;
     const Dataset& data = inputs->data;
     require_answerable_tests(*inputs);
-    StoredVocabulary& vocabulary_info = inputs->vocabulary_info.emplace(std::move(stored));
+    StoredVocabulary& vocab = inputs->vocab.emplace(std::move(stored));
     const Identity trained = saved.run.read_identity(), now = identity_of(spec);
     const std::vector<std::string> changed = changed_task_keys(trained, now);
     const std::vector<std::string> edited = edited_files(trained, now, spec);
 
-    LeakageFilter& leakage = inputs->leakage.emplace(vocabulary_info.vocabulary);
+    LeakageFilter& leakage = inputs->leakage.emplace(vocab.vocabulary);
     leakage.add_stored(saved, &data, changed.empty());
     const Dataset* training = leakage.trainings().at(0).task;
-    if (training != nullptr && vocabulary_info.digest.empty())
-        vocabulary_info.coverage.unoffered =
-            coverage_of(*training, vocabulary_info.vocabulary).unoffered;
+    if (training != nullptr && vocab.digest.empty())
+        vocab.coverage.unoffered = coverage_of(*training, vocab.vocabulary).unoffered;
     // Rows may have gone from one file to another. With one edit and nothing else, none has.
     if (training == nullptr && !leakage.is_complete() && !edited.empty() && changed.size() > 1 &&
         data.find(Role::train) != nullptr) {
@@ -169,7 +162,7 @@ std::unique_ptr<RunInputs> prepare_evaluation(const RunSpec& given, const Checkp
             "held out from it; restore it, or set its option to \"\" to go on unchecked",
             saved.run.path.string(), fmt::join(edited, ", ")));
     }
-    const QuestionFilter& filter = inputs->filter.emplace(spec, data, vocabulary_info, leakage);
+    const QuestionFilter& filter = inputs->filter.emplace(spec, data, vocab, leakage);
     const EvalSet& eval_set = inputs->eval_set.emplace(
         make_eval_set(filter, spec.evaluation.questions, !changed.empty()));
     if (eval_set.splits.empty()) {
@@ -187,8 +180,7 @@ std::unique_ptr<RunInputs> prepare_evaluation(const RunSpec& given, const Checkp
     }
     inputs->validation_questions = stored_validation_questions(saved.run);
     // Half is enough for the right text, and a model with learned positions may have no more.
-    if (vocabulary_info.vocabulary.sequences())
-        inputs->room = positions_for(data, vocabulary_info.vocabulary) / 2 + 8;
+    if (vocab.vocabulary.sequences()) inputs->room = positions_for(data, vocab.vocabulary) / 2 + 8;
     return inputs;
 }
 

@@ -2,6 +2,7 @@
 
 // The first step of every run: all that it needs besides a model. Preparing writes nothing.
 
+#include <boost/core/noncopyable.hpp>
 #include <memory>
 
 #include "eval/eval_set.hpp"
@@ -9,11 +10,9 @@
 
 namespace tomnn::host {
 
-struct RunInputs {
+struct RunInputs : boost::noncopyable {
     /// Sets up the task. Its members refer to one another, so it stays where it is made.
     explicit RunInputs(RunSpec given);
-    RunInputs(const RunInputs&) = delete;
-    RunInputs& operator=(const RunInputs&) = delete;
 
     /// Says it now, and keeps it for the results.
     void warn(const std::string& warning, const Listener& listener);
@@ -24,7 +23,7 @@ struct RunInputs {
 
     RunSpec spec;
     Dataset data;
-    std::optional<StoredVocabulary> vocabulary_info;  ///< none for an external model
+    std::optional<StoredVocabulary> vocab;  ///< none for an external model
     std::optional<WarmStart> start;
     std::int64_t steps_to_train = 0;
     std::vector<std::string> remarks;  ///< of the model's cost(), on options that it cannot honour

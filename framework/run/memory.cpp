@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "model/hardware.hpp"
 #include "system/limits.hpp"
 

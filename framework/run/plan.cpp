@@ -2,12 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "data/choice_filter.hpp"
 #include "run/warm_start.hpp"
-#include "system/plugin_call.hpp"
 #include "tomnn/remarks.hpp"
 #include "tomnn/text.hpp"
 
@@ -65,15 +63,14 @@ void check_shuffling(const RunSpec& spec, const Dataset& data) {
         spec.train.given.reject(
             "shuffle_labels",
             "would leave the true answers in the scratchpads; turn one of the two off");
-    data.each_bare_example(*split, data.reads_files() ? split->examples : 64,
-                           [&](std::int64_t /*index*/, const Example& example) {
-                               for (const Question& question : example.questions) {
-                                   if (question.choices.empty())
-                                       spec.train.given.reject(
-                                           "shuffle_labels",
-                                           "needs questions with choices; set it to false");
-                               }
-                           });
+    for (const Example& example :
+         data.bare_examples(*split, data.reads_files() ? split->examples : 64)) {
+        for (const Question& question : example.questions) {
+            if (question.choices.empty())
+                spec.train.given.reject("shuffle_labels",
+                                        "needs questions with choices; set it to false");
+        }
+    }
 }
 
 std::int64_t steps_of(const TrainOptions& train, const Split& split) {
@@ -103,23 +100,23 @@ std::int64_t positions_for(const Dataset& data, const Vocabulary& vocabulary,
     Rows rows;
     std::int64_t longest = 0;
     for (const Split& split : data.splits()) {
-        data.each_bare_example(
-            split, sample_size(data, split), [&](std::int64_t index, const Example& example) {
-                rows.clear();
-                try {
-                    packer.add_answered(example.context, example.questions, rows);
-                } catch (const InputError& error) {
-                    throw InputError(
-                        fmt::format("example {} of {}: {}", index, split.name, error.what()));
-                }
-                std::int64_t beyond_answer = 0;
-                for (const Question& question : example.questions) {
-                    const ChoiceLengths lengths(vocabulary, question);
-                    beyond_answer = std::max(beyond_answer, lengths.longest - lengths.answer);
-                }
-                longest = std::max(longest, std::ranges::max(rows.positions) + 1 + beyond_answer);
-                if (visit) visit(split, example, rows);
-            });
+        for (const std::int64_t index : data.sample(split, sample_size(data, split))) {
+            const Example example = data.bare_example(split, index);
+            rows.clear();
+            try {
+                packer.add_answered(example.context, example.questions, rows);
+            } catch (const InputError& error) {
+                throw InputError(
+                    fmt::format("example {} of {}: {}", index, split.name, error.what()));
+            }
+            std::int64_t beyond_answer = 0;
+            for (const Question& question : example.questions) {
+                const ChoiceLengths lengths(vocabulary, question);
+                beyond_answer = std::max(beyond_answer, lengths.longest - lengths.answer);
+            }
+            longest = std::max(longest, std::ranges::max(rows.positions) + 1 + beyond_answer);
+            if (visit) visit(split, example, rows);
+        }
     }
     return (2 * longest + 31) / 32 * 32;
 }
@@ -129,11 +126,11 @@ const Planner::Sampled& Planner::training_sample(const Split& split, Layout layo
     Packer packer(vocabulary_, layout);
     Rows rows;
     double questions = 0;
-    data_.each_example(split, std::min<std::int64_t>(64, examples_for(split, 4096)),
-                       [&](std::int64_t /*index*/, const Example& example) {
-                           packer.add_answered(example.context, example.questions, rows);
-                           questions += static_cast<double>(example.questions.size());
-                       });
+    const std::int64_t count = std::min<std::int64_t>(64, examples_for(split, 4096));
+    for (const Example& example : data_.bare_examples(split, count)) {
+        packer.add_answered(example.context, example.questions, rows);
+        questions += static_cast<double>(example.questions.size());
+    }
     return samples_[layout] = {questions, static_cast<double>(rows.tokens.size()),
                                static_cast<double>(rows.readouts.size())};
 }
@@ -254,7 +251,7 @@ Plan Planner::plan(const RunSpec& spec) {
               {std::max(wanted, vocabulary_.size()), positions_, spec.behaviour.arithmetic_version},
               side_checksums_};
     if (const auto start = WarmStart::of(spec)) {
-        const ModelSize& earlier = start->vocabulary_info().size;
+        const ModelSize& earlier = start->vocab().size;
         plan.size = {std::max(plan.size.vocabulary, earlier.vocabulary),
                      std::max(positions_, earlier.positions), earlier.arithmetic_version};
     }

@@ -68,8 +68,4 @@ class Planner {
     std::map<std::string, Costed> costs_;
 };
 
-inline Plan make_plan(const RunSpec& spec, const Dataset& data, const Vocabulary& vocabulary) {
-    return Planner(data, vocabulary).plan(spec);
-}
-
 }  // namespace tomnn::host

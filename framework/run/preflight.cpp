@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-#include <memory>
 #include <tuple>
 
 #include "data/warnings.hpp"
@@ -65,19 +63,18 @@ class TaskCache {
   private:
     /// What a run would say of its data, as far as that is known before training.
     std::vector<std::string> data_warnings_of(const RunSpec& spec) const {
-        StoredVocabulary vocabulary_info{vocabulary_, {}, coverage_of(data_, vocabulary_), ""};
+        StoredVocabulary vocab{vocabulary_, {}, coverage_of(data_, vocabulary_), ""};
         LeakageFilter leakage(vocabulary_);
         if (const auto start = WarmStart::of(spec)) {
-            vocabulary_info.coverage = vocabulary_info.coverage.after(
-                start->vocabulary_info().coverage, start->vocabulary_info().vocabulary.size());
+            start->add_to(vocab);
             leakage.add_stored(start->saved());
         }
         leakage.add_training(spec, data_, 0, 0);
-        const QuestionFilter filter(spec, data_, vocabulary_info, leakage);
+        const QuestionFilter filter(spec, data_, vocab, leakage);
         std::vector<std::string> all = training_warnings(data_, filter.choice_filter);
         const std::int64_t questions = leakage.has_questions() ? spec.evaluation.questions : 256;
         std::ranges::move(make_eval_set(filter, questions).warnings, std::back_inserter(all));
-        std::ranges::move(word_warnings(data_, vocabulary_, vocabulary_info.coverage),
+        std::ranges::move(word_warnings(data_, vocabulary_, vocab.coverage),
                           std::back_inserter(all));
         return all;
     }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "run/plan.hpp"
+#include "store/folder.hpp"
 #include "system/worker.hpp"
 
 namespace tomnn::host {
@@ -30,5 +31,10 @@ struct Preflight {
 std::vector<Preflight> preflight(const std::vector<RunSpec>& runs, Depth depth);
 /// That worker: the service "preflight".
 int serve_preflight(const Json& request, const Send& send);
+
+/// For plugins that an upgrade of tomnn had rebuilt, whose checksums therefore say nothing. It is
+/// an InputError unless the task gives the stored run's training data and first test questions, and
+/// the model its probabilities for those.
+void require_same_behaviour(const RunFolder& run, const RunSpec& spec);
 
 }  // namespace tomnn::host

@@ -1,4 +1,4 @@
-#include "run/rebuilt.hpp"
+#include "run/preflight.hpp"
 
 #include <fmt/format.h>
 
@@ -78,8 +78,7 @@ void require_same_behaviour(const RunFolder& run, const RunSpec& spec) {
     for (const Split& split : data.splits()) {
         const Replay replay(run, spec, data, split);
         if (!model) continue;
-        ModelPredictor predictor(model->network, model->vocabulary_info.vocabulary,
-                                 pass_limits(spec));
+        ModelPredictor predictor(model->network, model->vocab.vocabulary, pass_limits(spec));
         if (!replay.agrees_with(predictor.predict(replay.examples)))
             refuse_rebuilt(spec.model, run, "it gives other probabilities with the same weights");
     }

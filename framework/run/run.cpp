@@ -21,7 +21,7 @@ namespace tomnn::host {
 namespace {
 
 LoadedModel build_model(const RunInputs& inputs, c10::Device device) {
-    return {inputs.spec, inputs.vocabulary_info->size, device};
+    return {inputs.spec, inputs.vocab->size, device};
 }
 
 /// A remark starts with its key, and the first on each key is kept.
@@ -43,8 +43,8 @@ HardwareInfo hardware_of(Resources resources, int ranks, c10::Device device) {
 }
 
 ModelPredictor predictor_for(const LoadedModel& model, const RunInputs& inputs) {
-    ModelPredictor predictor(model, inputs.vocabulary_info->vocabulary, pass_limits(inputs.spec),
-                             inputs.vocabulary_info->coverage.unoffered,
+    ModelPredictor predictor(model, inputs.vocab->vocabulary, pass_limits(inputs.spec),
+                             inputs.vocab->coverage.unoffered,
                              [&] { return build_model(inputs, model.device()); });
     predictor.make_room(inputs.room);
     return predictor;
@@ -65,11 +65,11 @@ TrainStats train_model(const LoadedModel& model, RunInputs& inputs, const RunFol
         ModelPredictor predictor = predictor_for(model, inputs);
         return measure(inputs.filter_after(step), predictor);
     };
-    const StoredVocabulary& vocabulary_info = *inputs.vocabulary_info;
-    const TrainingState state = train(
-        {inputs.spec, inputs.data, vocabulary_info.vocabulary, model, group, inputs.steps_to_train,
-         vocabulary_info.coverage.unoffered, vocabulary_info.earlier_steps, evaluate},
-        folder, listener);
+    const StoredVocabulary& vocab = *inputs.vocab;
+    const TrainingState state =
+        train({inputs.spec, inputs.data, vocab.vocabulary, model, group, inputs.steps_to_train,
+               vocab.coverage.unoffered, vocab.earlier_steps, evaluate},
+              folder, listener);
     if (group.rank() == 0) save_tensors(folder.weights(), model.state());
     TrainStats stats{state.step, std::nullopt, state.precision};
     if (state.validation_accuracy >= 0) stats.validation_accuracy = state.validation_accuracy;
@@ -111,7 +111,7 @@ Results evaluate(const LoadedModel& model, const RunInputs& inputs, const TrainS
         results.warnings.push_back(*warning);
     for (const auto& [name, weight] : model.trainable()) results.parameters += weight.numel();
     results.training = stats;
-    results.earlier_steps = inputs.vocabulary_info->earlier_steps;
+    results.earlier_steps = inputs.vocab->earlier_steps;
     std::ranges::move(training_metrics(inputs, stats, folder), std::back_inserter(results.metrics));
     return results;
 }
@@ -146,7 +146,7 @@ void train_run(const RunSpec& spec, const RunFolder& folder, Resources resources
     const auto inputs = prepare_training(spec, folder, /*scores=*/true, listener);
     const c10::Device device = device_for(spec.train, resources.slot);
     RunWriter writer(folder, *inputs, hardware_of(resources, group.size(), device));
-    inputs->vocabulary_info->save(folder);
+    inputs->vocab->save(folder);
 
     const LoadedModel model = build_model(*inputs, device);
     pass_on_remarks(model, *inputs, listener);

@@ -3,8 +3,6 @@
 // Every run takes the same steps: prepare, build, train or restore, evaluate, write.
 
 #include <functional>
-#include <string>
-#include <vector>
 
 #include "store/checkpoint_ref.hpp"
 #include "system/listener.hpp"

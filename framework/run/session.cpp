@@ -2,12 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <set>
-
 #include "model/hardware.hpp"
 #include "run/memory.hpp"
-#include "run/rebuilt.hpp"
 #include "store/repair.hpp"
 #include "system/limits.hpp"
 #include "system/signals.hpp"

@@ -4,17 +4,14 @@
 #include <poll.h>
 
 #include <list>
-#include <memory>
 #include <set>
 
 #include "manifest/spec_json.hpp"
 #include "run/run.hpp"
 #include "system/plugin_call.hpp"
 #include "system/signals.hpp"
-#include "train/diverged.hpp"
 
 namespace tomnn::host {
-
 namespace {
 
 /// A job in the hands of a worker.

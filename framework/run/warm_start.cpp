@@ -32,7 +32,7 @@ void WarmStart::copy_weights(const RunSpec& spec, const LoadedModel& model,
         earlier.entries().contains("positions")) {
         then.model.settings.set("positions", earlier.entries().at("positions").value);
     }
-    const NamedTensors old = LoadedModel(then, vocabulary_info_.size, at::kCPU).state();
+    const NamedTensors old = LoadedModel(then, vocab_.size, at::kCPU).state();
     load_weights(saved_.file, old, listener);
     const at::NoGradGuard no_gradient;
     for (const auto& [name, tensor] : model.state()) {
@@ -53,7 +53,7 @@ void WarmStart::copy_weights(const RunSpec& spec, const LoadedModel& model,
 Vocabulary run_vocabulary(const RunSpec& spec, const Dataset& data) {
     const Vocabulary own = vocabulary_of(spec, data);
     const auto start = WarmStart::of(spec);
-    return start ? own.after(start->vocabulary_info().vocabulary) : own;
+    return start ? own.after(start->vocab().vocabulary) : own;
 }
 
 }  // namespace tomnn::host

@@ -18,19 +18,24 @@ class WarmStart {
     static std::optional<WarmStart> of(const RunSpec& spec);
 
     const CheckpointRef& saved() const { return saved_; }
-    const StoredVocabulary& vocabulary_info() const { return vocabulary_info_; }
+    const StoredVocabulary& vocab() const { return vocab_; }
     /// All that lie behind the weights.
-    std::int64_t steps() const { return vocabulary_info_.earlier_steps + saved_.stats().steps; }
+    std::int64_t steps() const { return vocab_.earlier_steps + saved_.stats().steps; }
+    /// Adds what training has covered so far, and its steps.
+    void add_to(StoredVocabulary& vocab) const {
+        vocab.coverage = vocab.coverage.after(vocab_.coverage, vocab_.vocabulary.size());
+        vocab.earlier_steps = steps();
+    }
     /// Rows for new words and positions stay as they were drawn.
     void copy_weights(const RunSpec& spec, const LoadedModel& model,
                       const Listener& listener) const;
 
   private:
     explicit WarmStart(CheckpointRef saved)
-        : saved_(std::move(saved)), vocabulary_info_(StoredVocabulary::load(saved_.run)) {}
+        : saved_(std::move(saved)), vocab_(StoredVocabulary::load(saved_.run)) {}
 
     CheckpointRef saved_;
-    StoredVocabulary vocabulary_info_;
+    StoredVocabulary vocab_;
 };
 
 /// vocabulary_of(), after the words of the run's start.

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include "tomnn/error.hpp"
-#include "tomnn/remarks.hpp"
 #include "tomnn/task.hpp"
 
 namespace tomnn {
@@ -40,32 +39,6 @@ std::string spell(const std::vector<Item>& items) {
     return fmt::format("[{}]", fmt::join(parts, ", "));
 }
 
-Option declare(std::string name, Value value, std::string help, bool is_path = false) {
-    Option option;
-    option.name = std::move(name);
-    option.default_value = std::move(value);
-    option.help = std::move(help);
-    option.is_path = is_path;
-    return option;
-}
-
-const Settings::Entry& find(const Settings& settings, const std::string& name) {
-    const auto found = settings.entries().find(name);
-    if (found != settings.entries().end()) return found->second;
-    throw std::logic_error(fmt::format("option '{}' is read but not declared", name));
-}
-
-std::string about(const Settings& settings, const std::string& name, const std::string& complaint) {
-    return fmt::format("{}{}{} = {} {}", settings.table(), settings.table().empty() ? "" : ".",
-                       name, to_toml(find(settings, name).value), complaint);
-}
-
-template <class Type>
-const Type& get(const Settings& settings, const std::string& name) {
-    if (const auto* value = std::get_if<Type>(&find(settings, name).value)) return *value;
-    throw std::logic_error(fmt::format("option '{}' is declared with another type", name));
-}
-
 }  // namespace
 
 std::string to_toml(const Value& value) {
@@ -78,31 +51,37 @@ std::string to_string(const Scalar& scalar) {
 }
 
 Option Option::flag(std::string name, bool value, std::string help) {
-    return declare(std::move(name), value, std::move(help));
+    return {std::move(name), value, std::move(help)};
 }
 Option Option::integer(std::string name, std::int64_t value, std::string help) {
-    return declare(std::move(name), value, std::move(help));
+    return {std::move(name), value, std::move(help)};
 }
 Option Option::number(std::string name, double value, std::string help) {
-    return declare(std::move(name), value, std::move(help));
+    return {std::move(name), value, std::move(help)};
 }
 Option Option::text(std::string name, std::string value, std::string help) {
-    return declare(std::move(name), std::move(value), std::move(help));
+    return {std::move(name), std::move(value), std::move(help)};
 }
 Option Option::integers(std::string name, std::vector<std::int64_t> value, std::string help) {
-    return declare(std::move(name), std::move(value), std::move(help));
+    return {std::move(name), std::move(value), std::move(help)};
 }
 Option Option::numbers(std::string name, std::vector<double> value, std::string help) {
-    return declare(std::move(name), std::move(value), std::move(help));
+    return {std::move(name), std::move(value), std::move(help)};
 }
 Option Option::texts(std::string name, std::vector<std::string> value, std::string help) {
-    return declare(std::move(name), std::move(value), std::move(help));
+    return {std::move(name), std::move(value), std::move(help)};
 }
 Option Option::path(std::string name, std::string help) {
-    return declare(std::move(name), std::string(), std::move(help), true);
+    return {.name = std::move(name),
+            .default_value = std::string(),
+            .help = std::move(help),
+            .is_path = true};
 }
 Option Option::paths(std::string name, std::string help) {
-    return declare(std::move(name), std::vector<std::string>(), std::move(help), true);
+    return {.name = std::move(name),
+            .default_value = std::vector<std::string>(),
+            .help = std::move(help),
+            .is_path = true};
 }
 
 Option Option::range(double low, double high) const {
@@ -133,30 +112,18 @@ void Settings::set(const std::string& name, Value value, std::string origin) {
     entries_[name] = {std::move(value), std::move(origin)};
 }
 
-bool Settings::flag(const std::string& name) const { return get<bool>(*this, name); }
-std::int64_t Settings::integer(const std::string& name) const {
-    return get<std::int64_t>(*this, name);
+const Settings::Entry& Settings::entry(const std::string& name) const {
+    if (const auto found = entries_.find(name); found != entries_.end()) return found->second;
+    throw std::logic_error(fmt::format("option '{}' is read but not declared", name));
 }
-double Settings::number(const std::string& name) const { return get<double>(*this, name); }
-const std::string& Settings::text(const std::string& name) const {
-    return get<std::string>(*this, name);
-}
-const std::vector<std::int64_t>& Settings::integers(const std::string& name) const {
-    return get<std::vector<std::int64_t>>(*this, name);
-}
-const std::vector<double>& Settings::numbers(const std::string& name) const {
-    return get<std::vector<double>>(*this, name);
-}
-const std::vector<std::string>& Settings::texts(const std::string& name) const {
-    return get<std::vector<std::string>>(*this, name);
+
+std::string Settings::about(const std::string& name, const std::string& complaint) const {
+    return fmt::format("{}{}{} = {} {}", table_, table_.empty() ? "" : ".", name,
+                       to_toml(entry(name).value), complaint);
 }
 
 void Settings::reject(const std::string& name, const std::string& complaint) const {
-    throw InputError(find(*this, name).origin + ": " + about(*this, name, complaint));
-}
-
-void remark(const Settings& settings, const std::string& name, const std::string& complaint) {
-    if (settings.on_remark) settings.on_remark(about(settings, name, complaint));
+    throw InputError(entry(name).origin + ": " + about(name, complaint));
 }
 
 }  // namespace tomnn

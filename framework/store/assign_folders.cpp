@@ -89,8 +89,7 @@ class FolderAssignment {
     /// Writes nothing.
     void check(const Sweep& sweep, const Verify& verify) {
         for (const std::string& key : sweep.keys) add_swept(key);
-        std::map<std::string, const ExistingRun*>
-            one_of_each;  // whose keys differ from the others'
+        std::map<std::string, const ExistingRun*> one_of_each;  // kind of run
         for (const ExistingRun& old : existing_) {
             one_of_each.emplace(
                 fmt::format("{}{}{}{}", old.identity.variant(), old.identity.plugins(),

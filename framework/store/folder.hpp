@@ -42,6 +42,8 @@ struct RunFolder {
     fs::path old_results() const { return path / "results.old.json"; }
 
     std::string name() const { return path.filename().string(); }
+    /// DIR, if the run lies in one.
+    fs::path output() const { return fs::weakly_canonical(path).parent_path().parent_path(); }
     bool finished() const { return fs::exists(results()); }
     /// Whether anything here took time to make.
     bool holds_work() const;

@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "manifest/external_model.hpp"
-#include "manifest/host_options.hpp"
-#include "manifest/manifest.hpp"
 #include "store/folder.hpp"
 #include "store/migrate.hpp"
 

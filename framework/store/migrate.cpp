@@ -128,7 +128,7 @@ std::string search_above(const RunFolder& run, const fs::path& stored,
 
 // By default an evaluation lies in the folder of the run that it scored.
 void add_training_from_above(const RunFolder& evaluation, Identity& identity) {
-    const fs::path above = fs::canonical(evaluation.path).parent_path().parent_path().parent_path();
+    const fs::path above = evaluation.output().parent_path();
     const RunFolder trained{above.parent_path()};
     if (identity.weights.empty() && above.filename() == "evaluations" &&
         fs::exists(trained.identity()))

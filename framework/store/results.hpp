@@ -23,6 +23,9 @@ struct MetricRow {
     std::string evaluator;
     Metric metric;
 };
+/// As results.json and history.jsonl hold it.
+void to_json(Json& json, const MetricRow& row);
+void from_json(const Json& json, MetricRow& row);
 
 /// The evaluator of the metrics that the host adds, all on the split "validation".
 inline const std::string training_evaluator = "training";
@@ -84,10 +87,6 @@ struct Results {
 
 /// What Results::files has for a file of the run. Clock times do not count.
 std::string checksum_in(const RunFolder& run, const fs::path& file);
-
-/// As results.json and history.jsonl hold them. The second throws Json::exception.
-Json json_of(const std::vector<MetricRow>& rows);
-std::vector<MetricRow> metric_rows_in(const Json& json);
 
 /// From an object of results.json or of a checkpoint, whose key for them is `steps`.
 std::optional<TrainStats> stats_in(const Json& json, const char* steps);

@@ -4,15 +4,8 @@
 #include "tomnn/text.hpp"
 
 namespace tomnn::host {
-namespace {
 
-fs::path output_of(const RunFolder& run) {
-    return fs::weakly_canonical(run.path).parent_path().parent_path();
-}
-
-}  // namespace
-
-Heartbeat::Heartbeat(RunFolder run) : run_(std::move(run)), lock_(output_of(run_), Holder::guest) {
+Heartbeat::Heartbeat(RunFolder run) : run_(std::move(run)), lock_(run_.output(), Holder::guest) {
     end_training();  // that of a process that was killed
     lock_.mark(run_.name());
 }
@@ -31,7 +24,7 @@ void Heartbeat::end_training() const {
 
 Status status_of(const RunFolder& run) {
     // In this order, a run that ends meanwhile is never taken for one that waits.
-    const bool marked = FolderLock::is_marked(output_of(run), run.name());
+    const bool marked = FolderLock::is_marked(run.output(), run.name());
     const Json told = read_json_or_empty(run.progress());
     if (run.finished()) {
         const TrainStats stats = train_stats(run).value_or(TrainStats());

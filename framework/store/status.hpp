@@ -2,6 +2,7 @@
 
 // Where a run stands, as another process can tell.
 
+#include <boost/core/noncopyable.hpp>
 #include <chrono>
 #include <optional>
 
@@ -12,12 +13,10 @@
 namespace tomnn::host {
 
 /// While it lives, its run is running.
-class Heartbeat {
+class Heartbeat : boost::noncopyable {
   public:
     explicit Heartbeat(RunFolder run);
     ~Heartbeat() { end_training(); }
-    Heartbeat(const Heartbeat&) = delete;
-    Heartbeat& operator=(const Heartbeat&) = delete;
 
     void report_progress(const Progress& progress);
     /// Removes progress.json, which holds times.

@@ -7,6 +7,7 @@
 #include "tomnn/text.hpp"
 
 namespace tomnn::host {
+
 namespace {
 
 template <class Point, class Read>
@@ -48,9 +49,7 @@ std::string line_of(const CurvePoint& point) {
     return dump(line) + "\n";
 }
 
-std::string line_of(const HistoryPoint& point) {
-    return dump({{"step", point.step}, {"metrics", json_of(point.metrics)}}) + "\n";
-}
+std::string line_of(const HistoryPoint& point) { return dump(point) + "\n"; }
 
 Curve parse_curve(std::string_view lines) {
     return parse_lines<CurvePoint>(lines, [](const Json& line) {
@@ -70,10 +69,8 @@ Curve parse_curve(std::string_view lines) {
 }
 
 std::vector<HistoryPoint> parse_history(std::string_view lines) {
-    return parse_lines<HistoryPoint>(lines, [](const Json& line) {
-        std::vector<MetricRow> metrics = metric_rows_in(line.at("metrics"));
-        return HistoryPoint{line.at("step"), std::move(metrics)};
-    });
+    return parse_lines<HistoryPoint>(lines,
+                                     [](const Json& line) { return line.get<HistoryPoint>(); });
 }
 
 Curve stored_curve(const RunFolder& run, std::int64_t last_step) {

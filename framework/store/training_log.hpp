@@ -21,6 +21,7 @@ using Curve = std::vector<CurvePoint>;
 struct HistoryPoint {
     std::int64_t step;
     std::vector<MetricRow> metrics;
+    NLOHMANN_DEFINE_TYPE_INTRUSIVE(HistoryPoint, step, metrics)
 };
 
 struct TrainingLog {

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "store/migrate.hpp"
 #include "tomnn/safetensors.hpp"
 #include "tomnn/text.hpp"

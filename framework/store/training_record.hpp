@@ -4,7 +4,6 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "data/coverage.hpp"
 #include "data/setup.hpp"

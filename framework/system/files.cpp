@@ -8,10 +8,8 @@
 
 #include <boost/dll/runtime_symbol_info.hpp>
 #include <cstring>
-#include <map>
 #include <utility>
 
-#include "tomnn/error.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::host {
@@ -160,6 +158,11 @@ std::string file_name_for(std::string_view text, std::size_t max_length) {
     return name == text && !name.empty()
                ? name
                : fmt::format("{}{}{:08x}", name, name.empty() ? "" : "-", hash_of(text) >> 32);
+}
+
+std::string_view environment_variable(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
 }
 
 fs::path library_folder() { return prefix() / "lib" / "tomnn"; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -23,12 +24,10 @@ enum class Sync : std::uint8_t { now, never };
 
 /// A file that appears whole or not at all: it is written under a temporary name, synced and
 /// renamed. Failures throw, and leave any earlier version as it was.
-class AtomicFile {
+class AtomicFile : boost::noncopyable {
   public:
     explicit AtomicFile(const fs::path& file);
     ~AtomicFile();
-    AtomicFile(const AtomicFile&) = delete;
-    AtomicFile& operator=(const AtomicFile&) = delete;
 
     void write(std::string_view bytes);
     void commit(Sync sync = Sync::now);
@@ -41,13 +40,11 @@ class AtomicFile {
 void write_file(const fs::path& file, std::string_view bytes, Sync sync = Sync::now);
 
 /// A file that is written where it stands, so that a reader who has it open can follow it.
-class GrowingFile {
+class GrowingFile : boost::noncopyable {
   public:
     /// Writing starts at the beginning, over whatever the file holds.
     explicit GrowingFile(const fs::path& file);
     ~GrowingFile();
-    GrowingFile(const GrowingFile&) = delete;
-    GrowingFile& operator=(const GrowingFile&) = delete;
 
     void write(std::string_view bytes);
     /// Drops what lies beyond the last write.
@@ -63,12 +60,10 @@ class GrowingFile {
 void remove_partial_files(const fs::path& folder);
 
 /// A file's bytes, without reading them all into memory. A missing one is an InputError.
-class MappedFile {
+class MappedFile : boost::noncopyable {
   public:
     explicit MappedFile(const fs::path& file);
     ~MappedFile();
-    MappedFile(const MappedFile&) = delete;
-    MappedFile& operator=(const MappedFile&) = delete;
 
     std::string_view bytes() const { return {static_cast<const char*>(address_), size_}; }
 
@@ -88,6 +83,9 @@ bool changed_since_first_checksum(const fs::path& file);
 
 /// `text` as one harmless part of a path. Text that had to change gets a hash, to stay distinct.
 std::string file_name_for(std::string_view text, std::size_t max_length = 120);
+
+/// Empty if it is not set.
+std::string_view environment_variable(const char* name);
 
 /// Beside the running program, in a build folder and in an installation alike.
 fs::path library_folder();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include <cstdint>
 #include <filesystem>
 #include <string_view>
@@ -14,12 +15,10 @@ enum class Holder : std::uint8_t {
 };
 
 /// The kernel drops it when its last holder ends, so a dead process never blocks a folder.
-class FolderLock {
+class FolderLock : boost::noncopyable {
   public:
     FolderLock(const std::filesystem::path& folder, Holder holder);
     ~FolderLock();
-    FolderLock(const FolderLock&) = delete;
-    FolderLock& operator=(const FolderLock&) = delete;
 
     static std::filesystem::path file_in(const std::filesystem::path& folder) {
         return folder / ".tomnn.lock";
@@ -35,12 +34,10 @@ class FolderLock {
     static bool is_held(const std::filesystem::path& folder);
 
     /// While one lives, nobody else writes or reads the files that all share. It waits for them.
-    class Turn {
+    class Turn : boost::noncopyable {
       public:
         explicit Turn(const FolderLock& lock);
         ~Turn();
-        Turn(const Turn&) = delete;
-        Turn& operator=(const Turn&) = delete;
 
       private:
         const FolderLock& lock_;

@@ -3,6 +3,7 @@
 #include <mpi.h>
 
 #include <algorithm>
+#include <boost/core/noncopyable.hpp>
 #include <cstdint>
 #include <stdexcept>
 #include <thread>
@@ -11,7 +12,7 @@
 
 namespace {
 
-class World : public tomnn::host::ProcessGroup {
+class World : public tomnn::host::ProcessGroup, boost::noncopyable {
   public:
     World() {
         int provided = 0;  // the kernels have threads, but only the main one calls MPI
@@ -29,8 +30,6 @@ class World : public tomnn::host::ProcessGroup {
         MPI_Comm_free(&machine);
     }
     ~World() override { MPI_Finalize(); }
-    World(const World&) = delete;
-    World& operator=(const World&) = delete;
 
     int rank() const override { return rank_; }
     int size() const override { return size_; }

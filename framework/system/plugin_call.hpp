@@ -2,6 +2,7 @@
 
 // Says which plugin was running when something went wrong, be it an exception or a crash.
 
+#include <boost/core/noncopyable.hpp>
 #include <stdexcept>
 #include <string>
 
@@ -14,12 +15,10 @@ class PluginError : public std::runtime_error {
 };
 
 /// While it lives, a crash is laid at the door of `plugin`, a description such as Plugin::label.
-class PluginCall {
+class PluginCall : boost::noncopyable {
   public:
-    PluginCall(const std::string& plugin, const char* doing, int exit_code = 1);
+    PluginCall(const std::string& plugin, const char* doing, int exit_code);
     ~PluginCall();
-    PluginCall(const PluginCall&) = delete;
-    PluginCall& operator=(const PluginCall&) = delete;
 
     /// Throws the exception in flight again, with the plugin's name unless it is an InputError.
     [[noreturn]] void rethrow() const;
@@ -33,8 +32,9 @@ class PluginCall {
 };
 
 template <class Call>
-auto call_plugin(const std::string& plugin, const char* doing, const Call& call) {
-    const PluginCall plugin_call(plugin, doing);
+auto call_plugin(const std::string& plugin, const char* doing, const Call& call,
+                 int exit_code = 1) {
+    const PluginCall plugin_call(plugin, doing, exit_code);
     try {
         return call();
     } catch (...) {

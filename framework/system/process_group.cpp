@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <boost/dll/shared_library.hpp>
-#include <cstdlib>
 
 #include "system/files.hpp"
 #include "tomnn/error.hpp"
@@ -12,19 +11,15 @@ namespace tomnn::host {
 
 // Slurm gives a rank even to a lone task, for which it may have set up no MPI.
 bool has_company() {
-    const auto value_of = [](const char* name) {
-        const char* value = std::getenv(name);
-        return std::string_view(value != nullptr ? value : "");
-    };
-    const std::array ranks{value_of("PMI_RANK"), value_of("PMIX_RANK"),
-                           value_of("OMPI_COMM_WORLD_RANK")};
+    const std::array ranks{environment_variable("PMI_RANK"), environment_variable("PMIX_RANK"),
+                           environment_variable("OMPI_COMM_WORLD_RANK")};
     if (std::ranges::all_of(ranks, &std::string_view::empty)) return false;
     if (std::ranges::any_of(ranks, [](auto rank) { return !rank.empty() && rank != "0"; }))
         return true;
     for (const char* size : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-        if (!value_of(size).empty()) return value_of(size) != "1";
+        if (const auto tasks = environment_variable(size); !tasks.empty()) return tasks != "1";
     }
-    return !value_of("PMIX_NAMESPACE").empty();
+    return !environment_variable("PMIX_NAMESPACE").empty();
 }
 
 std::unique_ptr<ProcessGroup> join_process_group() {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <span>
+#include <stdexcept>
 #include <string>
 
 namespace tomnn::host {
@@ -26,6 +27,12 @@ class ProcessGroup {
     virtual void wait() {}
     /// Ends every rank. In a group of one it returns, and the caller's error takes its course.
     virtual void abort(int /*exit_code*/) {}
+};
+
+/// Training stopped being finite. Every rank of a job throws it together.
+class Diverged : public std::runtime_error {
+  public:
+    using std::runtime_error::runtime_error;
 };
 
 /// MPI's world for one of several tasks under mpirun or srun, and otherwise a group of one.

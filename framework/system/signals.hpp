@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <boost/core/noncopyable.hpp>
 #include <csignal>
 
 namespace tomnn::host {
@@ -16,12 +17,10 @@ int stop_signal();
 
 /// While it lives there is nothing to save, so a stop signal ends the process there and then, with
 /// 128 plus its number. No plugin has to notice.
-class StopAtOnce {
+class StopAtOnce : boost::noncopyable {
   public:
     StopAtOnce();
     ~StopAtOnce();
-    StopAtOnce(const StopAtOnce&) = delete;
-    StopAtOnce& operator=(const StopAtOnce&) = delete;
 };
 
 /// For a worker, whose parent tells the user: StopAtOnce prints nothing.

@@ -9,11 +9,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
 #include <system_error>
-#include <utility>
 
-#include "system/files.hpp"
 #include "system/limits.hpp"
 #include "system/plugin_call.hpp"
 #include "system/signals.hpp"

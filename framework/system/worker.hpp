@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include <boost/core/noncopyable.hpp>
 #include <functional>
 #include <string>
 #include <vector>
@@ -21,12 +22,10 @@ using Service = int (*)(const Json& request, const Send& send);
 std::vector<char*> pointers_to(std::vector<std::string>& texts);
 
 /// It starts with the checksums that its parent has taken, and dies with its parent.
-class Worker {
+class Worker : boost::noncopyable {
   public:
     Worker(const std::string& service, const Json& request);
     ~Worker();
-    Worker(const Worker&) = delete;
-    Worker& operator=(const Worker&) = delete;
 
     int descriptor() const { return descriptor_; }
     /// Waits for output and passes on each whole message. False once the worker has ended.

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <utility>
-
 #include "model/tensor_file.hpp"
 #include "store/migrate.hpp"
 #include "store/training_record.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "train/clipping.hpp"
+#include "train/parameters.hpp"
 
 namespace tomnn::host {
 

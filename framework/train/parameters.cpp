@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
 
+#include <cmath>
 #include <numeric>
 
 #include "nn/cpu/table.hpp"
@@ -60,6 +61,33 @@ void Parameters::all_reduce_gradients(ProcessGroup& group) const {
         gradients.clear();
         sizes.clear();
     }
+}
+
+Clipping Parameters::clip_gradients(double largest_norm) {
+    constexpr double epsilon = 1e-6;  // PyTorch's
+    if (fused()) {
+        const nn::cpu::Table* kernels = nn::cpu::active();
+        std::vector<float> squares(chunks_.size());
+        each_chunk([&](std::size_t number, const Chunk& chunk, const float* gradient) {
+            squares[number] = kernels->sum_of_squares(gradient, chunk.size);
+        });
+        const double norm = std::sqrt(std::accumulate(squares.begin(), squares.end(), 0.0));
+        diverged_ = diverged_ || !std::isfinite(norm);
+        return {at::scalar_tensor(norm),
+                largest_norm > 0 ? std::min(1.0, largest_norm / (norm + epsilon)) : 1, diverged_};
+    }
+    const at::NoGradGuard no_gradient;
+    std::vector<Tensor> gradients;
+    gradients.reserve(weights_.size());
+    for (const auto& [name, weight] : weights_) gradients.push_back(weight.grad());
+    const Tensor norm = at::stack(at::_foreach_norm(gradients, 2)).norm().to(at::kFloat);
+    const Tensor broken = norm.isfinite().logical_not().to(at::kFloat);
+    diverged_on_device_ =
+        diverged_on_device_.defined() ? at::maximum(diverged_on_device_, broken) : broken;
+    return {.norm = norm,
+            .divisor = largest_norm > 0 ? ((norm + epsilon) / largest_norm).clamp_min(1)
+                                        : at::ones_like(norm),
+            .skip_on_device = diverged_on_device_};
 }
 
 void Parameters::drop_gradients() const {

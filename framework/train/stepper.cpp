@@ -37,7 +37,6 @@ Stepper::Stepper(const Training& training)
       precision_(precision_for(training.spec.train.precision, training.network)),
       batcher_(training.network.batcher(training.vocabulary, every_token_)),
       parameters_(training.network.trainable()),
-      clipper_(training.spec.train.clip_norm),
       optimizer_(parameters_, training.spec.train) {}
 
 void Stepper::pack(std::int64_t first, std::int64_t last, Packer& packer, Rows& rows) const {
@@ -116,7 +115,7 @@ StepResult Stepper::train_step(std::int64_t step) {
         noise_.stream(training_.earlier_steps + step).stream(training_.group.rank()).next());
     const Tensor loss = accumulate(batches(step));
     parameters_.all_reduce_gradients(training_.group);
-    const Clipping clipping = clipper_.measure(parameters_);
+    const Clipping clipping = parameters_.clip_gradients(training_.spec.train.clip_norm);
     optimizer_.update(step, learning_rate_at(training_.spec.train, step, training_.steps),
                       clipping);
     parameters_.drop_gradients();

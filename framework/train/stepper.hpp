@@ -55,7 +55,6 @@ class Stepper {
     bool used_bf16_ = false;
     Batcher batcher_;
     Parameters parameters_;
-    GradientClipper clipper_;
     AdamW optimizer_;
 };
 

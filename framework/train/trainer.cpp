@@ -5,14 +5,12 @@
 
 #include <chrono>
 #include <cmath>
-#include <numeric>
 
 #include "eval/validation.hpp"
 #include "model/device.hpp"
 #include "model/tensor_file.hpp"
 #include "store/log_writer.hpp"
 #include "system/signals.hpp"
-#include "train/diverged.hpp"
 
 namespace tomnn::host {
 namespace {

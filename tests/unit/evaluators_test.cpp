@@ -22,12 +22,13 @@ class StandIn : public Evaluation, public Predictor {
             &host::find_plugin(evaluator, "evaluator", host::plugin_folders());
         const Settings settings("", plugin->options);
         const auto made = plugin->factories->evaluator({settings, 0});
-        data_.each_example(splits_[0], 300, [&](std::int64_t /*index*/, const Example& example) {
+        for (const std::int64_t index : data_.sample(splits_[0], 300)) {
+            const Example example = data_.example(splits_[0], index);
             const std::vector<Prediction> predictions = predict({&example, 1});
             for (std::size_t at = 0; at < predictions.size(); ++at) {
                 made->observe({splits_[0], example, example.questions[at], predictions[at], ""});
             }
-        });
+        }
         for (const Metric& metric : made->finish(*this)) {
             if (metric.slice == slice && metric.name == name) return metric.estimate.value;
         }

@@ -89,7 +89,7 @@ struct Loaded {
     host::RunSpec spec;
     host::Dataset data{spec};
     host::Vocabulary vocabulary = host::vocabulary_of(spec, data);
-    host::ModelSize size = host::make_plan(spec, data, vocabulary).size;
+    host::ModelSize size = host::Planner(data, vocabulary).plan(spec).size;
     ModelCost cost = spec.model.plugin->factories->model_cost(host::ModelRequest(spec, size).setup);
     host::LoadedModel network{spec, size, at::kCPU};
     host::ProcessGroup alone;

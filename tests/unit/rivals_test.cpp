@@ -80,29 +80,26 @@ BOOST_AUTO_TEST_CASE(replaying_the_text_gives_every_rivals_answer_and_deep_quest
         for (const Split& split : data.splits()) {
             std::map<std::string, int> shares;
             const bool deep = split.name.starts_with("deep");
-            data.each_example(
-                split, deep ? split.examples : 25,
-                [&](std::int64_t /*index*/, const Example& example) {
-                    for (const Question& question : example.questions) {
-                        BOOST_TEST_REQUIRE(question.rules.size() ==
-                                           (std::get<0>(question.tags[0].second) >= 3 ? 6U : 0U));
-                        for (const auto& [rule, answers, kind] : question.rules) {
-                            BOOST_TEST_REQUIRE((kind == RuleKind::rival));
-                            BOOST_TEST_REQUIRE(
-                                answers.at(0) ==
-                                    replay::rival(rule, example.context, question.prompt),
-                                rule + "\n" + example.context + "\n" + question.prompt);
-                        }
-                        if (!deep) continue;
-                        const std::string against = to_string(question.tags.at(2).second);
-                        BOOST_TEST_REQUIRE(question.answer ==
-                                           replay::answer(example.context, question.prompt));
-                        BOOST_TEST_REQUIRE(question.answer != replay::rival(against,
-                                                                            example.context,
-                                                                            question.prompt));
-                        ++shares[against];
+            for (const std::int64_t index : data.sample(split, deep ? split.examples : 25)) {
+                const Example example = data.example(split, index);
+                for (const Question& question : example.questions) {
+                    BOOST_TEST_REQUIRE(question.rules.size() ==
+                                       (std::get<0>(question.tags[0].second) >= 3 ? 6U : 0U));
+                    for (const auto& [rule, answers, kind] : question.rules) {
+                        BOOST_TEST_REQUIRE((kind == RuleKind::rival));
+                        BOOST_TEST_REQUIRE(
+                            answers.at(0) == replay::rival(rule, example.context, question.prompt),
+                            rule + "\n" + example.context + "\n" + question.prompt);
                     }
-                });
+                    if (!deep) continue;
+                    const std::string against = to_string(question.tags.at(2).second);
+                    BOOST_TEST_REQUIRE(question.answer ==
+                                       replay::answer(example.context, question.prompt));
+                    BOOST_TEST_REQUIRE(question.answer !=
+                                       replay::rival(against, example.context, question.prompt));
+                    ++shares[against];
+                }
+            }
             if (!deep) continue;
             BOOST_TEST(shares.size() == (split.name == "deep_k3" ? 4U : 6U));
             for (const auto& [rule, count] : shares) BOOST_TEST(count * shares.size() == 240U);
@@ -146,15 +143,15 @@ BOOST_AUTO_TEST_CASE(no_deep_question_is_about_a_trained_structure) {
         return text;
     };
     std::set<std::string> trained;
-    data.each_example(data.named("train", ""), 1000,
-                      [&](std::int64_t /*index*/, const Example& example) {
-                          trained.insert(structure_of(example));
-                      });
+    for (const std::int64_t index : data.sample(data.named("train", ""), 1000)) {
+        const Example example = data.example(data.named("train", ""), index);
+        trained.insert(structure_of(example));
+    }
     BOOST_TEST(trained.size() == 112U);
-    data.each_example(data.named("deep_k4", ""), 240,
-                      [&](std::int64_t /*index*/, const Example& example) {
-                          BOOST_TEST_REQUIRE(!trained.contains(structure_of(example)));
-                      });
+    for (const std::int64_t index : data.sample(data.named("deep_k4", ""), 240)) {
+        const Example example = data.example(data.named("deep_k4", ""), index);
+        BOOST_TEST_REQUIRE(!trained.contains(structure_of(example)));
+    }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

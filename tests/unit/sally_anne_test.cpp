@@ -16,12 +16,12 @@ namespace {
 template <class Visit>
 void each_question(const host::Dataset& data, const std::string& split, std::int64_t examples,
                    const Visit& visit) {
-    data.each_example(data.named(split, "test"), examples,
-                      [&](std::int64_t /*index*/, const Example& example) {
-                          for (const Question& question : example.questions) {
-                              visit(example, question);
-                          }
-                      });
+    for (const std::int64_t index : data.sample(data.named(split, "test"), examples)) {
+        const Example example = data.example(data.named(split, "test"), index);
+        for (const Question& question : example.questions) {
+            visit(example, question);
+        }
+    }
 }
 
 std::map<std::string, double> rule_scores(const host::Dataset& data, const std::string& split,
@@ -138,14 +138,14 @@ BOOST_AUTO_TEST_CASE(no_held_out_scene_is_among_all_1306368_training_scenes) {
 BOOST_AUTO_TEST_CASE(validation_keeps_the_structure_and_changes_the_moves) {
     const host::Dataset data(
         quickstart({"task.containers=2"}));  // where a fresh draw often repeats
-    data.each_example(data.named("validation", ""), 3000,
-                      [&](std::int64_t index, const Example& example) {
-                          const replay::Story fresh = replay::read(example.context);
-                          const replay::Story trained =
-                              replay::read(data.example(data.named("train", ""), index).context);
-                          BOOST_TEST_REQUIRE((fresh.saw_leave == trained.saw_leave));
-                          BOOST_TEST_REQUIRE((fresh.moves != trained.moves));
-                      });
+    for (const std::int64_t index : data.sample(data.named("validation", ""), 3000)) {
+        const Example example = data.example(data.named("validation", ""), index);
+        const replay::Story fresh = replay::read(example.context);
+        const replay::Story trained =
+            replay::read(data.example(data.named("train", ""), index).context);
+        BOOST_TEST_REQUIRE((fresh.saw_leave == trained.saw_leave));
+        BOOST_TEST_REQUIRE((fresh.moves != trained.moves));
+    }
 }
 
 BOOST_AUTO_TEST_CASE(simple_rules_score_their_exact_expectations) {
@@ -248,7 +248,8 @@ BOOST_AUTO_TEST_CASE(a_scratchpad_says_who_joins_as_the_text_has_it) {
         overrides.emplace_back("task.scratchpad=true");
         const host::Dataset data(quickstart(overrides));
         const Split split = data.named("test_k3", "");
-        data.each_example(split, 200, [&](std::int64_t /*index*/, const Example& example) {
+        for (const std::int64_t index : data.sample(split, 200)) {
+            const Example example = data.example(split, index);
             const replay::Story story = replay::read(example.context);
             for (std::size_t number = 0; number < example.questions.size(); ++number) {
                 replay::People chain;
@@ -262,7 +263,7 @@ BOOST_AUTO_TEST_CASE(a_scratchpad_says_who_joins_as_the_text_has_it) {
                 BOOST_TEST_REQUIRE(example.questions[number].scratchpad.value() ==
                                    expected + "so " + last);
             }
-        });
+        }
     }
 }
 

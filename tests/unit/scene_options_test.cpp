@@ -16,9 +16,10 @@ std::vector<Example> examples_of(const Overrides& overrides, const std::string& 
                                  std::int64_t count) {
     const host::Dataset data(quickstart(overrides));
     std::vector<Example> examples;
-    data.each_example(
-        data.named(split, "test"), count,
-        [&](std::int64_t /*index*/, const Example& example) { examples.push_back(example); });
+    for (const std::int64_t index : data.sample(data.named(split, "test"), count)) {
+        const Example example = data.example(data.named(split, "test"), index);
+        examples.push_back(example);
+    }
     return examples;
 }
 

@@ -114,11 +114,10 @@ BOOST_AUTO_TEST_CASE(both_forms_of_adamw_follow_libtorchs_and_stop_at_a_nan) {
         nn::use_kernels(kernels);
         const Tensor ours = at::randn({70, 71}).requires_grad_();
         const Tensor theirs = ours.detach().clone().requires_grad_();
-        const host::Parameters parameters(host::Parameters::Named{{"w", ours}});
-        host::GradientClipper clipper(train.clip_norm);
+        host::Parameters parameters(host::Parameters::Named{{"w", ours}});
         host::AdamW optimizer(parameters, train);
         const auto update = [&](int step) {
-            const host::Clipping clipping = clipper.measure(parameters);
+            const host::Clipping clipping = parameters.clip_gradients(train.clip_norm);
             optimizer.update(step, 0.01, clipping);
             return clipping.norm;
         };

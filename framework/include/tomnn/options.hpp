@@ -5,6 +5,7 @@
 #include <functional>
 #include <limits>
 #include <map>
+#include <stdexcept>
 #include <string>
 #include <variant>
 #include <vector>
@@ -27,7 +28,7 @@ struct Option {
     std::string help;
     double minimum = -std::numeric_limits<double>::infinity();
     double maximum = std::numeric_limits<double>::infinity();
-    std::vector<std::string> choices;
+    std::vector<std::string> choices = {};
     bool is_path = false;
     bool takes_list_too = false;
 
@@ -67,17 +68,25 @@ class Settings {
     void set(const std::string& name, Value value, std::string origin = "settings");
 
     /// These throw std::logic_error for an option that was not declared with that type.
-    bool flag(const std::string& name) const;
-    std::int64_t integer(const std::string& name) const;
-    double number(const std::string& name) const;
-    const std::string& text(const std::string& name) const;
-    const std::vector<std::int64_t>& integers(const std::string& name) const;
-    const std::vector<double>& numbers(const std::string& name) const;
-    const std::vector<std::string>& texts(const std::string& name) const;
+    bool flag(const std::string& name) const { return get<bool>(name); }
+    std::int64_t integer(const std::string& name) const { return get<std::int64_t>(name); }
+    double number(const std::string& name) const { return get<double>(name); }
+    const std::string& text(const std::string& name) const { return get<std::string>(name); }
+    const std::vector<std::int64_t>& integers(const std::string& name) const {
+        return get<std::vector<std::int64_t>>(name);
+    }
+    const std::vector<double>& numbers(const std::string& name) const {
+        return get<std::vector<double>>(name);
+    }
+    const std::vector<std::string>& texts(const std::string& name) const {
+        return get<std::vector<std::string>>(name);
+    }
     std::filesystem::path path(const std::string& name) const { return text(name); }
 
     /// Throws an InputError that reads "mine.toml:14: model.heads = 24 <complaint>".
     [[noreturn]] void reject(const std::string& name, const std::string& complaint) const;
+    /// "model.heads = 24 <complaint>"
+    std::string about(const std::string& name, const std::string& complaint) const;
 
     const std::string& table() const { return table_; }
     const std::map<std::string, Entry>& entries() const { return entries_; }
@@ -86,6 +95,13 @@ class Settings {
     std::function<void(const std::string&)> on_remark;
 
   private:
+    const Entry& entry(const std::string& name) const;
+    template <class Type>
+    const Type& get(const std::string& name) const {
+        if (const auto* value = std::get_if<Type>(&entry(name).value)) return *value;
+        throw std::logic_error("option '" + name + "' is declared with another type");
+    }
+
     std::string table_;
     std::map<std::string, Entry> entries_;
 };

@@ -10,6 +10,9 @@ namespace tomnn {
 
 /// Has the host warn: "model.heads = 8 <complaint>". A model calls it from cost() or its
 /// constructor.
-void remark(const Settings& settings, const std::string& name, const std::string& complaint);
+inline void remark(const Settings& settings, const std::string& name,
+                   const std::string& complaint) {
+    if (settings.on_remark) settings.on_remark(settings.about(name, complaint));
+}
 
 }  // namespace tomnn

@@ -156,6 +156,12 @@ namespace portable {
 const Table& table();
 }
 
+/// Whether LibTorch has MKL and the processor is Intel's. On AMD's, MKL runs at half our speed.
+bool mkl_is_faster();
+
+/// The same kernels, except that large fp32 products go to MKL. The first call chooses them.
+const Table& with_mkl(const Table& best);
+
 // What the kernels need from the outside, compiled for any processor.
 
 Index thread_count();

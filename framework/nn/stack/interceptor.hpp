@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include <string_view>
 
 #include "nn/reference.hpp"
@@ -33,12 +34,10 @@ class Interceptor {
 };
 
 /// Puts one in place for as long as it lives.
-class Interception {
+class Interception : boost::noncopyable {
   public:
     Interception(Stack& stack, Interceptor& interceptor);
     ~Interception();
-    Interception(const Interception&) = delete;
-    Interception& operator=(const Interception&) = delete;
 
   private:
     Stack& stack_;

@@ -3,8 +3,6 @@
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "nn/stack/pass.hpp"
 
 namespace tomnn::nn {

@@ -19,6 +19,7 @@ class Lstm : public nn::Model {
   public:
     static Options options() { return nn::shape_options(); }
 
+    /// oneDNN's LSTM keeps more for the backward pass than the host's own count would see.
     static ModelCost cost(const ModelSetup& setup) {
         const nn::Shape shape(setup);
         if (shape.heads != Settings("", options()).integer("heads")) {

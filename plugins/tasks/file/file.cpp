@@ -10,7 +10,6 @@
 
 #include "../data_version.hpp"
 #include "loading.hpp"
-#include "split_names.hpp"
 #include "story_rules.hpp"
 #include "tomnn/plugin.hpp"
 #include "tomnn/text.hpp"

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "../data_version.hpp"
-#include "spelling.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/text.hpp"
 

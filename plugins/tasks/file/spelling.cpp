@@ -1,9 +1,10 @@
-#include "spelling.hpp"
+// Makes one text of those that people read as one.
+
+#include "loading.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <unordered_map>
 
 #include "tomnn/error.hpp"

@@ -1,4 +1,4 @@
-#include "split_names.hpp"
+#include "loading.hpp"
 
 #include <fmt/format.h>
 

@@ -4,12 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <numeric>
 #include <set>
 
 #include "../data_version.hpp"
-#include "deep.hpp"
+#include "queries.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/text.hpp"
 

@@ -1,4 +1,4 @@
-#include "deep.hpp"
+#include "queries.hpp"
 
 #include <fmt/format.h>
 

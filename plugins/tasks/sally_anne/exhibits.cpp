@@ -1,4 +1,4 @@
-#include "exhibits.hpp"
+#include "notes.hpp"
 
 #include <fmt/format.h>
 

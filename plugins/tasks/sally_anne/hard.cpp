@@ -1,4 +1,4 @@
-#include "hard.hpp"
+#include "queries.hpp"
 
 #include <algorithm>
 #include <bit>

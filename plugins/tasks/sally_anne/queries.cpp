@@ -1,7 +1,6 @@
 #include "queries.hpp"
 
 #include <algorithm>
-#include <optional>
 
 namespace sally_anne {
 namespace {

@@ -6,10 +6,9 @@
 #include <map>
 #include <mutex>
 
-#include "deep.hpp"
-#include "exhibits.hpp"
 #include "notes.hpp"
 #include "pairs.hpp"
+#include "queries.hpp"
 #include "tomnn/plugin.hpp"
 
 namespace sally_anne {
