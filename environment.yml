@@ -7,7 +7,7 @@ channels:
 dependencies:
   - python=3.11
   - pip=26
-  - ccache=4 # so that the wheel compiles nothing twice
+  - ccache=4 # so that the wheel compiles little twice
   - mpich=5.0
   - clang-tools=22.1
   - clang-22=22.1 # for the built-in headers that clang-tidy needs

@@ -21,13 +21,16 @@ GCC_ONLY = re.compile(
 
 
 def system_headers(compiler: str) -> list[str]:
-    """GCC's search path, less its built-in headers, for which Clang has its own."""
+    """GCC's search path. Its built-in headers come last: Clang has its own, but for omp.h."""
     listing = subprocess.run(
         [compiler, "-xc++", "-E", "-v", os.devnull], capture_output=True, text=True, check=True
     ).stderr
     folders = listing.split("<...> search starts here:")[1].split("End of search list")[0].split()
     normal = [os.path.normpath(folder) for folder in folders]
-    return [f"-isystem{folder}" for folder in normal if "/c++" in folder or "/sysroot/" in folder]
+    return [
+        ("-isystem" if "/c++" in folder or "/sysroot/" in folder else "-idirafter") + folder
+        for folder in normal
+    ]
 
 
 def main() -> int:

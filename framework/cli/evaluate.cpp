@@ -7,7 +7,6 @@
 #include "store/assign_folders.hpp"
 #include "store/stored.hpp"
 #include "system/limits.hpp"
-#include "system/plugin_call.hpp"
 #include "system/signals.hpp"
 
 namespace tomnn::cli {
@@ -92,10 +91,9 @@ int evaluate(const Arguments& arguments) {
                                                 whole ? board.listener_for(name)
                                                       : host::Listener{.note = say, .warn = warn})
                                  .path);
-        } catch (const std::exception& error) {
+        } catch (const std::exception&) {
             if (jobs.size() == 1) throw;
-            print_error(fmt::format("{}: {}", name, host::current_message()));
-            code = std::max(code, dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 1);
+            code = std::max(code, report_current_error(name + ": "));
         }
     }
     if (scored.empty()) return code;

@@ -60,17 +60,17 @@ void say(const std::string& line) {
 void warn(const std::string& message) { say_marked("warning", 33, message); }
 void print_error(const std::string& message) { say_marked("error", 31, message); }
 
-int report_current_error() {
+int report_current_error(const std::string& prefix) {
     try {
         throw;
     } catch (const InputError& error) {
-        print_error(error.what());
+        print_error(prefix + error.what());
         return 2;
     } catch (const host::Interrupted&) {
         say("Interrupted.");
         return 128 + host::stop_signal();
     } catch (...) {
-        print_error(host::current_message());
+        print_error(prefix + host::current_message());
         return 1;
     }
 }

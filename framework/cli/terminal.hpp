@@ -16,8 +16,8 @@ namespace tomnn::cli {
 void say(const std::string& line);
 void warn(const std::string& message);
 void print_error(const std::string& message);
-/// Prints the exception in flight, and returns the exit code for it.
-int report_current_error();
+/// Prints the exception in flight after `prefix`, and returns the exit code for it.
+int report_current_error(const std::string& prefix = "");
 
 /// "1h05m", "2m30s" or "9s".
 std::string duration(double seconds);

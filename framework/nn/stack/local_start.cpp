@@ -28,8 +28,7 @@ struct Matching {
 std::optional<Matching> attention_in(const Weights& weights, std::size_t layer) {
     if (layer >= weights.blocks.size()) return std::nullopt;
     for (const auto& module : weights.blocks[layer]->modules()) {
-        if (const auto* attention = dynamic_cast<const Attention*>(module.get()))
-            return Matching(*attention);
+        if (const auto* attention = module->as<Attention>()) return Matching(*attention);
     }
     return std::nullopt;
 }
