@@ -1,7 +1,8 @@
 # Each folder of models/, tasks/ and evaluators/ is the plugin of that name.
 foreach(kind model task evaluator)
-  file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true "${kind}s/*")
-  list(FILTER folders EXCLUDE REGEX "\\.hpp$")
+  file(GLOB folders CONFIGURE_DEPENDS "${kind}s/*/*.cpp")
+  list(TRANSFORM folders REPLACE "/[^/]+$" "")
+  list(REMOVE_DUPLICATES folders)
   foreach(folder IN LISTS folders)
     cmake_path(GET folder FILENAME name)
     file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")

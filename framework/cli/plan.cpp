@@ -74,13 +74,14 @@ int plan(const Arguments& arguments) {
     const host::Sweep sweep = host::resolve(manifest_of(arguments));
     Json runs = Json::array();
     ProgressBoard board;  // which says each warning once
-    const std::vector<host::Preflight> surveys = preflight(sweep.runs, host::Depth::data_warnings);
-    for (std::size_t run = 0; run < surveys.size(); ++run) {
+    const std::vector<host::Preflight> preflights =
+        preflight(sweep.runs, host::Depth::data_warnings);
+    for (std::size_t run = 0; run < preflights.size(); ++run) {
         const host::RunSpec& spec = sweep.runs[run];
         const std::string name = host::run_name(describe(spec), sweep.keys);
-        const std::optional<host::Plan>& made = surveys[run].plan;
+        const std::optional<host::Plan>& made = preflights[run].plan;
         if (!made) {
-            print_error(fmt::format("{}: {}", name, surveys[run].failure));
+            print_error(fmt::format("{}: {}", name, preflights[run].failure));
             continue;
         }
         std::vector<std::string> warnings;
@@ -89,7 +90,7 @@ int plan(const Arguments& arguments) {
             warnings.push_back(*problem);
         for (const auto& [key, warning] : spec.left_out) warnings.push_back(warning);
         std::ranges::copy(made->remarks, std::back_inserter(warnings));
-        std::ranges::copy(surveys[run].warnings, std::back_inserter(warnings));
+        std::ranges::copy(preflights[run].warnings, std::back_inserter(warnings));
         runs.push_back(plan_json(name, spec, *made, gpus.empty() ? nullptr : gpus.data()));
         runs.back()["warnings"] = warnings;
         for (const std::string& warning : warnings) board.listener_for(name).warn(warning);
@@ -99,7 +100,7 @@ int plan(const Arguments& arguments) {
     } else if (!runs.empty()) {
         print_table(runs);
     }
-    return runs.size() == surveys.size() ? 0 : 1;
+    return runs.size() == preflights.size() ? 0 : 1;
 }
 
 }  // namespace

@@ -38,28 +38,28 @@ struct CheckedExample {
     std::vector<Omission> omissions;
 };
 
-void tally(EvalSplit& eval_set, const QuestionFilter& filter, std::int64_t index,
+void tally(EvalSplit& sampled, const QuestionFilter& filter, std::int64_t index,
            const CheckedExample& checked) {
     const auto& [example, keys, omissions] = checked;
     for (std::int64_t at = 0; at < std::ssize(omissions); ++at) {
-        ++eval_set.questions;
-        eval_set.trained += omissions[at] == Omission::trained ? 1 : 0;
-        eval_set.steering += omissions[at] == Omission::steering ? 1 : 0;
-        if (omissions[at] == Omission::unfair) eval_set.unscorable.add(example.questions[at]);
+        ++sampled.questions;
+        sampled.trained += omissions[at] == Omission::trained ? 1 : 0;
+        sampled.steering += omissions[at] == Omission::steering ? 1 : 0;
+        if (omissions[at] == Omission::unfair) sampled.unscorable.add(example.questions[at]);
         if (omissions[at] != Omission::none) {
-            eval_set.left_out.insert(index * eval_set.split.questions_per_example + at);
+            sampled.left_out.insert(index * sampled.split.questions_per_example + at);
             continue;
         }
-        eval_set.rules.count(example.questions[at]);
-        if (eval_set.split.role != Role::test || keys.questions.empty()) continue;
-        eval_set.validated += filter.validated.contains(keys.questions[at]) ? 1 : 0;
-        eval_set.on_trained_stories += filter.leakage->was_trained_on(keys.story) ? 1 : 0;
+        sampled.rules.count(example.questions[at]);
+        if (sampled.split.role != Role::test || keys.questions.empty()) continue;
+        sampled.validated += filter.validated.contains(keys.questions[at]) ? 1 : 0;
+        sampled.on_trained_stories += filter.leakage->was_trained_on(keys.story) ? 1 : 0;
     }
 }
 
 EvalSplit filter_split(const QuestionFilter& filter, const Split& split, std::int64_t questions) {
-    EvalSplit eval_set{split, BlindRules(filter.trained_answers),
-                       UnscorableCounts(filter.choice_filter)};
+    EvalSplit sampled{split, BlindRules(filter.trained_answers),
+                      UnscorableCounts(filter.choice_filter)};
     const std::int64_t count = examples_for(split, questions);
     const auto index_at = sample_of(filter.data.task(), split, count);
     constexpr std::int64_t at_once = 256;
@@ -76,29 +76,29 @@ EvalSplit filter_split(const QuestionFilter& filter, const Split& split, std::in
             }
         });
         for (std::int64_t at = 0; at < std::ssize(all); ++at)
-            tally(eval_set, filter, index_at(first + at), all[at]);
+            tally(sampled, filter, index_at(first + at), all[at]);
     }
-    eval_set.unscorable.questions = eval_set.questions;
-    return eval_set;
+    sampled.unscorable.questions = sampled.questions;
+    return sampled;
 }
 
 /// A line for each kind of question that the split loses, to follow its name.
-std::vector<std::string> losses_of(const EvalSplit& eval_set, const RunSpec& spec) {
+std::vector<std::string> losses_of(const EvalSplit& sampled, const RunSpec& spec) {
     std::vector<std::string> lines;
-    if (eval_set.trained > 0) {
+    if (sampled.trained > 0) {
         lines.push_back(
             fmt::format("the model was trained on {} of its {} {}, and those are left out",
-                        eval_set.trained, eval_set.questions,
-                        eval_set.split.questions_per_example == 1 ? "examples" : "questions"));
+                        sampled.trained, sampled.questions,
+                        sampled.split.questions_per_example == 1 ? "examples" : "questions"));
     }
-    if (eval_set.steering > 0) {
+    if (sampled.steering > 0) {
         lines.push_back(fmt::format("{} of {} questions also occur in validation, {}",
-                                    eval_set.steering, eval_set.questions,
+                                    sampled.steering, sampled.questions,
                                     spec.train.stop_at_accuracy > 0
                                         ? steering_remark(spec)
                                         : "which steered an earlier run, so they are left out"));
     }
-    std::ranges::move(eval_set.unscorable.summaries(), std::back_inserter(lines));
+    std::ranges::move(sampled.unscorable.summaries(), std::back_inserter(lines));
     return lines;
 }
 

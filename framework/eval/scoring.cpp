@@ -116,8 +116,8 @@ class Scorer : public Evaluation {
         }
     }
 
-    Example filter(const EvalSplit& eval_set, Notes& notes) const {
-        const Split& split = eval_set.split;
+    Example filter(const EvalSplit& sampled, Notes& notes) const {
+        const Split& split = sampled.split;
         Example whole = data_.example(split, notes.index);
         const std::size_t offered = whole.questions[0].choices.size();
         whole = choice_filter_.filter(std::move(whole));
@@ -127,10 +127,10 @@ class Scorer : public Evaluation {
         std::vector<Question> kept;
         for (std::int64_t at = 0; at < std::ssize(whole.questions); ++at) {
             const std::int64_t number = notes.index * split.questions_per_example + at;
-            if (eval_set.left_out.contains(number)) continue;
+            if (sampled.left_out.contains(number)) continue;
             Question& question = kept.emplace_back(whole.questions[at]);
             if (narrowed) narrow_rules(split, notes.index, question);
-            eval_set.rules.add_to(question);
+            sampled.rules.add_to(question);
             notes.questions.push_back({number, data_.cluster(split, notes.index, whole, question)});
         }
         return {std::move(whole.context), std::move(kept)};
@@ -138,12 +138,12 @@ class Scorer : public Evaluation {
 
     /// Makes the examples and fills in their notes, on all threads. Of several failures it throws
     /// the first, as one thread would.
-    std::vector<Example> filter(const EvalSplit& eval_set, std::span<Notes> all) const {
+    std::vector<Example> filter(const EvalSplit& sampled, std::span<Notes> all) const {
         std::vector<Example> examples(all.size());
         at::parallel_for(0, std::ssize(all), 1, [&](std::int64_t begin, std::int64_t end) {
             for (; begin < end; ++begin) {
                 try {
-                    examples[begin] = filter(eval_set, all[begin]);
+                    examples[begin] = filter(sampled, all[begin]);
                 } catch (...) {
                     all[begin].failure = std::current_exception();
                 }
@@ -170,13 +170,13 @@ class Scorer : public Evaluation {
         }
     }
 
-    void save_answers(const EvalSplit& eval_set, UnseenWords unseen) {
-        const Split& split = eval_set.split;
+    void save_answers(const EvalSplit& sampled, UnseenWords unseen) {
+        const Split& split = sampled.split;
         std::int64_t scored = 0, out_of_room = 0, last_rank = -1;
         const std::int64_t count = examples_for(split, eval_set_.questions);
         AtomicFile file(folder_->predictions(split.name));
         std::string lines;
-        answer(eval_set, [&](const Answered& answered) {
+        answer(sampled, [&](const Answered& answered) {
             const Observation& seen = answered.seen;
             ++scored;
             out_of_room += seen.prediction.out_of_room ? 1 : 0;
@@ -189,10 +189,10 @@ class Scorer : public Evaluation {
                                         seen.question.answer, seen.prediction.choice,
                                         seen.prediction.scratchpad.value_or("")});
         });
-        const std::int64_t unspelt = eval_set.questions - std::ssize(eval_set.left_out) - scored;
+        const std::int64_t unspelt = sampled.questions - std::ssize(sampled.left_out) - scored;
         const std::string on_spelling = fmt::format(
             "{} of {} questions have a choice that the model cannot spell, and are left out",
-            unspelt, eval_set.questions);
+            unspelt, sampled.questions);
         if (scored == 0) {
             return warn(
                 eval_set_.dropped.emplace_back(split.name + " is left out: " + on_spelling));
@@ -217,17 +217,17 @@ class Scorer : public Evaluation {
              .role = roles.at(static_cast<std::size_t>(split.role)),
              .cluster_tag = split.cluster_tag,
              .unseen_words = {unseen.counts().begin(), unseen.counts().end()},
-             .answers_outside_choices = eval_set.unscorable.outside,
-             .questions_with_unknown_choices = eval_set.unscorable.with_unscorable_choice + unspelt,
-             .unknown_choices = {eval_set.unscorable.unscorable_choices.begin(),
-                                 eval_set.unscorable.unscorable_choices.end()},
+             .answers_outside_choices = sampled.unscorable.outside,
+             .questions_with_unknown_choices = sampled.unscorable.with_unscorable_choice + unspelt,
+             .unknown_choices = {sampled.unscorable.unscorable_choices.begin(),
+                                 sampled.unscorable.unscorable_choices.end()},
              .note = split.note,
-             .trained_questions = eval_set.trained + eval_set.steering,
-             .validated_questions = eval_set.validated});
+             .trained_questions = sampled.trained + sampled.steering,
+             .validated_questions = sampled.validated});
     }
 
-    void answer(const EvalSplit& eval_set, const std::function<void(const Answered&)>& on_answer) {
-        const Split& split = eval_set.split;
+    void answer(const EvalSplit& sampled, const std::function<void(const Answered&)>& on_answer) {
+        const Split& split = sampled.split;
         const std::int64_t count = examples_for(split, eval_set_.questions);
         const std::int64_t at_once = examples_for(split, spec_.evaluation.batch_size);
         const auto index_at = sample_of(data_.task(), split, count);
@@ -235,7 +235,7 @@ class Scorer : public Evaluation {
             std::vector<Notes> all;
             for (std::int64_t rank = first; rank < std::min(count, first + at_once); ++rank)
                 all.push_back({rank, index_at(rank)});
-            std::vector<Example> examples = filter(eval_set, all);
+            std::vector<Example> examples = filter(sampled, all);
             std::erase_if(examples, [](const Example& one) { return one.questions.empty(); });
             std::erase_if(all, [](const Notes& one) { return one.questions.empty(); });
             const std::vector<Prediction> predictions = predictor_.predict(examples);

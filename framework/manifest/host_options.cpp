@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cmath>
+#include <tuple>
 
 namespace tomnn::host {
 namespace {
@@ -24,7 +25,7 @@ struct Declarations {
     void operator()(Type& member, const char* name, std::type_identity_t<Type> value,
                     std::pair<double, double> range, const char* help) {
         Option& option = (*this)(member, name, value, help);
-        option = option.range(range.first, range.second);
+        std::tie(option.minimum, option.maximum) = range;
     }
 };
 

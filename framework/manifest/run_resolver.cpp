@@ -149,27 +149,30 @@ class Resolver {
         Component part{plugin, take(table, plugin->options, entry.mapped().origin)};
         part.settings.set("plugin", reference, entry.mapped().origin);
         drop_options_of_replaced(table, kind, entry.mapped().layer);
-        allow_options_of(others_.swept, table, kind);
-        allow_options_of(others_.of_variants, table, kind);
+        for (const std::string& other : keys_of_plugins(others_.swept, table, kind))
+            of_other_runs_.insert(other);
+        // A variant's own keys must fit its own plugin.
+        for (const std::string& other : keys_of_plugins(others_.of_variants, table, kind)) {
+            if (!keys_.contains(other) || !keys_.at(other).of_variant) of_other_runs_.insert(other);
+        }
         return part;
     }
 
-    /// An option is for those plugins that have it. A variant's own keys must fit its own plugin.
-    void allow_options_of(const Axis& plugins, const std::string& table, const std::string& kind) {
+    /// The keys of the options of those `plugins` that stand in `table`.
+    std::vector<std::string> keys_of_plugins(const Axis& plugins, const std::string& table,
+                                             const std::string& kind) const {
         const auto named = plugins.find(table + ".plugin");
-        if (named == plugins.end()) return;
-        const auto allow = [&](const std::string& key) {
-            if (&plugins == &others_.swept || !keys_.contains(key) || !keys_.at(key).of_variant)
-                of_other_runs_.insert(key);
-        };
+        if (named == plugins.end()) return {};
+        std::vector<std::string> keys;
         for (const Entry& entry : named->second) {
             const Plugin& plugin = *plugin_of(named->first, entry, kind).first;
             for (const Option& option : plugin.options) {
-                allow(table + "." + option.name);
+                keys.push_back(table + "." + option.name);
                 if (kind == "evaluator")
-                    allow(fmt::format("evaluators.{}.{}", plugin.name, option.name));
+                    keys.push_back(fmt::format("evaluators.{}.{}", plugin.name, option.name));
             }
         }
+        return keys;
     }
 
     /// An evaluator's option may be given by its name, as evaluators.probe.scenes.

@@ -54,7 +54,8 @@ Json upgraded_training_state(Json state) {
 
 TrainingLog checkpoint_log(std::string_view curve, std::string_view history) {
     // Older checkpoints hold the lines of both in `curve`. Each parser skips the other's.
-    return {parse_curve(curve), parse_history(history.empty() ? curve : history)};
+    const bool mixed = history.empty() && curve.find(R"("metrics")") != std::string_view::npos;
+    return {parse_curve(curve), parse_history(mixed ? curve : history)};
 }
 
 Behaviour behaviour_of(std::int64_t data_version) {
