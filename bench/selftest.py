@@ -107,7 +107,7 @@ class Selftest:
         size = 256 if self.small else 2048
         base = [self.on_device, PLAIN_START, "train.loss=all", f"train.batch_size={size}"]
         exact = [*base, "train.accumulation=64", "train.precision=fp32"]
-        tried = ["train.accumulation=1", "train.precision=auto"]
+        tried = ["train.accumulation=1", "train.precision=bf16"]
         yield (
             f"{size} questions in one pass, against 64 passes in fp32",
             partial(self.compare, exact, tried),

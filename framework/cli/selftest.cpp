@@ -5,6 +5,7 @@
 
 #include "cli/command.hpp"
 #include "external/channel.hpp"
+#include "model/hardware.hpp"
 #include "system/files.hpp"
 #include "system/worker.hpp"
 
@@ -12,10 +13,13 @@ namespace tomnn::cli {
 namespace {
 
 int selftest(const Arguments& arguments) {
+    const std::string device = arguments.choice("device", {"auto", "cpu", "cuda"});
+    if (const auto problem = device == "cpu" ? std::nullopt : host::unusable_gpu())
+        throw std::runtime_error(*problem + ". To test the CPU, add --device cpu");
     std::vector<std::string> words = host::python_command("bench/selftest.py");
-    words.insert(words.end(), {host::share_folder().parent_path().parent_path(),
-                               "--out=" + arguments.text("out", "selftest.json"),
-                               "--device=" + arguments.choice("device", {"auto", "cpu", "cuda"})});
+    words.insert(words.end(),
+                 {host::share_folder().parent_path().parent_path(),
+                  "--out=" + arguments.text("out", "selftest.json"), "--device=" + device});
     if (arguments.has("only")) {
         words.push_back("--only=" +
                         arguments.choice("only", {"agreement", "accumulation", "resume", "speed"}));

@@ -99,7 +99,7 @@ void declare(TrainOptions& table, Declarations& option) {
         "auto", "cpu", "cuda"};
     option(table.precision, "precision", "auto",
            "The precision of matrix products in training. auto takes bf16 if the device has it, "
-           "but on a CPU only for layers of width 128 or more.")
+           "but only from a width of 128.")
         .choices = {"auto", "fp32", "bf16"};
     option(table.activation_checkpointing, "activation_checkpointing", false,
            "Recompute each layer in the backward pass, to save memory.");

@@ -42,7 +42,7 @@ std::string name_of(c10::Device device) {
 double peak_memory(c10::Device device) {
     if (device.is_cuda()) {
         const auto stats = c10::getDeviceAllocator(at::kCUDA)->getDeviceStats(device.index());
-        return static_cast<double>(stats.allocated_bytes[0].peak);
+        return static_cast<double>(stats.reserved_bytes[0].peak);
     }
     rusage usage{};
     getrusage(RUSAGE_SELF, &usage);

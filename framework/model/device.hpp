@@ -15,7 +15,7 @@ c10::Device device_for(const TrainOptions& train, int slot);
 /// Such as "cuda:0 (NVIDIA H100)" or "the CPU (avx2 kernels, 2 threads)".
 std::string name_of(c10::Device device);
 
-/// The most that this process has held: of tensors on a GPU, and resident on a CPU.
+/// The most that this process has held: reserved for tensors on a GPU, and resident on a CPU.
 double peak_memory(c10::Device device);
 
 }  // namespace tomnn::host

@@ -87,11 +87,15 @@ int gpus_for(const TrainOptions& train) {
     return usable_gpus();
 }
 
+std::optional<std::string> unusable_gpu() {
+    if (gpus().empty() || usable_gpus() > 0) return std::nullopt;
+    return fmt::format("this machine's {} is not used: {}", gpus()[0].name, obstacle);
+}
+
 std::optional<std::string> unused_gpu_warning(const TrainOptions& train) {
-    if (train.device != "auto" || gpus().empty() || usable_gpus() > 0) return std::nullopt;
-    return fmt::format(
-        "this machine's {} is not used: {}. With train.device = \"cpu\" this is not said",
-        gpus()[0].name, obstacle);
+    const auto problem = train.device == "auto" ? unusable_gpu() : std::nullopt;
+    if (!problem) return std::nullopt;
+    return *problem + R"(. With train.device = "cpu" this is not said)";
 }
 
 std::string libtorch_version() { return TORCH_VERSION; }

@@ -19,6 +19,8 @@ int usable_gpus();
 /// How many GPUs such runs are spread over; 0 for the CPU. Asking for one where there is none is
 /// an InputError.
 int gpus_for(const TrainOptions& train);
+/// If the machine has a GPU that LibTorch cannot use: which, and why.
+std::optional<std::string> unusable_gpu();
 /// What to tell the user if "auto" takes the CPU on a machine that has a GPU.
 std::optional<std::string> unused_gpu_warning(const TrainOptions& train);
 

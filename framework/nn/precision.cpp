@@ -13,10 +13,13 @@ bool rehearsing = false;
 
 }  // namespace
 
+bool gains_from_bf16(const at::Tensor& weight) {
+    return weight.dim() >= 2 && std::min(weight.size(-2), weight.size(-1)) >= 128;
+}
+
 bool takes_bf16(const at::Tensor& weight) {
-    const bool large = std::min(weight.size(0), weight.size(1)) >= 128;
-    const bool wanted =
-        precision_in_use == Precision::bf16 || (precision_in_use == Precision::automatic && large);
+    const bool wanted = precision_in_use == Precision::bf16 ||
+                        (precision_in_use == Precision::automatic && gains_from_bf16(weight));
     if (!wanted || !cpu::active()->has_bf16) return false;
     PrecisionScope::note_bf16();
     return true;

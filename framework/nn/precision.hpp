@@ -16,6 +16,9 @@ enum class Precision : std::uint8_t {
     automatic,  // bf16 where the hardware has it and the product is large enough to gain
 };
 
+/// Whether products with `weight` are large enough to gain from bf16.
+bool gains_from_bf16(const at::Tensor& weight);
+
 /// Whether the CPU's kernels multiply by `weight` in bf16, which is then noted.
 bool takes_bf16(const at::Tensor& weight);
 

@@ -43,7 +43,7 @@ Tensor gru(const Tensor& gates, const Tensor& weight, const Tensor& bias, const 
     check_columns("gru", gates, 3 * width, batch);
     if (!fusable(gates, weight, bias)) {
         const c10::impl::ExcludeDispatchKeyGuard in_fp32(c10::autocast_dispatch_keyset);
-        return reference::gru_steps(weight, bias).over(gates.to(weight.scalar_type()), batch);
+        return reference::gru(gates.to(weight.scalar_type()), weight, bias, batch);
     }
     const std::int64_t tokens = gates.size(0);
     const Trees trees(batch);

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "nn/fused.hpp"
+#include "nn/paths.hpp"
 
 namespace tomnn::nn::reference {
 namespace {
@@ -121,6 +122,29 @@ Tensor attention_at_readouts(const Tensor& queries, const Tensor& keys_and_value
         at_tokens(queries) / at_tokens(queries.new_ones({queries.size(0), 1})).clamp_min(1);
     const Tensor qkv = at::cat({spread, keys_and_values}, 1);
     return reference::attention(qkv, batch, heads, placing).index_select(0, batch.readouts);
+}
+
+Tensor gru(const Tensor& gates, const Tensor& weight, const Tensor& bias, const Batch& batch) {
+    const std::int64_t width = weight.size(1);
+    const std::int64_t columns = 3 * width;
+    // The gates are projected already, so the input's weight is the identity. cuDNN wants all four
+    // in one block.
+    Tensors weights = at::cat({at::eye(columns, weight.options()).flatten(), weight.flatten(),
+                               at::zeros_like(bias), bias})
+                          .split_with_sizes({columns * columns, columns * width, columns, columns});
+    for (const int matrix : {0, 1}) weights[matrix] = weights[matrix].view({columns, -1});
+    const auto along = [&](const Tensor& grid, const Tensor& start) {
+        const Tensor input = gates.index_select(0, grid.flatten()).unflatten(0, grid.sizes());
+        return std::get<0>(at::gru(input, start.unsqueeze(0), weights, /*has_biases=*/true,
+                                   /*num_layers=*/1, /*dropout=*/0, at::GradMode::is_enabled(),
+                                   /*bidirectional=*/false, /*batch_first=*/false))
+            .flatten(0, 1);
+    };
+    const Paths paths(batch);
+    Tensor states = along(paths.trunks, gates.new_zeros({paths.trunks.size(1), width}));
+    if (paths.forks.numel() > 0)
+        states = at::cat({states, along(paths.branches, states.index_select(0, paths.forks))});
+    return states.index_select(0, paths.places);
 }
 
 Projections::Projections(const Tensor& qkv, const Tensor& positions, Heads heads,

@@ -17,6 +17,8 @@ Tensor short_convolution(const Tensor& x, const Tensor& weight, const Batch& bat
 Tensor attention(const Tensor& qkv, const Batch& batch, Heads heads, const Placing& placing);
 Tensor attention_at_readouts(const Tensor& queries, const Tensor& keys_and_values,
                              const Batch& batch, Heads heads, const Placing& placing);
+/// Two calls of LibTorch's GRU, which on a GPU is cuDNN's.
+Tensor gru(const Tensor& gates, const Tensor& weight, const Tensor& bias, const Batch& batch);
 
 /// The projections of one attention, each [tokens, heads, head width], the first two rotated.
 struct Projections {

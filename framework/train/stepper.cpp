@@ -12,8 +12,11 @@ nn::Precision precision_for(const std::string& name, const LoadedModel& network)
     if (device.is_cuda() && !gpus().at(device.index()).has_bf16()) return nn::Precision::fp32;
     // Under autocast cuDNN runs these in fp16, whose small gradients vanish without loss scaling.
     if (nn::takes_gpu_path(device) && network.has_library_rnn()) return nn::Precision::fp32;
-    if (name == "auto") return nn::Precision::automatic;
-    return name == "bf16" ? nn::Precision::bf16 : nn::Precision::fp32;
+    if (name != "auto") return name == "bf16" ? nn::Precision::bf16 : nn::Precision::fp32;
+    // Autocast takes all products or none, and in a narrow model it would only add error.
+    const bool wide = std::ranges::any_of(
+        network.trainable(), [](const auto& item) { return nn::gains_from_bf16(item.second); });
+    return wide ? nn::Precision::automatic : nn::Precision::fp32;
 }
 
 /// A choice that is listed twice is no likelier.

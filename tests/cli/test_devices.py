@@ -26,6 +26,12 @@ def test_a_gpu_that_cannot_be_used_is_never_passed_over_in_silence(tmp_path):
     assert "GPU" not in tomnn(*command, tmp_path / "b", *sets("train.device=cpu"), env=MOCK).stderr
 
 
+def test_the_selftest_fails_on_a_gpu_that_cannot_be_used(tmp_path):
+    said = tomnn("selftest", "--out", tmp_path / "figures.json", env=MOCK, code=1).stderr
+    assert "Mock GPU is not used: " in said
+    assert "--device cpu" in said
+
+
 def test_no_process_forks_once_it_has_started_the_driver_not_even_under_mpi(tmp_path):
     mpirun = shutil.which("mpirun")
     if not (mpirun and (BUILD / "lib/tomnn/libtomnn_mpi.so").exists()):

@@ -139,6 +139,19 @@ BOOST_AUTO_TEST_CASE(the_mask_is_made_once_for_all_layers) {
         BOOST_TEST(six.at(name) == two.at(name), name);
 }
 
+BOOST_AUTO_TEST_CASE(a_gru_is_two_library_calls_however_long_the_stories_are) {
+    const auto calls = calls_in_a_pass({"model={plugin='stack', mixers=['gru'], layers=1}"});
+    BOOST_TEST(calls.at("aten::gru") == 2);
+}
+
+BOOST_AUTO_TEST_CASE(auto_is_bf16_only_from_a_width_of_128) {
+    for (const auto& [width, precision] : {std::pair{"64", "fp32"}, {"128", "bf16"}}) {
+        const host::Json gaps = bench::compare_steps(
+            quickstart_file(), {std::string("model.width=") + width, "train.batch_size=4"}, {});
+        BOOST_TEST(gaps["precision"] == precision);
+    }
+}
+
 BOOST_AUTO_TEST_CASE(cudnn_is_kept_from_attention_and_from_tf32_and_bytes_can_be_made_to_repeat) {
     for (const bool deterministic : {true, false}) {
         host::device_for(

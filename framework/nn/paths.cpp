@@ -1,0 +1,76 @@
+#include "nn/paths.hpp"
+
+#include <ATen/ATen.h>
+
+#include <algorithm>
+#include <span>
+
+namespace tomnn::nn {
+namespace {
+
+using Path = std::vector<std::int64_t>;
+
+std::int64_t longest_of(const std::vector<Path>& paths) {
+    return paths.empty() ? 0 : std::ssize(*std::ranges::max_element(paths, {}, &Path::size));
+}
+
+/// Adds the grid of `paths` to `grids`, and notes each token's place there.
+void append_grid(const std::vector<Path>& paths, Path& grids, Path& places) {
+    const std::int64_t start = std::ssize(grids);
+    const std::int64_t count = std::ssize(paths);
+    grids.resize(start + longest_of(paths) * count);
+    for (std::int64_t path = 0; path < count; ++path) {
+        for (std::int64_t place = start + path; const std::int64_t token : paths[path]) {
+            grids[place] = token;
+            places[token] = place;
+            place += count;
+        }
+    }
+}
+
+}  // namespace
+
+Paths::Paths(const Batch& batch) {
+    const Tensor on_host = batch.previous.flatten().cpu();
+    const std::span previous(on_host.const_data_ptr<std::int64_t>(), on_host.numel());
+    const std::int64_t tokens = std::ssize(previous);
+    std::vector<int> children(tokens);
+    for (const std::int64_t parent : previous) {
+        if (parent >= 0) ++children[parent];
+    }
+
+    // Tokens are stored depth first, so a token that is not a leaf has its first child next.
+    std::vector<Path> trunk_paths, branch_paths;
+    Path fork_tokens;
+    for (std::int64_t token = 0; token < tokens; ++token) {
+        if (previous[token] < 0) {
+            Path& trunk = trunk_paths.emplace_back(1, token);
+            while (children[token] == 1) trunk.push_back(++token);
+        } else if (children[token] == 0) {
+            const std::int64_t fork = fork_tokens.emplace_back(trunk_paths.back().back());
+            Path& branch = branch_paths.emplace_back();
+            for (auto back = token; back != fork; back = previous[back]) branch.push_back(back);
+            std::ranges::reverse(branch);
+        }
+    }
+
+    Path all, token_places(tokens);
+    append_grid(trunk_paths, all, token_places);
+    append_grid(branch_paths, all, token_places);
+    for (const std::int64_t fork : fork_tokens) all.push_back(token_places[fork]);
+    all.insert(all.end(), token_places.begin(), token_places.end());
+
+    const std::array trunk_shape{longest_of(trunk_paths), std::ssize(trunk_paths)};
+    const std::array branch_shape{longest_of(branch_paths), std::ssize(branch_paths)};
+    const auto parts =
+        at::tensor(all)
+            .to(batch.previous.device())
+            .split_with_sizes({trunk_shape[0] * trunk_shape[1], branch_shape[0] * branch_shape[1],
+                               branch_shape[1], tokens});
+    trunks = parts[0].view(trunk_shape);
+    branches = parts[1].view(branch_shape);
+    forks = parts[2];
+    places = parts[3];
+}
+
+}  // namespace tomnn::nn
