@@ -101,12 +101,22 @@ sources_in(sources report)
 add_library(tomnn_report STATIC ${sources})
 target_link_libraries(tomnn_report PUBLIC tomnn_host)
 
+sources_in(sources python)
+add_library(tomnn_python STATIC ${sources})
+target_link_libraries(tomnn_python PUBLIC tomnn_external PRIVATE tomnn_nn)
+tomnn_use_torch(tomnn_python)
+
+# The program is a library that shows only its C functions, and bin/tomnn or Python calls it.
 sources_in(sources cli)
-add_executable(tomnn ${sources})
-target_link_libraries(tomnn PRIVATE tomnn_external tomnn_report Boost::program_options)
+add_library(tomnn_main SHARED ${sources})
+target_link_libraries(tomnn_main PRIVATE tomnn_python tomnn_report Boost::program_options)
+file(CONFIGURE OUTPUT exports.map CONTENT "{ global: tomnn_*; local: *; };")
+target_link_options(tomnn_main PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map")
+add_executable(tomnn main.cpp)
+target_link_libraries(tomnn PRIVATE tomnn_main)
 
 # Most of the time of a build goes on parsing the same headers, so files are compiled in batches.
-set_target_properties(tomnn_sdk tomnn_nn_objects tomnn_host tomnn_engine tomnn_external tomnn_report tomnn
-  PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
+set_target_properties(tomnn_sdk tomnn_nn_objects tomnn_host tomnn_engine tomnn_external tomnn_python
+  tomnn_report tomnn_main PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
 set_source_files_properties(manifest/toml_layer.cpp "${CMAKE_CURRENT_BINARY_DIR}/version.cpp"
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

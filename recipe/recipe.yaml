@@ -1,7 +1,7 @@
 # Build it with ./dev conda.
 package:
   name: tomnn
-  version: 1.8.0
+  version: 1.9.0
 
 source:
   path: ..

@@ -19,7 +19,7 @@ list(TRANSFORM file_readers REPLACE ".+" "../plugins/tasks/file/\\0.cpp")
 add_unit_tests(unit_tests
   unit/corpus_test.cpp unit/evaluators_test.cpp unit/graphs_test.cpp unit/host_test.cpp
   unit/intervals_test.cpp unit/rivals_test.cpp unit/sally_anne_test.cpp unit/scene_options_test.cpp unit/sdk_test.cpp
-  unit/wrapper_test.cpp
+  unit/positions_test.cpp unit/wrapper_test.cpp
   fuzz/targets.cpp ${file_readers}
   ../plugins/tasks/sally_anne/graphs.cpp)
 target_link_libraries(unit_tests PRIVATE tomnn_external tomnn_report xxhash)
@@ -85,7 +85,8 @@ foreach(model my_model plain_model)
 endforeach()
 
 # Tests through the real program.
-file(GLOB suites CONFIGURE_DEPENDS cli/test_*.py contract/test_*.py parity/test_*.py)
+file(GLOB suites CONFIGURE_DEPENDS cli/test_*.py contract/test_*.py parity/test_*.py
+  python/test_*.py)
 foreach(suite IN LISTS suites)
   cmake_path(GET suite STEM name)
   add_test(NAME ${name} COMMAND Python::Interpreter -m pytest "${suite}")
@@ -95,4 +96,4 @@ endforeach()
 
 # The longest go first, so that no core waits for one at the end.
 set_tests_properties(test_faults test_hugging_face test_quickstart test_scores test_install test_parity test_headline
-  sanitized_kernels PROPERTIES COST 1000)
+  test_python_models test_transformers   sanitized_kernels PROPERTIES COST 1000)

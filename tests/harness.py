@@ -47,6 +47,7 @@ questions = 32
 """
 FILE_TASK = '[task]\nplugin = "file"\n' + TINY[TINY.index("[model]") :]
 RUN = "runs/seed-0"
+PYTHON = {"TOMNN_PYTHON": sys.executable, "HF_HUB_OFFLINE": "1"}
 
 
 def sets(*assignments):

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "check/contract.hpp"
+#include "model/causality.hpp"
 #include "model/tensor_file.hpp"
 #include "nn/stack/cache.hpp"
 
@@ -17,21 +18,18 @@ class Subject {
     explicit Subject(const Component& plugin, std::uint64_t seed = 7)
         : setup{plugin.settings, vocabulary.size(), 64, seed},
           network(*plugin.plugin, setup, at::kCPU) {
-        const at::NoGradGuard no_gradient;
-        for (const auto& [name, weight] : network.trainable()) {
-            weight.add_(at::randn_like(weight), 0.05);
-        }
+        shake_weights(network);
         network.model().eval();
     }
 
-    LabelledBatch pack(const std::vector<Example>& examples, bool every_token = false) const {
-        return network.batcher(vocabulary, every_token).make(examples);
+    LabelledBatch pack(const std::vector<Example>& examples) const {
+        return network.batcher(vocabulary).make(examples);
     }
 
-    Tensor logits(const std::vector<Example>& examples, bool every_token = false) const {
+    Tensor logits(const std::vector<Example>& examples) const {
         const at::NoGradGuard no_gradient;
         at::manual_seed(setup.seed);  // so that dropout, in training, drops the same each time
-        return network.logits(pack(examples, every_token).batch);
+        return network.logits(pack(examples).batch);
     }
 
     /// Of the summed loss over all `batches`, as one vector.
@@ -96,12 +94,6 @@ std::vector<std::vector<Example>> one_by_one(const std::vector<Example>& example
     return batches;
 }
 
-void require_close(const Tensor& actual, const Tensor& expected, const std::string& otherwise) {
-    const auto gap = (actual - expected).abs().max().item<double>();
-    require(gap <= 1e-4 * (1 + expected.abs().max().item<double>()),
-            fmt::format("{} (by {:.2g})", otherwise, gap));
-}
-
 void counts_parameters(const Component& plugin) {
     const Subject subject(plugin);
     std::int64_t built = 0;
@@ -118,27 +110,13 @@ void seed_gives_one_model(const Component& plugin) {
             "it is not deterministic: one seed gave two different models or results");
 }
 
-void causal(const Component& plugin, bool training) {
-    const Subject subject(plugin);
-    subject.network.model().train(training);
-    Random random(2);
-    for (const std::int64_t kept : {1, 6, 19}) {
-        const std::string start = random_text(random, kept);
-        const auto before = [&](const std::string& rest) {
-            return subject.logits({{start, {{rest, "a", {}}}}}, true).narrow(0, 0, kept);
-        };
-        require_close(before("b " + random_text(random, 8)), before("c " + random_text(random, 8)),
-                      "it is not causal: it peeks at later tokens, since changing them changed "
-                      "earlier logits");
-    }
-}
-
 void batch_independent(const Component& plugin) {
     const Subject subject(plugin);
     std::vector<Tensor> alone;
     for (const auto& batch : one_by_one(random_examples())) alone.push_back(subject.logits(batch));
     require_close(subject.logits(random_examples()), at::cat(alone),
                   "padding, or the other questions in a batch, changed a question's logits");
+    require_independent_rows(subject.network, 28, true);
 }
 
 void gradients_add_up(const Component& plugin) {
@@ -209,8 +187,9 @@ void caches_faithfully(const Component& plugin) {
 std::vector<Clause> model_contract(const Component& plugin) {
     return {{"cost() counts its parameters", [&] { counts_parameters(plugin); }},
             {"a seed gives one model", [&] { seed_gives_one_model(plugin); }},
-            {"it is causal", [&] { causal(plugin, false); }},
-            {"it is causal in training too", [&] { causal(plugin, true); }},
+            {"it is causal", [&] { require_causality(Subject(plugin).network, 28, false); }},
+            {"it is causal in training too",
+             [&] { require_causality(Subject(plugin).network, 28, true); }},
             {"padding and batch-mates change no logit", [&] { batch_independent(plugin); }},
             {"accumulation changes no gradient", [&] { gradients_add_up(plugin); }},
             {"checkpointing changes no gradient, in training too",

@@ -37,7 +37,8 @@ std::string spelled(const Example& example, bool annotated = true) {
     Json all = Json::array({example.context});
     for (const Question& question : example.questions) {
         all.push_back({question.prompt, question.answer, question.choices,
-                       question.scratchpad.value_or(""), question.open_ended});
+                       question.scratchpad.value_or(""), question.open_ended,
+                       question.after.value_or(0)});
         if (!annotated) continue;
         all.push_back({json_of(question.tags), question.baselines});
         for (const Rule& rule : question.rules) all.push_back({rule.name, rule.answers, rule.kind});

@@ -8,10 +8,9 @@ namespace tomnn::cli {
 namespace {
 
 int check(const Arguments& arguments) {
-    const host::Plugin* plugin =
-        &host::find_plugin(arguments.text("PLUGIN"), "", host::plugin_folders());
-    const host::Component subject{plugin, host::plugin_settings(*plugin, arguments.list("set"))};
-    fmt::print("Checking {}\n", plugin->label);
+    const host::Component subject =
+        host::configured(plugin_named(arguments.text("PLUGIN")), arguments.list("set"));
+    fmt::print("Checking {}\n", subject.plugin->label);
     int passed = 0;
     int failed = 0;
     check_contract(subject, [&](const std::string& promise, const std::string& breach) {
@@ -26,11 +25,12 @@ int check(const Arguments& arguments) {
 }  // namespace
 
 Command check_command() {
-    return {"check",
-            "Test that a plugin, given by name or path, does what the host relies on",
-            {{"PLUGIN", "", "", Count::required},
-             {"set", "OPTION=VALUE", "set one of the plugin's options", Count::any}},
-            check};
+    return {
+        "check",
+        "Test that a plugin, given by name, path or FILE.py:CLASS, does what the host relies on",
+        {{"PLUGIN", "", "", Count::required},
+         {"set", "OPTION=VALUE", "set one of the plugin's options", Count::any}},
+        check};
 }
 
 }  // namespace tomnn::cli

@@ -9,9 +9,11 @@
 #include <sstream>
 
 #include "cli/terminal.hpp"
+#include "loader/python_parts.hpp"
 #include "manifest/resolve.hpp"
 #include "store/migrate.hpp"
 #include "store/relocation.hpp"
+#include "system/python.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::cli {
@@ -71,10 +73,18 @@ host::Manifest manifest_of(const Arguments& arguments) {
     const fs::path built_in = host::share_folder() / "experiments" / file;
     std::error_code error;
     if (!fs::exists(fs::symlink_status(file, error)) && fs::is_regular_file(built_in, error)) {
-        say(fmt::format("There is no {} here, so this is {}", file.string(), built_in.string()));
+        if (!host::python_process().is_this)  // or it was said before the restart
+            say(fmt::format("There is no {} here, so this is {}", file.string(),
+                            built_in.string()));
         file = built_in;
     }
     return host::open_manifest(file, arguments.list("set"));
+}
+
+const host::Plugin& plugin_named(const std::string& reference) {
+    return host::find_plugin(
+        host::is_python_reference(reference) ? host::anchored(reference, ".") : reference, "",
+        host::plugin_folders());
 }
 
 host::RunSpec task_of(const Arguments& arguments) {

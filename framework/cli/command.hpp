@@ -60,6 +60,8 @@ inline const Parameter set_flag{
 host::Manifest manifest_of(const Arguments& arguments);
 /// Its first run, which needs no model. That of a stored run has the data that the run had.
 host::RunSpec task_of(const Arguments& arguments);
+/// Of any kind, as the command line names it.
+const host::Plugin& plugin_named(const std::string& reference);
 
 inline const Parameter step_flag{"step", "N",
                                  "use the checkpoint of that step in place of the final weights"};
@@ -78,6 +80,7 @@ Command export_command();
 Command new_command();
 Command plan_command();
 Command plugins_command();
+Command describe_command();
 Command report_command();
 Command run_command();
 Command sample_command();

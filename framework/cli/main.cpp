@@ -7,9 +7,11 @@
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
 #include "model/hardware.hpp"
+#include "python/attach.hpp"
 #include "store/folder.hpp"
 #include "system/plugin_call.hpp"
 #include "system/process_group.hpp"
+#include "system/python.hpp"
 #include "system/version.hpp"
 #include "tomnn/text.hpp"
 
@@ -29,14 +31,16 @@ std::string overview(const std::vector<Command>& commands) {
 }
 
 int execute(std::vector<std::string> words) {
-    const std::vector commands{
-        run_command(),     status_command(), plan_command(),     sample_command(),
-        plugins_command(), ask_command(),    evaluate_command(), score_command(),
-        compare_command(), report_command(), export_command(),   audit_command(),
-        check_command(),   new_command(),    schema_command(),   selftest_command()};
+    const std::vector commands{run_command(),     status_command(),   plan_command(),
+                               sample_command(),  plugins_command(),  describe_command(),
+                               ask_command(),     evaluate_command(), score_command(),
+                               compare_command(), report_command(),   export_command(),
+                               audit_command(),   check_command(),    new_command(),
+                               schema_command(),  selftest_command()};
     if (words.empty()) throw InputError("a command is missing\n" + overview(commands));
     const std::string name = words[0];
     if (name == "worker") return work({words.begin() + 1, words.end()});
+    host::python_process().words_to_repeat = words;
     if (name == "--help" || name == "-h" || name == "help") {
         fmt::print("{}", overview(commands));
         return 0;
@@ -61,7 +65,13 @@ int execute(std::vector<std::string> words) {
 }  // namespace
 }  // namespace tomnn::cli
 
-int main(int argc, char** argv) {
+/// `python` is null unless the process is Python's, and then `argv[0]` is the program's file.
+extern "C" int tomnn_main(int argc, char** argv, tomnn::python::Callback python) {
+    if (python != nullptr) {
+        tomnn::host::program_file() = argv[0];
+        tomnn::host::python_process().is_this = true;
+        tomnn::python::attach(python);
+    }
     tomnn::host::report_crashes(STDERR_FILENO, "error: ");
     std::signal(SIGXFSZ, SIG_IGN);  // so that a file-size limit is an error like a full disk
     int code = 0;

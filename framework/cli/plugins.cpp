@@ -11,6 +11,11 @@
 namespace tomnn::cli {
 namespace {
 
+std::string default_of(const Option& option) {
+    if (option.is_table) return "{}";
+    return option.is_required ? "(required)" : to_toml(option.default_value);
+}
+
 void print_options(const Options& options, const std::string& format) {
     report::Table table{{"option", "default", "takes", "meaning"}, 4};
     for (const Option& option : options) {
@@ -18,7 +23,7 @@ void print_options(const Options& options, const std::string& format) {
         const std::string takes = option.choices.empty() && !allowed.empty()
                                       ? host::type_of(option) + ", " + allowed
                                       : allowed;
-        table.rows.push_back({option.name, to_toml(option.default_value),
+        table.rows.push_back({option.name, default_of(option),
                               takes.empty() ? host::type_of(option) : takes, option.help});
         const auto& row = table.rows.back();
         if (format == "text") {
@@ -29,44 +34,56 @@ void print_options(const Options& options, const std::string& format) {
     if (!options.empty() && format != "text") fmt::print("{}", render(table, format));
 }
 
-int plugins(const Arguments& arguments) {
+int describe(const Arguments& arguments) {
     const std::string format = arguments.choice("format", {"text", "markdown"});
-    const auto folders = host::plugin_folders();
-    if (arguments.has("NAME")) {
-        const std::string name = arguments.text("NAME");
-        for (const auto& [table, options] : host::host_tables()) {
-            if (name != (table.empty() ? "manifest" : table)) continue;
-            print_options(options, format);
-            return 0;
-        }
-        const host::Plugin* plugin = &host::find_plugin(name, "", folders);
-        if (format == "text") {
-            fmt::print("{} ({}): {}\n{}, plugin ABI {}\n\n", plugin->name, plugin->kind,
-                       plugin->summary, plugin->file.string(), detail::plugin_abi);
-        }
-        print_options(plugin->options, format);
+    const std::string name = arguments.text("NAME");
+    for (const auto& [table, options] : host::host_tables()) {
+        if (name != (table.empty() ? "manifest" : table)) continue;
+        print_options(options, format);
         return 0;
     }
+    const host::Plugin& plugin = plugin_named(name);
+    if (format == "text") {
+        fmt::print("{} ({}): {}\n{}, {}\n\n", plugin.name, plugin.kind, plugin.summary,
+                   plugin.file.string(),
+                   plugin.recipe.is_null() ? fmt::format("plugin ABI {}", detail::plugin_abi)
+                                           : plugin.build);
+    }
+    print_options(plugin.options, format);
+    return 0;
+}
+
+int plugins(const Arguments& arguments) {
+    if (arguments.has("NAME")) return describe(arguments);
     std::vector<std::string> problems;
-    auto found = host::working_plugins(folders, problems);
+    auto found = host::working_plugins(host::plugin_folders(), problems);
     std::ranges::stable_sort(found, std::greater(), &host::Plugin::kind);
     report::Table table{{"plugin", "kind", "summary"}, 3};
     for (const host::Plugin* plugin : found) {
         table.rows.push_back({plugin->name, plugin->kind, plugin->summary});
     }
-    fmt::print("{}", render(table, format));
+    fmt::print("{}", render(table, arguments.choice("format", {"text", "markdown"})));
+    std::fflush(stdout);
+    say("With Python there is also the model 'transformers', and any class as FILE.py:CLASS.");
     for (const std::string& problem : problems) warn(problem);
     return 0;
 }
 
 }  // namespace
 
+Command describe_command() {
+    return {"describe",
+            "List the options of a plugin or a Python class (or of manifest, vocabulary, train, "
+            "evaluation)",
+            {{"NAME", "", "", Count::required}, {"format", "FORMAT", "text or markdown"}},
+            describe};
+}
+
 Command plugins_command() {
-    return {
-        "plugins",
-        "List the plugins, or the options of one (or of manifest, vocabulary, train, evaluation)",
-        {{"NAME", "", ""}, {"format", "FORMAT", "text or markdown"}},
-        plugins};
+    return {"plugins",
+            "List the plugins, or describe one",
+            {{"NAME", "", ""}, {"format", "FORMAT", "text or markdown"}},
+            plugins};
 }
 
 }  // namespace tomnn::cli

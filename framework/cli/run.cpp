@@ -4,10 +4,12 @@
 #include <algorithm>
 #include <charconv>
 
+#include <future>
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
 #include "run/session.hpp"
 #include "store/migrate.hpp"
+#include "system/python.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::cli {
@@ -115,11 +117,16 @@ int agreed(host::ProcessGroup& group, const Step& step) {
 
 int run(const Arguments& arguments) {
     outlive_readers();
+    // It comes before MPI, since a Python part starts the command again.
+    auto resolved =
+        std::async(std::launch::deferred, [&] { return host::resolve(manifest_of(arguments)); });
+    resolved.wait();
+    host::python_process().words_to_repeat.clear();
     const auto group = host::join_process_group();
     fs::path out;
     std::unique_ptr<host::Session> session;
     const auto prepare = [&] {
-        host::Sweep sweep = host::resolve(manifest_of(arguments));
+        host::Sweep sweep = resolved.get();
         const host::Parallelism parallelism =
             parallelism_of(arguments, sweep.runs.size(), group->size());
         out = output_path(arguments, sweep.runs[0]);

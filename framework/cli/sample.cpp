@@ -20,7 +20,7 @@ std::string json_line(const Split& split, std::int64_t index, const Example& exa
     host::Json line{{"split", split.name},
                     {"index", index},
                     {"id", question_id(example, question)},
-                    {"context", example.context},
+                    {"context", context_for(question, example.context)},
                     {"prompt", question.prompt},
                     {"answer", question.answer},
                     {"choices", question.choices},
@@ -41,8 +41,9 @@ std::string for_people(const Split& split, std::int64_t index, const Example& ex
         heading += fmt::format(", {} {}", name, to_string(value));
     }
     return fmt::format(
-        "# {}\n{}\n{}\n{}-> {}{}\n", heading, example.context, question.prompt,
-        scratchpad.empty() ? "" : "scratchpad: " + scratchpad + "\n", question.answer,
+        "# {}\n{}\n{}\n{}-> {}{}\n", heading, context_for(question, example.context),
+        question.prompt, scratchpad.empty() ? "" : "scratchpad: " + scratchpad + "\n",
+        question.answer,
         question.choices.empty() ? ""
                                  : fmt::format("  (of {})", fmt::join(question.choices, ", ")));
 }
@@ -56,12 +57,12 @@ int sample(const Arguments& arguments) {
     const std::int64_t wanted = all ? 0 : arguments.integer("count", 3, 0, INT64_MAX);
     // Left to itself it shows three stories, not three questions about one.
     const bool glance = !all && !arguments.has("count");
-    const std::int64_t of_each = glance ? 1 : host::questions_of_each(split, wanted);
     for (const std::int64_t index :
          data.sample(split, glance ? wanted : host::examples_for(split, wanted))) {
-        const Example example = data.example(split, index);
-        for (std::int64_t number = 0; number < of_each; ++number) {
-            const std::int64_t place = index * split.questions_per_example + number;
+        const Example example =
+            host::cut_to(glance ? 1 : wanted, split, data.example(split, index));
+        for (std::int64_t number = 0; number < std::ssize(example.questions); ++number) {
+            const std::int64_t place = index * split.stride() + number;
             const Question& question = example.questions[number];
             fmt::print("{}\n", json ? json_line(split, place, example, question)
                                     : for_people(split, place, example, question));

@@ -10,6 +10,7 @@
 #include "external/prompt.hpp"
 #include "external/score_external.hpp"
 #include "store/folder.hpp"
+#include "system/python.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::cli {
@@ -62,8 +63,8 @@ host::ExternalModel external_model_of(const Arguments& arguments) {
         host::check_template(external.model.prompt_template);
     }
     if (hf) {
-        external.endpoint.command = host::python_command("scorers/hugging_face.py");
-        external.files = {external.endpoint.command.back()};
+        external.endpoint.command = host::python_command("python/tomnn_score.py");
+        external.files = {host::share_folder() / "python/tomnn/hugging_face/scorer.py"};
         external.endpoint.command.push_back("--model=" + arguments.text("hf"));
         if (external.model.chat) external.endpoint.command.emplace_back("--chat");
     } else if (arguments.has("socket")) {

@@ -4,9 +4,9 @@
 #include <cstring>
 
 #include "cli/command.hpp"
-#include "external/channel.hpp"
 #include "model/hardware.hpp"
 #include "system/files.hpp"
+#include "system/python.hpp"
 #include "system/worker.hpp"
 
 namespace tomnn::cli {

@@ -13,12 +13,12 @@ int work(const std::vector<std::string>& words) {
                                                         {"run", host::serve_run},
                                                         {"preflight", host::serve_preflight}};
     int descriptor = -1;
-    if (words.size() == 2)
-        std::from_chars(words[1].data(), words[1].data() + words[1].size(), descriptor);
-    if (descriptor < 0 || !services.contains(words[0])) {
+    if (words.size() == 1)
+        std::from_chars(words[0].data(), words[0].data() + words[0].size(), descriptor);
+    if (descriptor < 0) {
         throw InputError("'worker' is for tomnn's own use; see 'tomnn --help'");
     }
-    return host::serve(services.at(words[0]), descriptor);
+    return host::serve(services, descriptor);
 }
 
 }  // namespace tomnn::cli

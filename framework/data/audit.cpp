@@ -44,7 +44,7 @@ class Auditor {
         const QuestionKeys keys(*vocabulary_, example);
         const std::uint64_t context = keys.story;
         if (context != 0) contents_.back().contexts.insert(context);
-        std::int64_t index = example_index * audit.split.questions_per_example;
+        std::int64_t index = example_index * audit.split.stride();
         for (std::size_t number = 0; number < example.questions.size(); ++number) {
             const Question& question = example.questions[number];
             const auto answer = audit.answers.try_emplace(question.answer, 0).first;

@@ -51,7 +51,7 @@ bool ChoiceFilter::is_fair(const Question& question) const {
 void ChoiceFilter::require_answerable(const Split& split, const Example& example) const {
     if (vocabulary_ == nullptr || vocabulary_->sequences()) return;
     for (const Question& question : example.questions) {
-        if (!question.choices.empty()) continue;
+        if (!question.choices.empty() || question.after) continue;
         throw InputError(fmt::format(
             "split {} has a question without choices, so the model must write its answer; "
             "train it with vocabulary.answers = \"sequence\"",

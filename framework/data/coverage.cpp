@@ -16,8 +16,11 @@ Coverage coverage_of(const Dataset& data, const Vocabulary& vocabulary) {
         split->examples <= 100000 || data.reads_files() ? split->examples : 4096;
     std::vector<std::int64_t> ids;
     std::vector<std::string> last_choices;
+    auto first_unshown = shown.begin() + Vocabulary::unknown + 1;
     for (std::int64_t rank = 0, last_new = 0;
-         rank < split->examples && rank - last_new <= enough_without_news; ++rank) {
+         rank < split->examples && rank - last_new <= enough_without_news &&
+         first_unshown != shown.end();
+         ++rank) {
         const auto mark = [&](std::vector<bool>& marks, std::int64_t id) {
             if (!marks[id]) last_new = rank;
             marks[id] = true;
@@ -36,6 +39,7 @@ Coverage coverage_of(const Dataset& data, const Vocabulary& vocabulary) {
             for (const std::int64_t id : named) mark(offered, id);
         }
         for (const std::int64_t id : ids) mark(shown, id);
+        first_unshown = std::find(first_unshown, shown.end(), false);
     }
     Coverage coverage;
     for (std::int64_t id = Vocabulary::unknown + 1; id < vocabulary.size(); ++id) {

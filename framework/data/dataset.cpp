@@ -25,7 +25,7 @@ std::vector<Split> checked_splits(const Task& task) {
         }
         std::int64_t questions = 0;
         if (split.examples < 1 || split.questions_per_example < 1 ||
-            __builtin_mul_overflow(split.examples, split.questions_per_example, &questions)) {
+            __builtin_mul_overflow(split.examples, split.stride(), &questions)) {
             throw std::runtime_error(
                 fmt::format("split {} has no questions, or more than 2^63", split.name));
         }
@@ -66,9 +66,8 @@ void add_sampled_words(const Dataset& data, bool sequences, Lexicon& lexicon) {
             return whole_labels ? add_word(label) : add_text(label);
         };
         const Permutation order(split.examples, Random(0));
-        for (std::int64_t rank = 0, last_new = 0;
-             rank < split.examples &&
-             (data.reads_files() || rank - last_new <= enough_without_news);
+        for (std::int64_t rank = 0, without_news = 0;
+             rank < split.examples && (data.reads_files() || without_news < enough_without_news);
              ++rank) {
             const std::size_t known = words.size();
             const Example example = data.bare_example(split, order(rank));
@@ -79,7 +78,12 @@ void add_sampled_words(const Dataset& data, bool sequences, Lexicon& lexicon) {
                 add_label(question.answer);
                 std::ranges::for_each(question.choices, add_label);
             }
-            if (words.size() > known) last_new = rank;
+            // A sequence with a target at each position is worth several examples.
+            const std::int64_t worth =
+                example.questions[0].after
+                    ? std::min<std::int64_t>(std::ssize(example.questions), 10)
+                    : 1;
+            without_news = words.size() > known ? 0 : without_news + worth;
         }
     }
     for (const auto* listed : {&lexicon.words, &lexicon.phrases}) {
@@ -92,12 +96,18 @@ Example checked(Example example, const Split& split, std::int64_t index) {
     const auto refuse = [&](std::string_view fault) {
         throw std::runtime_error(fmt::format("example {} of {} has {}", index, split.name, fault));
     };
-    if (std::ssize(example.questions) != split.questions_per_example) {
-        refuse(fmt::format("{} questions, but the split declares {}", example.questions.size(),
-                           split.questions_per_example));
+    const std::int64_t count = std::ssize(example.questions);
+    if (split.uneven && (count == 0 || count > Split::most_uneven))
+        refuse(fmt::format("{} questions; it needs 1 to {}", count, Split::most_uneven));
+    if (!split.uneven && count != split.questions_per_example) {
+        refuse(
+            fmt::format("{} questions, but the split declares {}. If the number varies, set uneven",
+                        count, split.questions_per_example));
     }
     for (const Question& question : example.questions) {
         if (question.answer.empty()) refuse("a question without an answer");
+        if (question.after > example.context.size())
+            refuse("a question after the end of its context");
         for (const Rule& rule : question.rules) {
             if (rule.kind == RuleKind::rival && rule.answers.size() != 1)
                 refuse("a rival that does not give exactly one answer");
@@ -149,6 +159,16 @@ Example Dataset::bare_example(const Split& split, std::int64_t index) const {
                        [&] { return checked(task_->bare_example(split, index), split, index); });
 }
 
+std::vector<Example> Dataset::bare_examples_at(const Split& split,
+                                               std::span<const std::int64_t> indices) const {
+    return call_plugin(label(), "making an example", [&] {
+        std::vector<Example> examples = task_->bare_examples(split, indices);
+        for (std::size_t at = 0; at < indices.size(); ++at)
+            examples[at] = checked(std::move(examples.at(at)), split, indices[at]);
+        return examples;
+    });
+}
+
 std::string Dataset::cluster(const Split& split, std::int64_t index, const Example& example,
                              const Question& question) const {
     return ask("naming a story", cluster_of, split, index, example, question);
@@ -179,9 +199,12 @@ std::int64_t examples_for(const Split& split, std::int64_t questions) {
                                                      split.examples);
 }
 
-std::int64_t questions_of_each(const Split& split, std::int64_t questions) {
-    return questions == 0 ? split.questions_per_example
-                          : std::min(questions, split.questions_per_example);
+Example cut_to(std::int64_t questions, const Split& split, Example example) {
+    // The first positions of a sequence are no fair sample of it.
+    if (questions > 0 && questions < split.questions_per_example && !split.uneven &&
+        !example.questions[0].after)
+        example.questions.resize(questions);
+    return example;
 }
 
 Random training_order(const RunSpec& spec, std::int64_t earlier_steps) {

@@ -45,6 +45,8 @@ class Dataset {
     Example example(const Split& split, std::int64_t index) const;
     /// Perhaps without tags, baselines and rules.
     Example bare_example(const Split& split, std::int64_t index) const;
+    std::vector<Example> bare_examples_at(const Split& split,
+                                          std::span<const std::int64_t> indices) const;
     std::string cluster(const Split& split, std::int64_t index, const Example& example,
                         const Question& question) const;
     bool has_scratchpads() const;
@@ -78,8 +80,8 @@ class Dataset {
 
 /// The number of whole examples that hold at most `questions`, but at least one. 0 means all.
 std::int64_t examples_for(const Split& split, std::int64_t questions);
-/// How many questions of each of those examples to take: all, unless `questions` is fewer.
-std::int64_t questions_of_each(const Split& split, std::int64_t questions);
+/// One of those examples, with all its questions unless `questions` is fewer.
+Example cut_to(std::int64_t questions, const Split& split, Example example);
 
 /// Training that goes on from `earlier_steps` does not repeat their order.
 Random training_order(const RunSpec& spec, std::int64_t earlier_steps);

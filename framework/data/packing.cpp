@@ -4,15 +4,36 @@
 
 #include <numeric>
 
+#include <array>
+#include <utility>
 #include "tomnn/error.hpp"
 
 namespace tomnn::host {
+
+namespace {
+
+bool is_positional(const Question& question) { return question.after.has_value(); }
+
+}  // namespace
+
+bool is_one_sequence(std::span<const Question> questions) {
+    const auto has_target_only = [](const Question& question) {
+        return question.after && question.prompt.empty();
+    };
+    return !questions.empty() && std::ranges::all_of(questions, has_target_only) &&
+           std::ranges::is_sorted(questions, {}, &Question::after);
+}
 
 void Rows::clear() {
     for (auto* list : {&tokens, &positions, &previous, &ends, &readouts, &targets}) list->clear();
     row_starts.resize(1);
     readout_starts.resize(1);
     branched = false;
+}
+
+void Rows::end_row() {
+    row_starts.push_back(std::ssize(tokens));
+    readout_starts.push_back(std::ssize(readouts));
 }
 
 void Packer::clear() {
@@ -36,14 +57,16 @@ template <class Finish>
 void Packer::tokenize(std::string_view context, std::span<const Question> questions,
                       const Finish& finish) {
     clear();
-    const bool separable = vocabulary_->encode(context, context_);
+    const bool separable =
+        std::ranges::none_of(questions, is_positional) && vocabulary_->encode(context, context_);
     if (!separable) context_.clear();
     for (std::size_t number = 0; number < questions.size(); ++number) {
         const Question& question = questions[number];
         if (separable) {
             vocabulary_->encode(question.prompt, paths_);
         } else {
-            vocabulary_->encode(fmt::format("{} {}", context, question.prompt), paths_);
+            vocabulary_->encode(
+                fmt::format("{} {}", context_for(question, context), question.prompt), paths_);
         }
         const std::size_t asked = paths_.size();
         if (context_.size() + asked == path_starts_.back()) {
@@ -61,7 +84,33 @@ void Packer::tokenize(std::string_view context, std::span<const Question> questi
     }
 }
 
+bool Packer::add_sequence(std::string_view context, std::span<const Question> questions,
+                          Rows& rows) {
+    if (vocabulary_->sequences() || !is_one_sequence(questions)) return false;
+    clear();
+    order_.clear();  // the length of the sequence at each question
+    for (std::size_t done = 0; const Question& question : questions) {
+        const std::string_view read = context_for(question, context);
+        if (!vocabulary_->encode(read.substr(std::exchange(done, read.size())), paths_))
+            return false;
+        order_.push_back(paths_.size());
+    }
+    if (order_[0] == 0 || paths_.size() > max_input_tokens) return false;
+    paths_.push_back(Vocabulary::padding);
+    end_path(0);
+
+    const std::int64_t start = std::ssize(rows.tokens);
+    add_tokens(std::array<std::size_t, 1>{0}, rows);
+    for (std::size_t number = 0; number < questions.size(); ++number) {
+        rows.readouts.push_back(start + static_cast<std::int64_t>(order_[number]) - 1);
+        rows.targets.push_back(vocabulary_->id(questions[number].answer));
+    }
+    rows.end_row();
+    return true;
+}
+
 void Packer::add(std::string_view context, std::span<const Question> questions, Rows& rows) {
+    if (add_sequence(context, questions, rows)) return;
     tokenize(context, questions, [&](std::size_t number) {
         paths_.push_back(vocabulary_->id(questions[number].answer));
     });
@@ -70,6 +119,7 @@ void Packer::add(std::string_view context, std::span<const Question> questions, 
 
 void Packer::add_answered(std::string_view context, std::span<const Question> questions,
                           Rows& rows) {
+    if (layout_ != Layout::every_token && add_sequence(context, questions, rows)) return;
     tokenize(context, questions, [&](std::size_t number) {
         if (vocabulary_->answers() == Answers::scratchpad) {
             if (const auto& text = questions[number].scratchpad) vocabulary_->encode(*text, paths_);
@@ -117,6 +167,21 @@ void Packer::add_rows(Rows& rows) {
 
 void Packer::add_row(std::span<const std::size_t> paths, Rows& rows) {
     const std::int64_t start = std::ssize(rows.tokens);
+    const std::size_t first_readout = rows.readouts.size();
+    add_tokens(paths, rows);
+    if (layout_ == Layout::every_token) {
+        rows.targets.resize(first_readout);
+        rows.targets.insert(rows.targets.end(), rows.tokens.begin() + start + 1, rows.tokens.end());
+        rows.targets.push_back(path(paths[0]).back());
+        rows.readouts.resize(rows.targets.size());
+        std::iota(rows.readouts.end() - (std::ssize(rows.tokens) - start), rows.readouts.end(),
+                  start);
+    }
+    rows.end_row();
+}
+
+void Packer::add_tokens(std::span<const std::size_t> paths, Rows& rows) {
+    const std::int64_t start = std::ssize(rows.tokens);
     const std::int64_t shared = std::ssize(context_);
     rows.tokens.insert(rows.tokens.end(), context_.begin(), context_.end());
     for (auto* list : {&rows.positions, &rows.previous, &rows.ends}) list->resize(start + shared);
@@ -161,16 +226,6 @@ void Packer::add_row(std::span<const std::size_t> paths, Rows& rows) {
     back_up_to(0);
     const std::int64_t end = std::ssize(rows.tokens);
     std::fill_n(rows.ends.begin() + start, shared, end);
-
-    if (layout_ == Layout::every_token) {
-        rows.targets.resize(first_readout);
-        rows.targets.insert(rows.targets.end(), rows.tokens.begin() + start + 1, rows.tokens.end());
-        rows.targets.push_back(path(first_path).back());
-        rows.readouts.resize(rows.targets.size());
-        std::iota(rows.readouts.end() - (end - start), rows.readouts.end(), start);
-    }
-    rows.row_starts.push_back(end);
-    rows.readout_starts.push_back(std::ssize(rows.readouts));
 }
 
 }  // namespace tomnn::host

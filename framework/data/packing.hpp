@@ -20,6 +20,7 @@ struct Rows {
     bool branched = false;
 
     void clear();
+    void end_row();
 };
 
 enum class Layout : std::uint8_t {
@@ -38,6 +39,9 @@ struct Tree {
     std::vector<std::int64_t> context;
     std::vector<Branch> branches = {};
 };
+
+/// Whether these are targets along one sequence, as per_position() makes them.
+bool is_one_sequence(std::span<const Question> questions);
 
 /// Turns text into rows. It keeps its buffers from one example to the next.
 class Packer {
@@ -66,8 +70,12 @@ class Packer {
     Ids path(std::size_t number) const;
     /// Without its last token, which is only predicted.
     Ids input(std::size_t number) const { return path(number).first(path(number).size() - 1); }
+    /// One row for all the questions, in any layout. False, with nothing added, unless they are
+    /// one sequence with answers of one token, each of which follows a whole token.
+    bool add_sequence(std::string_view context, std::span<const Question> questions, Rows& rows);
     void add_rows(Rows& rows);
     void add_row(std::span<const std::size_t> paths, Rows& rows);
+    void add_tokens(std::span<const std::size_t> paths, Rows& rows);
 
     const Vocabulary* vocabulary_;
     Layout layout_;

@@ -20,6 +20,11 @@ QuestionKeys::QuestionKeys(const Vocabulary& vocabulary, const Example& example)
     if (!ids.empty()) story = ~context;  // unlike the key of a question with these tokens
     questions.reserve(example.questions.size());
     for (const Question& question : example.questions) {
+        // The first tokens of any sequence are in training too, so it is held out as a whole.
+        if (question.after && question.prompt.empty()) {
+            questions.push_back(Random::scramble(story));
+            continue;
+        }
         ids.clear();
         vocabulary.encode(separable ? question.prompt : example.context + " " + question.prompt,
                           ids);

@@ -22,7 +22,8 @@ std::string training_digest(const Dataset& data) {
     for (const Example& example : data.bare_examples(*split, screened_examples(data, *split))) {
         const std::uint64_t story = Random::scramble(hash_of(single_spaced(example.context)));
         for (const Question& question : example.questions)
-            digest = Random::scramble(digest + story + hash_of(single_spaced(question.prompt)));
+            digest = Random::scramble(digest + story + hash_of(single_spaced(question.prompt)) +
+                                      question.after.value_or(0));
     }
     return fmt::format("{:016x}", digest);
 }

@@ -13,6 +13,11 @@ namespace tomnn::host {
 Reply ask(const CheckpointRef& saved, const RunSpec& spec, std::string context, std::string prompt,
           std::vector<std::string> choices, const Listener& listener) {
     const RestoredRun model(saved, spec, at::kCPU, listener);
+    if (model.network.text() != nullptr) {
+        throw InputError(
+            "ask is for models with the task's own words; use 'tomnn export', and ask this one in "
+            "transformers");
+    }
     const Vocabulary& vocabulary = model.vocab.vocabulary;
     if (vocabulary.is_nfc()) {
         for (std::string* text : {&context, &prompt}) *text = to_nfc(*text);

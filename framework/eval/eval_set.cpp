@@ -47,7 +47,7 @@ void tally(EvalSplit& sampled, const QuestionFilter& filter, std::int64_t index,
         sampled.steering += omissions[at] == Omission::steering ? 1 : 0;
         if (omissions[at] == Omission::unfair) sampled.unscorable.add(example.questions[at]);
         if (omissions[at] != Omission::none) {
-            sampled.left_out.insert(index * sampled.split.questions_per_example + at);
+            sampled.left_out.insert(index * sampled.split.stride() + at);
             continue;
         }
         sampled.rules.count(example.questions[at]);
@@ -69,8 +69,8 @@ EvalSplit filter_split(const QuestionFilter& filter, const Split& split, std::in
             for (std::int64_t at = begin; at < end; ++at) {
                 const std::int64_t index = index_at(first + at);
                 auto& [example, keys, omissions] = all[at];
-                example = filter.choice_filter.filter(filter.data.bare_example(split, index));
-                example.questions.resize(questions_of_each(split, questions));
+                example = filter.choice_filter.filter(
+                    cut_to(questions, split, filter.data.bare_example(split, index)));
                 keys = keys_to_check(filter, split, example);
                 omissions = omissions_of(filter, split, example, keys);
             }
@@ -170,7 +170,9 @@ QuestionFilter::QuestionFilter(const RunSpec& spec, const Dataset& data,
       data(data),
       vocab(&vocab),
       leakage(&leakage),
-      choice_filter(vocab.vocabulary, vocab.coverage.unoffered),
+      choice_filter(spec.model.plugin->has_tokenizer
+                        ? ChoiceFilter()
+                        : ChoiceFilter(vocab.vocabulary, vocab.coverage.unoffered)),
       trained_answers(training_answers(data)),
       validated(validation_keys(spec, data, vocab.vocabulary)) {
     for (const auto& [name, task] : leakage.trainings()) {

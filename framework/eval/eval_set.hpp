@@ -42,7 +42,7 @@ struct EvalSplit {
     Split split;
     BlindRules rules;
     UnscorableCounts unscorable;
-    /// Each by its example's index times Split::questions_per_example, plus its place in that.
+    /// Each by its number: see Split::stride().
     std::set<std::int64_t> left_out = {};
     std::int64_t questions = 0;  ///< with those that are left out
     std::int64_t trained = 0, steering = 0;

@@ -37,17 +37,30 @@ ModelPredictor::ModelPredictor(const LoadedModel& network, const Vocabulary& voc
                                std::function<LoadedModel()> make_untrained)
     : network_(&network),
       vocabulary_(&vocabulary),
-      choice_filter_(vocabulary, unoffered),
+      choice_filter_(network.text() != nullptr ? ChoiceFilter()
+                                               : ChoiceFilter(vocabulary, unoffered)),
       limits_(limits),
       room_(network.positions()),
       batcher_(network.batcher(vocabulary)),
       make_untrained_(std::move(make_untrained)) {}
+
+nn::Batch ModelPredictor::pack(std::span<const Example> examples) {
+    if (network_->text() == nullptr) return batcher_.make(examples).batch;
+    return network_->pack_text(batcher_, examples, /*whole_answers=*/false).batch;
+}
+
+std::vector<Prediction> ModelPredictor::predict(std::span<const Example> examples) {
+    if (network_->text() == nullptr) return answer(examples, {});
+    return call_plugin(network_->label(), "answering",
+                       [&] { return network_->text()->predict(examples); });
+}
 
 /// With what the model may write after each question.
 void ModelPredictor::count_tokens(const Example& example, RowSizes& rows) const {
     std::vector<std::int64_t> ids;
     vocabulary_->encode(example.context, ids);
     const std::int64_t context = std::ssize(ids);
+    if (!vocabulary_->sequences() && is_one_sequence(example.questions)) return rows.add(context);
     const bool shared = network_->takes_trees();
     if (shared) rows.add(context);
     for (const Question& question : example.questions) {
@@ -113,6 +126,10 @@ Prediction ModelPredictor::prediction_for(const Question& question, const std::i
             scored ? std::exp(static_cast<double>(logits[choice]) - log_total) : 0);
         if (scored) among_choices.offer(choice, logits[choice]);
     }
+    if (question.choices.empty()) {  // its answer stands in the place of the first choice
+        const double log = static_cast<double>(logits[0]) - log_total;
+        prediction.probabilities = {answer != Vocabulary::unknown ? std::exp(log) : 0};
+    }
     if (!std::isfinite(log_total)) return prediction;
     // A question without an answer is not being scored.
     if (among_choices.index() >= 0 && (fair || question.answer.empty())) {
@@ -121,6 +138,9 @@ Prediction ModelPredictor::prediction_for(const Question& question, const std::i
     if (digest[best_count_column] == 1) {
         const auto id = static_cast<std::int64_t>(digest[best_token_column]);
         prediction.token = id < vocabulary_->size() ? vocabulary_->tokens()[id] : "<unused>";
+        if (question.choices.empty())
+            prediction.choice =
+                id == answer && id != Vocabulary::unknown ? question.answer : prediction.token;
     }
     return prediction;
 }
@@ -132,7 +152,7 @@ std::vector<Prediction> ModelPredictor::answer_in_tokens(std::span<const Example
     const Tensor logits =
         forward ? forward(pack(examples), owners) : network_->logits(pack(examples));
     std::vector<const Question*> questions;
-    std::int64_t most = 0;
+    std::int64_t most = 1;
     for (const Example& example : examples) {
         for (const Question& question : example.questions) {
             questions.push_back(&question);
@@ -147,6 +167,7 @@ std::vector<Prediction> ModelPredictor::answer_in_tokens(std::span<const Example
     const Tensor choices = at::zeros({std::ssize(questions), most}, at::kLong);
     auto* ids = choices.mutable_data_ptr<std::int64_t>();
     each_row([&](std::int64_t row, const Question& question) {
+        if (question.choices.empty()) ids[row * most] = vocabulary_->id(question.answer);
         std::ranges::transform(question.choices, ids + row * most,
                                [&](const std::string& choice) { return vocabulary_->id(choice); });
     });
@@ -197,7 +218,9 @@ Recording ModelPredictor::record(const Example& example, std::size_t question) {
         recording.activations = std::move(recorder.activations);
     });
     std::vector<std::int64_t> ids;
-    vocabulary_->encode(one.context + " " + one.questions[0].prompt, ids);
+    vocabulary_->encode(
+        std::string(context_for(one.questions[0], one.context)) + " " + one.questions[0].prompt,
+        ids);
     for (const std::int64_t id : ids) recording.tokens.push_back(vocabulary_->tokens()[id]);
     return recording;
 }

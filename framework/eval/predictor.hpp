@@ -20,9 +20,7 @@ class ModelPredictor : public Predictor {
     /// For data that is longer than the model's own was: see answer_in_sequences().
     void make_room(std::int64_t tokens) { room_ = std::max(room_, tokens); }
 
-    std::vector<Prediction> predict(std::span<const Example> examples) override {
-        return answer(examples, {});
-    }
+    std::vector<Prediction> predict(std::span<const Example> examples) override;
     HiddenStates hidden_states(std::span<const Example> examples, bool untrained) override;
     bool is_open() const override { return network_->stack() != nullptr; }
     Recording record(const Example& example, std::size_t question) override;
@@ -36,7 +34,7 @@ class ModelPredictor : public Predictor {
     void divide(std::span<const Example> examples, const UseBatch& use) const;
     void count_tokens(const Example& example, RowSizes& rows) const;
     std::vector<Prediction> answer(std::span<const Example> examples, const Forward& forward);
-    nn::Batch pack(std::span<const Example> examples) { return batcher_.make(examples).batch; }
+    nn::Batch pack(std::span<const Example> examples);
     nn::Stack& open_model() const;
     std::vector<Prediction> answer_in_tokens(std::span<const Example> examples,
                                              const Forward& forward);

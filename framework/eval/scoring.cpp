@@ -64,7 +64,7 @@ class Scorer : public Evaluation {
 
     Results run() {
         const UnseenWords none_yet =
-            vocab_ != nullptr
+            vocab_ != nullptr && !spec_.model.plugin->has_tokenizer
                 ? UnseenWords(vocab_->vocabulary, vocab_->coverage.untrained, data_.test_words())
                 : UnseenWords();
         for (const EvalSplit& split : eval_set_.splits) save_answers(split, none_yet);
@@ -120,13 +120,12 @@ class Scorer : public Evaluation {
         const Split& split = sampled.split;
         Example whole = data_.example(split, notes.index);
         const std::size_t offered = whole.questions[0].choices.size();
-        whole = choice_filter_.filter(std::move(whole));
-        whole.questions.resize(questions_of_each(split, eval_set_.questions));
+        whole = choice_filter_.filter(cut_to(eval_set_.questions, split, std::move(whole)));
         choice_filter_.require_answerable(split, whole);
         const bool narrowed = whole.questions[0].choices.size() < offered;
         std::vector<Question> kept;
         for (std::int64_t at = 0; at < std::ssize(whole.questions); ++at) {
-            const std::int64_t number = notes.index * split.questions_per_example + at;
+            const std::int64_t number = notes.index * split.stride() + at;
             if (sampled.left_out.contains(number)) continue;
             Question& question = kept.emplace_back(whole.questions[at]);
             if (narrowed) narrow_rules(split, notes.index, question);
@@ -185,9 +184,10 @@ class Scorer : public Evaluation {
             if (std::exchange(last_rank, answered.rank) == answered.rank) return;
             unseen.add(seen.example);
             if (split.role == Role::seen || (scored > 1 && answered.rank != count * 5 / 9)) return;
-            results_.samples.push_back({split.name, seen.example.context, seen.question.prompt,
-                                        seen.question.answer, seen.prediction.choice,
-                                        seen.prediction.scratchpad.value_or("")});
+            results_.samples.push_back(
+                {split.name, std::string(context_for(seen.question, seen.example.context)),
+                 seen.question.prompt, seen.question.answer, seen.prediction.choice,
+                 seen.prediction.scratchpad.value_or("")});
         });
         const std::int64_t unspelt = sampled.questions - std::ssize(sampled.left_out) - scored;
         const std::string on_spelling = fmt::format(

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <set>
 
+#include "loader/python_parts.hpp"
 #include "system/plugin_call.hpp"
 #include "system/version.hpp"
 #include "tomnn/text.hpp"
@@ -176,10 +177,15 @@ bool is_plugin_path(const std::string& reference) {
 
 const Plugin& find_plugin(const std::string& reference, const std::string& kind,
                           const std::vector<fs::path>& folders) {
+    if (is_python_reference(reference))
+        return python_plugin({{"reference", reference}, {"kind", kind}});
     const std::vector<std::string> matches =
         is_plugin_path(reference) ? std::vector{reference} : files_named(reference, folders);
+    if (matches.empty() && reference == transformers_plugin)
+        return python_plugin({{"reference", reference}, {"kind", kind}});
     if (matches.empty()) {
-        const std::vector<std::string> names = names_of_kind(kind, folders);
+        std::vector<std::string> names = names_of_kind(kind, folders);
+        if (kind.empty() || kind == "model") names.push_back(transformers_plugin);
         throw InputError(fmt::format(
             "there is no plugin '{}'; did you mean '{}'? There are: {}. Add the folder of your own "
             "to plugin_path or TOMNN_PLUGIN_PATH",

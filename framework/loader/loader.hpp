@@ -9,6 +9,20 @@
 
 namespace tomnn::host {
 
+/// The code of one Python class: its file, and the local modules that the file imports.
+struct PythonSource {
+    struct File {
+        std::string place;  ///< as a module, such as "package/layers.py"
+        std::string origin, text;
+        NLOHMANN_DEFINE_TYPE_INTRUSIVE(File, place, origin, text)
+    };
+    std::string reference, checksum;
+    std::string entry;  ///< the reference, from the folder that the places start in
+    std::vector<File> files;
+    std::map<std::string, std::string> packages;  ///< the versions of those that it imports
+    NLOHMANN_DEFINE_TYPE_INTRUSIVE(PythonSource, reference, checksum, entry, files, packages)
+};
+
 /// A loaded plugin. It is never unloaded, so references to it stay valid.
 struct Plugin {
     std::string name, kind, summary;
@@ -19,7 +33,12 @@ struct Plugin {
     std::vector<std::string> test_time_options = {};
     /// Such as "0a1b... for tomnn 1.7.0": its checksum, and what it was compiled against. Empty for
     /// tomnn's own plugins, which change with each release and go on with stored runs.
-    std::string build = {};
+    std::string build = {};  ///< for one with Python parts, see python_parts.hpp
+
+    // Of a plugin with Python parts.
+    Json recipe = {};  ///< what python_plugin() made it from
+    std::vector<PythonSource> sources = {};
+    bool has_tokenizer = false;  ///< its models are nn::TextModels
 };
 
 /// `extra`, then the folders in TOMNN_PLUGIN_PATH, then the built-in one.
@@ -30,8 +49,8 @@ const Plugin& load_plugin(const fs::path& file);
 
 bool is_plugin_path(const std::string& reference);
 
-/// The plugin `reference`: a path, or a name with one file <name>.so in `folders`. No other file
-/// is opened, so a broken neighbour does no harm. An empty `kind` takes any.
+/// The plugin `reference`: a Python class, a path, or a name with one file <name>.so in `folders`.
+/// No other file is opened, so a broken neighbour does no harm. An empty `kind` takes any.
 const Plugin& find_plugin(const std::string& reference, const std::string& kind,
                           const std::vector<fs::path>& folders);
 

@@ -105,6 +105,9 @@ void declare(TrainOptions& table, Declarations& option) {
            "Recompute each layer in the backward pass, to save memory.");
     option(table.deterministic, "deterministic", false,
            "Make a GPU give the same bytes each time, as a CPU does, at some cost in speed.");
+    option(
+        table.check_model, "check_model", true,
+        "Refuse a model of your own, or of transformers, that reads later tokens or other rows.");
 }
 
 void declare(EvaluationOptions& table, Declarations& option) {
@@ -159,8 +162,12 @@ std::string type_of(const Option& option) {
         "true or false",           "a whole number",    "a number",      "text",
         "a list of whole numbers", "a list of numbers", "a list of text"};
     if (option.takes_list_too) return "text, or a list of text";
-    if (!option.is_path) return names[option.default_value.index()];
-    return std::holds_alternative<std::string>(option.default_value) ? "a path" : "a list of paths";
+    if (option.is_table) return "a table";
+    if (option.takes_any_type) return "a number, text, true or false, or a list";
+    const bool one = std::holds_alternative<std::string>(option.typical());
+    const char* paths = one ? "a path" : "a list of paths";
+    return fmt::format("{}{}", option.is_path ? paths : names[option.typical().index()],
+                       option.takes_none ? R"(, or "none")" : "");
 }
 
 std::string allowed_for(const Option& option) {

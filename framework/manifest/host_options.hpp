@@ -37,6 +37,7 @@ struct TrainOptions : HostTable {
     std::int64_t keep_every = 0;
     std::string loss, device, precision, start_from;
     bool shuffle_labels = false, activation_checkpointing = false, deterministic = false;
+    bool check_model = false;
 };
 
 struct EvaluationOptions : HostTable {

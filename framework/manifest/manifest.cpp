@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "system/python.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/text.hpp"
 
@@ -23,7 +24,10 @@ class LayerReader {
     explicit LayerReader(const fs::path& file) {
         const bool piped = file == "-";
         top_file = piped ? "stdin" : file;
-        add_text(read_text(piped ? "/dev/stdin" : file, max_manifest_bytes), top_file);
+        const fs::path source = piped ? "/dev/stdin" : file;
+        const std::string text = read_text(source, max_manifest_bytes);
+        refill_pipe(source, text);
+        add_text(text, top_file);
     }
 
     void add_text(const std::string& text, const fs::path& file) {

@@ -20,6 +20,10 @@ constexpr std::size_t max_runs = 10000;
                     origin, max_runs));
 }
 
+bool names_plugins(const std::string& key) {
+    return key.ends_with(".plugin") || key == "model.mixers";
+}
+
 void add_different(std::vector<Entry>& entries, const Entry& entry) {
     if (std::ranges::count(entries, entry.value, &Entry::value) == 0) entries.push_back(entry);
 }
@@ -45,7 +49,7 @@ struct Grid {
             throw InputError(fmt::format("{}: {} cannot be swept; set it once, at the top",
                                          values[0].origin, key));
         keys.push_back(key);
-        if (!key.ends_with(".plugin")) return;
+        if (!names_plugins(key)) return;
         for (const Entry& value : values) add_different(plugins[key], value);
     }
 
@@ -88,7 +92,7 @@ class SweepBuilder {
     SweepBuilder(const Manifest& manifest, const Component* model) : model_(model) {
         for (const Manifest& variant : manifest.variants) {
             for (const auto& [key, entry] : variant.keys) {
-                if (key.ends_with(".plugin")) add_different(others_.of_variants[key], entry);
+                if (names_plugins(key)) add_different(others_.of_variants[key], entry);
             }
         }
         if (manifest.variants.empty()) add_runs(manifest);

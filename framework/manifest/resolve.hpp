@@ -42,7 +42,7 @@ RunSpec resolve_model(const Manifest& manifest);
 /// The task alone.
 Component resolve_task(const Manifest& manifest);
 
-/// The settings of `plugin` alone, from KEY=VALUE overrides with bare option names.
-Settings plugin_settings(const Plugin& plugin, const std::vector<std::string>& overrides);
+/// `plugin` alone, with KEY=VALUE overrides that have bare option names.
+Component configured(const Plugin& plugin, const std::vector<std::string>& overrides);
 
 }  // namespace tomnn::host

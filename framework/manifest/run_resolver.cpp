@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <set>
 
+#include "loader/python_parts.hpp"
+#include "manifest/parts.hpp"
 #include "manifest/values.hpp"
+#include "tomnn/text.hpp"
 
 namespace tomnn::host {
 namespace {
@@ -73,9 +76,14 @@ class Resolver {
         }
         for (const Option& option : options) {
             const std::string& key = known_.emplace_back(key_in(table, option.name));
-            if (const auto given = keys_.extract(key)) {
+            if (option.is_table) {
+                take_members(option, settings);
+            } else if (const auto given = keys_.extract(key)) {
                 settings.set(option.name, checked_value(option, key, given.mapped()),
                              given.mapped().origin);
+            } else if (option.is_required) {
+                throw InputError(fmt::format("{}: {} is missing, and has no default; give it {}",
+                                             origin, key, type_of(option)));
             }
         }
         return settings;
@@ -87,6 +95,35 @@ class Resolver {
     }
 
   private:
+    /// Those of the manifest's keys that set `option` in `table`.
+    std::vector<std::string> keys_of(const Option& option, const std::string& table) const {
+        std::vector<std::string> keys{key_in(table, option.name)};
+        for (const auto& [key, entry] : option.is_table ? keys_ : Keys()) {
+            if (key.starts_with(keys[0] + ".")) keys.push_back(key);
+        }
+        return keys;
+    }
+
+    void take_members(const Option& option, Settings& settings) {
+        const std::vector<std::string> keys = keys_of(option, settings.table());
+        if (const auto whole = keys_.extract(keys[0]); whole && whole.mapped().type != "a table") {
+            throw InputError(fmt::format("{}: {} is {}; it needs a table, such as {{ size = 1 }}",
+                                         whole.mapped().origin, keys[0], whole.mapped().type));
+        }
+        Option any = Option::text("", "", "");
+        any.takes_any_type = true;
+        std::vector<std::string> names;
+        for (const std::string& key : std::span(keys).subspan(1)) {
+            if (!std::ranges::all_of(
+                    key, [](char byte) { return byte == '.' || (byte > 0 && is_word_byte(byte)); }))
+                continue;  // and so it is unknown
+            const Entry entry = keys_.extract(key).mapped();
+            const std::string& name = names.emplace_back(key.substr(keys[0].size() + 1));
+            settings.set(option.name + "." + name, checked_value(any, key, entry), entry.origin);
+            settings.set(option.name, names, entry.origin);
+        }
+    }
+
     bool has_table(const std::string& table) const {
         const auto next = keys_.lower_bound(table + ".");
         return next != keys_.end() && next->first.starts_with(table + ".");
@@ -115,7 +152,9 @@ class Resolver {
                                                     const std::string& kind) const {
         auto reference =
             std::get<std::string>(checked_value(Option::text("plugin", "name", ""), key, entry));
-        if (is_plugin_path(reference)) {
+        if (is_python_reference(reference)) {
+            reference = anchored(reference, entry.folder);
+        } else if (is_plugin_path(reference)) {
             reference = (entry.folder / reference).lexically_normal().string();
         }
         try {
@@ -144,7 +183,8 @@ class Resolver {
         const std::string& key = known_.emplace_back(table + ".plugin");
         const auto entry = keys_.extract(key);
         if (!entry) reject_missing(table, key);
-        const auto [plugin, reference] = plugin_of(key, entry.mapped(), kind);
+        auto [plugin, reference] = plugin_of(key, entry.mapped(), kind);
+        if (kind == "model") plugin = &with_parts(*plugin, keys_, table);
         if (kind == "evaluator") adopt_named_keys(table, *plugin);
         Component part{plugin, take(table, plugin->options, entry.mapped().origin)};
         part.settings.set("plugin", reference, entry.mapped().origin);
@@ -161,13 +201,14 @@ class Resolver {
     /// The keys of the options of those `plugins` that stand in `table`.
     std::vector<std::string> keys_of_plugins(const Axis& plugins, const std::string& table,
                                              const std::string& kind) const {
-        const auto named = plugins.find(table + ".plugin");
-        if (named == plugins.end()) return {};
         std::vector<std::string> keys;
+        if (kind == "model") keys = keys_of_python_mixers(plugins);
+        const auto named = plugins.find(table + ".plugin");
+        if (named == plugins.end()) return keys;
         for (const Entry& entry : named->second) {
             const Plugin& plugin = *plugin_of(named->first, entry, kind).first;
             for (const Option& option : plugin.options) {
-                keys.push_back(table + "." + option.name);
+                std::ranges::move(keys_of(option, table), std::back_inserter(keys));
                 if (kind == "evaluator")
                     keys.push_back(fmt::format("evaluators.{}.{}", plugin.name, option.name));
             }
@@ -191,10 +232,12 @@ class Resolver {
         const auto [first, last] = replaced_.equal_range(table + ".plugin");
         for (auto old = first; old != last && has_table(table); ++old) {
             for (const Option& option : plugin_of(old->first, old->second, kind).first->options) {
-                const auto left = keys_.find(table + "." + option.name);
-                if (left != keys_.end() &&
-                    (left->second.layer < layer || left->second.layer <= old->second.layer)) {
-                    left_out_.insert(keys_.extract(left));
+                for (const std::string& key : keys_of(option, table)) {
+                    const auto left = keys_.find(key);
+                    if (left != keys_.end() &&
+                        (left->second.layer < layer || left->second.layer <= old->second.layer)) {
+                        left_out_.insert(keys_.extract(left));
+                    }
                 }
             }
         }
@@ -219,11 +262,13 @@ RunSpec resolve_model(const Manifest& manifest) { return Resolver(manifest).with
 
 Component resolve_task(const Manifest& manifest) { return Resolver(manifest).task_alone(); }
 
-Settings plugin_settings(const Plugin& plugin, const std::vector<std::string>& overrides) {
-    Resolver resolver(load_manifest("/dev/null", overrides));
-    Settings settings = resolver.take("", plugin.options, plugin.name);
+Component configured(const Plugin& plugin, const std::vector<std::string>& overrides) {
+    Manifest manifest = load_manifest("/dev/null", overrides);
+    const Plugin& whole = with_parts(plugin, manifest.keys, "");
+    Resolver resolver(manifest);
+    Settings settings = resolver.take("", whole.options, whole.name);
     resolver.reject_rest();
-    return settings;
+    return {&whole, settings};
 }
 
 }  // namespace tomnn::host

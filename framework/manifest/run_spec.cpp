@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "loader/python_parts.hpp"
 #include "manifest/external_model.hpp"
 
 namespace tomnn::host {
@@ -46,6 +47,14 @@ Value checksums_of(const std::string& key, Value paths) {
     return paths;
 }
 
+/// The names of the settings in an option that is a table.
+std::vector<std::string> members_of(const Option& option, const Settings& settings) {
+    if (!option.is_table) return {};
+    std::vector<std::string> names = settings.texts(option.name);
+    for (std::string& name : names) name.insert(0, option.name + ".");
+    return names;
+}
+
 Description flatten(const RunSpec& spec, bool by_content) {
     Description flat;
     std::vector<std::string> evaluators;
@@ -61,7 +70,10 @@ Description flatten(const RunSpec& spec, bool by_content) {
         for (const Option& option : options) {
             const Value& value = settings.entries().at(option.name).value;
             const std::string key = key_in(table, option.name);
-            flat[key] = to_toml(by_content && option.is_path ? checksums_of(key, value) : value);
+            flat[key] = by_content && option.is_path ? to_toml(checksums_of(key, value))
+                                                     : described(option, value);
+            for (const std::string& name : members_of(option, settings))
+                flat[key_in(table, name)] = to_toml(settings.entries().at(name).value);
         }
     });
     flat["evaluators"] = to_toml(evaluators);
@@ -99,11 +111,16 @@ std::string resolved_toml(const RunSpec& spec) {
             text += fmt::format("plugin = {}\n", to_toml(settings.text("plugin")));
         }
         for (const Option& option : options) {
-            text += fmt::format("{} = {}\n", option.name,
-                                to_toml(settings.entries().at(option.name).value));
+            for (const std::string& name :
+                 option.is_table ? members_of(option, settings) : std::vector{option.name})
+                text += fmt::format("{} = {}\n", name, to_toml(settings.entries().at(name).value));
         }
     });
     return text;
+}
+
+std::string described(const Option& option, const Value& value) {
+    return to_toml(option.names_parts ? without_folders(value) : value);
 }
 
 Description describe(const RunSpec& spec) { return flatten(spec, false); }

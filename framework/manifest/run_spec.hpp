@@ -51,6 +51,12 @@ struct RunSpec : HostOptions {
     std::optional<std::size_t> after;
     std::string lineage;
 
+    /// The task, the model and the evaluators.
+    std::vector<const Component*> components() const {
+        std::vector parts{&task, &model};
+        for (const Component& evaluator : evaluators) parts.push_back(&evaluator);
+        return parts;
+    }
     /// Sets train.start_from.
     void start_from(const std::string& path);
     std::uint64_t seed() const { return top.seed; }
@@ -66,6 +72,8 @@ std::string resolved_toml(const RunSpec& spec);
 /// Each key with its value as TOML. An evaluator's keys are evaluators.<name>.<option>.
 using Description = std::map<std::string, std::string>;
 Description describe(const RunSpec& spec);
+/// One value of that.
+std::string described(const Option& option, const Value& value);
 
 /// What two runs must share to be the same experiment: describe(), with each data file's
 /// checksum in place of its path, with the builds of the user's own plugins, and without the places

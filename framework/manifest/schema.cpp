@@ -14,7 +14,7 @@ Json option_schema(const Option& option) {
     Json item{{"type", types[option.default_value.index()]}};
     if (std::isfinite(option.minimum)) item["minimum"] = option.minimum;
     if (std::isfinite(option.maximum)) item["maximum"] = option.maximum;
-    if (!option.choices.empty()) item["enum"] = option.choices;
+    if (!option.choices.empty()) item[option.names_parts ? "examples" : "enum"] = option.choices;
     const Json preset = json_of(option.default_value);
     Json schema = preset.is_array() ? Json{{"type", "array"}, {"items", item}} : item;
     if (preset.is_array() && option.is_path) schema["type"] = Json::array({"array", "string"});
@@ -47,10 +47,10 @@ Json component_schema(const std::string& kind, const std::vector<const Plugin*>&
             offered.emplace(option.name, Json{{"description", option.help}});
         }
     }
-    offered["plugin"] = {
-        {"type", "string"},
-        {"description", "The name of a " + kind + " plugin, or the path of its library."},
-        {"examples", names}};
+    offered["plugin"] = {{"type", "string"},
+                         {"description", "The name of a " + kind +
+                                             " plugin, the path of its library, or FILE.py:CLASS."},
+                         {"examples", names}};
     Json schema{{"type", "object"}, {"properties", offered}};
     if (!cases.empty()) schema["allOf"] = cases;
     return schema;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <set>
+#include "loader/python_parts.hpp"
 
 namespace tomnn::host {
 
@@ -42,8 +43,12 @@ Settings settings_from_json(const Json& message) {
 }  // namespace
 
 Json to_json(const Component& component) {
-    checksum_of(component.plugin->file);  // for the worker to compare with
-    return {{"file", component.plugin->file.string()}, {"settings", to_json(component.settings)}};
+    const Plugin& plugin = *component.plugin;
+    checksum_of(plugin.file);  // for the worker to compare with
+    return {{"file", plugin.file.string()},
+            {"recipe", plugin.recipe},
+            {"build", plugin.build},
+            {"settings", to_json(component.settings)}};
 }
 
 Json to_json(const RunSpec& spec) {
@@ -61,14 +66,18 @@ Json to_json(const RunSpec& spec) {
 Component component_from_json(const Json& message) {
     static std::set<std::string> loaded;
     const std::string file = message.at("file");
-    if (!loaded.contains(file) && changed_since_first_checksum(file)) {
+    const Plugin* python =
+        message.at("recipe").is_null() ? nullptr : &python_plugin(message.at("recipe"));
+    if (python != nullptr ? python->build != message.at("build").get<std::string>()
+                          : !loaded.contains(file) && changed_since_first_checksum(file)) {
         throw std::runtime_error(fmt::format(
             "the plugin {} has changed since this command started; run the command again "
             "to go on with the new one, or choose another --out",
             file));
     }
     loaded.insert(file);
-    return {&load_plugin(file), settings_from_json(message.at("settings"))};
+    return {python != nullptr ? python : &load_plugin(file),
+            settings_from_json(message.at("settings"))};
 }
 
 RunSpec spec_from_json(const Json& message) {

@@ -76,7 +76,7 @@ void require_same_model(const RunSpec& spec, const Description& earlier, const s
     for (const Option& option : spec.model.plugin->options) {
         if (option.is_path || std::ranges::count(free, option.name) > 0) continue;
         require(spec.model.settings, option.name,
-                to_toml(spec.model.settings.entries().at(option.name).value));
+                described(option, spec.model.settings.entries().at(option.name).value));
     }
     require(spec.vocabulary.given, "phrases", to_toml(spec.vocabulary.phrases));
 }

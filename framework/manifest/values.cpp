@@ -17,7 +17,7 @@ using Integers = std::vector<std::int64_t>;
 /// A whole number may stand for a number, an empty list for any list, and one path for a list.
 Value widened(Value value, const Option& option) {
     const auto wants = [&]<class Type>(const Type& /*sample*/) {
-        return std::holds_alternative<Type>(option.default_value);
+        return std::holds_alternative<Type>(option.typical());
     };
     if (const auto* whole = std::get_if<std::int64_t>(&value); whole != nullptr && wants(0.0)) {
         return static_cast<double>(*whole);
@@ -54,6 +54,11 @@ Value checked_value(const Option& option, const std::string& key, const Entry& e
             entry.value ? fmt::format(" = {:.200}", to_toml(*entry.value)) : "";
         return InputError(fmt::format("{}: {}{} {}", entry.origin, key, shown, problem));
     };
+    const std::optional<Value> plain =
+        entry.value || entry.bare_word.empty() ? entry.value : entry.bare_word;
+    if (plain && (option.takes_any_type || (option.takes_none && *plain == none))) return *plain;
+    if (option.takes_any_type)
+        throw fail(fmt::format("is {}; it needs {}", entry.type, type_of(option)));
     if (option.takes_list_too && entry.value) {
         if (std::holds_alternative<std::vector<std::string>>(*entry.value)) return *entry.value;
         if (const auto* numbers = std::get_if<Integers>(&*entry.value)) {
@@ -63,14 +68,13 @@ Value checked_value(const Option& option, const std::string& key, const Entry& e
         }
     }
     // "--set name=2026" means text, although it reads as a number.
-    const bool as_typed =
-        !entry.bare_word.empty() &&
-        (option.is_path || std::holds_alternative<std::string>(option.default_value));
+    const bool as_typed = !entry.bare_word.empty() &&
+                          (option.is_path || std::holds_alternative<std::string>(option.typical()));
     const std::optional<Value> given = as_typed ? entry.bare_word : entry.value;
     Value value = given ? widened(*given, option) : Value();
-    if (!given || value.index() != option.default_value.index()) {
+    if (!given || value.index() != option.typical().index()) {
         throw fail(fmt::format("is {}; it needs {}, such as {}", entry.type, type_of(option),
-                               to_toml(option.default_value)));
+                               to_toml(option.typical())));
     }
     each_item(value, [&]<class Item>(Item& item) {
         if constexpr (std::is_same_v<Item, std::string>) {

@@ -65,7 +65,7 @@ void export_run(const CheckpointRef& saved, const RunSpec& spec, const fs::path&
     const nn::HuggingFaceModel model = call_plugin(trained.network.label(), "exporting", [&] {
         return trained.network.model().hugging_face();
     });
-    if (model.weights.empty()) {
+    if (model.weights.empty() && !model.save) {
         throw InputError(
             fmt::format("the model '{}' has no Hugging Face counterpart, so it cannot be exported; "
                         "its weights are in {}",
@@ -73,9 +73,8 @@ void export_run(const CheckpointRef& saved, const RunSpec& spec, const fs::path&
     }
     // config.json is written first and marks the folder as an export, which may be written again.
     const fs::path config_file = target / "config.json";
-    const bool ours =
-        fs::exists(config_file) &&
-        MappedFile(config_file).bytes().find("\"tomnn_run\"") != std::string_view::npos;
+    const bool ours = fs::exists(config_file) &&
+                      MappedFile(config_file).bytes().find("\"tomnn_") != std::string_view::npos;
     for (const char* name :
          {"config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"}) {
         if (!ours && fs::exists(target / name)) {
@@ -85,14 +84,25 @@ void export_run(const CheckpointRef& saved, const RunSpec& spec, const fs::path&
         }
     }
 
+    if (trained.network.text() != nullptr) {
+        return call_plugin(trained.network.label(), "exporting", [&] {
+            model.save(target, dump({{"tomnn_fine_tuning", saved.run.name()}}));
+        });
+    }
+
     Json config{{"tomnn_run", saved.run.name()}, {"vocab_size", trained.vocab.size.vocabulary},
                 {"torch_dtype", "float32"},      {"pad_token_id", Vocabulary::padding},
                 {"bos_token_id", nullptr},       {"eos_token_id", nullptr}};
     const Vocabulary& vocabulary = trained.vocab.vocabulary;
     if (vocabulary.sequences()) config["eos_token_id"] = vocabulary.end_mark();
     for (const auto& [key, value] : model.config) config[key] = json_of(value);
-    write_json(config_file, config);
-    save_tensors(target / "model.safetensors", model.weights);
+    if (model.save) {
+        call_plugin(trained.network.label(), "exporting",
+                    [&] { model.save(target, dump(config)); });
+    } else {
+        write_json(config_file, config);
+        save_tensors(target / "model.safetensors", model.weights);
+    }
     write_json(target / "tokenizer.json", tokenizer_of(vocabulary));
     Json tokenizer{{"tokenizer_class", "PreTrainedTokenizerFast"},
                    {"unk_token", "<unk>"},

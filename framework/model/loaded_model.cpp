@@ -55,6 +55,30 @@ Tensor LoadedModel::logits(const nn::Batch& batch) const {
     });
 }
 
+LabelledBatch LoadedModel::pack_text(Batcher& batcher, std::span<const Example> examples,
+                                     bool whole_answers) const {
+    const auto all = call_plugin(label(), "tokenising", [&] { return text()->tokenize(examples); });
+    return batcher.make(std::ssize(all), [&](auto begin, auto end, Packer& packer, Rows& rows) {
+        for (const auto& [ids, in_answer] : std::span(all).subspan(begin, end - begin)) {
+            Branch branch{ids, whole_answers ? in_answer : 1};
+            branch.ids.resize(ids.size() - in_answer + branch.targets);
+            packer.add({{}, {std::move(branch)}}, rows);
+        }
+    });
+}
+
+Tensor LoadedModel::extra_loss() const {
+    return call_plugin(label(), "giving its extra loss", [&] {
+        Tensor loss = model_->extra_loss();
+        if (!loss.defined()) return loss;
+        if (loss.numel() != 1) {
+            throw std::runtime_error(
+                fmt::format("it has the shape {}, and must be one number", loss.sizes().vec()));
+        }
+        return loss.reshape({}).to(at::kFloat);
+    });
+}
+
 void LoadedModel::backward(const Tensor& loss) const {
     call_plugin(label(), "running backward", [&] { loss.backward(); });
 }

@@ -25,7 +25,15 @@ class LoadedModel {
     const std::string& label() const { return plugin_->label; }
     c10::Device device() const { return device_; }
     std::int64_t positions() const { return request_->setup.positions; }
-    std::int64_t vocabulary_size() const { return request_->setup.vocabulary_size; }
+    std::int64_t vocabulary_size() const {
+        return text() != nullptr ? text()->vocabulary_size() : request_->setup.vocabulary_size;
+    }
+    /// Null for a model that reads the tokens of the task's vocabulary.
+    nn::TextModel* text() const { return model_->text_model(); }
+    /// For a model with text(): a row for each question. Its targets are the tokens of its answer,
+    /// or only the first of them.
+    LabelledBatch pack_text(Batcher& batcher, std::span<const Example> examples,
+                            bool whole_answers) const;
     /// Whether its rows are trees. If not, each is one question, and is padded.
     bool takes_trees() const { return model_->packed_rows(); }
     /// Null for a model that is not built on one.
@@ -35,6 +43,8 @@ class LoadedModel {
 
     /// [readouts, vocabulary], in fp32.
     Tensor logits(const nn::Batch& batch) const;
+    /// See nn::Model::extra_loss.
+    Tensor extra_loss() const;
     void backward(const Tensor& loss) const;
 
     /// What the model said, while it was built, of options that it cannot honour.

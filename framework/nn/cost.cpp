@@ -198,7 +198,7 @@ bool sketching() { return count_in_progress.has_value(); }
 
 }  // namespace tomnn::nn
 
-tomnn::ModelCost tomnn::detail::count_cost(MakeModel make, const ModelSetup& setup) {
+tomnn::ModelCost tomnn::detail::count_cost(const MakeModel& make, const ModelSetup& setup) {
     using namespace nn;
     const Sketch sketch(setup.positions);
     const std::shared_ptr<Model> model = make(setup);

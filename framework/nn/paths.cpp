@@ -30,7 +30,7 @@ void append_grid(const std::vector<Path>& paths, Path& grids, Path& places) {
 
 }  // namespace
 
-Paths::Paths(const Batch& batch) {
+Paths::Paths(const Batch& batch, bool fork) {
     const Tensor on_host = batch.previous.flatten().cpu();
     const std::span previous(on_host.const_data_ptr<std::int64_t>(), on_host.numel());
     const std::int64_t tokens = std::ssize(previous);
@@ -39,25 +39,31 @@ Paths::Paths(const Batch& batch) {
         if (parent >= 0) ++children[parent];
     }
 
+    const auto path_to = [&](std::int64_t leaf, std::int64_t after) {
+        Path path;
+        for (auto back = leaf; back != after; back = previous[back]) path.push_back(back);
+        std::ranges::reverse(path);
+        return path;
+    };
     // Tokens are stored depth first, so a token that is not a leaf has its first child next.
     std::vector<Path> trunk_paths, branch_paths;
     Path fork_tokens;
     for (std::int64_t token = 0; token < tokens; ++token) {
-        if (previous[token] < 0) {
-            Path& trunk = trunk_paths.emplace_back(1, token);
-            while (children[token] == 1) trunk.push_back(++token);
+        if (fork && previous[token] < 0) {
+            while (children[token] == 1) ++token;
+            trunk_paths.push_back(path_to(token, -1));
+        } else if (children[token] == 0 && !fork) {
+            trunk_paths.push_back(path_to(token, -1));
         } else if (children[token] == 0) {
-            const std::int64_t fork = fork_tokens.emplace_back(trunk_paths.back().back());
-            Path& branch = branch_paths.emplace_back();
-            for (auto back = token; back != fork; back = previous[back]) branch.push_back(back);
-            std::ranges::reverse(branch);
+            fork_tokens.push_back(trunk_paths.back().back());
+            branch_paths.push_back(path_to(token, fork_tokens.back()));
         }
     }
 
     Path all, token_places(tokens);
     append_grid(trunk_paths, all, token_places);
     append_grid(branch_paths, all, token_places);
-    for (const std::int64_t fork : fork_tokens) all.push_back(token_places[fork]);
+    for (const std::int64_t token : fork_tokens) all.push_back(token_places[token]);
     all.insert(all.end(), token_places.begin(), token_places.end());
 
     const std::array trunk_shape{longest_of(trunk_paths), std::ssize(trunk_paths)};

@@ -11,6 +11,14 @@ thread_local Precision precision_in_use = Precision::fp32;
 thread_local std::uint64_t bf16_products = 0;
 bool rehearsing = false;
 
+void set_autocast(c10::DeviceType type, bool on) {
+    at::autocast::set_autocast_enabled(type, on);
+    at::autocast::set_autocast_dtype(type, at::kBFloat16);
+    // The uses of a weight would share one copy in bf16, and sum their gradients in that. A copy
+    // made inside checkpointed() would take no gradient at all.
+    at::autocast::set_autocast_cache_enabled(false);
+}
+
 }  // namespace
 
 bool gains_from_bf16(const at::Tensor& weight) {
@@ -36,6 +44,14 @@ GpuRehearsal::~GpuRehearsal() {
     cpu::exchange(kernels_);
 }
 
+CpuAutocast::CpuAutocast(const at::Tensor& widest)
+    : outer_(at::autocast::is_autocast_enabled(at::kCPU)) {
+    if (widest.defined() && widest.is_cpu() && cpu::active() != nullptr && takes_bf16(widest))
+        set_autocast(at::kCPU, true);
+}
+
+CpuAutocast::~CpuAutocast() { at::autocast::set_autocast_enabled(at::kCPU, outer_); }
+
 PrecisionScope::PrecisionScope(Precision precision, c10::Device device)
     : outer_(precision_in_use),
       type_(device.is_cuda() ? at::kCUDA : at::kCPU),
@@ -43,11 +59,7 @@ PrecisionScope::PrecisionScope(Precision precision, c10::Device device)
       products_before_(bf16_products) {
     precision_in_use = precision;
     if (!takes_gpu_path(device)) return;
-    at::autocast::set_autocast_enabled(type_, precision != Precision::fp32);
-    at::autocast::set_autocast_dtype(type_, at::kBFloat16);
-    // The uses of a weight would share one copy in bf16, and sum their gradients in that. A copy
-    // made inside checkpointed() would take no gradient at all.
-    at::autocast::set_autocast_cache_enabled(false);
+    set_autocast(type_, precision != Precision::fp32);
     if (precision != Precision::fp32) note_bf16();
 }
 

@@ -35,6 +35,17 @@ class GpuRehearsal : boost::noncopyable {
     const cpu::Table* kernels_;
 };
 
+/// While it lives, plain LibTorch on a CPU multiplies in bf16 if our kernels would for `widest`.
+/// That is how a Python module gets the precision of its run.
+class CpuAutocast : boost::noncopyable {
+  public:
+    explicit CpuAutocast(const at::Tensor& widest);
+    ~CpuAutocast();
+
+  private:
+    bool outer_;
+};
+
 /// Sets the precision of the forward passes on this thread. Each backward pass follows its own
 /// forward pass.
 class PrecisionScope : boost::noncopyable {

@@ -239,6 +239,35 @@ std::vector<Point> by_tag(const Run& run, const std::string& split, const std::s
     return points;
 }
 
+/// Accuracy against a tag that counts tokens. With `apart`, each split has a panel or a line.
+Figure along(const std::string& tag, bool apart, const std::vector<Group>& groups) {
+    std::vector<Line> lines;
+    std::set<double> values;
+    for (const Group& group : groups) {
+        std::map<std::string, std::map<double, Point>> panels;
+        for (const host::ScoredSplit& split : group.runs[0]->splits) {
+            if (split.role == "seen" || split.note.axis == tag) continue;  // families() has those
+            for (const Point& one : by_tag(*group.runs[0], split.name, tag)) {
+                const Measure slice{
+                    .slice = fmt::format("{}={}", tag, static_cast<std::int64_t>(one.x))};
+                panels[apart ? split.name : "tests"].emplace(
+                    one.x, point_at(one.x, group.estimate(split.name, slice)));
+                values.insert(one.x);
+            }
+        }
+        for (const auto& [panel, points] : panels) {
+            Line& line = lines.emplace_back(Line{group.title(), panel, {}});
+            for (const auto& [x, point] : points) line.points.push_back(point);
+        }
+    }
+    Figure figure{"by-" + tag, "Accuracy against " + tag, std::string(trim(on_intervals))};
+    if (values.size() < 2) return figure;
+    if (values.size() > 16) figure.caption = "Each line is a mean over seeds.";
+    figure.charts = arrange(lines, axis_through(tag, values), accuracy_axis,
+                            values.size() > 16 ? Mark::line : Mark::line_and_points);
+    return figure;
+}
+
 Figure structures(const std::vector<Group>& groups) {
     Figure figure{"structures", "",
                   "A panel shows one seed. Lines are means over the held-out ones."};
@@ -282,7 +311,8 @@ Figure structures(const std::vector<Group>& groups) {
 }  // namespace
 
 std::vector<Figure> accuracy_figures(const std::vector<Group>& groups) {
-    std::vector<Figure> figures{scores(groups), families(groups)};
+    std::vector<Figure> figures{scores(groups), families(groups), along("position", true, groups),
+                                along("length", false, groups)};
     std::ranges::move(swept_numbers(groups), std::back_inserter(figures));
     figures.push_back(structures(groups));
     return figures;

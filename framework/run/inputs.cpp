@@ -83,6 +83,12 @@ RunSpec with_unchanged_files(RunSpec spec) {
     return spec;
 }
 
+/// A pretrained model that takes no step here gets every question, as under `tomnn score`.
+bool is_as_published(const RunInputs& inputs) {
+    const TrainOptions& train = inputs.spec.train;
+    return inputs.spec.model.plugin->has_tokenizer && train.steps == 0 && train.epochs == 0;
+}
+
 void require_answerable_tests(const RunInputs& inputs) {
     for (const Split& split : evaluated_splits(inputs.spec, inputs.data))
         require_answers_among_choices(inputs.data, split);
@@ -99,7 +105,8 @@ void RunInputs::warn(const std::string& warning, const Listener& listener) {
 }
 
 const QuestionFilter& RunInputs::filter_after(std::int64_t steps) {
-    if (leakage) leakage->add_training(spec, data, vocab->earlier_steps, steps);
+    if (leakage && !is_as_published(*this))
+        leakage->add_training(spec, data, vocab->earlier_steps, steps);
     return *filter;
 }
 
@@ -126,7 +133,7 @@ std::unique_ptr<RunInputs> prepare_training(RunSpec given, const RunFolder& fold
 
     LeakageFilter& leakage = inputs->leakage.emplace(vocab.vocabulary);
     if (start) leakage.add_stored(start->saved());
-    leakage.add_training(spec, data, vocab.earlier_steps, 0);
+    if (!is_as_published(*inputs)) leakage.add_training(spec, data, vocab.earlier_steps, 0);
     const QuestionFilter& filter = inputs->filter.emplace(spec, data, vocab, leakage);
     inputs->validation_questions = count_validation_questions(spec, data, filter.choice_filter);
     for (const std::string& warning : training_warnings(data, filter.choice_filter))

@@ -175,6 +175,7 @@ void Planner::add_training(Plan& plan, const RunSpec& spec, const ModelCost& cos
 
 void Planner::note_sizes(const Example& example, const Rows& rows) {
     const std::int64_t longest = std::ranges::max(rows.positions) + 1;
+    longest_input_ = std::max(longest_input_, longest);
     for (const Question& question : example.questions) {
         const std::int64_t choices = ChoiceLengths(vocabulary_, question).all;
         most_readouts_ = std::max(most_readouts_, choices);
@@ -233,6 +234,11 @@ Plan Planner::plan(const RunSpec& spec) {
     }
     require_valid_evaluators(spec);
     check_shuffling(spec, data_);
+    if (spec.model.plugin->has_tokenizer && data_.has_scratchpads()) {
+        spec.model.settings.reject(
+            "pretrained",
+            "is scored on choices, and writes no scratchpad; turn off the task's scratchpads");
+    }
     if (positions_ == 0) {
         const ChoiceFilter choice_filter(vocabulary_);
         positions_ = positions_for(

@@ -42,6 +42,8 @@ class Planner {
     Planner(const Dataset& data, const Vocabulary& vocabulary)
         : data_(data), vocabulary_(vocabulary) {}
     Plan plan(const RunSpec& spec);
+    /// In tokens, of the sample that plan() has read.
+    std::int64_t longest_input() const { return longest_input_; }
 
   private:
     struct Sampled {
@@ -60,7 +62,7 @@ class Planner {
     const Dataset& data_;
     const Vocabulary& vocabulary_;
     std::set<std::string> checked_splits_;
-    std::int64_t positions_ = 0;
+    std::int64_t positions_ = 0, longest_input_ = 0;
     /// The most that any question of the sample has, over all its choices.
     std::int64_t most_tokens_ = 0, most_readouts_ = 1;
     std::vector<std::string> side_checksums_;

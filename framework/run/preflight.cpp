@@ -8,11 +8,16 @@
 #include "data/warnings.hpp"
 #include "eval/eval_set.hpp"
 #include "manifest/spec_json.hpp"
+#include "model/causality.hpp"
+#include "model/device.hpp"
 #include "run/warm_start.hpp"
+#include "system/limits.hpp"
+#include "system/python.hpp"
 
 namespace tomnn {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Split, name, role, examples, questions_per_example, cluster_tag)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Split, name, role, examples, questions_per_example, cluster_tag,
+                                   uneven)
 
 namespace host {
 
@@ -44,6 +49,19 @@ std::string data_key(const RunSpec& spec) {
                        spec.vocabulary.answers, spec.train.start_from);
 }
 
+/// A model that reads later tokens, or other rows, would get false scores.
+void require_honest_model(const RunSpec& spec, const Plan& plan, std::int64_t longest) {
+    // A Python model may have kernels that only a GPU runs.
+    const c10::Device device = python_process().is_this ? device_for(spec.train, 0) : at::kCPU;
+    const std::string cause =
+        cause_of_false_scores([&] { return LoadedModel(spec, plan.size, device); }, longest);
+    if (cause.empty()) return;
+    throw InputError(fmt::format(
+        "{}: {} is refused, since its scores would be false: {}. The logits after a token must "
+        "follow from that token and those before it in its row",
+        spec.model.settings.entries().at("plugin").origin, spec.model.plugin->label, cause));
+}
+
 /// A task that is set up, with all that has been worked out on it.
 class TaskCache {
   public:
@@ -53,7 +71,16 @@ class TaskCache {
 
     Preflight check(const RunSpec& spec, Depth depth) {
         Preflight result{planner_.plan(spec)};
-        if (depth != Depth::data_warnings) return result;
+        if (depth != Depth::data_warnings) {
+            // One that is too large for this machine is refused later, for that.
+            if (spec.train.check_model && !spec.model.plugin->build.empty() &&
+                result.plan->weight_bytes / 2 < usable_memory() &&
+                !honest_models_.contains(signature_of(spec.model))) {
+                require_honest_model(spec, *result.plan, planner_.longest_input());
+                honest_models_.insert(signature_of(spec.model));
+            }
+            return result;
+        }
         const std::pair key(steering_remark(spec), spec.evaluation.splits);
         if (!warnings_.contains(key)) warnings_[key] = data_warnings_of(spec);
         result.warnings = warnings_.at(key);
@@ -74,6 +101,7 @@ class TaskCache {
         std::vector<std::string> all = training_warnings(data_, filter.choice_filter);
         const std::int64_t questions = leakage.has_questions() ? spec.evaluation.questions : 256;
         std::ranges::move(make_eval_set(filter, questions).warnings, std::back_inserter(all));
+        if (spec.model.plugin->has_tokenizer) return all;
         std::ranges::move(word_warnings(data_, vocabulary_, vocab.coverage),
                           std::back_inserter(all));
         return all;
@@ -83,6 +111,7 @@ class TaskCache {
     Dataset data_{spec_};
     Vocabulary vocabulary_ = run_vocabulary(spec_, data_);
     Planner planner_{data_, vocabulary_};
+    std::set<std::string> honest_models_;
     std::map<std::pair<std::string, std::vector<std::string>>, std::vector<std::string>> warnings_;
 };
 
@@ -117,7 +146,9 @@ class Preflighter {
 }  // namespace
 
 std::vector<Preflight> preflight(const std::vector<RunSpec>& runs, Depth depth) {
-    if (runs.size() == 1) return {Preflighter().check(runs[0], depth)};
+    // In Python the worker stays for the runs, and it alone opens a GPU.
+    if (runs.size() == 1 && (!python_process().is_this || depth == Depth::data_warnings))
+        return {Preflighter().check(runs[0], depth)};
 
     std::map<Description, std::size_t> firsts;
     std::map<std::string, std::size_t> tasks;  // numbered as they come

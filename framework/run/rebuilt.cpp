@@ -31,10 +31,10 @@ struct Replay {
             const Json stored = Json::parse(line, nullptr, false);
             if (!stored.is_object()) return;  // repair deals with that
             const std::int64_t number = stored.value("index", std::int64_t{0});
-            const std::int64_t index = number / split.questions_per_example;
+            const std::int64_t index = number / split.stride();
             Example example =
                 data.example(split, std::clamp<std::int64_t>(index, 0, split.examples - 1));
-            Question question = example.questions.at(number % split.questions_per_example);
+            Question question = example.questions.at(number % split.stride());
             if (stored.value("id", "") != question_id(example, question) ||
                 stored.value("answer", "") != question.answer) {
                 if (spec.task.plugin->build.empty()) return;

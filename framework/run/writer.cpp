@@ -1,5 +1,6 @@
 #include "run/writer.hpp"
 
+#include "store/kept_sources.hpp"
 #include "store/log_writer.hpp"
 #include "store/repair.hpp"
 
@@ -9,6 +10,7 @@ RunWriter::RunWriter(const RunFolder& folder, const RunInputs& inputs, const Har
     : folder_(folder), inputs_(inputs), provenance_(inputs.spec, folder, hardware) {
     remove_partial_files(folder.path);
     fs::remove(folder.failure());
+    keep_sources(folder, inputs.spec);
 }
 
 void RunWriter::rewrite_log(std::int64_t steps, const std::optional<HistoryPoint>& last) const {

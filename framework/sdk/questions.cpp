@@ -47,9 +47,34 @@ std::string cluster_of(const Task& task, const Split& split, std::int64_t index,
     return fmt::format("{}{:016x}", story_cluster, text_hash(single_spaced(story)));
 }
 
+Example per_position(const std::vector<std::string>& tokens,
+                     const std::vector<std::optional<std::string>>& targets,
+                     const std::vector<std::string>& choices) {
+    if (tokens.size() != targets.size()) {
+        throw std::invalid_argument(
+            fmt::format("per_position has {} tokens and {} targets, and needs as many of each",
+                        tokens.size(), targets.size()));
+    }
+    Example example;
+    example.questions.reserve(tokens.size());
+    for (std::int64_t position = 0; position < std::ssize(tokens); ++position) {
+        example.context.append(position > 0 ? " " : "").append(tokens[position]);
+        const std::optional<std::string>& target = targets[position];
+        if (!target) continue;
+        example.questions.push_back(
+            {.prompt = "",
+             .answer = *target,
+             .choices = choices,
+             .tags = {{"position", position}, {"length", std::ssize(tokens)}},
+             .after = example.context.size()});
+    }
+    return example;
+}
+
 std::string question_id(const Example& example, const Question& question) {
     return fmt::format("q{:016x}",
-                       Random::scramble(text_hash(example.context)) + text_hash(question.prompt));
+                       Random::scramble(text_hash(context_for(question, example.context))) +
+                           text_hash(question.prompt));
 }
 
 double probability_of_answer(const Question& question, const Prediction& prediction) {

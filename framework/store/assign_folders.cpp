@@ -44,6 +44,16 @@ bool has_rebuild(const Identity& stored, const RunSpec& spec, Rebuild kind,
     });
 }
 
+/// A stack with other mixers is another model, not an edit of the stored one.
+bool has_other_parts(const Identity& stored, const Component& now) {
+    return std::ranges::any_of(now.plugin->options, [&](const Option& option) {
+        const auto then = stored.fingerprint.find(key_in(now.settings.table(), option.name));
+        return option.names_parts && (now.plugin->build.empty() || !now.plugin->recipe.is_null()) &&
+               then != stored.fingerprint.end() &&
+               then->second != described(option, now.settings.entries().at(option.name).value);
+    });
+}
+
 /// Two variants may differ in anything.
 bool are_other_variants(const Identity& one, const Identity& other) {
     return !one.variant().empty() && !other.variant().empty() && one.variant() != other.variant();
@@ -254,15 +264,16 @@ class FolderAssignment {
         const Plugin* edited = nullptr;
         for (const RunSpec& spec : sweep.runs) {
             const Plugin* plugin = (spec.*part).plugin;
-            if (plugin->name != name) continue;
+            if (plugin->name != name || has_other_parts(old.identity, spec.*part)) continue;
             if (rebuild_since(old.identity, table, plugin->build) != Rebuild::edit) return;
             edited = plugin;
         }
         if (edited == nullptr) return;
         throw InputError(fmt::format(
             "{} has changed since it made {}, so that run's results are not this code's. Choose "
-            "another folder with --out, remove this one, or restore the earlier build",
-            edited->label, old.folder.path.string()));
+            "another folder with --out, remove this one, or restore the earlier {}",
+            edited->label, old.folder.path.string(),
+            edited->sources.empty() ? "build" : "code, which is in that run's folder source"));
     }
 
     /// A swept file that was edited would pass for a new value, beside its stale self.
@@ -325,7 +336,8 @@ class FolderAssignment {
         write_json(old.folder.identity(), json_of(identity));
         if (old.folder.holds_work())
             tell(old.folder.name() +
-                 ": its plugins were rebuilt for this tomnn, and it goes on with those");
+                 ": its plugins were rebuilt for this tomnn or have other packages, and it goes on "
+                 "with those");
     }
 
     void record(const RunFolder& folder, const RunSpec& spec, Identity now,

@@ -29,6 +29,7 @@ struct RunFolder {
     fs::path events() const { return path / "tensorboard" / "events.out.tfevents.0.tomnn"; }
     fs::path checkpoints() const { return path / "checkpoint"; }
     fs::path kept() const { return path / "kept"; }
+    fs::path sources() const { return path / "source"; }
     fs::path weights() const { return path / "model.safetensors"; }
     fs::path vocabulary() const { return path / "vocabulary.json"; }
     fs::path trained_questions() const { return path / "trained_questions.safetensors"; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "loader/python_parts.hpp"
 #include "manifest/external_model.hpp"
 #include "store/folder.hpp"
 #include "store/migrate.hpp"
@@ -82,6 +83,12 @@ Rebuild rebuild_since(const Identity& stored, const std::string& table, const st
         unquoted(value_or_nothing(stored.fingerprint, table + std::string(build_ending)));
     if (then == build) return Rebuild::none;
     if (then.empty()) return records_builds(stored) ? Rebuild::edit : Rebuild::upgrade;
+    if (then.starts_with(source_mark) || build.starts_with(source_mark)) {
+        const auto source_of = [](std::string_view text) {
+            return text.substr(0, text.find(" with "));
+        };
+        return source_of(then) == source_of(build) ? Rebuild::upgrade : Rebuild::edit;
+    }
     const auto built_for = [](std::string_view text) { return text.substr(text.find(' ') + 1); };
     return build.empty() || built_for(then) == built_for(build) ? Rebuild::edit : Rebuild::upgrade;
 }

@@ -45,7 +45,7 @@ struct Identity {
 /// How a plugin differs from the one that a stored run had.
 enum class Rebuild : std::uint8_t {
     none,
-    upgrade,  ///< built for another tomnn or LibTorch, so its bytes say nothing of its source
+    upgrade,  ///< built for another tomnn or LibTorch, or run with other Python packages
     edit,
 };
 /// `table` is "task", "model" or "evaluators.NAME". `build` is a Plugin::build.

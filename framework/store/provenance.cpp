@@ -18,15 +18,14 @@ std::string now() {
 Provenance::Provenance(const RunSpec& spec, RunFolder folder, const HardwareInfo& hardware)
     : folder_(std::move(folder)) {
     Json plugins = Json::array();
-    std::vector parts{&spec.task, &spec.model};
-    for (const Component& evaluator : spec.evaluators) parts.push_back(&evaluator);
-    for (const Component* part : parts) {
+    for (const Component* part : spec.components()) {
         const Plugin& plugin = *part->plugin;
         if (plugin.file.empty()) continue;  // an external model
         plugins.push_back({{"name", plugin.name},
                            {"kind", plugin.kind},
                            {"file", plugin.file.string()},
                            {"checksum", checksum_of(plugin.file)}});
+        if (!plugin.recipe.is_null()) plugins.back()["build"] = plugin.build;
     }
     record_ = {{"version", version()},
                {"commit", commit()},

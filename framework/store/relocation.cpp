@@ -1,6 +1,7 @@
 #include "store/relocation.hpp"
 
 #include <algorithm>
+#include "store/kept_sources.hpp"
 #include "store/migrate.hpp"
 
 namespace tomnn::host {
@@ -89,6 +90,7 @@ Manifest open_manifest(const fs::path& file, const std::vector<std::string>& ove
     Manifest manifest = load_manifest(file, overrides);
     const std::optional<RunFolder> run = run_of_manifest(file);
     if (!run) return manifest;
+    prefer_kept_sources(*run, manifest);
     const auto checksums = known_checksums(*run);
     each_stored_path(manifest, [&](std::string& path) { path = relocated(*run, path, checksums); });
     return manifest;

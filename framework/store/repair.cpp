@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "loader/python_parts.hpp"
 #include "manifest/external_model.hpp"
 #include "manifest/resolve.hpp"
 #include "store/migrate.hpp"
@@ -126,7 +127,8 @@ bool resolved_is_whole(const RunFolder& run, const Identity& identity) {
     return std::ranges::all_of(identity.settings, [&](const auto& setting) {
         const auto& [key, value] = setting;
         return !shapes_weights(key) || !identity.files(key).empty() || !stored.contains(key) ||
-               stored.at(key) == value;
+               stored.at(key) == value ||
+               to_toml(without_folders(keys.at(key).value.value_or(false))) == value;
     });
 }
 

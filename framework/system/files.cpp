@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::string_view partial_suffix = ".tomnn-partial";
 
-fs::path prefix() { return boost::dll::program_location().parent_path().parent_path(); }
+fs::path prefix() { return program_file().parent_path().parent_path(); }
 
 [[noreturn]] void fail_to_write(const fs::path& file) {
     const std::string cause = std::strerror(errno);
@@ -163,6 +163,11 @@ std::string file_name_for(std::string_view text, std::size_t max_length) {
 std::string_view environment_variable(const char* name) {
     const char* value = std::getenv(name);
     return value != nullptr ? value : "";
+}
+
+fs::path& program_file() {
+    static fs::path file = boost::dll::program_location();
+    return file;
 }
 
 fs::path library_folder() { return prefix() / "lib" / "tomnn"; }

@@ -87,7 +87,9 @@ std::string file_name_for(std::string_view text, std::size_t max_length = 120);
 /// Empty if it is not set.
 std::string_view environment_variable(const char* name);
 
-/// Beside the running program, in a build folder and in an installation alike.
+/// bin/tomnn, also where the process is Python's.
+fs::path& program_file();
+/// Beside that, in a build folder and in an installation alike.
 fs::path library_folder();
 fs::path share_folder();
 

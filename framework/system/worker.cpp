@@ -11,8 +11,10 @@
 #include <algorithm>
 #include <system_error>
 
+#include <cstring>
 #include "system/limits.hpp"
 #include "system/plugin_call.hpp"
+#include "system/python.hpp"
 #include "system/signals.hpp"
 
 namespace tomnn::host {
@@ -25,11 +27,21 @@ sigset_t set_of_stop_signals() {
     return set;
 }
 
+/// A process and its end of the socket.
+struct Idle {
+    pid_t id;
+    int descriptor;
+};
+std::vector<Idle> idle_workers;
+constexpr std::string_view end_of_work = "null";
+
 /// Returns an error number. Stop signals wait until the worker has its handlers.
-int spawn(pid_t& id, std::string service, int descriptor) {
-    std::string program = "tomnn", command = "worker", number = std::to_string(descriptor);
-    const std::array<char*, 5> words{program.data(), command.data(), service.data(), number.data(),
-                                     nullptr};
+int spawn(pid_t& id, int descriptor) {
+    const bool in_python = python_process().is_this;
+    std::vector<std::string> words =
+        in_python ? python_host_command() : std::vector<std::string>{"tomnn"};
+    const std::string program = in_python ? words[0] : "/proc/self/exe";
+    words.insert(words.end(), {"worker", std::to_string(descriptor)});
     std::vector<std::string> environment = brief_spinning();
     for (char** entry = environ; *entry != nullptr; ++entry) environment.emplace_back(*entry);
     const sigset_t blocked = set_of_stop_signals();
@@ -37,8 +49,8 @@ int spawn(pid_t& id, std::string service, int descriptor) {
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    const int error = posix_spawn(&id, "/proc/self/exe", nullptr, &attributes, words.data(),
-                                  pointers_to(environment).data());
+    const int error = posix_spawnp(&id, program.c_str(), nullptr, &attributes,
+                                   pointers_to(words).data(), pointers_to(environment).data());
     posix_spawnattr_destroy(&attributes);
     return error;
 }
@@ -51,6 +63,34 @@ bool read_more(int descriptor, std::string& bytes) {
     return size > 0 || (size < 0 && errno == EINTR);
 }
 
+/// A letter follows its size. It is not an array if the stream ends first.
+Json read_letter(int descriptor) {
+    std::string bytes;
+    std::size_t size = 0;
+    while (bytes.size() < sizeof size + size) {
+        if (!read_more(descriptor, bytes)) return {};
+        if (bytes.size() >= sizeof size) std::memcpy(&size, bytes.data(), sizeof size);
+    }
+    return Json::from_cbor(bytes.substr(sizeof size), true, false);
+}
+
+Idle idle_or_new_worker() {
+    if (!idle_workers.empty()) {
+        const Idle last = idle_workers.back();
+        idle_workers.pop_back();
+        return last;
+    }
+    std::array<int, 2> ends{-1, -1};
+    int error = socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) == 0 ? 0 : errno;
+    Idle made{0, ends[0]};
+    fcntl(made.descriptor, F_SETFD, FD_CLOEXEC);
+    if (error == 0) error = spawn(made.id, ends[1]);
+    close(ends[1]);
+    if (error == 0) return made;
+    close(made.descriptor);
+    throw std::system_error(error, std::generic_category(), "cannot start a worker");
+}
+
 }  // namespace
 
 std::vector<char*> pointers_to(std::vector<std::string>& texts) {
@@ -60,25 +100,19 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 }
 
 Worker::Worker(const std::string& service, const Json& request) {
+    const Idle process = idle_or_new_worker();
+    id_ = process.id;
+    descriptor_ = process.descriptor;
     // CBOR, because a path need not be UTF-8.
-    const std::vector<std::uint8_t> bytes =
-        Json::to_cbor(Json::array({getpid(), first_checksums(), request}));
-    std::array<int, 2> ends{-1, -1};
-    int error = socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) == 0 ? 0 : errno;
-    descriptor_ = ends[0];
-    fcntl(descriptor_, F_SETFD, FD_CLOEXEC);
-    if (error == 0) error = spawn(id_, service, ends[1]);
-    close(ends[1]);
-    if (error != 0) {
-        close(descriptor_);
-        throw std::system_error(error, std::generic_category(), "cannot start a worker");
-    }
+    std::vector<std::uint8_t> bytes(sizeof(std::size_t));
+    Json::to_cbor(Json::array({getpid(), first_checksums(), service, request}), bytes);
+    const std::size_t length = bytes.size() - sizeof length;
+    std::memcpy(bytes.data(), &length, sizeof length);
     for (std::size_t sent = 0; sent < bytes.size();) {
         const ssize_t size = send(descriptor_, &bytes[sent], bytes.size() - sent, MSG_NOSIGNAL);
         if (size < 0 && errno != EINTR) break;  // it has ended, as receive() will find
         sent += std::max<ssize_t>(size, 0);
     }
-    shutdown(descriptor_, SHUT_WR);
 }
 
 Worker::~Worker() {
@@ -100,6 +134,10 @@ bool Worker::receive(const Send& on_message) {
          end = pending_.find('\n')) {
         const std::string line = pending_.substr(0, end);
         pending_.erase(0, end + 1);
+        if (line == end_of_work) {
+            idle_workers.push_back({std::exchange(id_, 0), std::exchange(descriptor_, -1)});
+            return false;
+        }
         // A signal handler can write plain text only.
         if (const Json message = Json::parse(line, nullptr, false); !message.is_discarded()) {
             on_message(message);
@@ -122,7 +160,7 @@ std::string Worker::cause_of_end() const {
                        status_ == -SIGKILL ? ", perhaps for lack of memory" : "");
 }
 
-int serve(Service service, int descriptor) {
+int serve(const std::map<std::string, Service>& services, int descriptor) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "tomnn");
     fcntl(descriptor, F_SETFD, FD_CLOEXEC);
@@ -132,15 +170,18 @@ int serve(Service service, int descriptor) {
     const sigset_t blocked = set_of_stop_signals();
     pthread_sigmask(SIG_UNBLOCK, &blocked, nullptr);
 
-    std::string bytes;
-    while (read_more(descriptor, bytes)) {
-    }
-    const Json letter = Json::from_cbor(bytes, true, false);
-    if (!letter.is_array() || letter.at(0) != getppid()) return 1;  // its parent has gone
-    letter.at(1).get_to(first_checksums());
-    return service(letter.at(2), [&](const Json& message) {
+    const Send send = [&](const Json& message) {
         dprintf(descriptor, "%s\n", dump(message).c_str());
-    });
+    };
+    while (true) {
+        const Json letter = read_letter(descriptor);
+        if (!letter.is_array() || letter.at(0) != getppid()) return 1;  // its parent has gone
+        letter.at(1).get_to(first_checksums());
+        const int code = services.at(letter.at(2))(letter.at(3), send);
+        if (code != 0 || !python_process().is_this) return code;
+        std::fflush(nullptr);
+        send(Json::parse(end_of_work));
+    }
 }
 
 void map_in_worker(const std::string& service, const std::vector<Json>& items,

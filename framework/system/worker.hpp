@@ -1,7 +1,8 @@
 #pragma once
 
 // Work in another process, so that its crash does not end this one. A worker is this program,
-// started afresh as `tomnn worker SERVICE`: threads, CUDA and MPI would not survive a fork.
+// started afresh as `tomnn worker`: threads, CUDA and MPI would not survive a fork. Python takes
+// seconds to start, so there a process that has done its work well waits to be the next worker.
 
 #include <sys/types.h>
 
@@ -10,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "system/json.hpp"
 
 namespace tomnn::host {
@@ -28,7 +30,7 @@ class Worker : boost::noncopyable {
     ~Worker();
 
     int descriptor() const { return descriptor_; }
-    /// Waits for output and passes on each whole message. False once the worker has ended.
+    /// Waits for output and passes on each whole message. False once the work has ended.
     bool receive(const Send& on_message);
     void signal(int number) const;
 
@@ -45,7 +47,7 @@ class Worker : boost::noncopyable {
 };
 
 /// The worker's side, on the descriptor that its command line names.
-int serve(Service service, int descriptor);
+int serve(const std::map<std::string, Service>& services, int descriptor);
 
 struct Answer {
     Json value;

@@ -42,23 +42,43 @@ Stepper::Stepper(const Training& training)
       parameters_(training.network.trainable()),
       optimizer_(parameters_, training.spec.train) {}
 
-void Stepper::pack(std::int64_t first, std::int64_t last, Packer& packer, Rows& rows) const {
+std::vector<Example> Stepper::examples(std::int64_t first, std::int64_t last) const {
+    if (first >= last) return {};
     const std::int64_t per_example = split_->questions_per_example;
-    while (first < last) {
-        const std::int64_t slot = first / per_example;
-        const std::int64_t index = training_index(*split_, order_, slot);
-        Example example = training_.data.bare_example(*split_, index);
-        if (shuffle_labels_) {
-            Random random = labels_.stream(index);
-            for (Question& question : example.questions) {
-                question.answer = any_of_the_different(question.choices, random);
-            }
-        }
-        const std::int64_t count = std::min(last, (slot + 1) * per_example) - first;
-        packer.add_answered(example.context,
-                            std::span(example.questions).subspan(first % per_example, count), rows);
-        first += count;
+    std::vector<std::int64_t> indices;
+    for (std::int64_t slot = first / per_example; slot * per_example < last; ++slot)
+        indices.push_back(training_index(*split_, order_, slot));
+    std::vector<Example> all = training_.data.bare_examples_at(*split_, indices);
+    for (std::size_t at = 0; shuffle_labels_ && at < all.size(); ++at) {
+        Random random = labels_.stream(indices[at]);
+        for (Question& question : all[at].questions)
+            question.answer = any_of_the_different(question.choices, random);
     }
+
+    // An example with more questions than most, or fewer, is cut at the same share of them.
+    const auto cut_in = [&](const std::vector<Question>& questions, std::int64_t place) {
+        return place * std::ssize(questions) / per_example;
+    };
+    auto &opening = all.front().questions, &closing = all.back().questions;
+    const std::int64_t skipped = cut_in(opening, first % per_example);
+    closing.resize(cut_in(closing, (last - 1) % per_example + 1));
+    opening.erase(opening.begin(), opening.begin() + skipped);
+    return all;
+}
+
+LabelledBatch Stepper::pack(std::int64_t first, std::int64_t last) {
+    if (training_.network.text() != nullptr)
+        return training_.network.pack_text(batcher_, examples(first, last), /*whole_answers=*/true);
+    // Threads take whole examples, so that the rows are the same for any number of them.
+    const std::int64_t per_example = split_->questions_per_example;
+    const std::int64_t first_slot = first / per_example;
+    return batcher_.make((last - 1) / per_example - first_slot + 1,
+                         [&](std::int64_t begin, std::int64_t end, Packer& packer, Rows& rows) {
+                             for (const Example& example :
+                                  examples(std::max(first, (first_slot + begin) * per_example),
+                                           std::min(last, (first_slot + end) * per_example)))
+                                 packer.add_answered(example.context, example.questions, rows);
+                         });
 }
 
 std::vector<LabelledBatch> Stepper::batches(std::int64_t step) {
@@ -66,29 +86,23 @@ std::vector<LabelledBatch> Stepper::batches(std::int64_t step) {
     const std::int64_t size = train.batch_size;
     const std::int64_t per_rank = train.accumulation;
     const std::int64_t pieces = per_rank * training_.group.size();
-    const std::int64_t per_example = split_->questions_per_example;
     std::vector<LabelledBatch> batches;
     for (std::int64_t piece = per_rank * training_.group.rank();
          piece < per_rank * (training_.group.rank() + 1); ++piece) {
         const std::int64_t first = step * size + size * piece / pieces;
         const std::int64_t last = step * size + size * (piece + 1) / pieces;
         if (first == last) continue;
-        // Threads take whole examples, so that the rows are the same for any number of them.
-        const std::int64_t first_slot = first / per_example;
-        batches.push_back(
-            batcher_.make((last - 1) / per_example - first_slot + 1,
-                          [&](std::int64_t begin, std::int64_t end, Packer& packer, Rows& rows) {
-                              pack(std::max(first, (first_slot + begin) * per_example),
-                                   std::min(last, (first_slot + end) * per_example), packer, rows);
-                          }));
-        batches.back().batch.checkpoint = train.activation_checkpointing;
+        LabelledBatch packed = pack(first, last);
+        packed.batch.checkpoint = train.activation_checkpointing;
+        if (packed.batch.rows > 0) batches.push_back(std::move(packed));
     }
     return batches;
 }
 
 Tensor Stepper::accumulate(const std::vector<LabelledBatch>& batches) {
     auto targets = static_cast<double>(training_.spec.train.batch_size);
-    if (every_token_ || training_.vocabulary.sequences()) {
+    if (every_token_ || training_.vocabulary.sequences() || split_->uneven ||
+        training_.network.text() != nullptr) {
         targets = 0;
         for (const LabelledBatch& part : batches) {
             targets += static_cast<double>(part.targets.numel());
@@ -106,7 +120,9 @@ Tensor Stepper::accumulate(const std::vector<LabelledBatch>& batches) {
         }();
         const Tensor loss =
             at::cross_entropy_loss(logits, part.targets, {}, at::Reduction::Sum) / targets;
-        network.backward(loss);
+        const Tensor extra = network.extra_loss();
+        const double share = static_cast<double>(part.targets.numel()) / targets;
+        network.backward(extra.defined() ? loss + extra * share : loss);
         total = total.defined() ? total + loss.detach() : loss.detach();
     }
     return total.defined() ? total : at::zeros({}, at::device(network.device()));

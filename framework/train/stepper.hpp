@@ -36,7 +36,7 @@ class Stepper {
 
     /// This rank's micro-batches of a step.
     std::vector<LabelledBatch> batches(std::int64_t step);
-    /// Adds their gradients to the parameters', and returns their share of the loss.
+    /// Adds their gradients to the parameters', and returns their share of the task's loss.
     Tensor accumulate(const std::vector<LabelledBatch>& batches);
     StepResult train_step(std::int64_t step);
 
@@ -45,7 +45,9 @@ class Stepper {
     bool used_bf16() const { return used_bf16_; }
 
   private:
-    void pack(std::int64_t first, std::int64_t last, Packer& packer, Rows& rows) const;
+    /// These two take the questions from `first` up to `last` of the stream.
+    std::vector<Example> examples(std::int64_t first, std::int64_t last) const;
+    LabelledBatch pack(std::int64_t first, std::int64_t last);
 
     Training training_;
     const Split* split_;

@@ -2,7 +2,37 @@
 
 from tomnn.commands import run, sample, score
 from tomnn.errors import Error, InputError
-from tomnn.function import Question, Reply
+from tomnn.function import Asked, Reply
 from tomnn.output import Output, load
+from tomnn.plugins import (
+    Evaluation,
+    Evaluator,
+    Example,
+    Metric,
+    Observation,
+    PerPosition,
+    Prediction,
+    Question,
+    Task,
+)
 
-__all__ = ["Error", "InputError", "Output", "Question", "Reply", "load", "run", "sample", "score"]
+__all__ = [
+    "Asked",
+    "Error",
+    "Evaluation",
+    "Evaluator",
+    "Example",
+    "InputError",
+    "Metric",
+    "Observation",
+    "Output",
+    "PerPosition",
+    "Prediction",
+    "Question",
+    "Reply",
+    "Task",
+    "load",
+    "run",
+    "sample",
+    "score",
+]

@@ -11,7 +11,7 @@ from typing import TypedDict
 from tomnn.errors import InputError
 
 
-class Question(TypedDict, total=False):
+class Asked(TypedDict, total=False):
     id: str
     context: str
     prompt: str
@@ -21,7 +21,7 @@ class Question(TypedDict, total=False):
 
 # A choice, or the probability of each: in their order, or by their text.
 Reply = str | Sequence[float] | Mapping[str, float]
-Function = Callable[[list[Question]], Iterable[Reply]]
+Function = Callable[[list[Asked]], Iterable[Reply]]
 
 
 def essence(value: object) -> object:
@@ -58,7 +58,7 @@ def as_json(reply: object) -> object:
     return plain(reply) if hasattr(reply, "tolist") else reply
 
 
-def lines_for(function: Function, questions: list[Question]) -> bytes:
+def lines_for(function: Function, questions: list[Asked]) -> bytes:
     ids = [question["id"] for question in questions]
     returned = function(questions)
     if hasattr(returned, "iterrows"):  # a DataFrame would give the names of its columns
@@ -79,7 +79,7 @@ def lines_for(function: Function, questions: list[Question]) -> bytes:
 
 def serve(function: Function, channel: socket.socket) -> None:
     """Until the program closes its end. If that is for a fault, its own message says so."""
-    questions: list[Question] = []
+    questions: list[Asked] = []
     with channel.makefile("rb") as lines:
         while True:
             try:

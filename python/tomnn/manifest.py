@@ -4,12 +4,16 @@ import json
 import os
 from collections.abc import Mapping
 
+from tomnn.notebook import reference_to
+
 FilePath = str | os.PathLike[str]
 Settings = Mapping[str, object]
 Manifest = FilePath | Settings
 
 
 def toml(value: object, key: str) -> str:
+    if isinstance(value, type):
+        value = reference_to(value)
     if hasattr(value, "tolist"):  # of NumPy, pandas or PyTorch
         value = value.tolist()
     if isinstance(value, os.PathLike):
@@ -22,7 +26,7 @@ def toml(value: object, key: str) -> str:
         return f"{{{', '.join(assignments(value, key + '.'))}}}"
     if isinstance(value, list | tuple | range):
         return f"[{', '.join(toml(item, key) for item in value)}]"
-    raise TypeError(f"{key} is {value!r}; a manifest holds text, numbers, lists and dicts")
+    raise TypeError(f"{key} is {value!r}; a manifest holds text, numbers, classes, lists and dicts")
 
 
 def assignments(table: Settings, above: str = "") -> list[str]:

@@ -1,5 +1,6 @@
 """One call of the program."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -10,7 +11,9 @@ from collections.abc import Callable, Sequence
 from tomnn.errors import Error, InputError
 from tomnn.launcher import program
 
+CALLERS_PATH = "TOMNN_CALLERS_PATH"
 ERROR = "error: "
+INSIDE = "TOMNN_HOST_PROCESS"  # names the process that runs Python plugins
 
 
 def failure(code: int, said: list[str]) -> Error:
@@ -35,7 +38,14 @@ def call(
     Those lines pass through sys.stderr, where a notebook shows them: all, or the warnings alone.
     On Ctrl-C, or any exception of `meanwhile`, the program saves before that is raised.
     """
+    if os.environ.get(INSIDE) == str(os.getpid()):
+        raise InputError(
+            "a plugin's file calls tomnn as it is imported; put that call under "
+            'if __name__ == "__main__":'
+        )
     file, environment = program()
+    # A plugin that was defined in the caller imports what the caller can.
+    environment[CALLERS_PATH] = os.pathsep.join(map(os.path.abspath, sys.path))
     said: list[str] = []
     ended = threading.Event()
     with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as output:

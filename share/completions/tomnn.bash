@@ -8,8 +8,8 @@ _tomnn() {
     elif [[ ${COMP_WORDS[COMP_CWORD - 1]} == --format ]]; then
         words="text markdown csv latex"
     elif [[ $command == new && $COMP_CWORD == 2 ]]; then
-        words="task model evaluator experiment"
-    elif [[ ($command == plugins || $command == check) && $COMP_CWORD == 2 ]]; then
+        words="task model mixer evaluator experiment"
+    elif [[ ($command == plugins || $command == describe || $command == check) && $COMP_CWORD == 2 ]]; then
         # compgen expands its word list, so only plain names may go into it.
         words=$("$program" plugins 2>/dev/null | sed -n '2,$s/^\([A-Za-z0-9_-]*\) .*/\1/p')
     fi

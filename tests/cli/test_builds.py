@@ -110,7 +110,7 @@ def test_a_stage_does_not_keep_the_weights_of_an_edited_stage_before_it(tmp_path
 
 
 @pytest.mark.parametrize(
-    ("table", "name", "expected"), [("model", "mymodel.py", "llama"), ("task", "prob", "recall")]
+    ("table", "name", "expected"), [("model", "mymodel", "llama"), ("task", "prob", "recall")]
 )
 def test_an_unknown_plugin_is_answered_with_those_of_its_kind(tmp_path, table, name, expected):
     said = refusal("plan", manifest(tmp_path), *sets(f"{table}.plugin={name}"))

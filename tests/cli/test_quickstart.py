@@ -167,9 +167,11 @@ def test_the_paper_is_planned_exactly():
     assert len(plan(ROOT / "experiments/paper/sizes.toml")) == 12 * 7
 
 
-@pytest.mark.parametrize(
-    "file", sorted((ROOT / "experiments").rglob("*.toml")), ids=lambda file: file.stem
-)
+# The wheel's tests run the one that needs Python.
+SHIPPED = [file for file in (ROOT / "experiments").rglob("*.toml") if file.parent.name != "python"]
+
+
+@pytest.mark.parametrize("file", sorted(SHIPPED), ids=lambda file: file.stem)
 def test_every_shipped_manifest_plans(file):
     assert all(run["parameters"] > 0 for run in plan(file, *sets("seed=0")))
 

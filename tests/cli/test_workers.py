@@ -37,7 +37,7 @@ def test_a_run_has_a_program_of_its_own_and_not_a_copy_of_its_parent(tmp_path):
     words = Path(f"/proc/{worker_of(process)}/cmdline").read_text().split("\0")
     process.kill()
     process.communicate(timeout=60)  # ends once the worker has gone too
-    assert words[1:3] == ["worker", "run"]
+    assert words[1] == "worker"
     assert "own use" in refusal("worker")
 
 

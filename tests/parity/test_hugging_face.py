@@ -3,11 +3,11 @@
 import json
 import math
 import shutil
-import sys
 
 import pytest
 import torch
 from harness import (
+    PYTHON,
     RUN,
     TINY,
     accuracy,
@@ -30,7 +30,6 @@ from transformers import (
     PreTrainedTokenizerFast,
 )
 
-PYTHON = {"TOMNN_PYTHON": sys.executable, "HF_HUB_OFFLINE": "1"}
 QUESTIONS = [
     {"context": context, "prompt": "It is in the", "answer": choices[0], "choices": choices}
     for context in ("Zoë hid it.", "Nobody moved it, and so it lies where it lay.", "")

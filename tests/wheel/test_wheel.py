@@ -5,10 +5,22 @@ import re
 import shutil
 import subprocess
 import zipfile
+from functools import partial
 
 import pytest
 from conftest import PACKAGES, WHEEL
-from harness import ROOT, RUN, accuracy, manifest, predictions, results
+from harness import (
+    ROOT,
+    RUN,
+    accuracy,
+    checkpoints,
+    differing,
+    manifest,
+    predictions,
+    results,
+    sets,
+    wait_until,
+)
 
 
 def test_the_wheel_is_small_and_its_node_has_no_checkout(node, tmp_path):
@@ -124,6 +136,29 @@ tomnn.score("tiny.toml", hf="model", out="scored")
     node.run("python", "-c", script, cwd=tmp_path)
     own, scored = (predictions(tmp_path / out / RUN, "test_k2") for out in ("own", "scored"))
     assert [line["prediction"] for line in own] == [line["prediction"] for line in scored]
+
+
+def test_one_manifest_compares_three_kinds_of_model_and_each_resumes_from_a_kill(node, tmp_path):
+    settings = sets("train.steps=120", "train.batch_size=256", "train.checkpoint_every=20")
+    command = ["tomnn", "run", "python/compare.toml", *settings, "--out"]
+    table = node.run(*command, "whole", cwd=tmp_path)
+    runs = [tmp_path / f"cut/runs/{name}_seed-0" for name in ("llama", "mine", "qwen3")]
+    for run in runs:
+        assert re.search(rf"^{run.name.split('_')[0]} .* 1 of 1 ", table, re.MULTILINE)
+        process = node.start(*command, "cut", cwd=tmp_path)
+        wait_until(partial(checkpoints, run), process)
+        process.kill()
+        process.communicate()
+        assert not (run / "results.json").exists()
+    assert "resuming from step" in node.run(*command, "cut", cwd=tmp_path)
+    assert differing(tmp_path / "whole", tmp_path / "cut") == []
+
+
+def test_the_readmes_classes_train_from_a_script(node, tmp_path):
+    script = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    check = "\nprint(output.results.query('metric == \"accuracy\"').value.min())"
+    printed = node.run("python", manifest(tmp_path, script + check, "mine.py"), cwd=tmp_path)
+    assert float(printed.split()[-1]) > 0.9
 
 
 def test_selftest_goes_through_its_four_checks_without_a_gpu(node, tmp_path):

@@ -51,6 +51,8 @@ struct Question {
     /// Whether `choices` are simply every known answer. The host then takes away those that the
     /// model cannot name.
     bool open_ended = false;
+    /// If set, the model reads only this many bytes of the context: see per_position().
+    std::optional<std::size_t> after = {};
 };
 
 /// A model reads the context, one space, then a question's prompt.
@@ -58,6 +60,18 @@ struct Example {
     std::string context;
     std::vector<Question> questions;
 };
+
+/// The part of `context` that the model reads for this question.
+inline std::string_view context_for(const Question& question, std::string_view context) {
+    return context.substr(0, question.after.value_or(context.size()));
+}
+
+/// A sequence with a question at each token that has a target. The model answers them all in one
+/// pass. Each has the tags `position`, from 0, and `length`. Without `choices`, the answer is
+/// the model's best token.
+Example per_position(const std::vector<std::string>& tokens,
+                     const std::vector<std::optional<std::string>>& targets,
+                     const std::vector<std::string>& choices = {});
 
 enum class Role : std::uint8_t {
     train,       ///< a task has at most one such split
@@ -84,8 +98,14 @@ struct Split {
     /// story when it is empty: see cluster_of().
     std::string cluster_tag = {};
     SplitNote note = {};
+    /// Whether examples differ in their number of questions, from 1 to `most_uneven`. If so,
+    /// `questions_per_example` is about their mean.
+    bool uneven = false;
 
+    static constexpr std::int64_t most_uneven = 16384;
     std::int64_t questions() const { return examples * questions_per_example; }
+    /// A question's number in the split is its example's index times this, plus its place there.
+    std::int64_t stride() const { return uneven ? most_uneven : questions_per_example; }
 };
 
 }  // namespace tomnn

@@ -5,6 +5,7 @@
 #include <functional>
 #include <limits>
 #include <map>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <variant>
@@ -15,6 +16,9 @@ namespace tomnn {
 /// What an option can hold. An option's type is the type of its default.
 using Value = std::variant<bool, std::int64_t, double, std::string, std::vector<std::int64_t>,
                            std::vector<double>, std::vector<std::string>>;
+
+/// How a manifest spells Python's None, for which TOML has no word.
+inline const Value none = std::string("none");
 
 /// The value as a manifest would spell it.
 std::string to_toml(const Value& value);
@@ -31,6 +35,17 @@ struct Option {
     std::vector<std::string> choices = {};
     bool is_path = false;
     bool takes_list_too = false;
+
+    // For the arguments of a Python class.
+    std::optional<Value> sample = {};  ///< of its type, where the default is `none`
+    bool takes_none = false, takes_any_type = false, is_required = false;
+    /// It takes any keys. Its value lists their names, and each is a setting "<name>.<key>".
+    bool is_table = false;
+    /// It names files of code or weights. Their content identifies a run, and their folders do not.
+    bool names_parts = false;
+
+    /// A value of the type that it takes.
+    const Value& typical() const { return sample ? *sample : default_value; }
 
     static Option flag(std::string name, bool value, std::string help);
     static Option integer(std::string name, std::int64_t value, std::string help);

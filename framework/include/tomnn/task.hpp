@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 
+#include <span>
 #include "tomnn/example.hpp"
 #include "tomnn/options.hpp"
 
@@ -74,6 +75,14 @@ class Task {
     /// A faster example() for training, which may leave out tags, baselines and rules.
     virtual Example bare_example(const Split& split, std::int64_t index) const {
         return example(split, index);
+    }
+    /// Those of a training step together, for a task to which each call is costly.
+    virtual std::vector<Example> bare_examples(const Split& split,
+                                               std::span<const std::int64_t> indices) const {
+        std::vector<Example> examples;
+        examples.reserve(indices.size());
+        for (const std::int64_t index : indices) examples.push_back(bare_example(split, index));
+        return examples;
     }
 
     // For evaluators.

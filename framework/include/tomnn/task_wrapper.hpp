@@ -24,6 +24,13 @@ class TaskWrapper : public Task {
     Example bare_example(const Split& split, std::int64_t index) const final {
         return change(inner_->bare_example(split, index), split, index);
     }
+    std::vector<Example> bare_examples(const Split& split,
+                                       std::span<const std::int64_t> indices) const final {
+        std::vector<Example> examples = inner_->bare_examples(split, indices);
+        for (std::size_t at = 0; at < indices.size(); ++at)
+            examples[at] = change(std::move(examples.at(at)), split, indices[at]);
+        return examples;
+    }
     std::vector<std::string> pair_kinds(const Split& split) const override {
         return inner_->pair_kinds(split);
     }

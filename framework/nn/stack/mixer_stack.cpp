@@ -120,6 +120,7 @@ Options MixerStack::options_with(const std::vector<std::string>& mixers, const M
     *std::ranges::find(options, "layers", &Option::name) =
         Option::integer("layers", 0, "Number of layers; 0 for as many as there are mixers.")
             .range(0, 1024);
+    std::ranges::find(options, "mixers", &Option::name)->names_parts = true;
     options.insert(options.end(), more.begin(), more.end());
     return options;
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 
+#include <functional>
 #include "tomnn/evaluator.hpp"
 
 namespace tomnn {
@@ -18,9 +19,9 @@ class Model;
 namespace tomnn::detail {
 
 /// Goes up whenever a public type or virtual table changes. A host loads only its own.
-inline constexpr std::uint32_t plugin_abi = 2;
+inline constexpr std::uint32_t plugin_abi = 3;
 /// The tomnn that these headers are of.
-inline constexpr const char* release = "1.8.0";
+inline constexpr const char* release = "1.9.0";
 
 /// Which standard library lays out strings and containers: 1 is libstdc++'s C++11 ABI, 0 its old
 /// one, 2 anything else.
@@ -33,10 +34,10 @@ inline constexpr std::uint32_t cxx_abi = 2;
 /// A plugin sets the members of its kind.
 struct Factories {
     Options (*options)() = nullptr;
-    std::unique_ptr<Task> (*task)(const TaskSetup&) = nullptr;
-    std::unique_ptr<Evaluator> (*evaluator)(const EvaluatorSetup&) = nullptr;
-    std::shared_ptr<nn::Model> (*model)(const ModelSetup&) = nullptr;
-    ModelCost (*model_cost)(const ModelSetup&) = nullptr;
+    std::function<std::unique_ptr<Task>(const TaskSetup&)> task = {};
+    std::function<std::unique_ptr<Evaluator>(const EvaluatorSetup&)> evaluator = {};
+    std::function<std::shared_ptr<nn::Model>(const ModelSetup&)> model = {};
+    std::function<ModelCost(const ModelSetup&)> model_cost = {};
     std::vector<std::string> (*test_time_options)() = nullptr;
 };
 

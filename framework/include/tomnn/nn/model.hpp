@@ -30,6 +30,26 @@ class Stack;
 struct HuggingFaceModel {
     std::map<std::string, Value> config;
     std::map<std::string, Tensor> weights;
+    /// In place of the weights, for a model that writes its own files. `config` has what the host
+    /// adds to their config.json.
+    std::function<void(const std::filesystem::path& folder, const std::string& config)> save = {};
+};
+
+/// The side of a pretrained model that has a tokeniser of its own. The host then gives it text,
+/// and the ids in its batches are those of that tokeniser.
+class TextModel {
+  public:
+    /// A question and its answer.
+    struct Tokens {
+        std::vector<std::int64_t> ids;
+        std::size_t in_answer;
+    };
+
+    virtual ~TextModel() = default;
+    virtual std::int64_t vocabulary_size() const = 0;
+    /// These two give one for each question, in order.
+    virtual std::vector<Tokens> tokenize(std::span<const Example> examples) const = 0;
+    virtual std::vector<Prediction> predict(std::span<const Example> examples) = 0;
 };
 
 /// Only forward() is required.
@@ -41,8 +61,12 @@ class Model : public torch::nn::Module {
     virtual bool packed_rows() const { return false; }
     /// For probes: the embedding, then each layer's output, [readouts, width] each.
     virtual std::vector<Tensor> hidden_states(const Batch& /*batch*/) { return {}; }
+    /// What the last forward() adds to the mean loss in training, such as the loss that balances
+    /// experts; undefined for nothing.
+    virtual Tensor extra_loss() { return {}; }
     /// For `tomnn export`, which refuses a model that gives no weights here.
     virtual HuggingFaceModel hugging_face() const { return {}; }
+    virtual TextModel* text_model() { return nullptr; }
     /// The stack that does all of its crossing between tokens, if one does. With that, the host
     /// caches its decoding, and evaluators can look inside.
     virtual Stack* inner_stack() { return nullptr; }
@@ -52,8 +76,8 @@ class Model : public torch::nn::Module {
 
 namespace tomnn::detail {
 
-using MakeModel = std::shared_ptr<nn::Model> (*)(const ModelSetup&);
-ModelCost count_cost(MakeModel make, const ModelSetup& setup);
+using MakeModel = std::function<std::shared_ptr<nn::Model>(const ModelSetup&)>;
+ModelCost count_cost(const MakeModel& make, const ModelSetup& setup);
 
 template <class Plugin>
 std::shared_ptr<nn::Model> make_model(const ModelSetup& setup) {

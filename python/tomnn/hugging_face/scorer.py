@@ -1,27 +1,18 @@
-"""The model of `tomnn score --hf`: the log-likelihood of each whole choice after a prompt."""
+"""Answers questions by the log-likelihood of each whole choice after a prompt."""
 
-import argparse
 import inspect
-import json
 import math
-import os
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TextIO
 
-from spelling import Speller, Spelt, Tokens
+import torch
+import transformers
+from huggingface_hub import hf_hub_download
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-try:
-    import torch
-    import transformers
-    from huggingface_hub import hf_hub_download
-except ModuleNotFoundError as missing:
-    sys.exit(
-        f"--hf needs torch and transformers, and {sys.executable} has no {missing.name}. "
-        "Install it, or name another Python with TOMNN_PYTHON."
-    )
+from tomnn.errors import InputError
+from tomnn.hugging_face.spelling import Speller, Spelt, Tokens
 
 Row = tuple[Tokens, Tokens]  # of the encoder, and of the decoder
 TOKENS_IN_A_PASS = {"cpu": 1024, "cuda": 8192}
@@ -50,44 +41,46 @@ def without_continuations(logs: list[float], endings: list[Tokens]) -> list[floa
     ]
 
 
+def load(
+    name: str, dtype: object, remote_code: bool, **changes: object
+) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    """`changes` are to its config."""
+    transformers.utils.logging.disable_progress_bar()
+    trust = {"trust_remote_code": remote_code}
+    try:
+        has_encoder = transformers.AutoConfig.from_pretrained(name, **trust).is_encoder_decoder
+        kind = "AutoModelForSeq2SeqLM" if has_encoder else "AutoModelForCausalLM"
+        model, loading = getattr(transformers, kind).from_pretrained(
+            name, dtype=dtype, output_loading_info=True, **trust, **changes
+        )
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **trust)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"this does not load as a causal or encoder-decoder language model: {error!s:.600}"
+        ) from None
+    if loading["missing_keys"]:
+        absent = ", ".join(sorted(loading["missing_keys"]))
+        raise InputError(f"its files lack weights, which would be random: {absent:.300}")
+    return model, tokenizer
+
+
 class Scorer:
-    def __init__(self, name: str, chat: bool, device: str) -> None:
-        if device == "cuda" and not torch.cuda.is_available():
-            sys.exit('train.device is "cuda", and PyTorch finds no GPU; use "auto" or "cpu"')
-        self.device = "cuda" if device != "cpu" and torch.cuda.is_available() else "cpu"
-        transformers.utils.logging.disable_progress_bar()
-        try:
-            has_encoder = transformers.AutoConfig.from_pretrained(name).is_encoder_decoder
-            kind = "AutoModelForSeq2SeqLM" if has_encoder else "AutoModelForCausalLM"
-            self.model, loading = getattr(transformers, kind).from_pretrained(
-                name,
-                dtype=torch.float32 if self.device == "cpu" else "auto",
-                output_loading_info=True,
-            )
-            self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-        except (OSError, ValueError) as error:
-            sys.exit(
-                f"--hf {name}: this does not load as a causal or encoder-decoder language model: "
-                f"{error!s:.600}"
-            )
-        if loading["missing_keys"]:
-            absent = ", ".join(sorted(loading["missing_keys"]))
-            sys.exit(f"--hf {name}: its files lack weights, which would be random: {absent:.300}")
-        if chat and not self.tokenizer.chat_template:
-            sys.exit(f"--chat: {name} has no chat template; leave the flag out")
-        self.model.to(self.device).eval()
-        self.name = name
+    def __init__(
+        self, name: str, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, chat: bool
+    ) -> None:
+        self.name, self.model, self.tokenizer = name, model, tokenizer
+        has_encoder = model.config.is_encoder_decoder
         config = self.model.config
         # tomnn's own sequence models were taught, and are scored, with a mark after each answer.
-        ends = hasattr(config, "tomnn_run") and config.eos_token_id is not None
+        ends = hasattr(config, "tomnn_run") and bool(getattr(config, "eos_token_id", None))
         start = self.model.generation_config.decoder_start_token_id if has_encoder else None
         if has_encoder and start is None:
-            sys.exit(f"--hf {name}: its config has no decoder_start_token_id; give it one")
+            raise InputError("its config has no decoder_start_token_id; give it one")
         self.speller = Speller(self.tokenizer, chat, start, (config.eos_token_id,) if ends else ())
-        if not has_encoder:
-            self.require_causality()
-        if chat and not has_encoder:
-            self.skip_thinking()
+
+    @property
+    def device(self) -> str:
+        return str(self.model.device.type)
 
     def skip_thinking(self) -> None:
         """A model that opens a thinking block by itself is given an empty one."""
@@ -101,7 +94,7 @@ class Scorer:
         rows = torch.tensor([[3, 2], [3, 1]], device=self.device)
         one, other = self.model(input_ids=rows, use_cache=False).logits[:, 0].float()
         if (one - other).abs().max() > 1e-3 + 1e-2 * one.std():
-            sys.exit(f"--hf {self.name}: it looks ahead in its text; name a causal language model")
+            raise InputError("it looks ahead in its text; name a causal language model")
 
     def about(self) -> dict[str, object]:
         return {
@@ -112,16 +105,18 @@ class Scorer:
             "transformers": transformers.__version__,
         }
 
-    def passes(self, rows: list[Row]) -> Iterator[list[Row]]:
-        """Rows of like length together."""
-        rows = sorted(rows, key=lambda row: len(row[0]) + len(row[1]), reverse=True)
+    def require_room(self, longest: int) -> None:
         limit = getattr(self.model.config, "max_position_embeddings", None) or math.inf
-        longest = max((len(part) for row in rows for part in row), default=0)
         if longest > limit:
-            sys.exit(
+            raise InputError(
                 f"a prompt has {longest} tokens, and {self.name} takes {limit}; use fewer "
                 "--shots, a shorter --template or shorter stories"
             )
+
+    def passes(self, rows: list[Row]) -> Iterator[list[Row]]:
+        """Rows of like length together."""
+        rows = sorted(rows, key=lambda row: len(row[0]) + len(row[1]), reverse=True)
+        self.require_room(max((len(part) for row in rows for part in row), default=0))
         while rows:
             count = max(1, TOKENS_IN_A_PASS[self.device] // sum(map(len, rows[0])))
             yield rows[:count]
@@ -190,7 +185,9 @@ class Scorer:
             readings = [found[(source, prompt + end[:-1]), end] for end in endings]
             logs, bests = zip(*readings, strict=True)
             if any(map(math.isnan, logs)):
-                sys.exit(f"{self.name} gives NaN in {self.model.dtype}; try train.device=cpu")
+                raise InputError(
+                    f"{self.name} gives NaN in {self.model.dtype}; try train.device=cpu"
+                )
             greedy = [at for at, ending in enumerate(endings) if bests[at] == ending]
             free = self.tokenizer.decode(list(bests[0][:1])).strip()
             if greedy:
@@ -202,37 +199,3 @@ class Scorer:
                 "log_probabilities": [log if math.isfinite(log) else None for log in own],
                 "best_token": free,
             }
-
-
-def serve(scorer: Scorer, replies: TextIO) -> None:
-    about = scorer.about()
-    print(f"scoring {scorer.name} on {scorer.device} in {about['precision']}", file=sys.stderr)
-    print(json.dumps({"about": about}), file=replies, flush=True)
-    batch = []
-    for line in sys.stdin.buffer:
-        if line.strip():
-            batch.append(json.loads(line))
-            continue
-        if not all(question["choices"] for question in batch):
-            sys.exit("--hf scores choices, and a question has none; use --command for this task")
-        answers = scorer.answer([(question["text"], question["choices"]) for question in batch])
-        for question, answer in zip(batch, answers, strict=True):
-            print(json.dumps({"id": question["id"]} | answer), file=replies)
-        replies.flush()
-        batch = []
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", required=True)
-    parser.add_argument("--device", default="auto")
-    parser.add_argument("--chat", action="store_true")
-    arguments = parser.parse_args()
-    torch.set_grad_enabled(False)
-    with os.fdopen(os.dup(1), "w") as replies:
-        os.dup2(2, 1)  # whatever a library prints is no reply
-        serve(Scorer(arguments.model, arguments.chat, arguments.device), replies)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,0 +1,161 @@
+"""A torch.nn.Module as a model or as a mixer. python/mirror.hpp is the other end."""
+
+import contextlib
+import functools
+import random
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from tomnn.errors import InputError
+from tomnn.host import bridge
+from tomnn.host.errors import Breach, shown
+
+# The second is zoology's.
+EXTRA_LOSSES = ("extra_loss", "get_auxiliary_loss")
+
+
+def seed_python(seed: int) -> None:
+    random.seed(seed)
+    if "numpy" in sys.modules:
+        sys.modules["numpy"].random.seed(seed % 2**32)
+
+
+def in_fp32(forward: Callable[..., object], x: object, *more: object, **named: object) -> object:
+    """Under autocast cuDNN's recurrences are fp16, whose small gradients vanish."""
+    with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+        return forward(x.float() if isinstance(x, Tensor) else x, *more, **named)
+
+
+def require_shape(value: object, wanted: list[int], what: str, axes: str) -> Tensor:
+    if isinstance(value, Tensor) and value.is_floating_point() and list(value.shape) == wanted:
+        return value
+    raise Breach(
+        f"{what} is {shown(value)}; expected one tensor of floats with the shape {axes} = {wanted}"
+    )
+
+
+class HostedModule:
+    def __init__(self, module: nn.Module) -> None:
+        self.module = module.train()
+        parts = list(module.modules())
+        self.extra_losses = [
+            getattr(part, name)
+            for part in parts
+            for name in EXTRA_LOSSES
+            if callable(getattr(type(part), name, None))
+        ]
+        for part in parts:
+            if isinstance(part, nn.RNNBase):
+                part.forward = functools.partial(in_fp32, part.forward)
+        # The host holds an alias of each buffer, since a module may put a new tensor in its place.
+        saved = module.state_dict(keep_vars=True)
+        self.aliases = {
+            name: buffer.detach() for name, buffer in module.named_buffers() if name in saved
+        }
+
+    def tensors(self) -> list[str]:
+        named = dict(self.module.named_parameters()) | self.aliases
+        for name, tensor in named.items():
+            if nn.parameter.is_lazy(tensor):
+                raise InputError(f"{name} has no shape yet; give its lazy layer its input size")
+            if tensor.is_complex():
+                raise InputError(
+                    f"{name} is complex. Hold torch.view_as_real() of it, and call "
+                    "torch.view_as_complex() in forward()"
+                )
+        bridge.give(list(named.values()))
+        return list(named)
+
+    def follow_buffers(self) -> None:
+        for name, alias in self.aliases.items():
+            alias.data = self.module.get_buffer(name).detach()
+
+    def to(self, device: str) -> None:
+        self.module.to(device)
+        self.follow_buffers()
+
+    def train(self, on: bool) -> None:
+        self.module.train(on)
+
+    def extra_loss(self) -> list[Tensor]:
+        """None, or one."""
+        losses = [ask() for ask in self.extra_losses] if self.module.training else []
+        losses = [loss for loss in losses if loss is not None and not isinstance(loss, int | float)]
+        for loss in losses:
+            if not isinstance(loss, Tensor) or loss.numel() != 1:
+                raise Breach(f"its extra loss is {shown(loss)}; expected a tensor of one number")
+        return [sum(loss.float().sum() for loss in losses)] if losses else []
+
+
+class HostedMixer(HostedModule):
+    def __init__(self, module: nn.Module, _supplied: dict[str, Any]) -> None:
+        super().__init__(module)
+
+    def forward(self, seed: int, checkpoint: bool) -> None:
+        if checkpoint and self.extra_losses:
+            raise InputError(
+                "a mixer's extra loss would get no gradient under train.activation_checkpointing; "
+                "set that to false"
+            )
+        (x,) = bridge.take()
+        seed_python(seed)
+        wanted = list(x.shape)
+        what = f"the output of {type(self.module).__name__}"
+        mixed = require_shape(self.module(x), wanted, what, "[rows, length, width]")
+        self.follow_buffers()
+        bridge.give([mixed, *self.extra_loss()])
+
+
+class HostedModel(HostedModule):
+    def __init__(self, module: nn.Module, supplied: dict[str, Any]) -> None:
+        super().__init__(module)
+        self.words: int = supplied["vocabulary_size"]
+
+    @contextlib.contextmanager
+    def without_dropout(self) -> Iterator[None]:
+        layers = [one for one in self.module.modules() if isinstance(one, nn.Dropout)]
+        for layer in layers:
+            layer.eval()
+        yield
+        self.module.train()
+
+    def logits(self, tokens: Tensor, readouts: Tensor, _checkpoint: bool) -> Tensor:
+        output = self.module(tokens)
+        wanted = [*tokens.shape, self.words]
+        axes = "[rows, length, vocabulary]"
+        logits = require_shape(getattr(output, "logits", output), wanted, "its output", axes)
+        return logits.flatten(0, 1).index_select(0, readouts)
+
+    def forward(self, seed: int, checkpoint: bool) -> None:
+        tokens, readouts = bridge.take()
+        seed_python(seed)
+        # Only the host's checks run in training without gradients. Dropout inside an expert draws
+        # for the tokens that the expert gets, which would look to them like reading ahead.
+        is_check = self.module.training and not torch.is_grad_enabled()
+        with self.without_dropout() if is_check else contextlib.nullcontext():
+            logits = self.logits(tokens, readouts, checkpoint)
+        self.follow_buffers()
+        bridge.give([logits, *self.extra_loss()])
+
+    def states(self, tokens: Tensor) -> object:
+        return self.module.hidden_states(tokens) if hasattr(self.module, "hidden_states") else []
+
+    def hidden_states(self, seed: int, checkpoint: bool) -> None:
+        tokens, readouts = bridge.take()
+        seed_python(seed)
+        layers = self.states(tokens)
+        if not isinstance(layers, list | tuple):
+            raise Breach(f"hidden_states() gave {shown(layers)}; expected a list of tensors")
+        picked: list[Tensor] = []
+        for layer in layers:
+            wanted = [*tokens.shape, *getattr(layers[0], "shape", [0])[-1:]]
+            states = require_shape(layer, wanted, "a hidden state", "[rows, length, width]")
+            picked.append(states.flatten(0, 1).index_select(0, readouts))
+        bridge.give(picked)
+
+    def can_export(self) -> bool:
+        return False

@@ -1,0 +1,3 @@
+"""A local module of mine.py."""
+
+SCALE = 1.0
