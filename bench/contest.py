@@ -41,6 +41,11 @@ WIDE = [
 ]
 
 
+def spread(values: list[float], unit: str, digits: int = 2) -> str:
+    low, middle, high = min(values), statistics.median(values), max(values)
+    return f"{middle:.{digits}f}{unit} ({low:.{digits}f} to {high:.{digits}f})"
+
+
 class Contender:
     """A process that times N steps whenever it is sent N."""
 

@@ -1,6 +1,6 @@
 """A peer of ./dev bench: a model in the best PyTorch loop that we could write.
 
-peer.py hugging_face|llama|hybrid train|evaluate MODEL_FOLDER ROWS_FILE FORM fp32|bf16 cpu|cuda
+peer.py hugging_face|llama|hybrid|module train|evaluate MODEL ROWS_FILE FORM fp32|bf16 cpu|cuda
 """
 
 import importlib

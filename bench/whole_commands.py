@@ -2,21 +2,16 @@
 
 import csv
 import json
-import statistics
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from contest import QUICKSTART, tomnn
+from contest import QUICKSTART, spread, tomnn
+from python_parts import measure_python
 
 SEEDS = 20
 REPEATS = 5
 STEADY = ["train.steps=600", "train.stop_at_accuracy=0"]
-
-
-def spread(values: list[float], unit: str, digits: int = 2) -> str:
-    low, middle, high = min(values), statistics.median(values), max(values)
-    return f"{middle:.{digits}f}{unit} ({low:.{digits}f} to {high:.{digits}f})"
 
 
 def measured(out: Path, split: str, metric: str) -> list[dict[str, str]]:
@@ -140,4 +135,5 @@ MEASURES: dict[str, Callable[[Path, Path], None]] = {
     "jobs": measure_jobs,
     "neighbours": measure_neighbours,
     "growth": measure_growth,
+    "python": measure_python,
 }

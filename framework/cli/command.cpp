@@ -88,9 +88,14 @@ const host::Plugin& plugin_named(const std::string& reference) {
 }
 
 host::RunSpec task_of(const Arguments& arguments) {
-    host::RunSpec spec = host::resolve_first_task(manifest_of(arguments));
-    if (const auto run = host::run_of_manifest(arguments.text("MANIFEST")))
-        spec.behaviour = host::behaviour_of(run->read_identity().data_version);
+    host::Manifest manifest = manifest_of(arguments);
+    const auto run = host::run_of_manifest(arguments.text("MANIFEST"));
+    // A stored run's other plugins have been checked, and need not be loaded for its questions.
+    std::erase_if(manifest.keys, [&](const auto& item) {
+        return run && (item.first.starts_with("model.") || item.first.starts_with("evaluators."));
+    });
+    host::RunSpec spec = host::resolve_first_task(manifest);
+    if (run) spec.behaviour = host::behaviour_of(run->read_identity().data_version);
     return spec;
 }
 

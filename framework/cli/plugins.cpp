@@ -27,7 +27,8 @@ void print_options(const Options& options, const std::string& format) {
                               takes.empty() ? host::type_of(option) : takes, option.help});
         const auto& row = table.rows.back();
         if (format == "text") {
-            fmt::print("  {} = {}  ({})\n      {}\n", row[0], row[1], row[2], row[3]);
+            fmt::print("  {} = {}  ({})\n", row[0], row[1], row[2]);
+            if (!option.help.empty()) fmt::print("      {}\n", option.help);
         }
     }
     if (options.empty()) fmt::print("It has no options.\n");

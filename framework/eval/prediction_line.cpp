@@ -23,10 +23,14 @@ void append_text(std::string& line, std::string_view key, const std::string& tex
 
 }  // namespace
 
-void append_prediction(std::string& line, std::int64_t index, const Observation& seen) {
+void append_prediction(std::string& line, std::int64_t index, const Observation& seen,
+                       bool with_context) {
     const auto out = std::back_inserter(line);
     fmt::format_to(out, R"({{"index":{},"id":"{}")", index,
                    question_id(seen.example, seen.question));
+    if (with_context)
+        append_text(line, R"(,"context":)",
+                    std::string(context_for(seen.question, seen.example.context)));
     append_text(line, R"(,"prompt":)", seen.question.prompt);
     append_text(line, R"(,"answer":)", seen.question.answer);
     if (const auto& scratchpad = seen.prediction.scratchpad)

@@ -175,11 +175,13 @@ class Scorer : public Evaluation {
         const std::int64_t count = examples_for(split, eval_set_.questions);
         AtomicFile file(folder_->predictions(split.name));
         std::string lines;
+        // Any other task can tell its stories again, but reading results must run no Python code.
+        const bool with_contexts = !spec_.task.plugin->recipe.is_null();
         answer(sampled, [&](const Answered& answered) {
             const Observation& seen = answered.seen;
             ++scored;
             out_of_room += seen.prediction.out_of_room ? 1 : 0;
-            append_prediction(lines, answered.number, seen);
+            append_prediction(lines, answered.number, seen, with_contexts);
             if (lines.size() > 1 << 18) file.write(std::exchange(lines, {}));
             if (std::exchange(last_rank, answered.rank) == answered.rank) return;
             unseen.add(seen.example);

@@ -14,6 +14,7 @@ Results score(const EvalSet& eval_set, Predictor& predictor, const RunFolder& fo
 std::vector<MetricRow> measure(const QuestionFilter& filter, Predictor& predictor);
 
 /// Appends a line of predictions/<split>.jsonl. Written by hand, as there can be millions.
-void append_prediction(std::string& line, std::int64_t index, const Observation& seen);
+void append_prediction(std::string& line, std::int64_t index, const Observation& seen,
+                       bool with_context);
 
 }  // namespace tomnn::host

@@ -143,8 +143,26 @@ class SweepBuilder {
         }
     }
 
+    /// Tables know a part without its folder, and would take two of one name for one.
+    void require_distinct_names(const RunSpec& spec) {
+        for (const Option& option : spec.model.plugin->options) {
+            if (!option.names_parts) continue;
+            const Value& value = spec.model.settings.entries().at(option.name).value;
+            const std::string name =
+                fmt::format("{} {} {}", spec.top.variant, option.name, described(option, value));
+            const Value& first = parts_.emplace(name, value).first->second;
+            if (first == value) continue;
+            spec.model.settings.reject(
+                option.name,
+                fmt::format(
+                    "differs only by its folder from {}; rename one, or give each a variant",
+                    to_toml(first)));
+        }
+    }
+
     /// Returns the run's place. Points of a sweep may share their first stages.
     std::size_t add_once(RunSpec spec) {
+        require_distinct_names(spec);
         const auto [place, added] =
             places_.emplace(hash_of(fmt::format("{}", fingerprint(spec))), sweep.runs.size());
         if (added) sweep.runs.push_back(std::move(spec));
@@ -154,6 +172,7 @@ class SweepBuilder {
     const Component* model_;
     OtherPlugins others_;
     bool staged_ = false;
+    std::map<std::string, Value> parts_;
     std::map<std::uint64_t, std::size_t> places_;
 };
 

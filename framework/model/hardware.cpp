@@ -14,6 +14,7 @@
 #include "nn/dispatch.hpp"
 #include "system/files.hpp"
 #include "system/gpus.hpp"
+#include "system/python.hpp"
 #include "tomnn/nn/kernels.hpp"
 
 namespace tomnn::host {
@@ -52,7 +53,9 @@ class TensorAllocator : public c10::Allocator {
 }  // namespace
 
 void use_threads(int threads) {
-    at::set_num_threads(threads);
+    // Setting them has MKL start threads inside LibTorch's own, which slows plain PyTorch by a
+    // quarter. So a worker in Python is started with the right number.
+    if (!python_process().is_this || at::get_num_threads() != threads) at::set_num_threads(threads);
     // By default each large tensor goes back to the kernel, and every page of the next one faults.
     mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, -1);

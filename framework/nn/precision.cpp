@@ -44,10 +44,13 @@ GpuRehearsal::~GpuRehearsal() {
     cpu::exchange(kernels_);
 }
 
-CpuAutocast::CpuAutocast(const at::Tensor& widest)
+CpuAutocast::CpuAutocast(const at::Tensor& widest, bool whole_model)
     : outer_(at::autocast::is_autocast_enabled(at::kCPU)) {
-    if (widest.defined() && widest.is_cpu() && cpu::active() != nullptr && takes_bf16(widest))
-        set_autocast(at::kCPU, true);
+    if (!widest.defined() || !widest.is_cpu()) return;
+    const bool by_name = whole_model && precision_in_use == Precision::bf16;
+    if (!by_name && (cpu::active() == nullptr || !takes_bf16(widest))) return;
+    set_autocast(at::kCPU, true);
+    PrecisionScope::note_bf16();
 }
 
 CpuAutocast::~CpuAutocast() { at::autocast::set_autocast_enabled(at::kCPU, outer_); }

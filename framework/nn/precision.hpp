@@ -36,10 +36,11 @@ class GpuRehearsal : boost::noncopyable {
 };
 
 /// While it lives, plain LibTorch on a CPU multiplies in bf16 if our kernels would for `widest`.
-/// That is how a Python module gets the precision of its run.
+/// That is how a Python module gets the precision of its run. A `whole_model` gets the bf16 that
+/// was asked for by name on any processor, since LibTorch emulates it.
 class CpuAutocast : boost::noncopyable {
   public:
-    explicit CpuAutocast(const at::Tensor& widest);
+    CpuAutocast(const at::Tensor& widest, bool whole_model);
     ~CpuAutocast();
 
   private:

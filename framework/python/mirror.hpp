@@ -5,6 +5,7 @@
 
 #include "nn/precision.hpp"
 #include "python/bridge.hpp"
+#include "tomnn/nn/model.hpp"
 
 namespace tomnn::python {
 
@@ -51,7 +52,7 @@ class Mirror : public Base {
     /// A pass of the module, in the precision of its run. The seed of `random` and of NumPy comes
     /// from LibTorch's generator, so those too follow from the number of the step.
     Tensors run(const char* method, Tensors inputs, bool checkpoint) const {
-        const nn::CpuAutocast autocast(widest_);
+        const nn::CpuAutocast autocast(widest_, std::is_same_v<Base, nn::Model>);
         const auto seed = at::randint(INT32_MAX, {}, at::kLong).template item<std::int64_t>();
         return object_.call(method, {{"seed", seed}, {"checkpoint", checkpoint}}, std::move(inputs))
             .tensors;

@@ -6,6 +6,7 @@
 #include "run/memory.hpp"
 #include "store/repair.hpp"
 #include "system/limits.hpp"
+#include "system/python.hpp"
 #include "system/signals.hpp"
 
 namespace tomnn::host {
@@ -15,6 +16,7 @@ Session::Session(Sweep sweep, Parallelism parallelism, ProcessGroup& group, cons
     kernels_in_use();  // a bad TOMNN_KERNELS is bad input too
     for (std::size_t count = 0; const RunSpec& spec : sweep_.runs)
         stage_chains_.push_back(spec.after ? stage_chains_[*spec.after] : count++);
+    python_process().workers_threads = threads_of_each();
     // Ranks that train together have no worker between them and a crash.
     preflights_ =
         preflight(sweep_.runs, parallelism.data_parallel ? Depth::seeds : Depth::settings);
@@ -128,11 +130,15 @@ Outcome Session::execute(const std::function<SweepListener(std::size_t)>& listen
     return outcome(workers_signal);
 }
 
-void Session::work_on(const std::vector<Job>& jobs, const SweepListener& listener) const {
+int Session::threads_of_each() const {
     // Shared out by the jobs asked for, so that a resumed sweep has the threads that it began with.
     const int sharers = std::clamp(own_runs(), 1, parallelism_.jobs);
-    const int threads = parallelism_.threads > 0 ? parallelism_.threads
-                                                 : default_threads(group_.local_size(), sharers);
+    return parallelism_.threads > 0 ? parallelism_.threads
+                                    : default_threads(group_.local_size(), sharers);
+}
+
+void Session::work_on(const std::vector<Job>& jobs, const SweepListener& listener) const {
+    const int threads = threads_of_each();
     if (parallelism_.data_parallel) return run_data_parallel(jobs, threads, group_, listener);
     const int workers = std::clamp(static_cast<int>(jobs.size()), 1, parallelism_.jobs);
     run_in_workers(jobs, {workers, threads, group_.local_rank() * parallelism_.jobs}, listener);

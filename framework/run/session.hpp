@@ -54,6 +54,7 @@ class Session {
                stage_chains_[run] % parallelism_.parts == parallelism_.part;
     }
     int own_runs() const;
+    int threads_of_each() const;
     Job job_at(std::size_t index) const;
     void check(const RunSpec& spec, const Plan& plan, const Tell& warn) const;
     void work_on(const std::vector<Job>& jobs, const SweepListener& listener) const;

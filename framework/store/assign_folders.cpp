@@ -241,6 +241,12 @@ class FolderAssignment {
     void check_in_place(const ExistingRun& old, const Identity& now, const RunSpec& spec,
                         const Verify& verify) const {
         if (!old.folder.holds_work()) return;
+        // Another variant may have the plugin that this run had.
+        for (const Component* part : {&spec.task, &spec.model}) {
+            if (rebuild_since(old.identity, part->settings.table(), part->plugin->build) ==
+                Rebuild::edit)
+                refuse_edit(old, *part->plugin);
+        }
         if (purpose_ == Purpose::training && now.stage() > 1 &&
             old.identity.fingerprint.at(start_key) != now.fingerprint.at(start_key)) {
             refuse(
@@ -268,12 +274,15 @@ class FolderAssignment {
             if (rebuild_since(old.identity, table, plugin->build) != Rebuild::edit) return;
             edited = plugin;
         }
-        if (edited == nullptr) return;
+        if (edited != nullptr) refuse_edit(old, *edited);
+    }
+
+    [[noreturn]] static void refuse_edit(const ExistingRun& old, const Plugin& edited) {
         throw InputError(fmt::format(
             "{} has changed since it made {}, so that run's results are not this code's. Choose "
             "another folder with --out, remove this one, or restore the earlier {}",
-            edited->label, old.folder.path.string(),
-            edited->sources.empty() ? "build" : "code, which is in that run's folder source"));
+            edited.label, old.folder.path.string(),
+            edited.sources.empty() ? "build" : "code, which is in that run's folder source"));
     }
 
     /// A swept file that was edited would pass for a new value, beside its stale self.

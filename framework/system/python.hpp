@@ -17,6 +17,7 @@ std::vector<std::string> python_host_command();
 
 struct PythonProcess {
     bool is_this = false;
+    int workers_threads = 0;  ///< that its workers start with; 0 for PyTorch's default
     /// The words of the command, until it has done something that it must not do twice.
     std::vector<std::string> words_to_repeat;
 };

@@ -43,6 +43,8 @@ int spawn(pid_t& id, int descriptor) {
     const std::string program = in_python ? words[0] : "/proc/self/exe";
     words.insert(words.end(), {"worker", std::to_string(descriptor)});
     std::vector<std::string> environment = brief_spinning();
+    if (const int threads = python_process().workers_threads; in_python && threads > 0)
+        environment.push_back(fmt::format("OMP_NUM_THREADS={}", threads));  // the first one counts
     for (char** entry = environ; *entry != nullptr; ++entry) environment.emplace_back(*entry);
     const sigset_t blocked = set_of_stop_signals();
     posix_spawnattr_t attributes;

@@ -30,11 +30,12 @@ def settings_of(run: Path) -> dict[str, str]:
 
 
 def contexts_of(run: Path, split: str) -> dict[object, object]:
-    """By id. Predictions do not repeat the stories, so the run's task tells them again."""
+    """By id. The predictions on a C++ task do not repeat its stories, so it tells them again."""
     count = settings_of(run)["evaluation.questions"]
     words, _ = arguments(run / "resolved.toml", None, split=split, count=count, json=True)
     try:
-        return {line["id"]: line["context"] for line in records_in(call(["sample", *words])[0])}
+        printed, _ = call(["sample", *words], without_python=True)
+        return {line["id"]: line["context"] for line in records_in(printed)}
     except Error as error:
         warnings.warn(f"{run}: the stories cannot be told again: {error}", stacklevel=3)
         return {}
@@ -118,8 +119,9 @@ class Output:
         for run in finished:
             if not (file := run / "predictions" / f"{split}.jsonl").exists():
                 continue
-            labels, contexts = self.labels(run), contexts_of(run, split)
-            lines = records_in(file.read_text("utf-8"))
+            labels, lines = self.labels(run), records_in(file.read_text("utf-8"))
+            stored = {line["id"]: line["context"] for line in lines if "context" in line}
+            contexts = stored or contexts_of(run, split)
             if contexts and (lost := sum(line["id"] not in contexts for line in lines)):
                 warnings.warn(f"{run}: the task no longer has {lost} of the stories", stacklevel=2)
             rows += [{**labels, **line, "context": contexts.get(line["id"])} for line in lines]

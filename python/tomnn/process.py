@@ -30,6 +30,7 @@ def call(
     text: str = "",
     *,
     progress: bool = False,
+    without_python: bool = False,
     descriptors: Sequence[int] = (),
     meanwhile: Callable[[], None] = lambda: None,
 ) -> tuple[str, list[str]]:
@@ -46,6 +47,8 @@ def call(
     file, environment = program()
     # A plugin that was defined in the caller imports what the caller can.
     environment[CALLERS_PATH] = os.pathsep.join(map(os.path.abspath, sys.path))
+    if without_python:  # so that no folder can have its own code run
+        environment["TOMNN_PYTHON"] = os.devnull
     said: list[str] = []
     ended = threading.Event()
     with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as output:

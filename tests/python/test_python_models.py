@@ -26,6 +26,8 @@ from harness import (
 from harness import tomnn as without_python
 from python_harness import project, refusal, start, tomnn, variants
 
+from tomnn import load
+
 NOISY = 'task.plugin = "mine.py:Last"\nmodel.plugin = "mine.py:Noisy"\n'
 STACK = (
     "model = { plugin = 'stack', mixers = ['attention', 'mine.py:Averages'], gain = 0.5, "
@@ -39,6 +41,7 @@ SWEEP += variants(
     penalised="model.penalty = 10",
     written="vocabulary.answers = 'sequence'",
     staged="stages = [{ 'train.steps' = 7 }, { 'model.dropout' = 0 }]",
+    coarse="train.precision = 'bf16'",
     wider="model.width = 12",
     mixer=STACK,
     recomputed=STACK + "\ntrain.activation_checkpointing = true",
@@ -61,7 +64,7 @@ def folder(tmp_path_factory):
 
 
 def test_a_sweep_imports_once_for_the_command_and_once_for_each_job(folder):
-    assert len(list((folder / "out/runs").iterdir())) == 10
+    assert len(list((folder / "out/runs").iterdir())) == 11
     assert len((folder / "imports").read_text().split()) == 2
 
 
@@ -78,6 +81,12 @@ def test_options_reach_the_constructor(folder):
     for variant, width in (("plain", 8), ("wider", 12)):
         run = folder / f"out/runs/{variant}_seed-0"
         assert len(floats(run, "body.gru.bias_hh_l0")) == 3 * width
+
+
+def test_bf16_changes_the_weights_a_little(folder):
+    plain, coarse = (folder / f"out/runs/{name}_seed-0" for name in ("plain", "coarse"))
+    assert json.loads((coarse / "provenance.json").read_text())["precision"] == "bf16"
+    assert 0 < weight_gap(plain, coarse) < 0.1
 
 
 def test_an_extra_loss_trains_and_is_not_in_the_curve(folder):
@@ -155,10 +164,19 @@ def test_an_edited_module_is_refused_and_the_run_keeps_its_own_source(folder, tm
 
     moved = tmp_path / "moved"
     (moved / "layers.py").write_bytes(before.replace("\n", "\r\n").encode())
-    assert "Skipping 10 of 10" in tomnn("run", moved / "tiny.toml", "--out", moved / "out").stderr
+    assert "Skipping 11 of 11" in tomnn("run", moved / "tiny.toml", "--out", moved / "out").stderr
 
 
-def test_reading_a_folder_takes_no_python(folder):
+def test_reading_a_folder_runs_none_of_its_code(folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(TOMNN.parent))
+    monkeypatch.setenv("IMPORTS", str(tmp_path / "imports"))
+    assert load(folder / "out").predictions("test").context.str.len().min() > 0
+    without_contexts = shutil.copytree(folder / "out", tmp_path / "out")
+    for file in without_contexts.glob("runs/*/predictions/test.jsonl"):
+        file.write_text(file.read_text().replace('"context"', '"other"'))
+    with pytest.warns(UserWarning, match="cannot be told again"):
+        load(without_contexts).predictions("test")
+    assert not (tmp_path / "imports").exists()
     env = {"TOMNN_PYTHON": "/nowhere"}
     for command in ("report", "compare", "status"):
         without_python(command, folder / "out", env=env)
@@ -182,6 +200,21 @@ def test_ctrl_c_and_a_kill_change_no_byte(tmp_path):
     assert "resuming from step" in tomnn(*command, tmp_path / "cut").stderr
     whole.communicate()
     assert differing(tmp_path / "whole", tmp_path / "cut") == []
+
+
+def test_a_variant_cannot_take_the_results_of_another_file_of_the_same_name(tmp_path):
+    for name in ("old", "new"):
+        project(tmp_path / name, "")
+    (tmp_path / "new/layers.py").write_text("SCALE = 5.0")
+
+    def command(one, other):
+        plugins = {"one": one, "other": other}
+        text = variants(**{k: f"model.plugin = '{v}/mine.py:Noisy'" for k, v in plugins.items()})
+        return ["run", project(tmp_path, "task.plugin = 'mine.py:Last'\n" + text), "--out=out"]
+
+    tomnn(*command("old", "new"), cwd=tmp_path)
+    assert weight_gap(*(tmp_path / "out/runs").iterdir()) > 0.01
+    assert "has changed since" in refusal(*command("new", "old"), cwd=tmp_path)
 
 
 def test_two_ranks_match_one_process(folder, tmp_path):

@@ -154,11 +154,14 @@ def test_one_manifest_compares_three_kinds_of_model_and_each_resumes_from_a_kill
     assert differing(tmp_path / "whole", tmp_path / "cut") == []
 
 
-def test_the_readmes_classes_train_from_a_script(node, tmp_path):
+def test_the_readmes_class_trains_from_a_script(node, tmp_path):
     script = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
-    check = "\nprint(output.results.query('metric == \"accuracy\"').value.min())"
-    printed = node.run("python", manifest(tmp_path, script + check, "mine.py"), cwd=tmp_path)
+    script = script.replace("Net}", "Net, 'variant': 'mine', 'train.steps': 200}")
+    script += "print(output.results.query('metric == \"accuracy\"').value.min())"
+    printed = node.run("python", manifest(tmp_path, script, "mine.py"), cwd=tmp_path)
     assert float(printed.split()[-1]) > 0.9
+    (kept,) = tmp_path.glob("results/*/runs/*/source/*/script.py")
+    assert "self.gru = nn.GRU(" in kept.read_text()
 
 
 def test_selftest_goes_through_its_four_checks_without_a_gpu(node, tmp_path):

@@ -31,13 +31,13 @@ FIXED = {"pad_token_id": 0, "is_decoder": True, "causal": True}
 MARKS = ("bos_token_id", "eos_token_id")  # of a tokeniser that a fresh model does not have
 
 
-def fitted(model_type: str, width: int, layers: int, heads: int) -> dict[str, object]:
+def fitted(model_type: str, width: int, layers: int, heads: int) -> Mapping[str, object]:
     """Keys whose defaults only suit an architecture's published size, or are missing."""
     in_turn = [layer % 2 for layer in range(layers)]
     hybrid = {"layers_block_type": [("linear_attention", "hybrid")[turn] for turn in in_turn]}
     rotary = {"rotary_dim": width // heads // 4 * 2}
     per_layer = {"num_kv_shared_layers": 0, "hidden_size_per_layer_input": width}
-    known: dict[str, dict[str, object]] = {
+    known: dict[str, Mapping[str, object]] = {
         "codegen": rotary,
         "deepseek_v2": {"num_experts_per_tok": 6},
         "dots1": {"n_routed_experts": 128, "n_shared_experts": 2, "num_experts_per_tok": 6},
