@@ -40,13 +40,13 @@ const Plugin* transformers_with(const std::string& key, Entry& entry) {
 
 }  // namespace
 
-const Plugin& with_parts(const Plugin& plugin, Keys& keys, std::string_view table) {
-    const bool is_stack = plugin.name == "stack" && plugin.build.empty();
-    const bool is_transformers = plugin.name == transformers_plugin && !plugin.recipe.is_null();
-    const auto given = keys.find(key_in(std::string(table), is_stack ? "mixers" : "pretrained"));
+const Plugin* with_parts(const Plugin* plugin, Keys& keys, const std::string& table) {
+    const bool is_stack = plugin->name == "stack" && plugin->build.empty();
+    const bool is_transformers = plugin->name == transformers_plugin && !plugin->recipe.is_null();
+    const auto given = keys.find(key_in(table, is_stack ? "mixers" : "pretrained"));
     if (given == keys.end() || !(is_stack || is_transformers)) return plugin;
     const Plugin* whole = (is_stack ? stack_with : transformers_with)(given->first, given->second);
-    return whole != nullptr ? *whole : plugin;
+    return whole != nullptr ? whole : plugin;
 }
 
 std::vector<std::string> keys_of_python_mixers(const Axis& values) {

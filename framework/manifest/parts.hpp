@@ -9,7 +9,7 @@
 namespace tomnn::host {
 
 /// `plugin` with the parts that `keys` name in `table`, which are made to hold from any folder.
-const Plugin& with_parts(const Plugin& plugin, Keys& keys, std::string_view table);
+const Plugin* with_parts(const Plugin* plugin, Keys& keys, const std::string& table);
 
 /// The keys that the Python mixers among the values of "model.mixers" add to those of a stack.
 std::vector<std::string> keys_of_python_mixers(const Axis& values);

@@ -184,7 +184,7 @@ class Resolver {
         const auto entry = keys_.extract(key);
         if (!entry) reject_missing(table, key);
         auto [plugin, reference] = plugin_of(key, entry.mapped(), kind);
-        if (kind == "model") plugin = &with_parts(*plugin, keys_, table);
+        if (kind == "model") plugin = with_parts(plugin, keys_, table);
         if (kind == "evaluator") adopt_named_keys(table, *plugin);
         Component part{plugin, take(table, plugin->options, entry.mapped().origin)};
         part.settings.set("plugin", reference, entry.mapped().origin);
@@ -264,11 +264,11 @@ Component resolve_task(const Manifest& manifest) { return Resolver(manifest).tas
 
 Component configured(const Plugin& plugin, const std::vector<std::string>& overrides) {
     Manifest manifest = load_manifest("/dev/null", overrides);
-    const Plugin& whole = with_parts(plugin, manifest.keys, "");
+    const Plugin* whole = with_parts(&plugin, manifest.keys, "");
     Resolver resolver(manifest);
-    Settings settings = resolver.take("", whole.options, whole.name);
+    Settings settings = resolver.take("", whole->options, whole->name);
     resolver.reject_rest();
-    return {&whole, settings};
+    return {whole, settings};
 }
 
 }  // namespace tomnn::host

@@ -48,7 +48,7 @@ def test_it_masters_first_order_and_prints_every_order(trained):
 
 def test_the_readme_shows_what_it_prints_and_explains_each_column_and_split(trained):
     readme = (ROOT / "README.md").read_text()
-    shown, printed = readme.split("```\n")[1], trained[1].stdout
+    shown, printed = readme.split("\n\n```\n")[1].split("```")[0], trained[1].stdout
     number = re.compile(r"(?<![\w.])\d+(?:\.\d+)?")
     assert number.sub("N", shown).split() == number.sub("N", printed).split()
     for ours, theirs in zip(number.findall(printed), number.findall(shown), strict=True):
