@@ -1,7 +1,8 @@
-"""A layer for tomnn's stack. To try it:
+r"""A layer for tomnn's stack. To try it:
 
 tomnn check my_plugin.py:Mixer
-tomnn run quickstart.toml --set model.plugin=stack --set 'model.mixers=["my_plugin.py:Mixer"]'
+tomnn run quickstart.toml --set model.plugin=stack --set train.steps=200 \
+    --set 'model.mixers=["my_plugin.py:Mixer"]'
 """
 
 from torch import Tensor, nn

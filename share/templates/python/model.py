@@ -1,7 +1,7 @@
 """A model for tomnn. To try it:
 
 tomnn check my_plugin.py:Net
-tomnn run quickstart.toml --set model.plugin=my_plugin.py:Net --set model.width=32
+tomnn run quickstart.toml --set model.plugin=my_plugin.py:Net --set train.steps=200
 """
 
 from torch import Tensor, nn
