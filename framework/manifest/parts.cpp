@@ -55,8 +55,8 @@ std::vector<std::string> keys_of_python_mixers(const Axis& values) {
     std::vector<std::string> keys;
     for (Entry entry : lists->second) {
         const Plugin* stack = stack_with(lists->first, entry);
-        for (const Option& option : stack != nullptr ? stack->options : Options())
-            keys.push_back("model." + option.name);
+        if (stack == nullptr) continue;
+        for (const Option& option : stack->options) keys.push_back("model." + option.name);
     }
     return keys;
 }

@@ -98,7 +98,8 @@ class Resolver {
     /// Those of the manifest's keys that set `option` in `table`.
     std::vector<std::string> keys_of(const Option& option, const std::string& table) const {
         std::vector<std::string> keys{key_in(table, option.name)};
-        for (const auto& [key, entry] : option.is_table ? keys_ : Keys()) {
+        if (!option.is_table) return keys;
+        for (const auto& [key, entry] : keys_) {
             if (key.starts_with(keys[0] + ".")) keys.push_back(key);
         }
         return keys;

@@ -1,5 +1,7 @@
 #include "store/kept_sources.hpp"
 
+#include "store/stored_texts.hpp"
+
 namespace tomnn::host {
 namespace {
 
@@ -47,12 +49,7 @@ void prefer_kept_sources(const RunFolder& run, Manifest& manifest) {
             throw DamagedFile(list_of_parts(run).string() + " is damaged; remove it");
         }
     };
-    for (auto& [key, entry] : manifest.keys) {
-        if (!entry.value || entry.origin.starts_with("--set ")) continue;
-        if (auto* one = std::get_if<std::string>(&*entry.value)) redirect(*one);
-        if (auto* many = std::get_if<std::vector<std::string>>(&*entry.value))
-            std::ranges::for_each(*many, redirect);
-    }
+    each_stored_text(manifest, redirect);
 }
 
 }  // namespace tomnn::host

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include "store/kept_sources.hpp"
 #include "store/migrate.hpp"
+#include "store/stored_texts.hpp"
 
 namespace tomnn::host {
 namespace {
@@ -10,16 +11,9 @@ namespace {
 /// Calls `visit` on each absolute path that the file itself gives, rather than an override.
 template <class Visit>
 void each_stored_path(Manifest& manifest, const Visit& visit) {
-    const auto if_absolute = [&](std::string& text) {
+    each_stored_text(manifest, [&](std::string& text) {
         if (text.starts_with('/')) visit(text);
-    };
-    for (auto& [key, entry] : manifest.keys) {
-        if (!entry.value || entry.origin.starts_with("--set ")) continue;
-        if (auto* one = std::get_if<std::string>(&*entry.value)) if_absolute(*one);
-        if (auto* many = std::get_if<std::vector<std::string>>(&*entry.value)) {
-            std::ranges::for_each(*many, if_absolute);
-        }
-    }
+    });
 }
 
 /// Of the data files and the plugins that the run used, by their paths.

@@ -242,8 +242,7 @@ std::optional<std::string> precision_warning(const TrainOptions& train, const st
     return fmt::format(
         "train.precision is \"bf16\", but training used {}: on a CPU, bf16 needs a processor with "
         "AVX512-BF16 and a model built on nn::linear, or a model in Python; on a GPU, compute "
-        "capability 8 and a model "
-        "without LibTorch's recurrent modules",
+        "capability 8 and a model without LibTorch's recurrent modules",
         used);
 }
 

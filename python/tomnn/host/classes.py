@@ -116,7 +116,7 @@ class PluginClass:
     def instance(self, settings: dict[str, Any], supplied: dict[str, Any]) -> Any:  # noqa: ANN401
         self.root.activate()
         seed_python(supplied["seed"])
-        # The host has seeded PyTorch for a model, and must not find it changed by anything else.
+        # A task or an evaluator must leave PyTorch's generator as the host has set it.
         with torch.random.fork_rng(devices=[], enabled=self.kind in ("task", "evaluator")):
             torch.default_generator.manual_seed(supplied["seed"])
             return self.constructor(settings, supplied)
