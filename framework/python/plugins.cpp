@@ -128,10 +128,24 @@ void add_mixer_options(Options& options, std::size_t of_stack, const Plugin& mix
     }
 }
 
+/// `none` tells each mixer to use its own default. Where a mixer has no default, or would take
+/// `none` for a value, the manifest must set the shared option.
+void require_unsettled(Options& options, std::size_t of_stack, const Options& of_mixers) {
+    for (const Option& own : of_mixers) {
+        const auto shared = std::ranges::find(options, own.name, &Option::name);
+        if (shared < options.begin() + static_cast<std::ptrdiff_t>(of_stack)) continue;
+        const bool reads_none =
+            own.takes_none || std::holds_alternative<std::string>(own.typical());
+        if (own.is_required || (reads_none && shared->default_value != own.default_value))
+            shared->is_required = true;
+    }
+}
+
 Plugin stack_of(const std::vector<std::string>& references, detail::Factories& factories) {
     Plugin stack = host::load_plugin(host::library_folder() / "plugins" / "stack.so");
     const std::size_t of_stack = stack.options.size();
     std::vector<std::string> labels;
+    Options of_mixers;
     for (const std::string& reference : references) {
         const Plugin mixer = described_by_python({{"reference", reference}});
         require_kind(mixer, "mixer");
@@ -139,7 +153,9 @@ Plugin stack_of(const std::vector<std::string>& references, detail::Factories& f
         std::ranges::find(stack.options, "mixers", &Option::name)->choices.push_back(reference);
         stack.sources.push_back(mixer.sources[0]);
         labels.push_back(mixer.label);
+        of_mixers.insert(of_mixers.end(), mixer.options.begin(), mixer.options.end());
     }
+    require_unsettled(stack.options, of_stack, of_mixers);
     stack.label = fmt::format("the stack with {}", fmt::join(labels, " and "));
     factories = model_factories(std::bind_front(make_stack, references));
     return stack;

@@ -60,3 +60,13 @@ def test_a_template_passes_its_checks(tmp_path, kind, name):
     assert " passed, 0 failed" in tomnn("check", f"fresh.py:{name}", cwd=tmp_path).stdout
     if kind == "mixer":
         assert "kernel_size = 8" in tomnn("describe", f"fresh.py:{name}", cwd=tmp_path).stdout
+
+
+def test_mixers_that_share_an_argument_get_their_own_default_or_what_the_manifest_sets(tmp_path):
+    stack = "model = { plugin = 'stack', mixers = ['twins.py:Soft', 'twins.py:Hard'] }\n"
+    command = ["plan", project(tmp_path, 'task.plugin = "mine.py:Last"\n' + stack)]
+    for given, missing in [("model.rank=2", "model.shape"), ("model.shape=round", "model.rank")]:
+        assert f"{missing} is missing" in refusal(*command, *sets(given), cwd=tmp_path)
+    tomnn(*command, *sets("model.rank=2", "model.shape=round"), cwd=tmp_path)
+    assert (tmp_path / "Soft.txt").read_text() == "(1.0, 2, 'round')"
+    assert (tmp_path / "Hard.txt").read_text() == "(2.0, 2, 'round')"
