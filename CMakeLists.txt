@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tomnn VERSION 1.9.0 LANGUAGES CXX
+project(tomnn VERSION 1.10.0 LANGUAGES CXX
         DESCRIPTION "Experiments on how neural networks generalise")
 
 option(TOMNN_WERROR "Treat warnings as errors" OFF)
@@ -41,6 +41,7 @@ if(TOMNN_FUZZ)
 endif()
 
 include(cmake/libtorch.cmake)
+include(cmake/drawing.cmake)
 find_package(Eigen3 CONFIG REQUIRED)
 find_package(OpenMP REQUIRED)
 set(MPI_CXX_SKIP_MPICXX ON)

@@ -99,7 +99,7 @@ target_link_libraries(tomnn_external PUBLIC tomnn_engine)
 
 sources_in(sources report)
 add_library(tomnn_report STATIC ${sources})
-target_link_libraries(tomnn_report PUBLIC tomnn_host)
+target_link_libraries(tomnn_report PUBLIC tomnn_host PRIVATE quickjs)
 
 sources_in(sources python)
 add_library(tomnn_python STATIC ${sources})

@@ -1,7 +1,7 @@
 # Build it with ./dev conda.
 package:
   name: tomnn
-  version: 1.9.0
+  version: 1.10.0
 
 source:
   path: ..
@@ -9,7 +9,7 @@ source:
 build:
   number: 0
   script:
-    - cmake -S . -B build-recipe -G Ninja -DCMAKE_INSTALL_PREFIX="$PREFIX" -DCMAKE_PREFIX_PATH="$PREFIX"
+    - cmake -S . -B build-recipe -G Ninja -DCMAKE_INSTALL_PREFIX="$PREFIX" -DCMAKE_PREFIX_PATH="$PREFIX;$BUILD_PREFIX"
       -DCMAKE_CXX_FLAGS_RELEASE="-O2 -DNDEBUG" -DTOMNN_TESTS=OFF
     - cmake --build build-recipe --parallel "$CPU_COUNT"
     - cmake --install build-recipe
@@ -20,6 +20,7 @@ requirements:
     - sysroot_linux-64 2.28.*
     - cmake 4.4.*
     - ninja 1.13.*
+    - vega-lite-cli 6.1.*
   host:
     - libtorch 2.14.* cpu_mkl*
     - libboost-devel 1.91.*
@@ -30,7 +31,10 @@ requirements:
     - icu 78.*
     - eigen 5.0.*
     - mpich 5.0.*
+    - quickjs 2025.09.13.*
+    - typst 0.15.*
   run:
+    - typst 0.15.*
     - libtorch 2.14.* cpu_mkl*
 
 tests:

@@ -18,9 +18,16 @@ PACKAGES = Path(__file__).resolve().parent.parent / "environments/toolchain.txt"
 
 
 async def install(packages: list[str], prefix: Path) -> None:
+    alone = [line.removesuffix(" alone") for line in packages if line.endswith(" alone")]
+    whole = [line for line in packages if not line.endswith(" alone")]
     records = await rattler.solve(
-        ["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect()
+        ["conda-forge"], whole, virtual_packages=rattler.VirtualPackage.detect()
     )
+    for package in alone:
+        (found,) = await rattler.Gateway().query(
+            ["conda-forge"], ["linux-64"], [package], recursive=False
+        )
+        records.append(max(found))
     await rattler.install(records, prefix, show_progress=False)
 
 

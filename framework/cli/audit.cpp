@@ -55,14 +55,18 @@ void print_text(const std::vector<host::SplitAudit>& audits) {
         std::ranges::any_of(audits, [](const auto& audit) { return !audit.rivals.empty(); });
     if (rivalled) table.header.emplace_back("best rival");
     for (const host::SplitAudit& audit : audits) {
-        const auto shared = audit.shared_questions.find(
-            audits[0].split.role == Role::train ? audits[0].split.name : "");
+        std::int64_t shared = 0;
+        for (const host::SplitAudit& other : audits) {
+            if (other.split.role == Role::train &&
+                audit.shared_questions.contains(other.split.name))
+                shared += audit.shared_questions.at(other.split.name);
+        }
         table.rows.push_back(
             {audit.split.name, std::to_string(audit.split.questions()), std::to_string(audit.read),
-             std::to_string(shared != audit.shared_questions.end() ? shared->second : 0),
-             std::to_string(audit.duplicates), std::to_string(audit.conflicts.size()),
-             std::to_string(audit.answers.size()), percent(audit.shortcuts.at("commonest_answer")),
-             percent(audit.chance), best_of(audit.shortcuts)});
+             std::to_string(shared), std::to_string(audit.duplicates),
+             std::to_string(audit.conflicts.size()), std::to_string(audit.answers.size()),
+             percent(audit.shortcuts.at("commonest_answer")), percent(audit.chance),
+             best_of(audit.shortcuts)});
         if (rivalled) table.rows.back().push_back(best_of(audit.rivals));
     }
     if (std::ranges::any_of(

@@ -56,7 +56,11 @@ inline const Parameter run_operand{"RUN", "", "", Count::required};
 inline const Parameter set_flag{
     "set", "KEY=VALUE", "override a key; the value is TOML, or a bare word for text", Count::any};
 
-/// From those two. A file that is not there may be one of the built-in experiments.
+inline const Parameter jobs_flag{"jobs", "N", "how many runs to train at once (default: 1)"};
+inline const Parameter pdf_flag{"pdf", "",
+                                "also write each figure as a PDF, as wide as a column of a paper"};
+
+/// From MANIFEST and --set. A file that is not there may be one of the built-in experiments.
 host::Manifest manifest_of(const Arguments& arguments);
 /// Its first run, which needs no model. That of a stored run has the data that the run had.
 host::RunSpec task_of(const Arguments& arguments);
@@ -68,6 +72,9 @@ inline const Parameter step_flag{"step", "N",
 /// That of `run`, at step_flag.
 host::CheckpointRef checkpoint_ref(const std::filesystem::path& run, const Arguments& arguments);
 
+/// An InputError unless the folder has finished runs, and the manifest of each of its runs.
+void require_reproducible(const std::filesystem::path& folder);
+
 /// `tomnn worker SERVICE DESCRIPTOR`: see system/worker.hpp.
 int work(const std::vector<std::string>& words);
 
@@ -78,10 +85,12 @@ Command compare_command();
 Command evaluate_command();
 Command export_command();
 Command new_command();
+Command pack_command();
 Command plan_command();
 Command plugins_command();
 Command describe_command();
 Command report_command();
+Command reproduce_command();
 Command run_command();
 Command sample_command();
 Command schema_command();

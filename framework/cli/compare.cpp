@@ -5,7 +5,7 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
-#include "report/records.hpp"
+#include "report/comparison_tables.hpp"
 #include "report/summary.hpp"
 #include "tomnn/text.hpp"
 
@@ -33,6 +33,87 @@ void check_measured(const std::vector<report::Run>& runs, const report::Measure&
     }
 }
 
+report::Table paired(std::vector<report::Group> groups, const report::Measure& measure, bool tidy) {
+    if (groups.size() == 1 && groups[0].runs.size() == 2) {  // two seeds of one setting
+        groups.push_back(groups[0]);
+        groups[0].runs.pop_back();
+        groups[1].runs.erase(groups[1].runs.begin());
+        return paired_table({{"", groups, headline_splits(groups), {}}}, measure, tidy);
+    }
+    return paired_table(tasks_or_all(groups), measure, tidy);
+}
+
+report::Table only_paired(const std::vector<report::Group>& groups, const report::Measure& measure,
+                          bool tidy) {
+    if (!report::can_pair(measure)) {
+        throw InputError(
+            "--paired compares single questions, so it takes --metric accuracy or "
+            "vocabulary_accuracy, and --slice all or a tag's; leave out --paired for others");
+    }
+    report::Table table = paired(groups, measure, tidy);
+    if (!table.rows.empty()) return table;
+    throw InputError(
+        "--paired: no two of these runs answered the same questions; they need the same task "
+        "settings and seed");
+}
+
+/// The one that the flags ask for, or empty.
+std::string table_asked_for(const Arguments& arguments) {
+    std::string table = arguments.has("baseline") ? "differences" : "";
+    if (arguments.has("table"))
+        table =
+            arguments.choice("table", {"scores", "ranking", "budgets", "differences", "tuning"});
+    if (arguments.has("paired") && !table.empty())
+        throw InputError(
+            "--paired is a table of its own, against the first setting; leave out --baseline and "
+            "--table");
+    if (arguments.has("baseline") && table != "differences")
+        throw InputError("--baseline is for the table of differences; leave out --table");
+    if ((arguments.has("metric") || arguments.has("slice")) && !table.empty() &&
+        table != "scores" && table != "differences")
+        throw InputError(
+            "--metric and --slice are for the tables of scores and of differences; leave them out");
+    return table;
+}
+
+std::vector<report::Table> tables_for(const Arguments& arguments,
+                                      const std::vector<report::Run>& runs,
+                                      const report::Measure& measure, const std::string& format) {
+    const std::vector<report::Group> groups = group_runs(runs);
+    const bool tidy = format == "csv";
+    const std::string table = table_asked_for(arguments);
+    if (arguments.has("paired")) return {only_paired(groups, measure, tidy)};
+    if (table == "budgets")
+        return {budget_table(tasks_or_all(groups, /*mixtures_apart=*/false), tidy)};
+    if (table == "ranking") return ranking_tables(rankings_of(tasks_of(groups)), tidy);
+    if (table == "tuning" || table == "differences") {
+        const report::Table made =
+            table == "tuning"
+                ? report::tuning_table(outputs_of(runs), tidy)
+                : difference_table(tasks_or_all(groups), arguments.text("baseline"), measure, tidy);
+        if (!made.rows.empty()) return {made};
+        throw InputError(
+            table == "tuning"
+                ? "--table tuning: these runs had no [tune]"
+                : "there is no difference to give: no two settings here were scored on one split");
+    }
+    if (tidy) return {tidy_table(groups, measure)};
+    if (format == "latex") return {paper_table(groups, measure)};
+    std::vector<report::Table> tables = score_tables(groups, measure);
+    if (!table.empty()) return tables;
+    const bool one_seed = runs.size() == groups.size() || runs.size() == 2;
+    const report::Tasks tasks = tasks_of(groups);
+    if (is_comparison(tasks))
+        tables.push_back(budget_table(tasks_of(groups, /*mixtures_apart=*/false), tidy));
+    if (one_seed && runs.size() == 2 && !arguments.has("metric") && report::can_pair(measure)) {
+        tables.push_back(paired(groups, measure, tidy));
+    } else if (!one_seed && (is_comparison(tasks) || groups.size() == 2)) {
+        tables.push_back(difference_table(tasks_or_all(groups), "", measure, tidy));
+    }
+    std::erase_if(tables, [](const report::Table& one) { return one.rows.empty(); });
+    return tables;
+}
+
 int compare(const Arguments& arguments) {
     const std::string format = arguments.choice("format", {"text", "markdown", "csv", "latex"});
     const report::Measure measure{arguments.text("metric", "accuracy"),
@@ -50,40 +131,19 @@ int compare(const Arguments& arguments) {
     if (arguments.has("best")) {
         const std::string key = arguments.text("best");
         runs = best_on_validation(runs, key);
-        if (key.starts_with("task."))
+        if (host::is_task_key(key))
             warn(fmt::format(
                 "--best {}: each value of a task's key may have other validation questions", key));
     }
-    const std::vector<report::Group> groups = group_runs(runs);
-    const auto shown = [&](const report::Table& table) {
-        return render(format == "latex" ? for_paper(table, groups) : table, format);
-    };
-    const bool tidy = format == "csv";
-    if (arguments.has("paired")) {
-        if (!report::can_pair(measure)) {
-            throw InputError(
-                "--paired compares single questions, so it takes --metric accuracy or "
-                "vocabulary_accuracy, and --slice all or a tag's; leave out --paired for others");
-        }
-        const report::Table paired = paired_table(groups, measure, tidy);
-        if (paired.rows.empty()) {
-            throw InputError(
-                "--paired: no two of these runs answered the same questions; they need the same "
-                "task settings and seed");
-        }
-        fmt::print("{}", shown(paired));
-        return 0;
-    }
-    fmt::print("{}", shown(tidy ? tidy_table(groups, measure) : comparison_table(groups, measure)));
-    std::set<std::string> labels;
-    for (const report::Group& group : groups) labels.insert(group.label);
-    if (!tidy && !arguments.has("metric") && report::can_pair(measure) &&
-        (labels.size() == 2 || runs.size() == 2)) {
-        if (const report::Table paired = paired_table(groups, measure, false);
-            !paired.rows.empty()) {
-            fmt::print("\n{}", shown(paired));
+    std::vector<std::string> printed;
+    for (const report::Table& table : tables_for(arguments, runs, measure, format)) {
+        printed.push_back(render(table, format));
+        // A CSV file has no place for a note, and nothing may go without a word.
+        for (const std::string_view line : split_text(table.note, '\n')) {
+            if (format == "csv" && line.starts_with("Left out: ")) warn(std::string(line));
         }
     }
+    fmt::print("{}", fmt::join(printed, "\n"));
     return 0;
 }
 
@@ -97,6 +157,9 @@ Command compare_command() {
          {"format", "FORMAT", "text, markdown, csv or latex"},
          {"metric", "NAME", "show this metric of results.csv in place of accuracy"},
          {"slice", "NAME", "show this slice (default: all, or worst_share where a split has it)"},
+         {"baseline", "VARIANT",
+          "print only each other variant's difference from it, over seeds, with a p value"},
+         {"table", "NAME", "print only this: scores, ranking, budgets, differences or tuning"},
          {"best", "KEY",
           "of the settings that differ in KEY, keep the one that is best on validation"},
          {"paired", "",

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/command.hpp"
+#include "cli/progress.hpp"
 #include "cli/terminal.hpp"
 #include "model/hardware.hpp"
 #include "run/run.hpp"

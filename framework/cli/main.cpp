@@ -22,7 +22,7 @@ std::string overview(const std::vector<Command>& commands) {
     std::string text =
         "usage: tomnn COMMAND [ARGUMENTS]\n\nExperiments on how neural networks generalise.\n\n";
     for (const Command& command : commands) {
-        text += fmt::format("  {:<10}{}\n", command.name, command.summary);
+        text += fmt::format("  {:<11}{}\n", command.name, command.summary);
     }
     return text + fmt::format(
                       "\n'tomnn COMMAND --help' says more, and 'tomnn --version' gives the "
@@ -31,12 +31,12 @@ std::string overview(const std::vector<Command>& commands) {
 }
 
 int execute(std::vector<std::string> words) {
-    const std::vector commands{run_command(),     status_command(),   plan_command(),
-                               sample_command(),  plugins_command(),  describe_command(),
-                               ask_command(),     evaluate_command(), score_command(),
-                               compare_command(), report_command(),   export_command(),
-                               audit_command(),   check_command(),    new_command(),
-                               schema_command(),  selftest_command()};
+    const std::vector commands{
+        run_command(),     status_command(),    plan_command(),    sample_command(),
+        plugins_command(), describe_command(),  ask_command(),     evaluate_command(),
+        score_command(),   compare_command(),   report_command(),  export_command(),
+        pack_command(),    reproduce_command(), audit_command(),   check_command(),
+        new_command(),     schema_command(),    selftest_command()};
     if (words.empty()) throw InputError("a command is missing\n" + overview(commands));
     const std::string name = words[0];
     if (name == "worker") return work({words.begin() + 1, words.end()});

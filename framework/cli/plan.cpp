@@ -2,11 +2,13 @@
 #include <fmt/ranges.h>
 
 #include "cli/command.hpp"
+#include "cli/progress.hpp"
 #include "cli/terminal.hpp"
 #include "manifest/resolve.hpp"
 #include "report/summary.hpp"
 #include "run/memory.hpp"
 #include "run/preflight.hpp"
+#include "run/tuner.hpp"
 #include "store/folder.hpp"
 
 namespace tomnn::cli {
@@ -21,6 +23,7 @@ Json plan_json(const std::string& name, const host::RunSpec& spec, const host::P
     for (const Split& split : plan.splits) splits[split.name] = split.questions();
     return {{"name", name},
             {"parameters", plan.parameters},
+            {"sized", plan.size.options},
             {"splits", splits},
             {"facts", host::json_of(plan.facts)},
             {"vocabulary", plan.size.vocabulary},
@@ -32,7 +35,7 @@ Json plan_json(const std::string& name, const host::RunSpec& spec, const host::P
             {"scoring_bytes", scoring}};
 }
 
-void print_table(const Json& runs) {
+void print_table(const Json& runs, std::size_t trials) {
     report::Table table{{"run", "parameters", "steps", "tokens", "FLOPs", "memory"}};
     double flops = 0;
     std::string last_data;
@@ -67,11 +70,24 @@ void print_table(const Json& runs) {
         "{} run{}, {}FLOPs of training. Memory is that of weights, optimiser and activations, in "
         "training or in scoring.",
         runs.size(), runs.size() > 1 ? "s" : "", report::with_suffix(flops));
+    if (trials > 0)
+        table.note += fmt::format(
+            "\n[tune] comes first, with {} trials and any that it adds. The runs above stand at "
+            "its first values.",
+            trials);
     fmt::print("\n{}", render(table, "text"));
 }
 
 int plan(const Arguments& arguments) {
-    const host::Sweep sweep = host::resolve(manifest_of(arguments));
+    const host::Manifest manifest = manifest_of(arguments);
+    const host::Sweep sweep = host::resolve(manifest);
+    std::size_t trials = 0;
+    if (!sweep.tuned.empty()) {
+        host::Tuner tuner(manifest, sweep, {}, "/dev/null");
+        const host::Sweep grid = tuner.next_round()->sweep;
+        preflight(grid.runs, host::Depth::settings);  // every value must fit
+        trials = grid.chains.size();
+    }
     Json runs = Json::array();
     ProgressBoard board;  // which says each warning once
     const std::vector<host::Preflight> preflights =
@@ -96,9 +112,9 @@ int plan(const Arguments& arguments) {
         for (const std::string& warning : warnings) board.listener_for(name).warn(warning);
     }
     if (arguments.has("json")) {
-        fmt::print("{}\n", host::dump({{"runs", runs}}, 2));
+        fmt::print("{}\n", host::dump({{"runs", runs}, {"trials", trials}}, 2));
     } else if (!runs.empty()) {
-        print_table(runs);
+        print_table(runs, trials);
     }
     return runs.size() == preflights.size() ? 0 : 1;
 }

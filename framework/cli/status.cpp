@@ -2,6 +2,7 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
+#include "report/summary.hpp"
 #include "report/table.hpp"
 #include "store/status.hpp"
 
@@ -22,8 +23,12 @@ int status(const Arguments& arguments) {
     report::Table table{{"run", "state", "step", "validation", "time left"}, 2};
     std::map<std::string, int> counts;
     std::string errors;
-    for (const host::RunFolder& run :
-         one_run ? std::vector{host::RunFolder{canonical(folder)}} : host::runs_in(folder)) {
+    auto folders =
+        one_run ? std::vector{host::RunFolder{canonical(folder)}} : host::runs_in(folder);
+    // Until [tune] has chosen, its trials are all that there is.
+    if (folders.empty() && exists(host::index_file(host::tuning_folder(folder))))
+        folders = host::runs_in(host::tuning_folder(folder));
+    for (const host::RunFolder& run : folders) {
         const auto [state, step, steps, seconds_left, validation, error] = status_of(run);
         ++counts[state];
         runs.push_back({{"name", run.name()},
@@ -33,10 +38,10 @@ int status(const Arguments& arguments) {
                         {"seconds_left", or_null(seconds_left)},
                         {"validation_accuracy", or_null(validation)},
                         {"error", error.empty() ? host::Json() : host::Json(error)}});
-        table.rows.push_back({run.name(), state,
-                              fmt::format("{}/{}", step, steps ? std::to_string(*steps) : "?"),
-                              validation ? fmt::format("{:.1f}", 100 * *validation) : "-",
-                              seconds_left && state == "running" ? duration(*seconds_left) : "-"});
+        table.rows.push_back(
+            {run.name(), state, fmt::format("{}/{}", step, steps ? std::to_string(*steps) : "?"),
+             validation ? fmt::format("{:.1f}", 100 * *validation) : "-",
+             seconds_left && state == "running" ? report::duration(*seconds_left) : "-"});
         if (!error.empty()) errors += fmt::format("\n{}: {}", run.name(), report::printable(error));
     }
     if (arguments.has("json")) {

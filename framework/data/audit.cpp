@@ -101,7 +101,7 @@ class Auditor {
 
 void add_findings(SplitAudit& audit, const RunSpec& spec, const Dataset& data,
                   const UnseenWords& unseen, const UnscorableCounts& unscorable) {
-    const Split* train = data.find(Role::train);
+    const Split* train = data.find_beside(audit.split, Role::train);
     const auto read = static_cast<double>(audit.read);
     audit.chance /= read;
     audit.unseen_words = unseen.counts();
@@ -124,7 +124,7 @@ void add_findings(SplitAudit& audit, const RunSpec& spec, const Dataset& data,
         find(shared(audit.shared_contexts) - shared(audit.shared_questions),
              "new questions are about a context of " + train->name);
     }
-    if (const Split* validation = data.find(Role::validation);
+    if (const Split* validation = data.find_beside(audit.split, Role::validation);
         validation != nullptr && audit.split.role == Role::test &&
         audit.shared_questions.contains(validation->name)) {
         find(

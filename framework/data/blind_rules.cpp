@@ -27,11 +27,11 @@ Texts most_counted(const Texts& choices, const AnswerCounts& counts) {
 
 AnswerCounts training_answers(const Dataset& data) {
     AnswerCounts counts;
-    const Split* split = data.find(Role::train);
-    if (split == nullptr) return counts;
-    for (const Example& example :
-         data.bare_examples(*split, examples_for(*split, data.reads_files() ? 0 : 4096))) {
-        for (const Question& question : example.questions) ++counts[question.answer];
+    for (const Split* split : data.all(Role::train)) {
+        for (const Example& example : data.bare_examples(
+                 *split, examples_for(*split, data.reads_files(*split) ? 0 : 4096))) {
+            for (const Question& question : example.questions) ++counts[question.answer];
+        }
     }
     return counts;
 }

@@ -112,7 +112,7 @@ void require_answers_among_choices(const Dataset& data, const Split& split) {
     std::int64_t questions = 0, outside = 0;
     std::string first;
     for (const Example& example :
-         data.bare_examples(split, data.reads_files() ? 20000 : examples_for(split, 256))) {
+         data.bare_examples(split, data.reads_files(split) ? 20000 : examples_for(split, 256))) {
         for (const Question& question : example.questions) {
             ++questions;
             if (!answer_is_outside(question) || outside++ > 0) continue;
@@ -125,7 +125,7 @@ void require_answers_among_choices(const Dataset& data, const Split& split) {
         "split {}: {} of {} answers are not among their choices; for one, {}. Spell each as its "
         "choice is spelt{}",
         split.name, outside, questions, first,
-        data.reads_files()
+        data.reads_files(split)
             ? R"(, or, if they point at one, set task.answer_is to "index" or "letter")"
             : ""));
 }

@@ -7,13 +7,14 @@
 
 namespace tomnn::host {
 
-Coverage coverage_of(const Dataset& data, const Vocabulary& vocabulary) {
-    const Split* split = data.find(Role::train);
-    if (split == nullptr) return {};
-    std::vector<bool> shown(vocabulary.size()), offered(vocabulary.size());
+namespace {
+
+/// Marks the tokens that a training split shows, and those that it offers as choices.
+void mark_tokens(const Dataset& data, const Split* split, const Vocabulary& vocabulary,
+                 std::vector<bool>& shown, std::vector<bool>& offered) {
     const Permutation order(split->examples, Random(0));
     const std::int64_t enough_without_news =
-        split->examples <= 100000 || data.reads_files() ? split->examples : 4096;
+        split->examples <= 100000 || data.reads_files(*split) ? split->examples : 4096;
     std::vector<std::int64_t> ids;
     std::vector<std::string> last_choices;
     auto first_unshown = shown.begin() + Vocabulary::unknown + 1;
@@ -41,6 +42,15 @@ Coverage coverage_of(const Dataset& data, const Vocabulary& vocabulary) {
         for (const std::int64_t id : ids) mark(shown, id);
         first_unshown = std::find(first_unshown, shown.end(), false);
     }
+}
+
+}  // namespace
+
+Coverage coverage_of(const Dataset& data, const Vocabulary& vocabulary) {
+    if (data.find(Role::train) == nullptr) return {};
+    std::vector<bool> shown(vocabulary.size()), offered(vocabulary.size());
+    for (const Split* split : data.all(Role::train))
+        mark_tokens(data, split, vocabulary, shown, offered);
     Coverage coverage;
     for (std::int64_t id = Vocabulary::unknown + 1; id < vocabulary.size(); ++id) {
         if (!shown[id]) coverage.untrained.push_back(id);

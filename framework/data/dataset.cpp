@@ -4,15 +4,18 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
+#include <utility>
 
+#include "data/mixture.hpp"
 #include "tomnn/text.hpp"
 #include "tomnn/words.hpp"
 
 namespace tomnn::host {
 namespace {
 
-std::vector<Split> checked_splits(const Task& task) {
+std::vector<Split> checked_splits(const Task& task, bool is_mixture) {
     std::vector<Split> splits = task.splits();
     std::set<std::string> names;
     for (const Split& split : splits) {
@@ -31,7 +34,7 @@ std::vector<Split> checked_splits(const Task& task) {
         }
     }
     for (const Role role : {Role::train, Role::validation}) {
-        if (std::ranges::count(splits, role, &Split::role) > 1) {
+        if (!is_mixture && std::ranges::count(splits, role, &Split::role) > 1) {
             throw std::runtime_error("it has two training or two validation splits");
         }
     }
@@ -123,14 +126,54 @@ Dataset::Dataset(const Component& task, std::uint64_t seed, std::int64_t data_ve
     : plugin_(task.plugin),
       sequences_(sequences),
       settings_(settings_for(task, data_version)),
-      task_(call_plugin(
-          label(), "setting up",
-          [&] { return plugin_->factories->task({*settings_, seed, share_folder(), sequences}); })),
-      splits_(ask("listing its splits", checked_splits)) {}
+      tasks_([&] {
+          std::vector<Dataset> tasks;
+          tasks.reserve(task.tasks.size());
+          // With one seed, a task holds out the same in a mixture as by itself.
+          for (const Component& part : task.tasks)
+              tasks.emplace_back(part, seed, data_version, sequences);
+          return tasks;
+      }()),
+      task_(!tasks_.empty() ? std::make_unique<Mixture>(task.tasks, tasks_)
+                            : call_plugin(label(), "setting up",
+                                          [&] {
+                                              return plugin_->factories->task(
+                                                  {*settings_, seed, share_folder(), sequences});
+                                          })),
+      splits_(ask("listing its splits", checked_splits, !tasks_.empty())) {}
 
 const Split* Dataset::find(Role role) const {
     const auto found = std::ranges::find(splits_, role, &Split::role);
     return found == splits_.end() ? nullptr : &*found;
+}
+
+const Mixture* Dataset::mixture() const {
+    return tasks_.empty() ? nullptr : static_cast<const Mixture*>(task_.get());
+}
+
+std::vector<const Split*> Dataset::all(Role role) const {
+    std::vector<const Split*> found;
+    for (const Split& split : splits_) {
+        if (split.role == role) found.push_back(&split);
+    }
+    return found;
+}
+
+const Split* Dataset::find_beside(const Split& other, Role role) const {
+    for (const Split* split : all(role)) {
+        if (mixture() == nullptr ||
+            mixture()->source_of(*split).data == mixture()->source_of(other).data)
+            return split;
+    }
+    return nullptr;
+}
+
+double Dataset::weight_of(const Split& split) const {
+    return mixture() != nullptr ? mixture()->source_of(split).weight : 1;
+}
+
+bool Dataset::reads_files(const Split& split) const {
+    return mixture() != nullptr ? mixture()->source_of(split)->reads_files() : reads_files();
 }
 
 const Split& Dataset::named(const std::string& name, const std::string& origin) const {
@@ -182,6 +225,18 @@ bool Dataset::has_scratchpads() const {
 }
 
 std::optional<std::string> Dataset::trained_part(const Split& split, const Dataset& trained) const {
+    if (mixture() != nullptr) {
+        const Mixture::Source& source = mixture()->source_of(split);
+        return source.data->trained_part(source.split, trained);
+    }
+    if (trained.mixture() != nullptr) {
+        std::optional<std::string> found;
+        for (const Split* training : trained.all(Role::train)) {
+            const auto part = trained_part(split, *trained.mixture()->source_of(*training).data);
+            if (part && found.value_or("").empty()) found = part;
+        }
+        return found;
+    }
     const Task &own = task_->innermost(), &other = trained.task().innermost();
     if (typeid(own) != typeid(other)) return std::nullopt;
     return ask("comparing with its training", &Task::trained_part, split, other);
@@ -205,6 +260,27 @@ Example cut_to(std::int64_t questions, const Split& split, Example example) {
         !example.questions[0].after)
         example.questions.resize(questions);
     return example;
+}
+
+std::vector<Stream> training_streams(const Dataset& data, const TrainOptions& train) {
+    const std::vector<const Split*> splits = data.all(Role::train);
+    double total = 0, so_far = 0;
+    for (const Split* split : splits) total += data.weight_of(*split);
+    std::vector<Stream> streams;
+    std::int64_t given = 0;
+    for (const Split* split : splits) {
+        so_far += data.weight_of(*split);
+        const std::int64_t end =
+            std::llround(static_cast<double>(train.batch_size) * so_far / total);
+        if (end == given) {
+            train.given.reject(
+                "batch_size",
+                fmt::format("leaves no question of a step for {}; raise it, or that task's weight",
+                            split->name));
+        }
+        streams.push_back({split, end - std::exchange(given, end)});
+    }
+    return streams;
 }
 
 Random training_order(const RunSpec& spec, std::int64_t earlier_steps) {

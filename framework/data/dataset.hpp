@@ -13,6 +13,8 @@
 
 namespace tomnn::host {
 
+class Mixture;
+
 /// A task, with every call into it checked and its plugin named in any failure.
 class Dataset {
     template <class Method, class... Arguments>
@@ -33,6 +35,12 @@ class Dataset {
     const std::vector<Split>& splits() const { return splits_; }
     /// The first split of that role, or null.
     const Split* find(Role role) const;
+    /// All of that role. Only a mixture has several training or validation splits.
+    std::vector<const Split*> all(Role role) const;
+    /// The split of that role in the task that `other` is of, or null.
+    const Split* find_beside(const Split& other, Role role) const;
+    /// The weight of the split's task in a mixture; otherwise 1.
+    double weight_of(const Split& split) const;
     /// An unknown name is an InputError, which starts with `origin`.
     const Split& named(const std::string& name, const std::string& origin) const;
 
@@ -50,7 +58,9 @@ class Dataset {
     std::string cluster(const Split& split, std::int64_t index, const Example& example,
                         const Question& question) const;
     bool has_scratchpads() const;
+    /// Whether any split does, and whether this one does.
     bool reads_files() const { return task_->reads_files(); }
+    bool reads_files(const Split& split) const;
     std::vector<Rule> rules_among(const Split& split, std::int64_t index,
                                   const std::vector<std::string>& choices) const {
         return ask("applying its shortcuts", &Task::rules_among, split, index, choices);
@@ -71,9 +81,13 @@ class Dataset {
     }
 
   private:
+    /// Null for a single task.
+    const Mixture* mixture() const;
+
     const Plugin* plugin_;
     bool sequences_;
     std::unique_ptr<Settings> settings_;  // a task may keep a reference to them
+    std::vector<Dataset> tasks_;          // of a mixture
     std::unique_ptr<Task> task_;
     std::vector<Split> splits_;
 };
@@ -82,6 +96,14 @@ class Dataset {
 std::int64_t examples_for(const Split& split, std::int64_t questions);
 /// One of those examples, with all its questions unless `questions` is fewer.
 Example cut_to(std::int64_t questions, const Split& split, Example example);
+
+/// A training split, and how many of each step's questions come from it.
+struct Stream {
+    const Split* split;
+    std::int64_t per_step;
+};
+/// train.batch_size, shared out by weight. A task that would get no question is an InputError.
+std::vector<Stream> training_streams(const Dataset& data, const TrainOptions& train);
 
 /// Training that goes on from `earlier_steps` does not repeat their order.
 Random training_order(const RunSpec& spec, std::int64_t earlier_steps);

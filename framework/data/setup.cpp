@@ -19,10 +19,12 @@ ModelRequest::ModelRequest(const ModelSetup& given)
     };
 }
 
-ModelRequest::ModelRequest(const RunSpec& spec, ModelSize size)
+ModelRequest::ModelRequest(const RunSpec& spec, const ModelSize& size)
     : ModelRequest(
           {spec.model.settings, size.vocabulary, size.positions, spec.seed_for("weights")}) {
     if (size.arithmetic_version == 1) settings.set("geometric slopes", true);  // read by nn::Stack
+    for (const auto& [name, value] : size.options)
+        settings.set(name, value, spec.sizing->entries().at("parameters").origin);
 }
 
 std::vector<Split> evaluated_splits(const RunSpec& spec, const Dataset& data) {

@@ -16,12 +16,13 @@ struct ModelSize {
     std::int64_t vocabulary = 0;
     std::int64_t positions = 0;
     std::int64_t arithmetic_version = 2;  ///< 1 keeps the formulas of folder formats 1 and 2
+    std::map<std::string, std::int64_t> options = {};  ///< as model.parameters has set them
 };
 
 /// What a model plugin is given, and what it says of options that it cannot honour.
 struct ModelRequest : boost::noncopyable {
     explicit ModelRequest(const ModelSetup& given);
-    ModelRequest(const RunSpec& spec, ModelSize size);
+    ModelRequest(const RunSpec& spec, const ModelSize& size);
 
     Settings settings;
     ModelSetup setup;

@@ -92,11 +92,10 @@ std::vector<std::string> losses_of(const EvalSplit& sampled, const RunSpec& spec
                         sampled.split.questions_per_example == 1 ? "examples" : "questions"));
     }
     if (sampled.steering > 0) {
-        lines.push_back(fmt::format("{} of {} questions also occur in validation, {}",
-                                    sampled.steering, sampled.questions,
-                                    spec.train.stop_at_accuracy > 0
-                                        ? steering_remark(spec)
-                                        : "which steered an earlier run, so they are left out"));
+        lines.push_back(fmt::format(
+            "{} of {} questions also occur in validation, {}", sampled.steering, sampled.questions,
+            spec.train.is_steered() ? steering_remark(spec)
+                                    : "which steered an earlier run, so they are left out"));
     }
     std::ranges::move(sampled.unscorable.summaries(), std::back_inserter(lines));
     return lines;
@@ -139,8 +138,9 @@ std::string unseen_part(const QuestionFilter& filter, const Split& split, std::i
 }
 
 bool holds_out_more_than_text(const Dataset& data) {
-    const Split* test = data.find(Role::test);
-    return test != nullptr && data.trained_part(*test, data).has_value();
+    return std::ranges::any_of(data.all(Role::test), [&](const Split* test) {
+        return data.trained_part(*test, data).has_value();
+    });
 }
 
 void warn_of_gaps(EvalSet& eval_set) {

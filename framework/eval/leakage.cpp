@@ -23,30 +23,35 @@ constexpr std::size_t most_saved_keys = 1 << 23;
 boost::unordered_flat_set<std::uint64_t> validation_keys(const RunSpec& spec, const Dataset& data,
                                                          const Vocabulary& vocabulary) {
     boost::unordered_flat_set<std::uint64_t> keys;
-    const Split* split = data.find(Role::validation);
-    if (split == nullptr) return keys;
-    for (const Example& example :
-         data.bare_examples(*split, examples_for(*split, spec.train.validation_questions))) {
-        const QuestionKeys own(vocabulary, example);
-        keys.insert(own.questions.begin(), own.questions.end());
+    for (const Split* split : data.all(Role::validation)) {
+        for (const Example& example :
+             data.bare_examples(*split, examples_for(*split, spec.train.validation_questions))) {
+            const QuestionKeys own(vocabulary, example);
+            keys.insert(own.questions.begin(), own.questions.end());
+        }
     }
     return keys;
 }
 
-std::int64_t LeakageFilter::read(const RunSpec& spec, const Dataset& data,
-                                 std::int64_t earlier_steps, std::int64_t steps,
-                                 std::int64_t done) {
-    const Split* split = data.find(Role::train);
-    if (split == nullptr) return 0;
-    if (done == 0 && spec.train.stop_at_accuracy > 0) {
+void LeakageFilter::read(const RunSpec& spec, const Dataset& data, std::int64_t earlier_steps,
+                         std::int64_t steps, Slots& done) {
+    if (done.empty() && data.find(Role::train) != nullptr && spec.train.is_steered()) {
         for (const std::uint64_t key : validation_keys(spec, data, *vocabulary_))
             keys_.insert(steering_key(key));
     }
-    const std::int64_t asked = steps * spec.train.batch_size, each = split->questions_per_example;
-    const std::int64_t slots = data.reads_files() || split->examples <= most_counted_whole
+    for (const Stream& stream : training_streams(data, spec.train)) {
+        std::int64_t& slots = done[stream.split->name];
+        slots = read(data, stream, training_order(spec, earlier_steps), steps, slots);
+    }
+}
+
+std::int64_t LeakageFilter::read(const Dataset& data, const Stream& stream, const Random& order,
+                                 std::int64_t steps, std::int64_t done) {
+    const Split* split = stream.split;
+    const std::int64_t asked = steps * stream.per_step, each = split->questions_per_example;
+    const std::int64_t slots = data.reads_files(*split) || split->examples <= most_counted_whole
                                    ? split->examples
                                    : std::min(split->examples, (asked + each - 1) / each);
-    const Random order = training_order(spec, earlier_steps);
     constexpr std::int64_t at_once = 8192;
     for (std::int64_t first = done; first < slots; first += at_once) {
         std::vector<QuestionKeys> found(std::min(at_once, slots - first));
@@ -67,7 +72,7 @@ void LeakageFilter::add_training(const RunSpec& spec, const Dataset& data,
                                  std::int64_t earlier_steps, std::int64_t steps) {
     if (trainings_.empty() || trainings_[0].task != &data)
         trainings_.insert(trainings_.begin(), {"this run", &data});
-    own_slots_ = read(spec, data, earlier_steps, steps, own_slots_);
+    read(spec, data, earlier_steps, steps, own_slots_);
 }
 
 const Dataset* LeakageFilter::find_task(const RunFolder& run, const RunSpec& spec,
@@ -101,7 +106,9 @@ void LeakageFilter::add_stored(const CheckpointRef& saved, const Dataset* candid
             if (!loaded && task == nullptr) complete_ = false;
             if (!loaded && task != nullptr) {
                 const std::int64_t steps = train_stats(run).value_or(TrainStats()).steps;
-                read(spec, *task, vocab.earlier_steps, std::max(steps, model.step.value_or(0)), 0);
+                Slots none;
+                read(spec, *task, vocab.earlier_steps, std::max(steps, model.step.value_or(0)),
+                     none);
             }
             if (spec.train.start_from.empty()) return;
             model = CheckpointRef(spec.train.start_from);

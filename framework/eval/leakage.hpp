@@ -38,7 +38,10 @@ class LeakageFilter {
     bool is_complete() const { return complete_; }
 
     /// Whether any of training has been read. Of a large task, nothing is before the first step.
-    bool has_questions() const { return own_slots_ > 0 || trainings_.size() > 1; }
+    bool has_questions() const {
+        return std::ranges::any_of(own_slots_, [](const auto& item) { return item.second > 0; }) ||
+               trainings_.size() > 1;
+    }
 
     /// A run behind the weights.
     struct Training {
@@ -50,15 +53,18 @@ class LeakageFilter {
 
   private:
     static std::uint64_t steering_key(std::uint64_t key) { return Random::scramble(~key); }
-    /// Returns how many slots of training have been read, of which `done` were before.
-    std::int64_t read(const RunSpec& spec, const Dataset& data, std::int64_t earlier_steps,
+    /// By training split, how many of its slots have been read.
+    using Slots = std::map<std::string, std::int64_t>;
+    void read(const RunSpec& spec, const Dataset& data, std::int64_t earlier_steps,
+              std::int64_t steps, Slots& done);
+    std::int64_t read(const Dataset& data, const Stream& stream, const Random& order,
                       std::int64_t steps, std::int64_t done);
     bool load(const RunFolder& run);
     const Dataset* find_task(const RunFolder& run, const RunSpec& spec, const std::string& digest);
 
     const Vocabulary* vocabulary_;
     boost::unordered_flat_set<std::uint64_t> keys_;
-    std::int64_t own_slots_ = 0;
+    Slots own_slots_;
     bool complete_ = true;
     std::vector<Training> trainings_;
     std::vector<std::unique_ptr<StoredTask>> tasks_;

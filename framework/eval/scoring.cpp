@@ -6,6 +6,15 @@
 namespace tomnn::host {
 namespace {
 
+/// Of each split, for the report: one from each of the first examples that have any.
+constexpr std::int64_t most_mistakes = 10;
+
+Sample sample_of_answer(const Observation& seen) {
+    return {seen.split.name,        std::string(context_for(seen.question, seen.example.context)),
+            seen.question.prompt,   seen.question.answer,
+            seen.prediction.choice, seen.prediction.scratchpad.value_or("")};
+}
+
 /// Without a folder it only measures: nothing is saved, and nothing is said.
 class Scorer : public Evaluation {
   public:
@@ -171,25 +180,29 @@ class Scorer : public Evaluation {
 
     void save_answers(const EvalSplit& sampled, UnseenWords unseen) {
         const Split& split = sampled.split;
-        std::int64_t scored = 0, out_of_room = 0, last_rank = -1;
+        std::int64_t scored = 0, out_of_room = 0, last_rank = -1, mistakes = 0, last_mistaken = -1;
         const std::int64_t count = examples_for(split, eval_set_.questions);
         AtomicFile file(folder_->predictions(split.name));
         std::string lines;
         // Any other task can tell its stories again, but reading results must run no Python code.
-        const bool with_contexts = !spec_.task.plugin->recipe.is_null();
+        const bool with_contexts = std::ranges::any_of(
+            spec_.task.leaves(),
+            [](const Component& task) { return !task.plugin->recipe.is_null(); });
         answer(sampled, [&](const Answered& answered) {
             const Observation& seen = answered.seen;
             ++scored;
             out_of_room += seen.prediction.out_of_room ? 1 : 0;
             append_prediction(lines, answered.number, seen, with_contexts);
             if (lines.size() > 1 << 18) file.write(std::exchange(lines, {}));
+            if (!seen.correct() && mistakes < most_mistakes &&
+                std::exchange(last_mistaken, answered.rank) != answered.rank) {
+                ++mistakes;
+                results_.mistakes.push_back(sample_of_answer(seen));
+            }
             if (std::exchange(last_rank, answered.rank) == answered.rank) return;
             unseen.add(seen.example);
             if (split.role == Role::seen || (scored > 1 && answered.rank != count * 5 / 9)) return;
-            results_.samples.push_back(
-                {split.name, std::string(context_for(seen.question, seen.example.context)),
-                 seen.question.prompt, seen.question.answer, seen.prediction.choice,
-                 seen.prediction.scratchpad.value_or("")});
+            results_.samples.push_back(sample_of_answer(seen));
         });
         const std::int64_t unspelt = sampled.questions - std::ssize(sampled.left_out) - scored;
         const std::string on_spelling = fmt::format(

@@ -10,12 +10,9 @@ bool counts_in_validation(const RunSpec& spec, const ChoiceFilter& choice_filter
     return !spec.behaviour.validates_fair_questions_only || choice_filter.is_fair(question);
 }
 
-}  // namespace
-
-std::optional<ValidationScore> validate(const RunSpec& spec, const Dataset& data,
-                                        ModelPredictor& predictor, ProcessGroup& group) {
-    const Split* split = data.find(Role::validation);
-    if (split == nullptr) return std::nullopt;
+std::optional<ValidationScore> validate_on(const Split* split, const RunSpec& spec,
+                                           const Dataset& data, ModelPredictor& predictor,
+                                           ProcessGroup& group) {
     const std::int64_t count = examples_for(*split, spec.train.validation_questions);
     const auto index_at = sample_of(data.task(), *split, count);
     std::array<double, 3> sums{};
@@ -42,15 +39,33 @@ std::optional<ValidationScore> validate(const RunSpec& spec, const Dataset& data
     return ValidationScore{right / questions, loss / questions};
 }
 
+}  // namespace
+
+std::optional<ValidationScore> validate(const RunSpec& spec, const Dataset& data,
+                                        ModelPredictor& predictor, ProcessGroup& group) {
+    ValidationScore mean{0, 0};
+    for (const Split* split : data.all(Role::validation)) {
+        const auto own = validate_on(split, spec, data, predictor, group);
+        if (!own) continue;
+        mean.accuracy += own->accuracy;
+        mean.loss += own->loss;
+        mean.by_split.emplace_back(split->name, own->accuracy);
+    }
+    if (mean.by_split.empty()) return std::nullopt;
+    mean.accuracy /= static_cast<double>(mean.by_split.size());
+    mean.loss /= static_cast<double>(mean.by_split.size());
+    return mean;
+}
+
 std::int64_t count_validation_questions(const RunSpec& spec, const Dataset& data,
                                         const ChoiceFilter& choice_filter) {
-    const Split* split = data.find(Role::validation);
-    if (split == nullptr) return 0;
     std::int64_t count = 0;
-    for (const Example& example :
-         data.bare_examples(*split, examples_for(*split, spec.train.validation_questions))) {
-        for (const Question& question : choice_filter.filter(example).questions)
-            count += counts_in_validation(spec, choice_filter, question) ? 1 : 0;
+    for (const Split* split : data.all(Role::validation)) {
+        for (const Example& example :
+             data.bare_examples(*split, examples_for(*split, spec.train.validation_questions))) {
+            for (const Question& question : choice_filter.filter(example).questions)
+                count += counts_in_validation(spec, choice_filter, question) ? 1 : 0;
+        }
     }
     return count;
 }

@@ -5,8 +5,10 @@
 
 namespace tomnn::host {
 
+/// Of a mixture, the mean over its tasks. Each counts the same, whatever its weight in training.
 struct ValidationScore {
     double accuracy, loss;
+    std::vector<std::pair<std::string, double>> by_split = {};  ///< accuracies
 };
 
 /// None if the task has no validation questions. Ranks take examples in turn, and all get the

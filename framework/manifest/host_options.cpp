@@ -64,11 +64,20 @@ void declare(TrainOptions& table, Declarations& option) {
     option(table.learning_rate, "learning_rate", 1e-3, {0, 1e30},
            "The peak learning rate, which is reached at the end of the warm-up.");
     option(table.warmup_steps, "warmup_steps", 50, {0, 1e9},
-           "Steps of linear warm-up, before the cosine decay.");
+           "Steps of linear warm-up, before the schedule.");
+    option(table.schedule, "schedule", "cosine",
+           "How the rate falls after the warm-up. wsd holds it, and then lowers it linearly.")
+        .choices = {"cosine", "linear", "wsd"};
+    option(table.decay_fraction, "decay_fraction", 0.2, {0, 1},
+           "The fraction of all steps over which wsd lowers the rate.");
     option(table.decay_to, "decay_to", 0, {0, 1},
            "The learning rate at the last step, as a fraction of the peak.");
+    option(table.optimizer, "optimizer", "adamw",
+           "muon updates the matrices inside the model, and leaves the other weights to AdamW.")
+        .choices = {"adamw", "muon"};
+    option(table.momentum, "momentum", 0.95, {0, 0.999999}, "Muon's momentum.");
     option(table.weight_decay, "weight_decay", 0.01, {0, 100},
-           "AdamW's weight decay. It applies to matrices only.");
+           "The weight decay. It applies to matrices only.");
     option(table.beta1, "beta1", 0.9, {0, 0.999999},
            "AdamW's decay rate for the mean of the gradient.");
     option(table.beta2, "beta2", 0.999, {0, 0.999999},
@@ -95,6 +104,8 @@ void declare(TrainOptions& table, Declarations& option) {
     option(table.start_from, "start_from", {},
            "A run's folder, or a checkpoint in it, whose weights training starts from.")
         .is_path = true;
+    option(table.tuned, "tuned", {},
+           "The keys that were chosen on validation. tomnn sets it from [tune].");
     option(table.device, "device", "auto", "auto takes a GPU if there is one.").choices = {
         "auto", "cpu", "cuda"};
     option(table.precision, "precision", "auto",
@@ -155,6 +166,39 @@ const std::vector<std::pair<std::string, Options>>& host_tables() {
         {"train", options_of(TrainOptions())},
         {"evaluation", options_of(EvaluationOptions())}};
     return tables;
+}
+
+const Options& sizing_options() {
+    static const Options options{
+        Option::integer(
+            "parameters", 0,
+            "Size the model to within 3% of this many parameters; 0 to leave it as it is.")
+            .range(0, 1e13),
+        Option::texts(
+            "sized_by", {"width", "feed_forward"},
+            "The options that model.parameters scales. The last makes up the difference.")};
+    return options;
+}
+
+const Options& mixture_options() {
+    static const Options options{
+        Option::text("name", "",
+                     "Starts the names of the task's splits; \"\" for the plugin's name."),
+        Option::number("weight", 1,
+                       "The task's part of each step's questions; 0 to only test on it.")
+            .range(0, 1e9)};
+    return options;
+}
+
+const Options& tune_options() {
+    static const Options options{
+        Option::integer("extensions", 2,
+                        "How many values a search may add to a key of [train] whose best value is "
+                        "at an edge of its grid.")
+            .range(0, 16),
+        Option::flag("stop_early", true,
+                     "Stop a trial half-way if it is far behind one that has mastered training.")};
+    return options;
 }
 
 std::string type_of(const Option& option) {

@@ -35,9 +35,14 @@ struct TrainOptions : HostTable {
     double beta1 = 0, beta2 = 0, epsilon = 0, clip_norm = 0, stop_at_accuracy = 0;
     std::int64_t validate_every = 0, validation_questions = 0, log_every = 0, checkpoint_every = 0;
     std::int64_t keep_every = 0;
-    std::string loss, device, precision, start_from;
+    double decay_fraction = 0, momentum = 0;
+    std::string optimizer, schedule, loss, device, precision, start_from;
     bool shuffle_labels = false, activation_checkpointing = false, deterministic = false;
     bool check_model = false;
+    std::vector<std::string> tuned;
+
+    /// Whether the validation split has a part in what weights the run ends with.
+    bool is_steered() const { return stop_at_accuracy > 0 || !tuned.empty(); }
 };
 
 struct EvaluationOptions : HostTable {
@@ -62,6 +67,13 @@ struct HostOptions {
 
 /// The manifest tables that belong to the host, by name. The top level is "".
 const std::vector<std::pair<std::string, Options>>& host_tables();
+
+/// The host's keys of [model]. A plugin that has an option of such a name keeps it.
+const Options& sizing_options();
+/// Those of each of [[tasks]], beside the plugin's own.
+const Options& mixture_options();
+/// Those of [tune], beside the keys that it tunes.
+const Options& tune_options();
 
 /// "a whole number", "a list of text", ...
 std::string type_of(const Option& option);

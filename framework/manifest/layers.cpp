@@ -12,6 +12,8 @@
 namespace tomnn::host {
 namespace {
 
+std::string table_of(const std::string& key) { return key.substr(0, key.find('.')); }
+
 class Merger {
   public:
     explicit Merger(const std::filesystem::path& file) { manifest_.file = file; }
@@ -19,40 +21,37 @@ class Merger {
 
     void add(Layer layer, const std::filesystem::path& folder) {
         ++layers_;
-        const auto place = [&](Entry& entry) {
+        each_entry(layer, [&](Entry& entry) {
             entry.folder = folder;
             entry.layer = layers_;
-        };
+        });
         for (Overrides& stage : manifest_.stages) {  // a later value holds in every stage
             layer.make_room_in(stage.keys);
-            stage.replaces_evaluators = stage.replaces_evaluators && !layer.replaces_evaluators;
+            for (const std::string& list : layer.replaced_lists) stage.replaced_lists.erase(list);
         }
         for (const auto& [key, entry] : layer.keys) {
             if (const auto old = manifest_.keys.find(key);
                 old != manifest_.keys.end() && key.ends_with(".plugin") &&
-                !(layer.replaces_evaluators && key.starts_with("evaluators."))) {
+                !layer.replaced_lists.contains(table_of(key))) {
                 manifest_.replaced_plugins.insert(*old);
             }
         }
         layer.make_room_in(manifest_.keys);
         for (auto& [key, entry] : layer.keys) {
-            place(entry);
             for (Axis& axis : manifest_.sweep) {
                 axis.erase(key);  // a later, single value ends its sweep
             }
+            manifest_.tune.erase(key);  // and its tuning
             manifest_.keys[key] = std::move(entry);
         }
-        if (layer.sweep) {
-            manifest_.sweep = std::move(*layer.sweep);
-            for (Axis& axis : manifest_.sweep) {
-                for (auto& [key, values] : axis) std::ranges::for_each(values, place);
-            }
-        }
+        if (layer.drops_tune) manifest_.tune.clear();
+        for (auto& [key, values] : layer.tune) manifest_.tune[key] = std::move(values);
+        if (layer.sweep) manifest_.sweep = std::move(*layer.sweep);
         if (!layer.stages) return;
         ++layers_;
         manifest_.stages = std::move(*layer.stages);
         for (Overrides& stage : manifest_.stages) {
-            for (auto& [key, entry] : stage.keys) place(entry);
+            for (auto& [key, entry] : stage.keys) entry.layer = layers_;
         }
     }
 
@@ -70,7 +69,7 @@ Manifest merged(const std::filesystem::path& file, const std::vector<PlacedLayer
         const auto own = variant != nullptr && number >= first_kept
                              ? std::ranges::find(layer.variants, variant->name, &Layer::name)
                              : layer.variants.end();
-        Layer shared{{layer.keys, layer.replaces_evaluators}, layer.sweep, layer.stages, {}};
+        Layer shared = layer;
         if (own == layer.variants.end()) {
             merger.add(std::move(shared), folder);
             continue;
@@ -112,9 +111,26 @@ std::vector<const Layer*> chosen_variants(const std::vector<const Layer*>& all, 
 
 void Overrides::make_room_in(Keys& lower) const {
     std::erase_if(lower, [&](const auto& item) {
-        return keys.contains(item.first) ||
-               (replaces_evaluators && item.first.starts_with("evaluators."));
+        // A mixture and a single task take each other's place.
+        const std::string table = table_of(item.first);
+        return keys.contains(item.first) || replaced_lists.contains(table) ||
+               (table == "task" && replaced_lists.contains("tasks")) ||
+               (table == "tasks" && keys.contains("task.plugin"));
     });
+}
+
+void each_entry(Layer& layer, const std::function<void(Entry&)>& visit) {
+    const auto in_keys = [&](Overrides& table) {
+        for (auto& [key, entry] : table.keys) visit(entry);
+    };
+    const auto in_axis = [&](Axis& axis) {
+        for (auto& [key, values] : axis) std::ranges::for_each(values, visit);
+    };
+    in_keys(layer);
+    in_axis(layer.tune);
+    if (layer.sweep) std::ranges::for_each(*layer.sweep, in_axis);
+    if (layer.stages) std::ranges::for_each(*layer.stages, in_keys);
+    for (Layer& variant : layer.variants) each_entry(variant, visit);
 }
 
 Manifest merge_layers(const std::filesystem::path& file, const std::vector<PlacedLayer>& layers) {
@@ -135,6 +151,7 @@ Manifest merge_layers(const std::filesystem::path& file, const std::vector<Place
         Manifest& own = manifest.variants.emplace_back(merged(file, layers, variant, first_kept));
         own.keys["variant"] = {variant->name, "text", variant->origin, {}};
     }
+    manifest.layers = layers;
     return manifest;
 }
 

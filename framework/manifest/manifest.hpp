@@ -3,8 +3,10 @@
 // Manifests as flat keys that remember where they came from. What the keys mean is resolve.hpp's.
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,7 +24,8 @@ struct Entry {
     bool of_variant = false;       ///< written in [variants.NAME]
 };
 
-/// By dotted name. The tables of [[evaluators]] are evaluators.0, evaluators.1, ...
+/// By dotted name. The tables of [[evaluators]] are evaluators.0, evaluators.1, ..., and likewise
+/// those of [[tasks]].
 using Keys = std::map<std::string, Entry>;
 /// Keys that move together, each with the same number of values.
 using Axis = std::map<std::string, std::vector<Entry>>;
@@ -30,7 +33,7 @@ using Axis = std::map<std::string, std::vector<Entry>>;
 /// Keys that go on top of others.
 struct Overrides {
     Keys keys;
-    bool replaces_evaluators = false;
+    std::set<std::string> replaced_lists = {};  ///< of "evaluators" and "tasks"
 
     /// Takes out of `lower` what these replace.
     void make_room_in(Keys& lower) const;
@@ -40,14 +43,24 @@ struct Overrides {
 struct Layer : Overrides {
     std::optional<std::vector<Axis>> sweep;
     std::optional<std::vector<Overrides>> stages;
+    Axis tune;                ///< the values to try for each key; its own options are in `keys`
+    bool drops_tune = false;  ///< `tune = {}`
     /// In the order in which they are written. `variants = {}` drops those of earlier layers.
     std::vector<Layer> variants;
     bool drops_variants = false;
     std::string name = {}, origin = {};  ///< of a variant
 };
 
+/// Those of its keys, its sweep, its stages, its tuning and its variants.
+void each_entry(Layer& layer, const std::function<void(Entry&)>& visit);
+
 /// `source` names the text in messages, followed by the line if `with_lines`.
 Layer parse_layer(std::string_view toml, const std::string& source, bool with_lines = true);
+
+struct PlacedLayer {
+    Layer layer;
+    std::filesystem::path folder;  ///< that its paths start from
+};
 
 struct Manifest {
     std::filesystem::path file;
@@ -59,11 +72,8 @@ struct Manifest {
     /// The whole manifest as each of the chosen variants makes it. If there are any, they are what
     /// runs.
     std::vector<Manifest> variants = {};
-};
-
-struct PlacedLayer {
-    Layer layer;
-    std::filesystem::path folder;  ///< that its paths start from
+    Axis tune = {};
+    std::vector<PlacedLayer> layers = {};  ///< that it was merged from
 };
 
 /// Later layers win. A variant is its own layer with some keys changed, so later layers win over it

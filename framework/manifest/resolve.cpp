@@ -68,14 +68,55 @@ struct Grid {
         return point;
     }
 
+    /// Of the setting that `point` is a seed of.
+    std::string name_of(const Manifest& point) const {
+        std::map<std::string, std::string> values;
+        const auto add = [&](const std::string& key) {
+            if (key != "seed" && point.keys.contains(key))
+                values[key] = to_toml(point.keys.at(key).value.value_or(false));
+        };
+        add("variant");
+        std::ranges::for_each(keys, add);
+        return fmt::format("{}", values);
+    }
+
     std::vector<const Axis*> axes;
     std::vector<std::string> keys;
     Axis plugins;
     std::size_t points = 1;
 };
 
-/// A description knows an evaluator by its name, not its number.
+/// Validation can only choose among values that leave its questions as they are.
+void check_tuned(const Manifest& manifest, const Grid& grid) {
+    for (const auto& [key, values] : manifest.tune) {
+        const auto refuse = [&](const char* why) {
+            throw InputError(fmt::format("{}: {} cannot be tuned{}", values[0].origin, key, why));
+        };
+        if (std::ranges::count(grid.keys, key) > 0) refuse(" and swept too; keep one");
+        if (!(key.starts_with("train.") || key.starts_with("model.")) || names_plugins(key) ||
+            key == "train.validation_questions" || key == start_key || key == "train.tuned")
+            refuse("; [tune] takes options of the model and of its training, so sweep this one");
+    }
+}
+
+/// model.parameters would undo a sweep of the option that it scales first.
+void check_sized(const RunSpec& spec, const Manifest& manifest, const Grid& grid) {
+    if (spec.wanted_parameters() == 0 || spec.sizing->texts("sized_by").empty()) return;
+    const std::string key = "model." + spec.sizing->texts("sized_by")[0];
+    if (std::ranges::count(grid.keys, key) == 0 && !manifest.tune.contains(key)) return;
+    spec.sizing->reject(
+        "parameters",
+        fmt::format("sets {}, whose values would then be lost; take that out of model.sized_by",
+                    key));
+}
+
+/// A description knows an evaluator, and a task of a mixture, by its name and not its number.
 std::string described_key(const std::string& key, const RunSpec& spec) {
+    for (std::size_t number = 0; number < spec.task.tasks.size(); ++number) {
+        const std::string prefix = fmt::format("tasks.{}.", number);
+        if (key.starts_with(prefix))
+            return key_in(spec.task.tasks[number].settings.table(), key.substr(prefix.size()));
+    }
     for (std::size_t number = 0; number < spec.evaluators.size(); ++number) {
         const std::string prefix = fmt::format("evaluators.{}.", number);
         if (key == prefix + "plugin") return "evaluators";
@@ -89,7 +130,8 @@ std::string described_key(const std::string& key, const RunSpec& spec) {
 class SweepBuilder {
   public:
     /// `model` is null for the manifest's own.
-    SweepBuilder(const Manifest& manifest, const Component* model) : model_(model) {
+    SweepBuilder(const Manifest& manifest, const Component* model, Choose choose = {})
+        : model_(model), choose_(std::move(choose)) {
         for (const Manifest& variant : manifest.variants) {
             for (const auto& [key, entry] : variant.keys) {
                 if (names_plugins(key)) add_different(others_.of_variants[key], entry);
@@ -100,6 +142,7 @@ class SweepBuilder {
             add_key("variant");
             add_runs(variant);
         }
+        for (const std::string& key : sweep.tuned) add_key(key);
         if (staged_) add_key("stage");
     }
 
@@ -116,14 +159,47 @@ class SweepBuilder {
         others_.swept = grid.plugins;
         staged_ = staged_ || !manifest.stages.empty();
         const std::size_t first = sweep.runs.size();
+        check_tuned(manifest, grid);
+        for (const auto& [key, values] : manifest.tune) {
+            if (std::ranges::count(sweep.tuned, key) == 0) sweep.tuned.push_back(key);
+        }
         for (std::size_t number = 0; number < grid.points; ++number)
-            add_stages(manifest, grid, grid.at(manifest, number));
+            add_seed(manifest, grid, grid.at(manifest, number));
         if (sweep.runs.size() > max_runs) refuse_size(manifest.file.string());
         if (sweep.runs.size() == first) return;  // the variant was chosen twice
         for (const std::string& key : grid.keys) add_key(described_key(key, sweep.runs[first]));
     }
 
-    void add_stages(const Manifest& manifest, const Grid& grid, const Manifest& point) {
+    void add_seed(const Manifest& manifest, const Grid& grid, const Manifest& point) {
+        const auto [place, is_first] = settings_.emplace(grid.name_of(point), settings_.size());
+        if (is_first)
+            sweep.settings.push_back({place->first, {}, manifest.tune, resolve_tuning(point)});
+        Setting& setting = sweep.settings[place->second];
+        for (const Keys& values :
+             choose_ ? choose_(setting, is_first) : std::vector{first_values(setting)}) {
+            Manifest own = point;
+            for (const auto& [key, entry] : values) own.keys[key] = entry;
+            if (!setting.grid.empty()) own.keys["train.tuned"] = names_in(setting.grid);
+            const std::size_t last = add_stages(manifest, grid, own);
+            sweep.chains.push_back({setting.name, values, last});
+            setting.seeds.push_back(sweep.runs[last].top.seed);
+        }
+    }
+
+    static Entry names_in(const Axis& grid) {
+        std::vector<std::string> names;
+        for (const auto& [key, values] : grid) names.push_back(key);
+        return {names, "a list of text", grid.begin()->second[0].origin, {}};
+    }
+
+    static Keys first_values(const Setting& setting) {
+        Keys first;
+        for (const auto& [key, values] : setting.grid) first[key] = values[0];
+        return first;
+    }
+
+    /// Returns the place of the last.
+    std::size_t add_stages(const Manifest& manifest, const Grid& grid, const Manifest& point) {
         std::optional<std::size_t> before;
         for (std::size_t stage = 0; stage < std::max<std::size_t>(1, manifest.stages.size());
              ++stage) {
@@ -133,6 +209,7 @@ class SweepBuilder {
             RunSpec spec = resolve_run(own, others_, model_);
             for (const std::string& key : grid.keys)
                 spec.left_out.erase(key);  // an axis needs some value
+            check_sized(spec, manifest, grid);
             if (before) {
                 require_same_model(spec, fingerprint(sweep.runs[*before]),
                                    fmt::format("stage {}", stage));
@@ -141,6 +218,7 @@ class SweepBuilder {
             }
             before = add_once(std::move(spec));
         }
+        return *before;
     }
 
     /// Tables know a part without its folder, and would take two of one name for one.
@@ -170,6 +248,8 @@ class SweepBuilder {
     }
 
     const Component* model_;
+    Choose choose_;
+    std::map<std::string, std::size_t> settings_;
     OtherPlugins others_;
     bool staged_ = false;
     std::map<std::string, Value> parts_;
@@ -181,6 +261,7 @@ template <class Unwanted>
 void strip(Manifest& manifest, const Unwanted& unwanted) {
     const auto goes = [&](const auto& item) { return unwanted(item.first); };
     manifest.stages.clear();
+    manifest.tune.clear();
     std::erase_if(manifest.keys, goes);
     for (Axis& axis : manifest.sweep) std::erase_if(axis, goes);
 }
@@ -208,6 +289,10 @@ void drop_repeated_variants(Manifest& manifest, const Component& model) {
 }  // namespace
 
 Sweep resolve(const Manifest& manifest) { return SweepBuilder(manifest, nullptr).sweep; }
+
+Sweep resolve(const Manifest& manifest, const Choose& choose) {
+    return SweepBuilder(manifest, nullptr, choose).sweep;
+}
 
 Sweep resolve(Manifest manifest, const Component& model) {
     for (const auto& [key, entry] : manifest.keys) {

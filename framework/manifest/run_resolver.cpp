@@ -25,7 +25,7 @@ class Resolver {
 
     Component task_alone() {
         folders_ = plugin_folders(take("", host_tables()[0].second, file_).texts("plugin_path"));
-        return component("task", "task");
+        return task();
     }
 
     /// `model` is null for the manifest's own.
@@ -41,12 +41,18 @@ class Resolver {
         }
         folders_ = plugin_folders(spec.top.plugin_path);
         spec.model = model != nullptr ? *model : component("model", "model");
+        const auto is_plugins_own = [&](const Option& option) {
+            return spec.model.settings.entries().contains(option.name);
+        };
+        if (model == nullptr && std::ranges::none_of(sizing_options(), is_plugins_own))
+            spec.sizing = take("model", sizing_options(), file_);
         return spec;
     }
 
     RunSpec run(const Component* model) {
         RunSpec spec = without_task(model);
-        spec.task = component("task", "task");
+        spec.task = task();
+        take("tune", tune_options(), file_);
         if (!has_table("evaluators.0")) {
             keys_["evaluators.0.plugin"] = {"accuracy", "text", file_, {}};
         }
@@ -167,9 +173,10 @@ class Resolver {
 
     [[noreturn]] void reject_missing(const std::string& table, const std::string& key) const {
         for (const auto& [other, entry] : keys_) {  // the usual cause is a misspelt name
-            const bool near = other == table || other.starts_with(table + ".pl") ||
-                              (other.ends_with(".plugin") && !other.starts_with("evaluators.") &&
-                               other != "task.plugin" && other != "model.plugin");
+            const bool near =
+                other == table || other.starts_with(table + ".pl") ||
+                (other.ends_with(".plugin") && !other.starts_with("evaluators.") &&
+                 !other.starts_with("tasks.") && other != "task.plugin" && other != "model.plugin");
             if (near && entry.type != "a table") reject_unknown(other, entry, {key});
         }
         const std::string& origin =
@@ -178,6 +185,53 @@ class Resolver {
             fmt::format("{}: {} is missing; add plugin = \"NAME\" to that table. 'tomnn plugins' "
                         "lists the names",
                         origin, key));
+    }
+
+    Component task() {
+        if (!has_table("tasks.0")) return component("task", "task");
+        if (const auto single = keys_.find("task.plugin"); single != keys_.end()) {
+            throw InputError(single->second.origin +
+                             ": there are both [task] and [[tasks]]; keep one");
+        }
+        std::vector<Component> tasks;
+        while (has_table(fmt::format("tasks.{}", tasks.size()))) tasks.push_back(next_task(tasks));
+        const std::string origin = tasks[0].settings.entries().at("plugin").origin;
+        return mixture_of(std::move(tasks), origin);
+    }
+
+    /// Its keys go by its name, as tasks.lookup.weight, which wins over the same by its number.
+    Component next_task(const std::vector<Component>& earlier) {
+        const std::string numbered = fmt::format("tasks.{}", earlier.size());
+        const auto given = keys_.find(numbered + ".plugin");
+        if (given == keys_.end()) reject_missing(numbered, numbered + ".plugin");
+        Settings naming = take(numbered, {mixture_options()[0]}, given->second.origin);
+        if (naming.text("name").empty()) {
+            const std::string& plugin = plugin_of(given->first, given->second, "task").first->name;
+            naming.set("name", plugin.substr(plugin.rfind(':') + 1), given->second.origin);
+        }
+        const std::string& name = naming.text("name");
+        const auto fits = [](char byte) { return byte == '-' || (byte > 0 && is_word_byte(byte)); };
+        if (!std::ranges::all_of(name, fits) || name.find_first_not_of("0123456789") == name.npos)
+            naming.reject("name", "must be letters, digits, '_' and '-', and not a number");
+        if (std::ranges::count(earlier, name, &Component::name) > 0)
+            naming.reject("name", "is that of two tasks; give each a name of its own");
+        const std::string table = "tasks." + name;
+        while (has_table(numbered)) {
+            auto entry = keys_.extract(keys_.lower_bound(numbered + "."));
+            entry.key().replace(0, numbered.size(), table);
+            keys_.insert(std::move(entry));
+        }
+        const double weight = take(table, {mixture_options()[1]}, file_).number("weight");
+        Component task = component(table, "task");
+        for (const Option& own : mixture_options()) {
+            if (task.settings.entries().contains(own.name))
+                task.settings.reject(
+                    "plugin",
+                    fmt::format("has an option {}, which [[tasks]] needs for itself; rename it",
+                                own.name));
+        }
+        task.weight = weight;
+        return task;
     }
 
     Component component(const std::string& table, const std::string& kind) {
@@ -260,6 +314,10 @@ RunSpec resolve_run(const Manifest& manifest, const OtherPlugins& others, const 
 }
 
 RunSpec resolve_model(const Manifest& manifest) { return Resolver(manifest).without_task(); }
+
+Settings resolve_tuning(const Manifest& manifest) {
+    return Resolver(manifest).take("tune", tune_options(), manifest.file);
+}
 
 Component resolve_task(const Manifest& manifest) { return Resolver(manifest).task_alone(); }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "loader/python_parts.hpp"
 #include "manifest/external_model.hpp"
@@ -18,8 +19,16 @@ void each_table(const RunSpec& spec, const Visit& visit) {
         visit(table, part.settings, part.plugin->options, part.plugin);
     };
     visit("", spec.top.given, tables[0].second, nullptr);
-    component("task", spec.task);
+    for (const Component& task : spec.task.leaves()) {
+        component(task.settings.table(), task);
+        if (spec.task.tasks.empty()) continue;
+        Settings own(task.settings.table(), mixture_options());
+        own.set("name", task.name());
+        own.set("weight", task.weight);
+        visit(own.table(), own, mixture_options(), nullptr);
+    }
     component("model", spec.model);
+    if (spec.sizing) visit("model", *spec.sizing, sizing_options(), nullptr);
     for (std::size_t index = 1; index < tables.size(); ++index) {
         visit(tables[index].first, *spec.tables()[index], tables[index].second, nullptr);
     }
@@ -77,10 +86,26 @@ Description flatten(const RunSpec& spec, bool by_content) {
         }
     });
     flat["evaluators"] = to_toml(evaluators);
+    if (spec.task.tasks.empty()) return flat;
+    std::vector<std::string> tasks;
+    std::ranges::transform(spec.task.tasks, std::back_inserter(tasks), &Component::name);
+    flat["task.plugin"] = to_toml(spec.task.plugin->name);
+    flat["tasks"] = to_toml(tasks);
     return flat;
 }
 
 }  // namespace
+
+Component mixture_of(std::vector<Component> tasks, const std::string& origin) {
+    static const Plugin plugin{"mixture", "task", "", "", "the mixture of [[tasks]]", nullptr, {}};
+    Component mixture{&plugin, Settings("task", {}), std::move(tasks)};
+    mixture.settings.set("plugin", plugin.name, origin);
+    return mixture;
+}
+
+bool is_task_key(std::string_view key) {
+    return key.starts_with("task.") || key.starts_with("tasks.") || key == "tasks";
+}
 
 void RunSpec::start_from(const std::string& path) {
     Settings table = train.given;
@@ -92,6 +117,8 @@ std::string signature_of(const Component& component) {
     std::string text = component.plugin->label;
     for (const auto& [name, entry] : component.settings.entries())
         text.append(to_toml(entry.value)).append(";");
+    for (const Component& task : component.tasks)
+        text += fmt::format("{} {} {}", task.name(), task.weight, signature_of(task));
     return text;
 }
 
@@ -100,12 +127,14 @@ std::string resolved_toml(const RunSpec& spec) {
         "# Every option of this run, defaults included. 'tomnn run' takes it as it is.\n";
     if (is_external(spec))
         text = "# Every option of this run but its model, which is in run.json.\n";
+    std::string last_table;
     each_table(spec, [&](const std::string& table, const Settings& settings, const Options& options,
                          const Plugin* plugin) {
         if (is_external(spec) && is_for_own_models(table)) return;
-        if (!table.empty()) {
-            text += table.starts_with("evaluators.") ? "\n[[evaluators]]\n"
-                                                     : fmt::format("\n[{}]\n", table);
+        if (std::exchange(last_table, table) != table) {
+            const std::size_t dot = table.find('.');
+            text += dot != table.npos ? fmt::format("\n[[{}]]\n", table.substr(0, dot))
+                                      : fmt::format("\n[{}]\n", table);
         }
         if (plugin != nullptr) {
             text += fmt::format("plugin = {}\n", to_toml(settings.text("plugin")));

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,22 @@ namespace tomnn::host {
 struct Component {
     const Plugin* plugin = nullptr;
     Settings settings;
+    /// Of a mixture: its tasks, whose settings have the tables tasks.NAME.
+    std::vector<Component> tasks = {};
+    double weight = 1;  ///< of a task in a mixture
+
+    /// Of a task in a mixture.
+    std::string name() const { return settings.table().substr(settings.table().find('.') + 1); }
+    /// The tasks of a mixture, or else this.
+    std::span<const Component> leaves() const {
+        return tasks.empty() ? std::span(this, 1) : std::span(tasks);
+    }
 };
+
+/// What stands for [[tasks]] where a task's plugin would.
+Component mixture_of(std::vector<Component> tasks, const std::string& origin);
+/// Whether the key is of [task] or of [[tasks]].
+bool is_task_key(std::string_view key);
 
 /// A text that is the same only for the same plugin with the same values.
 std::string signature_of(const Component& component);
@@ -43,6 +59,7 @@ struct Behaviour {
 struct RunSpec : HostOptions {
     Component task, model;
     std::vector<Component> evaluators;
+    std::optional<Settings> sizing;  ///< see sizing_options()
     Behaviour behaviour;
     /// By key, a warning on each option that the manifest sets for another model than this one.
     std::map<std::string, std::string> left_out;
@@ -51,9 +68,13 @@ struct RunSpec : HostOptions {
     std::optional<std::size_t> after;
     std::string lineage;
 
-    /// The task, the model and the evaluators.
+    /// model.parameters; 0 for a model that is left as it is.
+    std::int64_t wanted_parameters() const { return sizing ? sizing->integer("parameters") : 0; }
+    /// The tasks, the model and the evaluators.
     std::vector<const Component*> components() const {
-        std::vector parts{&task, &model};
+        std::vector<const Component*> parts;
+        for (const Component& one : task.leaves()) parts.push_back(&one);
+        parts.push_back(&model);
         for (const Component& evaluator : evaluators) parts.push_back(&evaluator);
         return parts;
     }

@@ -31,13 +31,18 @@ Json table_schema(const Options& options) {
     return schema;
 }
 
-Json component_schema(const std::string& kind, const std::vector<const Plugin*>& plugins) {
+/// `hosts` are the options that stand beside any plugin's own.
+Json component_schema(const std::string& kind, const std::vector<const Plugin*>& plugins,
+                      const Options& hosts = {}) {
     Json names = Json::array();
     Json cases = Json::array();
-    Json offered = Json::object();  // for completion where the plugin is inherited
+    Json offered =
+        table_schema(hosts)["properties"];  // for completion where the plugin is inherited
     for (const Plugin* plugin : plugins) {
         if (plugin->kind != kind) continue;
         Json table = table_schema(plugin->options);
+        for (const Option& option : hosts)
+            table["properties"].emplace(option.name, option_schema(option));
         table["properties"]["plugin"] = {{"description", plugin->summary}};
         const Json chosen{{"properties", {{"plugin", {{"const", plugin->name}}}}},
                           {"required", Json::array({"plugin"})}};
@@ -80,7 +85,11 @@ Json manifest_schema(const std::vector<const Plugin*>& plugins) {
         {"description", "Named sets of changes to this manifest, each of which is run."},
         {"additionalProperties", {{"type", "object"}}}};
     properties["task"] = component_schema("task", plugins);
-    properties["model"] = component_schema("model", plugins);
+    const Json task{{"anyOf", Json::array({component_schema("task", plugins, mixture_options()),
+                                           Json{{"type", "string"}}})}};
+    properties["tasks"] = {
+        {"type", "array"}, {"description", "A mixture, in place of [task]."}, {"items", task}};
+    properties["model"] = component_schema("model", plugins, sizing_options());
     const Json evaluator{
         {"anyOf", Json::array({component_schema("evaluator", plugins), Json{{"type", "string"}}})}};
     properties["evaluators"] = {{"type", "array"}, {"items", evaluator}};
@@ -89,6 +98,9 @@ Json manifest_schema(const std::vector<const Plugin*>& plugins) {
         {"type", "array"},
         {"description", "Axes, which cross. The keys of one axis move together."},
         {"items", {{"type", "object"}, {"additionalProperties", values}}}};
+    properties["tune"] = table_schema(tune_options());
+    properties["tune"]["description"] = "Values to choose among on validation, for each setting.";
+    properties["tune"]["additionalProperties"] = values;
     properties["stages"] = {
         {"type", "array"},
         {"description", "Overrides of runs that each start from the weights of the one before."},

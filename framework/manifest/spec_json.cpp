@@ -43,11 +43,17 @@ Settings settings_from_json(const Json& message) {
 }  // namespace
 
 Json to_json(const Component& component) {
+    if (!component.tasks.empty()) {
+        Json tasks = Json::array();
+        for (const Component& task : component.tasks) tasks.push_back(to_json(task));
+        return {{"tasks", tasks}, {"origin", component.settings.entries().at("plugin").origin}};
+    }
     const Plugin& plugin = *component.plugin;
     checksum_of(plugin.file);  // for the worker to compare with
     return {{"file", plugin.file.string()},
             {"recipe", plugin.recipe},
             {"build", plugin.build},
+            {"weight", component.weight},
             {"settings", to_json(component.settings)}};
 }
 
@@ -60,10 +66,16 @@ Json to_json(const RunSpec& spec) {
             {"task", to_json(spec.task)},
             {"model", to_json(spec.model)},
             {"evaluators", std::move(evaluators)},
+            {"sizing", spec.sizing ? to_json(*spec.sizing) : Json()},
             {"behaviour", spec.behaviour}};
 }
 
 Component component_from_json(const Json& message) {
+    if (message.contains("tasks")) {
+        std::vector<Component> tasks;
+        std::ranges::transform(message["tasks"], std::back_inserter(tasks), component_from_json);
+        return mixture_of(std::move(tasks), message.at("origin"));
+    }
     static std::set<std::string> loaded;
     const std::string file = message.at("file");
     const Plugin* python =
@@ -77,7 +89,9 @@ Component component_from_json(const Json& message) {
     }
     loaded.insert(file);
     return {python != nullptr ? python : &load_plugin(file),
-            settings_from_json(message.at("settings"))};
+            settings_from_json(message.at("settings")),
+            {},
+            message.at("weight")};
 }
 
 RunSpec spec_from_json(const Json& message) {
@@ -87,6 +101,7 @@ RunSpec spec_from_json(const Json& message) {
     spec.model = component_from_json(message.at("model"));
     for (const Json& evaluator : message.at("evaluators"))
         spec.evaluators.push_back(component_from_json(evaluator));
+    if (!message.at("sizing").is_null()) spec.sizing = settings_from_json(message["sizing"]);
     spec.behaviour = message.at("behaviour");
     return spec;
 }

@@ -12,17 +12,19 @@ void check_stages(const Manifest& manifest, const std::set<std::string>& swept) 
                                               "sweep", "stages", "stage",       "variant"};
     for (std::size_t number = 0; number < manifest.stages.size(); ++number) {
         for (const auto& [key, entry] : manifest.stages[number].keys) {
-            if (of_all.contains(key) || (key == start_key && number > 0)) {
+            if (of_all.contains(key) || key.starts_with("tune.") ||
+                (key == start_key && number > 0)) {
                 throw InputError(fmt::format("{}: a stage cannot set {}; set it outside [[stages]]",
                                              entry.origin, key));
             }
             const bool ends_sweep = number + 1 == manifest.stages.size() ||
                                     (number > 0 && !manifest.stages[number - 1].keys.contains(key));
-            if (swept.contains(key) && ends_sweep) {
+            const bool tuned = manifest.tune.contains(key);
+            if ((swept.contains(key) || tuned) && ends_sweep) {
                 throw InputError(fmt::format(
-                    "{}: {} is swept, so only the first stages can fix it, and not all of them; "
-                    "take it out of this stage or of the sweep",
-                    entry.origin, key));
+                    "{}: {} is {}, so only the first stages can fix it, and not all of them; "
+                    "take it out of this stage or of {}",
+                    entry.origin, key, tuned ? "tuned" : "swept", tuned ? "[tune]" : "the sweep"));
             }
         }
     }
@@ -51,7 +53,7 @@ std::string lineage_of(const RunSpec& spec) {
     // themselves, since an upgrade may change them.
     std::erase_if(print, [&](const auto& item) {
         const auto& [key, value] = item;
-        const bool counts = key.starts_with("task.") || key == "model.plugin" ||
+        const bool counts = is_task_key(key) || key == "model.plugin" ||
                             (shapes_weights(key) && key != "seed" && key != "variant");
         return !counts || key.ends_with(build_ending) ||
                (defaults.contains(key) && defaults.at(key) == value);
@@ -78,6 +80,7 @@ void require_same_model(const RunSpec& spec, const Description& earlier, const s
         require(spec.model.settings, option.name,
                 described(option, spec.model.settings.entries().at(option.name).value));
     }
+    if (spec.sizing) require(*spec.sizing, "parameters", to_toml(spec.wanted_parameters()));
     require(spec.vocabulary.given, "phrases", to_toml(spec.vocabulary.phrases));
 }
 

@@ -150,14 +150,15 @@ struct Flattener {
         }
     }
 
-    void add_evaluators(const toml::node& node) {
-        if (!node.is_array()) {
-            source.fail(node, "evaluators must be a list; start each with [[evaluators]]");
-        }
-        layer.replaces_evaluators = true;
+    static bool is_list(const std::string& key) { return key == "evaluators" || key == "tasks"; }
+
+    void add_list(const std::string& list, const toml::node& node) {
+        if (!node.is_array())
+            source.fail(node, fmt::format("{0} must be a list; start each with [[{0}]]", list));
+        layer.replaced_lists.insert(list);
         int number = 0;
         for (const toml::node& item : *node.as_array()) {
-            const std::string prefix = fmt::format("evaluators.{}.", number++);
+            const std::string prefix = fmt::format("{}.{}.", list, number++);
             if (item.is_table() && !item.as_table()->empty()) {
                 walk(*item.as_table(), prefix,
                      [&](const std::string& key, const toml::node& leaf) { add(key, leaf); });
@@ -165,6 +166,18 @@ struct Flattener {
                 add(prefix + "plugin", item);
             }
         }
+    }
+
+    /// `key` is that of the manifest. One without a table is an option of the search itself.
+    void add_tuned(const std::string& key, const toml::node& values) {
+        if (key.find('.') == std::string::npos) return add("tune." + key, values);
+        if (!values.is_array() || values.as_array()->empty()) {
+            source.fail(values,
+                        fmt::format("tuning {} needs a list of values, such as [1e-3, 3e-3]", key));
+        }
+        if (layer.tune.contains(key)) source.fail(values, key + " is tuned twice; remove one");
+        for (const toml::node& value : *values.as_array())
+            layer.tune[key].push_back(entry_of(value));
     }
 
     void add_sweep(const toml::node& node) {
@@ -206,9 +219,9 @@ struct Flattener {
         for (const toml::node& table : *stages) {
             Flattener stage{source};
             walk(*table.as_table(), "", [&](const std::string& key, const toml::node& leaf) {
-                return key == "evaluators" ? stage.add_evaluators(leaf) : stage.add(key, leaf);
+                return is_list(key) ? stage.add_list(key, leaf) : stage.add(key, leaf);
             });
-            layer.stages->push_back({std::move(stage.layer.keys), stage.layer.replaces_evaluators});
+            layer.stages->push_back({std::move(stage.layer.keys), stage.layer.replaced_lists});
         }
     }
 
@@ -216,9 +229,16 @@ struct Flattener {
         walk(table, "", [&](const std::string& key, const toml::node& node) {
             if (key == "sweep") return add_sweep(node);
             if (key == "stages") return add_stages(node);
-            if (key == "evaluators") return add_evaluators(node);
+            if (is_list(key)) return add_list(key, node);
+            if (key.starts_with("tune.")) return add_tuned(key.substr(5), node);
+            if (key == "tune") {
+                if (!node.is_table()) source.fail(node, "tune is a table; start it with [tune]");
+                layer.drops_tune = true;
+                return;
+            }
             const std::string name = key.substr(0, key.find('.'));
-            if (name == "sweep" || name == "stages" || key == "evaluators.plugin")
+            if (name == "sweep" || name == "stages" || key == "evaluators.plugin" ||
+                key == "tasks.plugin")
                 source.fail(
                     node, fmt::format("{0} is a list of tables; write [[{0}]] with double brackets",
                                       name));

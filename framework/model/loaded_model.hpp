@@ -18,7 +18,7 @@ class LoadedModel {
   public:
     LoadedModel(const Plugin& plugin, const ModelSetup& setup, c10::Device device)
         : LoadedModel(plugin, std::make_shared<ModelRequest>(setup), device) {}
-    LoadedModel(const RunSpec& spec, ModelSize size, c10::Device device)
+    LoadedModel(const RunSpec& spec, const ModelSize& size, c10::Device device)
         : LoadedModel(*spec.model.plugin, std::make_shared<ModelRequest>(spec, size), device) {}
 
     nn::Model& model() const { return *model_; }

@@ -48,6 +48,19 @@ class Mirror : public Base {
         object_.call("train", {{"on", on}});
     }
 
+    /// What the module says of itself, as zoology's do.
+    std::optional<std::int64_t> declared_state_size(std::int64_t length) const {
+        const Json size = object_.call("state_size", {{"length", length}}).value;
+        return size.is_null() ? std::nullopt : std::optional(size.get<std::int64_t>());
+    }
+
+    /// None for a weight whose role its name and shape must tell.
+    std::optional<nn::ParameterRole> declared_role(const std::string& name) const {
+        const Json role = object_.call("role", {{"name", name}}).value;
+        if (role.is_null()) return std::nullopt;
+        return role == "head" ? nn::ParameterRole::head : nn::ParameterRole::embedding;
+    }
+
   protected:
     /// A pass of the module, in the precision of its run. The seed of `random` and of NumPy comes
     /// from LibTorch's generator, so those too follow from the number of the step.

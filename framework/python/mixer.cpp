@@ -1,4 +1,5 @@
 #include "nn/paths.hpp"
+#include "nn/stack/state_counter.hpp"
 #include "python/kinds.hpp"
 #include "python/mirror.hpp"
 #include "tomnn/nn/mixer_stack.hpp"
@@ -56,6 +57,16 @@ class PythonStack : public nn::MixerStack {
         for (const auto& mixer : mixers_)
             std::ranges::move(std::exchange(mixer->losses, {}), std::back_inserter(all));
         return all.empty() ? at::Tensor() : at::stack(all).sum();
+    }
+
+    std::optional<std::int64_t> state_size(std::int64_t length) override {
+        nn::StateCount count = nn::count_state(*this, length);
+        for (const auto& mixer : mixers_) {
+            const auto own = mixer->declared_state_size(length);
+            if (!own) return std::nullopt;
+            count.numbers += *own * count.unknown_operations / std::ssize(mixers_);  // its loops
+        }
+        return count.numbers;
     }
 
   private:

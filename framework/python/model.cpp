@@ -74,6 +74,14 @@ class PythonModel : public Mirror<nn::Model> {
         return run("hidden_states", {batch.tokens, batch.readouts}, false);
     }
 
+    nn::ParameterRole role(const std::string& name) const override {
+        return declared_role(name).value_or(Model::role(name));
+    }
+
+    std::optional<std::int64_t> state_size(std::int64_t length) override {
+        return declared_state_size(length);
+    }
+
     nn::HuggingFaceModel hugging_face() const override {
         nn::HuggingFaceModel model;
         if (object_.call("can_export").value == false) return model;

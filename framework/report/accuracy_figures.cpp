@@ -5,15 +5,11 @@
 #include <charconv>
 #include <cmath>
 
-#include "manifest/manifest.hpp"
 #include "report/figures.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::report {
 namespace {
-
-constexpr const char* on_intervals =
-    " Bars are 95% intervals: over questions and, where there are several, over seeds.";
 
 Point reference_at(double x, const Group& group, const std::string& split, const char* metric) {
     return {x, point_at(x, group.estimate(split, {metric})).y};
@@ -67,15 +63,6 @@ Figure scores(const std::vector<Group>& groups) {
     return figure;
 }
 
-/// With a tick at each value, and in logarithms if they span a factor of 8.
-Axis axis_through(const std::string& label, const std::set<double>& values) {
-    const double least = *values.begin(), most = *values.rbegin();
-    Axis axis{label, least - (most - least) / 12, most + (most - least) / 12};
-    if (least > 0 && most >= 8 * least) axis = {label, least / 1.4, most * 1.4, true};
-    if (values.size() <= 12) axis.marks.assign(values.begin(), values.end());
-    return axis;
-}
-
 Figure families(const std::vector<Group>& groups) {
     std::vector<std::pair<std::string, std::string>> names;  // and their axes
     std::map<int, std::set<double>> places;
@@ -117,87 +104,6 @@ Figure families(const std::vector<Group>& groups) {
         }
     }
     return figure;
-}
-
-/// `number_of` gives a run's place on the axis, and `is_of_axis` the swept keys that it stands for.
-template <class Number, class Keys>
-Figure against(Figure figure, const std::vector<Group>& groups, const std::string& label,
-               const Number& number_of, const Keys& is_of_axis) {
-    std::vector<std::string> settings;
-    std::map<int, std::multimap<double, const Group*>> members;
-    std::set<double> values;
-    for (const Group& group : groups) {
-        const Run& run = *group.runs[0];
-        const std::optional<double> x = number_of(run);
-        if (!x) continue;
-        std::vector<std::string> keys = run.swept;
-        std::erase_if(keys, is_of_axis);
-        const bool named = group.label.starts_with(run.experiment) || keys.empty();
-        const std::string setting =
-            fmt::format("{} {}{}", named ? run.experiment : "", label_of(run, keys),
-                        group.mastered().runs.empty() ? " (not mastered)" : "");
-        members[add_once(settings, single_spaced(setting))].emplace(*x, &group);
-        values.insert(*x);
-    }
-    if (values.size() < 2) return figure;
-    std::vector<Line> lines;
-    for (const std::string& split : headline_splits(groups)) {
-        for (const auto& [setting, along] : members) {
-            Line& line = lines.emplace_back(Line{settings[setting], split, {}});
-            for (const auto& [x, group] : along) {
-                if (const auto estimate = group->estimate(split, {}))
-                    line.points.push_back(point_at(x, estimate));
-            }
-        }
-    }
-    figure.charts =
-        arrange(lines, axis_through(label, values), accuracy_axis, Mark::line_and_points);
-    return figure;
-}
-
-std::optional<double> number_in(const Run& run, const std::string& key) {
-    if (!run.identity.settings.contains(key)) return std::nullopt;
-    const Value value = host::parse_value(run.identity.settings.at(key)).value_or(false);
-    if (const auto* whole = std::get_if<std::int64_t>(&value)) return static_cast<double>(*whole);
-    const auto* number = std::get_if<double>(&value);
-    return number != nullptr ? std::optional(*number) : std::nullopt;
-}
-
-std::vector<Figure> swept_numbers(const std::vector<Group>& groups) {
-    std::vector<const Run*> runs;
-    std::vector<std::string> keys;
-    for (const Group& group : groups) {
-        runs.push_back(group.runs[0]);
-        for (const std::string& key : group.runs[0]->swept) {
-            if (number_in(*group.runs[0], key)) add_once(keys, key);
-        }
-    }
-    std::vector<Figure> figures;
-    std::set<std::string> drawn;
-    for (const std::string& key : keys) {
-        if (drawn.contains(key)) continue;
-        const std::set<std::string> together = moving_with(key, runs);
-        if (std::ranges::any_of(
-                together, [](const std::string& other) { return other.ends_with(".plugin"); }))
-            continue;
-        drawn.insert(together.begin(), together.end());
-        const std::string caption =
-            together.size() > 1 ? fmt::format("These move together: {}.", fmt::join(together, ", "))
-                                : "";
-        figures.push_back(against(
-            {"by-" + key, "Accuracy against " + key, std::string(trim(caption + on_intervals))},
-            groups, key, [&](const Run& run) { return number_in(run, key); },
-            [&](const std::string& other) { return together.contains(other); }));
-    }
-    const auto sizes_model = [](const std::string& key) { return key.starts_with("model."); };
-    if (std::ranges::none_of(drawn, sizes_model)) return figures;
-    figures.push_back(against(
-        {"sizes", "Accuracy against size", std::string(trim(on_intervals))}, groups, "parameters",
-        [](const Run& run) {
-            return run.parameters > 0 ? std::optional<double>(run.parameters) : std::nullopt;
-        },
-        [&](const std::string& key) { return sizes_model(key) && drawn.contains(key); }));
-    return figures;
 }
 
 /// A test split, and the seen split that asks the same of training material: test_k2 and seen_k2.
@@ -313,7 +219,7 @@ Figure structures(const std::vector<Group>& groups) {
 std::vector<Figure> accuracy_figures(const std::vector<Group>& groups) {
     std::vector<Figure> figures{scores(groups), families(groups), along("position", true, groups),
                                 along("length", false, groups)};
-    std::ranges::move(swept_numbers(groups), std::back_inserter(figures));
+    std::ranges::move(swept_figures(groups, /*of_task=*/false), std::back_inserter(figures));
     figures.push_back(structures(groups));
     return figures;
 }

@@ -88,6 +88,12 @@ Table settings_table(const std::vector<Run>& runs, bool all) {
     for (const Run& run : runs) {
         for (const auto& [key, value] : run.identity.settings) {
             if (!run.identity.fingerprint.contains(key)) continue;
+            const auto sized = run.budget.sized.find(key.substr(key.find('.') + 1));
+            if (key.starts_with("model.") && sized != run.budget.sized.end()) {
+                add_once(values[key], std::to_string(sized->second));
+                chosen.insert(key);
+                continue;
+            }
             add_once(values[key], shown_value(run, key));
             const auto preset = run.identity.defaults.find(key);
             if (all || key == "seed" || preset == run.identity.defaults.end() ||

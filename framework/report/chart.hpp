@@ -1,6 +1,6 @@
 #pragma once
 
-// Draws charts as SVG. What they show is figures.hpp's business.
+// What a figure holds. share/report/specs.js turns that into Vega-Lite, which draws it.
 
 #include <algorithm>
 #include <cstdint>
@@ -8,16 +8,19 @@
 #include <string>
 #include <vector>
 
-#include "report/svg.hpp"
+#include "system/json.hpp"
+#include "tomnn/task.hpp"
 
 namespace tomnn::report {
 
 enum class Mark : std::uint8_t {
     points,
+    specks,  ///< small and faint, for single seeds
     dashes,
     crosses,
     line,
     dashed_line,
+    line_with_band,
     line_and_points,
     level,
     dashed_level,
@@ -72,10 +75,20 @@ struct Chart {
     bool is_empty() const;
 };
 
-const char* colour_of(int style);
+struct Heatmap {
+    std::string title, column_label, value_label;
+    std::vector<std::string> rows = {}, columns = {};
+    std::vector<std::vector<double>> values = {};  ///< by row; NaN is left blank
+};
 
-Drawing draw(const Chart& chart, double width);
-/// An entry for each name among the charts' series.
-std::vector<Drawing> draw_legend(const std::vector<Chart>& charts);
+struct Figure {
+    std::string file_name, title, caption;
+    std::vector<Chart> charts = {};
+    std::vector<Heatmap> maps = {};
+    std::vector<Panel> graphs = {};
+};
+
+/// As specs.js takes it.
+host::Json json_of(const Figure& figure);
 
 }  // namespace tomnn::report

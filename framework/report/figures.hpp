@@ -1,16 +1,10 @@
 #pragma once
 
 #include "report/chart.hpp"
+#include "report/comparison.hpp"
 #include "report/csv_files.hpp"
-#include "report/pictures.hpp"
 
 namespace tomnn::report {
-
-struct Figure {
-    std::string file_name, title, caption;
-    std::vector<Chart> charts = {};
-    std::vector<Heatmap> maps = {};
-};
 
 /// Those that have something to show, with the captions that tasks add.
 std::vector<Figure> make_figures(const std::vector<Run>& runs, const std::vector<Group>& groups,
@@ -18,15 +12,29 @@ std::vector<Figure> make_figures(const std::vector<Run>& runs, const std::vector
 
 // The parts of that.
 
-/// Accuracy by split, by what a task orders its splits by, by cluster, and against swept numbers.
+/// Accuracy by split, by what a task orders its splits by, and by cluster.
 std::vector<Figure> accuracy_figures(const std::vector<Group>& groups);
+/// Accuracy against swept numbers: those of the task, or the others.
+std::vector<Figure> swept_figures(const std::vector<Group>& groups, bool of_task);
+/// The ranking, and accuracy against size and compute.
+std::vector<Figure> comparison_figures(const Tasks& tasks);
+/// Validation against each tuned key.
+std::vector<Figure> tuning_figures(const std::vector<Group>& groups);
 /// Accuracy, loss and validation against steps, of unfinished `runs` too.
-std::vector<Figure> training_figures(const std::vector<Run>& runs, const std::vector<Group>& groups,
+std::vector<Figure> training_figures(std::span<const Run> runs, const std::vector<Group>& groups,
                                      const Histories& histories);
 /// What evaluators asked for.
 std::vector<Figure> evaluator_figures(const std::vector<Group>& groups, const Histories& histories);
 
+inline constexpr const char* on_intervals =
+    " Bars are 95% intervals: over questions and, where there are several, over seeds.";
+
 inline const Axis accuracy_axis{"accuracy (%)", 0, 103};
+
+/// With a tick at each value, and in logarithms if they span a factor of 8.
+Axis axis_through(const std::string& label, const std::set<double>& values);
+/// None for a setting that is no number.
+std::optional<double> number_in(const host::Description& settings, const std::string& key);
 
 /// Shares and differences are drawn times 100.
 Point point_at(double x, const std::optional<Estimate>& estimate, Unit unit = Unit::share);

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "report/comparison_tables.hpp"
 #include "report/summary.hpp"
 #include "store/migrate.hpp"
 
@@ -165,24 +166,36 @@ std::string summary_text(const std::vector<Run>& runs) {
     constexpr std::size_t most_told = 8;
     const std::vector<Group> groups = group_runs(runs);
     if (groups.empty()) return "";
-    const Table table = default_table(runs);
-    std::string text = table.rows.empty() ? "" : render(table, "text");
+    std::string text;
+    const auto add = [&](const Table& table) {
+        if (!table.rows.empty()) text += (text.empty() ? "" : "\n") + render(table, "text");
+    };
+    if (runs.size() == 1) add(run_table(runs[0]));
+    if (runs.size() > 1) std::ranges::for_each(score_tables(groups), add);
     for (const Group& group : std::span(groups).first(std::min(most_told, groups.size()))) {
         if (!text.empty()) text += "\n";
         if (runs.size() > 1) {
-            text += fmt::format(
-                "For {}{}:\n", printable(group.title()),
+            text += wrapped(fmt::format(
+                "For {}{}:", printable(group.title()),
                 group.runs.size() > 1
                     ? fmt::format(", as means over {} seeds, or over those that share a verdict",
                                   group.runs.size())
-                    : "");
+                    : ""));
         }
         for (const std::string& line : finding_of(group))
-            text += (runs.size() > 1 ? "  " : "") + printable(line) + "\n";
+            text += wrapped((runs.size() > 1 ? "  " : "") + printable(line), "    ");
     }
     if (groups.size() > most_told)
         text += fmt::format("\nThe report has the findings of {} more rows.\n",
                             groups.size() - most_told);
+    const Tasks tasks = tasks_of(groups);
+    if (!is_comparison(tasks)) return text;
+    const Tasks whole = tasks_of(groups, /*mixtures_apart=*/false);
+    add(budget_table(whole, false));
+    const std::vector<Ranking> rankings = rankings_of(tasks);
+    std::ranges::for_each(ranking_tables(rankings, false), add);
+    if (!rankings.empty()) text += "\n";
+    for (const Ranking& ranking : rankings) text += wrapped(ranking.sentence(), "    ");
     return text;
 }
 

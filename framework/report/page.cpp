@@ -3,264 +3,285 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "report/figures.hpp"
+#include <boost/algorithm/string/replace.hpp>
+
+#include "report/comparison_tables.hpp"
+#include "report/drawing.hpp"
 #include "report/summary.hpp"
+#include "system/lock.hpp"
 
 namespace tomnn::report {
 namespace {
 
-/// A page with more would be too heavy to open. Its table and results.csv still have every group.
-constexpr std::size_t most_groups_drawn = 64;
-
-constexpr double page_width = 1140, narrow_width = 360, paper_width = 640;
-
+// Vega compiles its expressions, which takes 'unsafe-eval'. Users' text only ever stands in data.
 constexpr std::string_view head = R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<style>
-body { font: 15px/1.45 Helvetica, Arial, sans-serif; color: #222; background: #fff; max-width: 1140px; margin: 0 auto; padding: 8px 14px 40px; overflow-wrap: anywhere; }
-h2 { margin-top: 1.8em; border-bottom: 1px solid #ccc; }
-.note { color: #555; white-space: pre-line; }
-.scroll { overflow-x: auto; }
-table { font-size: 14px; border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: 3px 7px; text-align: left; white-space: nowrap; border-top: 1px solid #e2e2e2; }
-th { border: 0; white-space: normal; overflow-wrap: normal; vertical-align: bottom; }
-@media (min-width: 801px) { td:first-child { white-space: normal; overflow-wrap: normal; } }
-.number { text-align: right; }
-.aside td { border: 0; color: #666; font-size: 12px; padding-top: 0; }
-.panels { display: flex; flex-wrap: wrap; gap: 8px; align-items: flex-start; margin-bottom: 8px; }
-svg { max-width: 100%; height: auto; }
-.finding { background: #f2f7fb; border-left: 4px solid #0072B2; padding: 6px 14px; margin: 0 0 16px; font-size: 16px; }
-.finding p { margin: 6px 0; }
-.prose td { white-space: normal; vertical-align: top; }
-.prose td:first-child { overflow-wrap: normal; }
-.charts { display: grid; gap: 8px; grid-template-columns: repeat(var(--columns), 1fr); align-items: start; }
-.charts svg { width: 100%; }
-.map svg { max-width: none; }
-.narrow { display: none; }
-@media (max-width: 800px) {
-  .charts { grid-template-columns: repeat(auto-fit, minmax(min(300px, 100%), 1fr)); }
-  .wide { display: none; }
-  .narrow { display: grid; }
-}
-.card { flex: 1 1 300px; max-width: 540px; background: #f6f6f6; padding: 8px 12px; border-radius: 6px; white-space: pre-wrap; font-size: 14px; }
-summary { cursor: pointer; padding: 4px 0; font-weight: bold; }
-</style>
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline' 'unsafe-eval'">
 )";
+
+std::string element(std::string_view tag, std::string_view text, std::string_view kind = "") {
+    return fmt::format("<{0}{1}>{2}</{0}>\n", tag,
+                       kind.empty() ? "" : fmt::format(" class=\"{}\"", kind), escape_xml(text));
+}
+
+/// Nothing for an empty body.
+std::string details(std::string_view title, std::string_view body, bool open = false) {
+    if (body.empty()) return "";
+    return fmt::format("<details{}>{}{}</details>\n", open ? " open" : "",
+                       element("summary", title), body);
+}
+
+std::string section(std::string_view heading, const std::string& body) {
+    return body.empty() ? "" : element("h2", heading) + body;
+}
+
+std::string html_of(const Table& table, std::string_view kind = "numbers") {
+    return table.rows.empty()
+               ? ""
+               : fmt::format("<div class=\"{}\">{}</div>\n", kind, render(table, "html"));
+}
+
+std::string html_of(const std::vector<Table>& tables) {
+    std::string html;
+    for (const Table& table : tables) html += html_of(table);
+    return html;
+}
+
+std::string card(std::string_view title, std::string_view text) {
+    return fmt::format("<div class=\"card\"><b>{}</b>\n{}</div>\n", escape_xml(title),
+                       escape_xml(text));
+}
+
+std::string cards_in(const std::string& cards, std::string_view kind = "") {
+    return cards.empty() ? "" : fmt::format("<div class=\"cards {}\">\n{}</div>\n", kind, cards);
+}
+
+std::string card_of(const host::Sample& sample, const std::string& title) {
+    constexpr std::size_t most_bytes = 2000;
+    const auto& [split, context, prompt, answer, prediction, scratchpad] = sample;
+    const std::size_t start =
+        context.size() > most_bytes ? context.find(' ', context.size() - most_bytes) : 0;
+    return card(
+        title, fmt::format(
+                   "{}\n\n{}\n{}Answer: {}. Model: {}.",
+                   start == 0 || start == context.npos ? context : "..." + context.substr(start),
+                   prompt, scratchpad.empty() ? "" : "The model's scratchpad: " + scratchpad + "\n",
+                   answer, prediction.empty() ? "undecided" : prediction));
+}
+
+std::string shared_text(const char* name) {
+    return std::string(host::MappedFile(host::share_folder() / "report" / name).bytes());
+}
 
 class Page {
   public:
-    Page(const std::vector<Run>& runs, fs::path folder)
-        : runs_(runs), groups_(group_runs(runs)), folder_(std::move(folder)) {}
+    Page(const std::vector<Run>& runs, const std::vector<Group>& groups,
+         const std::vector<DrawnFigure>& figures, const std::vector<fs::path>& outputs)
+        : runs_(runs),
+          groups_(groups),
+          shown_(std::span(groups).first(std::min(most_groups_drawn, groups.size()))),
+          figures_(figures),
+          tasks_(tasks_of(groups)),
+          trials_(tuning_table(outputs, false)),
+          folder_(outputs.back()) {}
 
-    void write(const Histories& histories) {
+    std::string html() {
         std::set<std::string> experiments;
         for (const Run& run : runs_) experiments.insert(run.experiment);
-        html_ = fmt::format("{0}<title>{1}</title></head>\n<body><h1>{1}</h1>\n", head,
-                            escape_xml(fmt::to_string(fmt::join(experiments, ", "))));
-        const bool too_many = groups_.size() > most_groups_drawn;
-        if (too_many) groups_.resize(most_groups_drawn);
-        add_finding();
-        if (!groups_.empty()) {
-            const Table table = default_table(runs_);
-            if (!table.rows.empty()) html_ += render(table, "html");
-        }
-        if (too_many)
-            add_note(fmt::format("The rest of the page shows the first {} rows of the table.",
-                                 most_groups_drawn));
-        add_problems();
-        for (const Figure& figure : make_figures(runs_, groups_, histories)) add_figure(figure);
-        add_background();
-        add_for_each_group(
-            "Evaluators", [](const Group& group) { return evaluators_of(group); }, false);
-        add_for_each_group(
-            "Sample stories", [](const Group& group) { return samples_of(*group.runs[0]); }, true);
-        add_exhibits();
-        host::write_file(folder_ / "report.html", html_ + "</body></html>\n");
+        const std::string title = runs_.empty() ? folder_.filename().string()
+                                                : fmt::to_string(fmt::join(experiments, ", "));
+        std::string body = element("h1", title) + state();
+        body += is_comparison(tasks_) ? answer() : finding() + scores();
+        body += section("Warnings", warnings());
+        body += section("Accuracy", figures_of("accuracy"));
+        if (is_comparison(tasks_)) body += section("Tables", tables());
+        body += section("Tuning", figures_of("tuning") +
+                                      details("Every trial", html_of(trials_), groups_.empty()));
+        body += section("Training", figures_of("training"));
+        if (is_comparison(tasks_)) body += section("Findings", finding());
+        body += section("Mistakes", mistakes());
+        body += section("Details", background());
+        const host::Json data{{"figures", data_}, {"running", is_running()}};
+        return fmt::format(
+            "{}<style>\n{}</style>\n{}</head>\n<body>{}<script type=\"application/json\" "
+            "id=\"data\">{}</script>\n"
+            "<script>\n{}{}</script></body></html>\n",
+            head, shared_text("page.css"), element("title", title), body,
+            boost::replace_all_copy(host::dump(data), "<", "\\u003c"), drawing_scripts(),
+            shared_text("page.js"));
     }
 
   private:
-    void add_note(std::string_view text) {
-        html_ += fmt::format("<p class=\"note\">{}</p>\n", escape_xml(text));
-    }
-    void add_heading(std::string_view text) {
-        html_ += fmt::format("<h2>{}</h2>\n", escape_xml(text));
-    }
-
-    static std::string card(std::string_view title, std::string_view text) {
-        return fmt::format("<div class=\"card\"><b>{}</b>\n{}</div>\n", escape_xml(title),
-                           escape_xml(text));
-    }
-    static std::string side_by_side(const std::vector<Drawing>& drawings,
-                                    std::string_view more = "") {
-        std::string html = "<div class=\"panels\">\n";
-        for (const Drawing& drawing : drawings) html += drawing.svg() + "\n";
-        return fmt::format("{}{}</div>\n", html, more);
-    }
-    void add_details(std::string_view title, std::string_view body, bool open) {
-        html_ += fmt::format("<details{}><summary>{}</summary>\n{}</details>\n",
-                             open ? " open" : "", escape_xml(title), body);
+    bool is_running() const {
+        return std::ranges::any_of(
+                   runs_, [](const Run& run) { return !run.finished && run.failure.empty(); }) ||
+               (runs_.empty() && host::FolderLock::is_held(folder_));
     }
 
-    void add_finding() {
+    std::string state() const {
         const auto unfinished = std::ranges::count(runs_, false, &Run::finished);
-        html_ += "<div class=\"finding\">\n";
+        std::string text =
+            runs_.empty() ? "There are no runs yet: [tune] has not chosen their values." : "";
         if (unfinished > 0)
-            html_ +=
-                fmt::format("<p>{} of {} runs have no results{}</p>\n", unfinished, runs_.size(),
-                            groups_.empty() ? "." : ", and what follows is without them.");
-        for (const Group& group : groups_) {
-            std::string body;
-            for (const std::string& line : finding_of(group))
-                body += fmt::format("<p>{}</p>\n", escape_xml(line));
-            if (runs_.size() == 1) {
-                html_ += body;
-            } else {
-                add_details(
-                    group.title() +
-                        (group.runs.size() > 1
-                             ? fmt::format(
-                                   ": means over {} seeds, or over those that share a verdict",
-                                   group.runs.size())
-                             : ""),
-                    body, groups_.size() <= 4 || &group == groups_.data());
-            }
-        }
-        html_ += "</div>\n";
+            text = fmt::format("{} of {} runs have no results{}", unfinished, runs_.size(),
+                               groups_.empty() ? "." : ", and what follows is without them.");
+        if (is_running()) text += " This page reloads itself while the sweep goes on.";
+        return text.empty() ? "" : element("p", text, "state");
     }
 
-    void add_problems() {
-        std::string items;
-        for (const std::string& line : problems_of(runs_))
-            items += fmt::format("<li>{}</li>\n", escape_xml(line));
-        if (!items.empty()) html_ += fmt::format("<h2>Warnings</h2>\n<ul>\n{}</ul>\n", items);
+    std::string figure_html(const Figure& figure, const std::string& svg = "") {
+        data_.push_back(json_of(figure));
+        return fmt::format("<figure data-figure=\"{}\"><figcaption>{}{}</figcaption>{}</figure>\n",
+                           data_.size() - 1, element("b", figure.title),
+                           element("span", figure.caption, "note"),
+                           svg.empty() ? "" : "<noscript>" + svg + "</noscript>");
     }
 
-    void add_background() {
-        const auto prose = [](const Table& table) {
-            return fmt::format("<div class=\"prose\">{}</div>\n", render(table, "html"));
-        };
-        if (!groups_.empty()) {
-            add_heading("Splits");
-            html_ += prose(splits_table(groups_));
-        }
-        add_heading("Settings");
-        html_ += prose(settings_table(runs_, false));
-        add_details("With the defaults", prose(settings_table(runs_, true)), false);
+    static std::string_view subject_of(const Figure& figure) {
+        static const std::set<std::string> of_accuracy{"scores", "families", "sizes", "compute"};
+        const std::string& name = figure.file_name;
+        if (name == "ranking") return "ranking";
+        if (name.starts_with("tuning-")) return "tuning";
+        if (name == "curves" || name == "history") return "training";
+        return of_accuracy.contains(name) || name.starts_with("by-") ? "accuracy" : "other";
     }
 
-    static std::vector<Drawing> drawn(const std::vector<Chart>& charts, double width) {
-        std::vector<Drawing> panels;
-        panels.reserve(charts.size());
-        for (const Chart& chart : charts) panels.push_back(draw(chart, width));
-        return panels;
-    }
-
-    void add_charts(const std::vector<Drawing>& panels, std::string_view shown, int columns) {
-        html_ += fmt::format("<div class=\"charts {}\" style=\"--columns: {}\">\n", shown, columns);
-        for (const Drawing& panel : panels) html_ += panel.svg() + "\n";
-        html_ += "</div>\n";
-    }
-
-    /// Text keeps its size, so panels are drawn for a wide page, a narrow one and paper.
-    void add_figure(const Figure& figure) {
-        const std::size_t count = figure.charts.size();
-        int columns = count == 2 || count == 4 ? 2 : 3;
-        if (count == 1) columns = 1;
-        const double width = (page_width + 8) / columns - 8;
-        const std::vector<Drawing> legend = draw_legend(figure.charts);
-        add_heading(figure.title);
-        add_note(figure.caption);
-        if (count > 0) {
-            html_ += side_by_side(legend);
-            add_charts(drawn(figure.charts, width), columns == 3 ? "" : "wide", columns);
-            if (columns < 3) add_charts(drawn(figure.charts, narrow_width), "narrow", 1);
-        }
-        std::vector<Drawing> panels =
-            drawn(figure.charts, count == 2 ? narrow_width : std::min(width, paper_width));
-        for (const Heatmap& map : figure.maps) {
-            html_ += fmt::format("<div class=\"scroll map\">{}</div>\n",
-                                 panels.emplace_back(draw(map, page_width)).svg());
-        }
-        std::string name = host::file_name_for(figure.file_name);
-        while (!figure_names_.insert(name).second) name += "_";
-        host::write_file(folder_ / "figures" / (name + ".svg"),
-                         compose(figure.title, legend, panels));
-    }
-
-    template <class Body>
-    void add_for_each_group(std::string_view heading, const Body& body_of, bool open) {
-        bool first = true;
-        for (const Group& group : groups_) {
-            const std::string body = body_of(group);
-            if (body.empty()) continue;
-            if (first) add_heading(heading);
-            add_details(group.title(), body, std::exchange(first, false) && open);
-        }
-    }
-
-    static std::string evaluators_of(const Group& group) {
+    std::string figures_of(std::string_view subject) {
         std::string html;
-        for (const auto& [name, table] : evaluator_tables(group)) {
-            html += fmt::format("<h3>{}</h3>\n{}", escape_xml(name), render(table, "html"));
+        for (const auto& [figure, svg] : figures_) {
+            if (subject_of(figure) == subject) html += figure_html(figure, svg);
         }
         return html;
     }
 
-    static std::string samples_of(const Run& run) {
-        std::string cards;
-        for (const auto& [split, context, prompt, answer, prediction, scratchpad] : run.samples) {
-            cards +=
-                card(fmt::format("{}: {}", split, prediction == answer ? "right" : "wrong"),
-                     fmt::format(
-                         "{}\n\n{}\n{}Answer: {}. Model: {}.", context, prompt,
-                         scratchpad.empty() ? "" : "The model's scratchpad: " + scratchpad + "\n",
-                         answer, prediction.empty() ? "undecided" : prediction));
-        }
-        return cards.empty() ? "" : side_by_side({}, cards);
+    std::string answer() {
+        const std::vector<Ranking> rankings = rankings_of(tasks_);
+        std::string sentences;
+        for (const Ranking& ranking : rankings) sentences += element("p", ranking.sentence());
+        for (const std::string& line : unequal_terms(tasks_))
+            sentences += element("p", line, "caution");
+        return fmt::format("<div class=\"finding\">\n{}</div>\n{}{}", sentences,
+                           figures_of("ranking"), html_of(ranking_tables(rankings, false)));
     }
 
-    void add_exhibits() {
+    std::string finding() const {
+        std::string html;
+        for (const Group& group : shown_) {
+            std::string body;
+            for (const std::string& line : finding_of(group)) body += element("p", line);
+            const std::string seeds =
+                group.runs.size() > 1
+                    ? fmt::format(": means over {} seeds, or over those that share a verdict",
+                                  group.runs.size())
+                    : "";
+            html += runs_.size() == 1 ? body
+                                      : details(group.title() + seeds, body,
+                                                groups_.size() <= 4 || &group == groups_.data());
+        }
+        return html.empty() ? "" : fmt::format("<div class=\"finding\">\n{}</div>\n", html);
+    }
+
+    std::string scores() const {
+        if (groups_.empty()) return "";
+        const std::string html =
+            runs_.size() == 1 ? html_of(run_table(runs_[0])) : html_of(score_tables(groups_));
+        if (groups_.size() == shown_.size()) return html;
+        return html + element("p",
+                              fmt::format("The figures show the first {} settings.", shown_.size()),
+                              "note");
+    }
+
+    std::string tables() const {
+        return details("Budgets",
+                       html_of(budget_table(tasks_of(groups_, /*mixtures_apart=*/false), false)),
+                       true) +
+               details("Each split", scores(), true) +
+               details("Differences from the first setting",
+                       html_of(difference_table(tasks_, "", {}, false)));
+    }
+
+    std::string warnings() const {
+        std::string items;
+        for (const std::string& line : problems_of(runs_)) items += element("li", line);
+        return items.empty() ? "" : fmt::format("<ul>\n{}</ul>\n", items);
+    }
+
+    std::string mistakes() const {
+        std::string cards;
+        for (const Group& group : shown_) {
+            const Run& run = *group.runs[0];
+            for (const host::Sample& mistake : run.mistakes)
+                cards +=
+                    card_of(mistake, fmt::format("{}, seed {}: {}", group.label,
+                                                 run.identity.settings.at("seed"), mistake.split));
+        }
+        if (cards.empty()) return "";
+        return element("p",
+                       "The first mistakes of each setting's first seed, on each split. A run's "
+                       "folder predictions has every answer.",
+                       "note") +
+               cards_in(cards, "browse");
+    }
+
+    std::string background() {
+        std::string evaluators, samples;
+        for (const Group& group : shown_) {
+            std::string tables, cards;
+            for (const auto& [name, table] : evaluator_tables(group))
+                tables += element("h3", name) + html_of(table);
+            evaluators += details(group.title(), tables);
+            for (const host::Sample& sample : group.runs[0]->samples)
+                cards += card_of(
+                    sample, fmt::format("{}: {}", sample.split,
+                                        sample.prediction == sample.answer ? "right" : "wrong"));
+            samples += details(group.title(), cards_in(cards), &group == groups_.data());
+        }
+        std::string html = details("More figures", figures_of("other"), !is_comparison(tasks_));
+        html += details("Evaluators", evaluators) +
+                details("Splits", html_of(splits_table(groups_), "prose")) +
+                details("Settings", html_of(settings_table(runs_, false), "prose") +
+                                        details("With the defaults",
+                                                html_of(settings_table(runs_, true), "prose"))) +
+                details("Sample stories", samples);
+        return html + details("The data", exhibits());
+    }
+
+    std::string exhibits() {
+        std::string html;
         std::set<std::string> titles;  // one of each, from the first run that has it
-        for (const Group& group : groups_) {
+        for (const Group& group : shown_) {
             for (const Exhibit& exhibit : host::Results::of(group.runs[0]->folder).exhibits) {
-                const std::string& title = exhibit.title;
-                if (!titles.insert(title).second) continue;
-                if (titles.size() == 1) add_heading("The data");
-                std::vector<Drawing> graphs;
+                if (!titles.insert(exhibit.title).second) continue;
+                Figure figure{
+                    "", exhibit.title,
+                    fmt::format("{} From {}.", exhibit.caption, group.runs[0]->folder.name())};
                 std::string cards;
                 for (const Panel& panel : exhibit.panels) {
-                    if (!panel.nodes.empty()) graphs.push_back(draw_graph(panel));
+                    if (!panel.nodes.empty()) figure.graphs.push_back(panel);
                     if (!panel.text.empty()) cards += card(panel.title, panel.text);
                 }
-                const std::string caption =
-                    fmt::format("{} From {}.", exhibit.caption, group.runs[0]->folder.name());
-                add_details(title,
-                            fmt::format("<p class=\"note\">{}</p>\n{}", escape_xml(caption),
-                                        side_by_side(graphs, cards)),
-                            graphs.size() < 4);
-                if (!graphs.empty()) {
-                    host::write_file(
-                        folder_ / "figures" / fmt::format("data-{}.svg", titles.size()),
-                        compose(title, {}, graphs));
-                }
+                html += figure_html(figure) + cards_in(cards);
             }
         }
+        return html;
     }
 
     const std::vector<Run>& runs_;
-    std::vector<Group> groups_;
+    const std::vector<Group>& groups_;
+    std::span<const Group> shown_;
+    const std::vector<DrawnFigure>& figures_;
+    Tasks tasks_;
+    Table trials_;
     fs::path folder_;
-    std::set<std::string> figure_names_;
-    std::string html_;
+    host::Json data_ = host::Json::array();
 };
 
 }  // namespace
 
-void write_report(const std::vector<Run>& runs, const fs::path& folder) {
-    write_results_csv(runs, folder / "results.csv");
-    Page(runs, folder).write(write_history_csv(runs, folder / "history.csv"));
+std::string page_of(const std::vector<Run>& runs, const std::vector<Group>& groups,
+                    const std::vector<DrawnFigure>& figures, const std::vector<fs::path>& outputs) {
+    return Page(runs, groups, figures, outputs).html();
 }
 
 }  // namespace tomnn::report

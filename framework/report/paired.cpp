@@ -8,7 +8,7 @@
 #include <list>
 #include <unordered_map>
 
-#include "report/summary.hpp"
+#include "report/records.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::report {
@@ -57,8 +57,10 @@ void each_prediction(const Run& run, const std::string& split, const Measure& me
     }
 }
 
-Estimate difference(const Run& run, const Run& base, const std::string& split,
-                    const Measure& measure) {
+}  // namespace
+
+Estimate paired_difference(const Run& run, const Run& base, const std::string& split,
+                           const Measure& measure) {
     // Questions with the same text may differ in their choices, so they are paired in order.
     std::unordered_map<std::string, std::list<bool>> base_correct;
     each_prediction(base, split, measure,
@@ -76,8 +78,6 @@ Estimate difference(const Run& run, const Run& base, const std::string& split,
     return tally.difference();
 }
 
-}  // namespace
-
 double shared_questions(const host::RunFolder& one, const host::RunFolder& other,
                         const std::string& split) {
     const auto ours = question_ids(one, split), theirs = question_ids(other, split);
@@ -90,43 +90,6 @@ double shared_questions(const host::RunFolder& one, const host::RunFolder& other
 bool can_pair(const Measure& measure) {
     return (measure.metric == "accuracy" || measure.metric == "vocabulary_accuracy") &&
            measure.slice != "worst_share";
-}
-
-Table paired_table(const std::vector<Group>& groups, const Measure& measure, bool tidy) {
-    Table table{{"runs", "less", "seed", "split", "questions", "difference", "low", "high",
-                 tidy ? "interval_over" : "interval over"},
-                4};
-    table.note = fmt::format(
-        "Paired differences in {} on the same questions ({}), in points. Each 95% interval is over "
-        "the questions of one seed, so it leaves out how seeds differ.",
-        measure.metric, printable(measure.slice.empty() ? "all" : measure.slice));
-    const auto shown = [&](double value) {
-        if (tidy || std::isnan(value)) return exact(value);
-        return fmt::format("{:+.1f}", 100 * value);
-    };
-    std::vector<std::pair<const Group*, const Run*>> bases, others;
-    for (const Group& group : groups) {
-        const bool is_base = &group == groups.data();
-        for (const Run* run : group.runs) (is_base ? bases : others).emplace_back(&group, run);
-    }
-    const bool just_two = bases.size() + others.size() == 2;
-    if (just_two && others.empty()) others.push_back(bases.back());  // two seeds of one setting
-    for (const auto& [group, run] : others) {
-        const std::string& seed = run->identity.settings.at("seed");
-        const auto base = std::ranges::find_if(bases, [&](const auto& entry) {
-            return just_two || entry.second->identity.settings.at("seed") == seed;
-        });
-        if (base == bases.end()) continue;
-        for (const std::string& split : headline_splits({*group})) {
-            const Estimate gap = difference(*run, *base->second, split, measure);
-            if (gap.count > 0) {
-                table.rows.push_back({group->title(), base->first->title(), seed, split,
-                                      std::to_string(gap.count), shown(gap.value), shown(gap.low),
-                                      shown(gap.high), std::isnan(gap.low) ? "" : "questions"});
-            }
-        }
-    }
-    return table;
 }
 
 }  // namespace tomnn::report

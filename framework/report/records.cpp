@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <boost/algorithm/string/replace.hpp>
-
 #include "store/migrate.hpp"
+#include "store/provenance.hpp"
 #include "store/training_record.hpp"
 #include "tomnn/text.hpp"
 
@@ -115,50 +114,51 @@ void shorten_paths(std::vector<Run>& runs) {
     }
 }
 
+/// The search that chose its values, if it is among these.
+std::optional<host::SearchRecord> search_of(const Run& run,
+                                            const std::vector<host::SearchRecord>& searches) {
+    const auto has = [&](const host::Description& values) {
+        return std::ranges::includes(run.identity.settings, values);
+    };
+    for (const host::SearchRecord& search : searches) {
+        const auto chosen = std::ranges::find(search.trials, true, &host::TrialRecord::chosen);
+        if (chosen != search.trials.end() && has(search.setting) && has(chosen->values))
+            return search;
+    }
+    return std::nullopt;
+}
+
+std::optional<double> seconds_through_stages(const host::RunFolder& run,
+                                             const host::Identity& identity) {
+    const std::optional<double> own = host::training_seconds(run);
+    if (!own || identity.stage() <= 1) return own;
+    const host::RunFolder before{run.path / host::unquoted(identity.settings.at(host::start_key))};
+    if (!fs::exists(before.identity())) return std::nullopt;
+    const host::Identity earlier = before.read_identity();
+    const auto rest =
+        earlier.stage() < identity.stage() ? seconds_through_stages(before, earlier) : std::nullopt;
+    return rest ? std::optional(*own + *rest) : std::nullopt;
+}
+
+}  // namespace
+
 host::Description without_seed(const Run& run) {
     host::Description print = run.identity.fingerprint;
     print.erase("seed");
     return print;
 }
 
-std::string joined(const std::string& one, const std::string& other) {
-    return one + (one.empty() || other.empty() ? "" : ", ") + other;
+std::vector<std::string> Run::tuned() const {
+    const std::string& keys = identity.settings.at("train.tuned");
+    return keys == "[]" ? std::vector<std::string>()
+                        : host::texts_in(host::parse_value(keys).value_or(false));
 }
 
-/// Names experiments where there are several, and adds what differs between groups that would
-/// still look the same.
-void label_groups(std::vector<Group>& groups) {
-    std::set<std::string> experiments;
-    for (const Group& group : groups) experiments.insert(group.runs[0]->experiment);
-    std::map<std::string, std::vector<Group*>> by_label;
-    for (Group& group : groups) {
-        const Run& run = *group.runs[0];
-        const std::string swept = label_of(run, run.swept);
-        group.label = experiments.size() > 1 || swept.empty()
-                          ? std::string(trim(run.experiment + " " + swept))
-                          : swept;
-        group.in_words =
-            joined(group.label == swept ? "" : run.experiment, label_of(run, run.swept, true));
-        by_label[group.label].push_back(&group);
-    }
-    for (const auto& [label, alike] : by_label) {
-        std::vector<std::string> differing;
-        for (const auto& [key, value] : without_seed(*alike[0]->runs[0])) {
-            const auto differs = [&](const Group* other) {
-                const auto found = other->runs[0]->identity.fingerprint.find(key);
-                return found != other->runs[0]->identity.fingerprint.end() &&
-                       found->second != value;
-            };
-            if (std::ranges::any_of(alike, differs)) differing.push_back(key);
-        }
-        for (Group* group : alike) {
-            group->label = trim(label + " " + label_of(*group->runs[0], differing));
-            group->in_words = joined(group->in_words, label_of(*group->runs[0], differing, true));
-        }
-    }
+std::vector<std::string> Run::setting_keys() const {
+    std::vector<std::string> keys = swept;
+    for (const std::string& key : tuned()) std::erase(keys, key);
+    return keys;
 }
-
-}  // namespace
 
 bool Run::mastered() const { return !validation_accuracy || *validation_accuracy >= mastery(); }
 
@@ -197,10 +197,13 @@ std::vector<Run> load_runs(const std::vector<fs::path>& paths) {
         const host::Index index = one_run && !fs::exists(host::index_file(output))
                                       ? host::Index()
                                       : host::read_index(output);
+        const std::vector<host::SearchRecord> searches = host::searches_in(output);
         for (const host::RunFolder& folder :
              one_run ? std::vector{host::RunFolder{fs::canonical(path)}} : host::runs_in(path)) {
             if (seen.insert(fs::canonical(folder.path)).second) {
-                runs.push_back(load_run(folder, index));
+                Run& run = runs.emplace_back(load_run(folder, index));
+                if (!run.tuned().empty()) run.search = search_of(run, searches);
+                if (run.finished) run.seconds = seconds_through_stages(folder, run.identity);
             }
         }
     }
@@ -211,7 +214,8 @@ std::vector<Run> load_runs(const std::vector<fs::path>& paths) {
 }
 
 Group Group::mastered() const {
-    Group part{label, runs, 0, 0, in_words};
+    Group part = *this;
+    part.failed = part.unfinished = 0;
     std::erase_if(part.runs, [](const Run* run) { return !run->mastered(); });
     return part;
 }
@@ -280,62 +284,6 @@ std::vector<Group> group_runs(const std::vector<Run>& runs) {
     }
     label_groups(groups);
     return groups;
-}
-
-std::string shown_value(const Run& run, const std::string& key) {
-    return run.short_paths.contains(key) ? run.short_paths.at(key)
-                                         : host::unquoted(run.identity.settings.at(key));
-}
-
-std::set<std::string> moving_with(const std::string& key, const std::vector<const Run*>& runs) {
-    const auto value = [](const Run* run, const std::string& name) {
-        const auto found = run->identity.fingerprint.find(name);
-        return found != run->identity.fingerprint.end() ? found->second : "";
-    };
-    std::set<std::string> keys{key}, swept;
-    for (const Run* run : runs) swept.insert(run->swept.begin(), run->swept.end());
-    for (const std::string& other : swept) {
-        std::set<std::string> own, theirs;
-        std::set<std::pair<std::string, std::string>> both;
-        for (const Run* run : runs)
-            both.emplace(*own.insert(value(run, key)).first,
-                         *theirs.insert(value(run, other)).first);
-        if (own.size() > 1 && both.size() == own.size() && both.size() == theirs.size())
-            keys.insert(other);
-    }
-    return keys;
-}
-
-std::string label_of(const Run& run, const std::vector<std::string>& keys, bool in_words) {
-    std::vector<std::string> parts;
-    for (const std::string& key : keys) {
-        const host::Description& settings = run.identity.settings;
-        if (!settings.contains(key) || host::is_unset(key, settings.at(key))) continue;
-        std::string name = key.substr(key.rfind('.') + 1);
-        const bool of_training = key.starts_with(host::trained_prefix);
-        if (of_training) {
-            const std::string own = key.substr(host::trained_prefix.size());
-            const bool said = std::ranges::count(keys, own) > 0 && settings.contains(own) &&
-                              settings.at(own) == settings.at(key);
-            if (said) continue;
-            name = std::string(host::trained_prefix) + name;
-        }
-        std::string shown = shown_value(run, key);
-        if (in_words) {
-            std::ranges::replace_if(
-                name, [](char byte) { return byte == '_' || byte == '.'; }, ' ');
-            if (settings.at(key).starts_with('[')) {
-                std::erase_if(shown,
-                              [](char byte) { return byte == '[' || byte == ']' || byte == '"'; });
-                boost::replace_all(shown, ", ", "/");
-            }
-        }
-        const bool is_a_name = key == "variant" || (key.ends_with(".plugin") && !of_training);
-        const bool follows_variant = key != "variant" && !run.identity.variant().empty();
-        parts.insert(is_a_name && !follows_variant ? parts.begin() : parts.end(),
-                     is_a_name ? shown : name + (in_words ? " " : "=") + shown);
-    }
-    return fmt::to_string(fmt::join(parts, in_words ? ", " : " "));
 }
 
 std::vector<std::string> headline_splits(const std::vector<Group>& groups, bool with_seen) {

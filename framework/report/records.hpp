@@ -11,6 +11,7 @@
 
 #include "report/units.hpp"
 #include "store/results.hpp"
+#include "store/searches.hpp"
 
 namespace tomnn::report {
 
@@ -48,14 +49,20 @@ struct Run : host::Results {
     std::string failure = {};
     std::int64_t steps = 0;
     std::optional<double> validation_accuracy = {};
-    std::optional<double> mastered_at = {};  ///< the step
-    std::vector<Row> rows = {};              ///< in place of `metrics`
+    std::optional<double> mastered_at = {};         ///< the step
+    std::optional<double> seconds = {};             ///< of its training, with the stages before it
+    std::optional<host::SearchRecord> search = {};  ///< that chose its tuned values
+    std::vector<Row> rows = {};                     ///< in place of `metrics`
     /// For labels: each data file by as much of its path as tells it from the other runs'.
     std::map<std::string, std::string> short_paths = {};
     /// By another run's folder and a split, what Group::shared() has read from their predictions.
     mutable std::map<std::pair<fs::path, std::string>, double> overlaps = {};
 
     double mastery() const { return std::stod(identity.settings.at("evaluation.mastery")); }
+    /// The keys that [tune] chose.
+    std::vector<std::string> tuned() const;
+    /// The swept keys but for those: what tells its setting from the others.
+    std::vector<std::string> setting_keys() const;
     /// False only where validation fell short of evaluation.mastery.
     bool mastered() const;
     /// Whether train.stop_at_accuracy ended it before train.steps.
@@ -74,12 +81,24 @@ std::vector<Run> load_runs(const std::vector<fs::path>& paths);
 double shared_questions(const host::RunFolder& one, const host::RunFolder& other,
                         const std::string& split);
 
+/// One run's measure less another's, on the questions that both answered.
+Estimate paired_difference(const Run& run, const Run& base, const std::string& split,
+                           const Measure& measure);
+/// Whether predictions hold what it takes to work out `measure` for each question.
+bool can_pair(const Measure& measure);
+
+/// Its fingerprint, without the seed.
+host::Description without_seed(const Run& run);
+
 /// Finished runs that differ in the seed alone.
 struct Group {
     std::string label;
     std::vector<const Run*> runs;
     std::size_t failed = 0, unfinished = 0;  ///< its other seeds, which have no score
     std::string in_words = {};               ///< the label, for a paper
+    /// The label in two parts: what it says of the task, and of the model and its training.
+    std::string task = {}, name = {}, name_in_words = {};
+    bool with_caveat = true;  ///< in its title
 
     /// Those of its seeds that mastered their training.
     Group mastered() const;
@@ -96,8 +115,9 @@ struct Group {
     /// What a reader must know beside the label, such as " (not mastered)"; often nothing.
     std::string caveat() const;
     std::string title(bool for_paper = false) const {
-        return (for_paper ? in_words : label) + caveat();
+        return (for_paper ? in_words : label) + (with_caveat ? caveat() : "");
     }
+    std::size_t all_seeds() const { return runs.size() + failed + unfinished; }
 };
 
 std::vector<Group> group_runs(const std::vector<Run>& runs);
@@ -109,6 +129,9 @@ std::string label_of(const Run& run, const std::vector<std::string>& keys, bool 
 
 /// `key`, and the swept keys that move together with it among `runs`.
 std::set<std::string> moving_with(const std::string& key, const std::vector<const Run*>& runs);
+
+/// Sets every label of each group, so that no two have the same.
+void label_groups(std::vector<Group>& groups);
 
 /// Of the settings that differ only in `key`, keeps the runs of the one with the best mean
 /// validation accuracy and, among equals, the least validation loss. A run that failed counts as 0.

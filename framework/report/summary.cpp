@@ -205,6 +205,13 @@ std::string with_suffix(double number) {
     return fmt::format("{:.3g}{}", number, steps > 0 ? suffixes.substr(steps - 1, 1) : "");
 }
 
+std::string duration(double seconds) {
+    const auto whole = std::lround(seconds);
+    if (whole >= 3600) return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
+    return whole >= 60 ? fmt::format("{}m{:02}s", whole / 60, whole % 60)
+                       : fmt::format("{}s", whole);
+}
+
 std::string exact(double number) { return std::isnan(number) ? "" : fmt::format("{}", number); }
 
 Table run_table(const Run& run) {
@@ -213,6 +220,7 @@ Table run_table(const Run& run) {
     const bool rivalled = std::ranges::count(run.rows, best_rival.metric, &Row::metric) > 0;
     if (rivalled) table.header.emplace_back("best rival");
     std::vector<std::string> splits;
+    std::map<std::string, std::vector<std::string>> rivals;  // the splits on which each is the best
     for (const host::ScoredSplit& split : run.splits) {
         const Estimate* accuracy = run.find(split.name, {});
         if (accuracy == nullptr) continue;
@@ -226,8 +234,11 @@ Table run_table(const Run& run) {
              percent(run.find(split.name, {"vocabulary_accuracy"})),
              percent(run.find(split.name, chance)),
              best_rule(run, split.name, best_shortcut, "rule_accuracy")});
-        if (rivalled)
-            table.rows.back().push_back(best_rule(run, split.name, best_rival, "rival_accuracy"));
+        if (!rivalled) continue;
+        table.rows.back().push_back(percent(run.find(split.name, best_rival)));
+        const std::string rival = best_rule(run, split.name, best_rival, "rival_accuracy");
+        if (const std::size_t end = rival.rfind(' '); end != rival.npos)
+            rivals[rival.substr(0, end)].push_back(split.name);
     }
     const std::string parameters =
         run.parameters > 0 ? with_suffix(static_cast<double>(run.parameters)) + " parameters, "
@@ -243,6 +254,9 @@ Table run_table(const Run& run) {
     }
     const bool unmeasured = table.rows.empty() && !run.splits.empty();
     table.note += unmeasured ? ". The accuracy evaluator was not run: see results.csv." : ".";
+    for (const auto& [rival, where] : rivals)
+        table.note +=
+            fmt::format("\nThe best rival on {} is {}.", fmt::join(where, ", "), printable(rival));
     table.note += worst_share_note({&run}, splits, {}) + left_out_note({&run});
     return table;
 }
@@ -270,7 +284,7 @@ Table comparison_table(const std::vector<Group>& groups, const Measure& measure)
         std::ranges::any_of(runs, &Run::stopped_early)};
     Table table{columns.header()};
     for (const Group& group : groups) {
-        const std::size_t seeds = group.runs.size() + group.failed + group.unfinished;
+        const std::size_t seeds = group.all_seeds();
         table.rows.push_back(columns.scores(group.title(), group, seeds));
         if (const auto part = mastered_part(group))
             table.rows.push_back(columns.scores("  mastered seeds", *part, seeds));
@@ -303,10 +317,6 @@ Table tidy_table(const std::vector<Group>& groups, const Measure& measure) {
             add_tidy_rows(group.label + " (mastered seeds)", *part, splits, measure, table);
     }
     return table;
-}
-
-Table default_table(const std::vector<Run>& runs) {
-    return runs.size() == 1 ? run_table(runs[0]) : comparison_table(group_runs(runs));
 }
 
 std::vector<std::pair<std::string, Table>> evaluator_tables(const Group& group) {
@@ -344,29 +354,6 @@ std::vector<std::pair<std::string, Table>> evaluator_tables(const Group& group) 
         tables.emplace_back(evaluator, std::move(table));
     }
     return tables;
-}
-
-Table for_paper(Table table, const std::vector<Group>& groups) {
-    std::map<std::string, std::string> words;
-    for (const Group& group : groups) {
-        words.emplace(group.title(), group.title(true));
-        for (const host::ScoredSplit& split : group.runs[0]->splits) {
-            if (!split.note.title.empty()) words.emplace(split.name, split.note.title);
-        }
-    }
-    for (std::string& cell : table.header) {
-        if (words.contains(cell)) {
-            cell = words.at(cell);
-        } else if (cell.find_first_not_of("abcdefghijklmnopqrstuvwxyz ") == std::string::npos) {
-            cell[0] = static_cast<char>(std::toupper(cell[0]));
-        }
-    }
-    for (std::vector<std::string>& row : table.rows) {
-        for (std::string& cell : std::span(row).first(table.label_columns)) {
-            if (words.contains(cell)) cell = words.at(cell);
-        }
-    }
-    return table;
 }
 
 }  // namespace tomnn::report

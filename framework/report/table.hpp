@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,11 +12,19 @@ struct Table {
     std::vector<std::string> header;
     std::size_t label_columns = 1;  ///< these are set left, and the rest right
     std::vector<std::vector<std::string>> rows = {};
-    std::string note = {};  ///< left out of CSV
+    std::string note = {};  ///< left out of CSV, as are these:
+    std::string title = {};
+    /// For LaTeX: what stands above each column, shared by neighbours, and the cells in bold.
+    std::vector<std::string> above = {};
+    std::set<std::pair<std::size_t, std::size_t>> bold = {};
 };
 
-/// `format` is "text", "markdown", "csv", "latex" or "html".
+/// `format` is "text", "markdown", "csv", "latex" or "html". In text and LaTeX, columns that do not
+/// fit go on below, each time after the labels.
 std::string render(const Table& table, const std::string& format);
+
+/// Broken into lines for a terminal. Each line after the first of a paragraph starts with `indent`.
+std::string wrapped(std::string_view text, std::string_view indent = "");
 
 std::string csv_line(const std::vector<std::string>& cells);
 /// For HTML and SVG, in content and in attributes.

@@ -9,15 +9,33 @@
 namespace tomnn::report {
 namespace {
 
-/// At most about 200 points of the curve, of those at which `value` gives a number.
+/// The mean over a group's seeds, from the worst to the best, at about 100 of the steps at which
+/// `value` gives a number. A seed that stopped early keeps its last value.
 template <class Value>
-std::vector<Point> curve_of(const Run& run, host::Curve curve, const Value& value) {
-    std::erase_if(curve, [&](const host::CurvePoint& point) { return std::isnan(value(point)); });
-    const std::size_t stride = curve.size() / 200 + 1;
+std::vector<Point> curve_of(const Group& group, const Value& value) {
+    std::vector<std::map<std::int64_t, double>> seeds;
+    std::set<std::int64_t> steps;
+    for (const Run* run : group.runs) {
+        auto& own = seeds.emplace_back();
+        for (const host::CurvePoint& point : host::stored_curve(run->folder)) {
+            if (!std::isnan(value(point)))
+                own[*steps.insert(run->earlier_steps + point.step).first] = value(point);
+        }
+    }
+    const std::size_t stride = steps.size() / 100 + 1;
     std::vector<Point> points;
-    for (std::size_t index = (curve.size() - 1) % stride; index < curve.size(); index += stride)
-        points.push_back(
-            {static_cast<double>(run.earlier_steps + curve[index].step), value(curve[index])});
+    for (std::size_t left = steps.size(); const std::int64_t step : steps) {
+        if (--left % stride != 0) continue;
+        std::vector<double> values;
+        for (const auto& own : seeds) {
+            if (const auto after = own.upper_bound(step); after != own.begin())
+                values.push_back(std::prev(after)->second);
+        }
+        Point& point = points.emplace_back(Point{static_cast<double>(step), mean_of(values).value});
+        if (values.size() > 1)
+            std::tie(point.low, point.high) =
+                std::pair(std::ranges::min(values), std::ranges::max(values));
+    }
     return points;
 }
 
@@ -27,7 +45,7 @@ double validation_at(const host::CurvePoint& point) {
 }
 
 /// The groups, and each unfinished run that has begun as one of its own.
-std::vector<Group> with_unfinished(const std::vector<Run>& runs, std::vector<Group> groups) {
+std::vector<Group> with_unfinished(std::span<const Run> runs, std::vector<Group> groups) {
     for (const Run& run : runs) {
         if (run.finished || !fs::exists(run.folder.curve()) || groups.size() >= 64) continue;
         groups.push_back({fmt::format("{} ({})", run.folder.name(),
@@ -59,15 +77,18 @@ Figure history_figure(const std::vector<Group>& groups, const Histories& histori
         }
     }
     Figure figure{"history", "Accuracy against steps",
-                  "Means over seeds, at the steps that all of them reached. Every point but the "
+                  "Means over seeds, at the steps that all of them reached, with 95% intervals. "
+                  "Every point but the "
                   "last may be on a smaller sample.",
-                  arrange(lines, {"step"}, accuracy_axis, Mark::line)};
+                  arrange(lines, {"step"}, accuracy_axis, Mark::line_with_band)};
     fit_steps(figure.charts);
     return figure;
 }
 
 Figure curves(const std::vector<Group>& groups) {
-    Figure figure{"curves", "Learning curves", "A line for each seed."};
+    Figure figure{
+        "curves", "Learning curves",
+        "A line is the mean over seeds, and its band goes from the lowest seed to the highest."};
     for (std::size_t number = 0; number < groups.size(); ++number) {
         if (number % most_series == 0) {
             figure.charts.push_back({"", {"step"}, {"training loss"}});
@@ -75,14 +96,13 @@ Figure curves(const std::vector<Group>& groups) {
                 {"", {"step"}, {"validation accuracy (%)", 0, accuracy_axis.high}});
         }
         Chart &loss = figure.charts.end()[-2], &validation = figure.charts.back();
-        const std::string name = groups.size() > 1 ? groups[number].title() : "";
-        for (const Run* run : groups[number].runs) {
-            const host::Curve curve = host::stored_curve(run->folder);
-            loss.series.push_back(
-                {name, static_cast<int>(number), Mark::line, curve_of(*run, curve, loss_at)});
-            validation.series.push_back(
-                {name, static_cast<int>(number), Mark::line, curve_of(*run, curve, validation_at)});
-        }
+        const std::string name =
+            groups.size() > 1 || !groups[number].runs[0]->finished ? groups[number].title() : "";
+        const auto style = static_cast<int>(number);
+        loss.series.push_back(
+            {name, style, Mark::line_with_band, curve_of(groups[number], loss_at)});
+        validation.series.push_back(
+            {name, style, Mark::line_with_band, curve_of(groups[number], validation_at)});
         loss.fit_values();
     }
     fit_steps(figure.charts);
@@ -91,7 +111,7 @@ Figure curves(const std::vector<Group>& groups) {
 
 }  // namespace
 
-std::vector<Figure> training_figures(const std::vector<Run>& runs, const std::vector<Group>& groups,
+std::vector<Figure> training_figures(std::span<const Run> runs, const std::vector<Group>& groups,
                                      const Histories& histories) {
     const std::vector<Group> all = with_unfinished(runs, groups);
     return {history_figure(all, histories), curves(all)};

@@ -41,10 +41,10 @@ StoredVocabulary vocabulary_to_train_with(const RunSpec& spec, const Dataset& da
                             data.label()));
         }
         vocabulary = std::move(stored->vocabulary);
-        size = stored->size;
+        size = std::move(stored->size);
     }
     Coverage coverage = coverage_of(data, vocabulary);
-    return {std::move(vocabulary), size, std::move(coverage), training_digest(data)};
+    return {std::move(vocabulary), std::move(size), std::move(coverage), training_digest(data)};
 }
 
 /// The task's keys on which the evaluation and the run differ.
@@ -52,7 +52,7 @@ std::vector<std::string> changed_task_keys(Identity trained, const Identity& now
     trained.complete_from(now);
     std::vector<std::string> keys;
     for (const auto& [key, value] : now.fingerprint) {
-        if (key.starts_with("task.") && trained.fingerprint[key] != value) keys.push_back(key);
+        if (is_task_key(key) && trained.fingerprint[key] != value) keys.push_back(key);
     }
     return keys;
 }
@@ -61,12 +61,15 @@ std::vector<std::string> changed_task_keys(Identity trained, const Identity& now
 std::vector<std::string> edited_files(const Identity& trained, const Identity& now,
                                       const RunSpec& spec) {
     std::vector<std::string> edited;
-    for (const auto& [name, entry] : spec.task.settings.entries()) {
-        if (entry.origin.starts_with("--set ")) continue;
-        const auto before = trained.files("task." + name);
-        for (const auto& [file, checksum] : now.files("task." + name)) {
-            const auto same = [&](const auto& old) { return old.second == checksum; };
-            if (std::ranges::none_of(before, same)) edited.push_back(file);
+    for (const Component& task : spec.task.leaves()) {
+        for (const auto& [name, entry] : task.settings.entries()) {
+            if (entry.origin.starts_with("--set ")) continue;
+            const std::string key = key_in(task.settings.table(), name);
+            const auto before = trained.files(key);
+            for (const auto& [file, checksum] : now.files(key)) {
+                const auto same = [&](const auto& old) { return old.second == checksum; };
+                if (std::ranges::none_of(before, same)) edited.push_back(file);
+            }
         }
     }
     return edited;
@@ -122,9 +125,7 @@ std::unique_ptr<RunInputs> prepare_training(RunSpec given, const RunFolder& fold
     const RunSpec& spec = inputs->spec;
     const Dataset& data = inputs->data;
     const Vocabulary vocabulary = run_vocabulary(spec, data);
-    const Plan plan = Planner(data, vocabulary).plan(spec);
-    inputs->steps_to_train = plan.steps;
-    inputs->remarks = plan.remarks;
+    const Plan& plan = inputs->plan = Planner(data, vocabulary).plan(spec);
     StoredVocabulary& vocab =
         inputs->vocab.emplace(vocabulary_to_train_with(spec, data, folder, vocabulary, plan.size));
     const std::optional<WarmStart>& start = inputs->start = WarmStart::of(spec);

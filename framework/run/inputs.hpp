@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "eval/eval_set.hpp"
+#include "run/plan.hpp"
 #include "run/warm_start.hpp"
 
 namespace tomnn::host {
@@ -25,9 +26,8 @@ struct RunInputs : boost::noncopyable {
     Dataset data;
     std::optional<StoredVocabulary> vocab;  ///< none for an external model
     std::optional<WarmStart> start;
-    std::int64_t steps_to_train = 0;
-    std::vector<std::string> remarks;  ///< of the model's cost(), on options that it cannot honour
-    std::int64_t room = 0;             ///< see ModelPredictor::make_room
+    Plan plan;              ///< of a run that trains
+    std::int64_t room = 0;  ///< see ModelPredictor::make_room
 
     // For scoring, which only rank 0 does.
     std::optional<LeakageFilter> leakage;

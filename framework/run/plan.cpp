@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <cmath>
 
 #include "data/choice_filter.hpp"
+#include "run/sizing.hpp"
 #include "run/warm_start.hpp"
 #include "tomnn/remarks.hpp"
 #include "tomnn/text.hpp"
@@ -14,7 +16,7 @@ namespace {
 
 /// Files and small splits, which tend to have uneven lengths, are read whole.
 std::int64_t sample_size(const Dataset& data, const Split& split) {
-    return data.reads_files() || split.questions() <= 20000 ? split.examples : 64;
+    return data.reads_files(split) || split.questions() <= 20000 ? split.examples : 64;
 }
 
 /// In tokens. Only a sequence model reads a choice, or its answer.
@@ -57,24 +59,28 @@ void require_known_answers(const Dataset& data, const Vocabulary& vocabulary, co
 }
 
 void check_shuffling(const RunSpec& spec, const Dataset& data) {
-    const Split* split = data.find(Role::train);
-    if (!spec.train.shuffle_labels || split == nullptr) return;
+    if (!spec.train.shuffle_labels || data.find(Role::train) == nullptr) return;
     if (data.has_scratchpads())
         spec.train.given.reject(
             "shuffle_labels",
             "would leave the true answers in the scratchpads; turn one of the two off");
-    for (const Example& example :
-         data.bare_examples(*split, data.reads_files() ? split->examples : 64)) {
-        for (const Question& question : example.questions) {
-            if (question.choices.empty())
-                spec.train.given.reject("shuffle_labels",
-                                        "needs questions with choices; set it to false");
+    for (const Split* split : data.all(Role::train)) {
+        for (const Example& example :
+             data.bare_examples(*split, data.reads_files(*split) ? split->examples : 64)) {
+            for (const Question& question : example.questions) {
+                if (question.choices.empty())
+                    spec.train.given.reject("shuffle_labels",
+                                            "needs questions with choices; set it to false");
+            }
         }
     }
 }
 
-std::int64_t steps_of(const TrainOptions& train, const Split& split) {
+std::int64_t steps_of(const TrainOptions& train, const std::vector<Stream>& streams) {
     if (train.epochs == 0) return train.steps;
+    if (streams.size() > 1)
+        train.given.reject("epochs", "differ among the tasks of a mixture; set train.steps");
+    const Split& split = *streams[0].split;
     const double steps = std::ceil(train.epochs * static_cast<double>(split.questions()) /
                                    static_cast<double>(train.batch_size));
     if (steps > 1e9) {
@@ -122,7 +128,8 @@ std::int64_t positions_for(const Dataset& data, const Vocabulary& vocabulary,
 }
 
 const Planner::Sampled& Planner::training_sample(const Split& split, Layout layout) {
-    if (samples_.contains(layout)) return samples_.at(layout);
+    const std::pair key(split.name, layout);
+    if (samples_.contains(key)) return samples_.at(key);
     Packer packer(vocabulary_, layout);
     Rows rows;
     double questions = 0;
@@ -131,12 +138,13 @@ const Planner::Sampled& Planner::training_sample(const Split& split, Layout layo
         packer.add_answered(example.context, example.questions, rows);
         questions += static_cast<double>(example.questions.size());
     }
-    return samples_[layout] = {questions, static_cast<double>(rows.tokens.size()),
-                               static_cast<double>(rows.readouts.size())};
+    return samples_[key] = {questions, static_cast<double>(rows.tokens.size()),
+                            static_cast<double>(rows.readouts.size())};
 }
 
-const Planner::Costed& Planner::cost_of(const RunSpec& spec, ModelSize size) {
-    const std::string key = fmt::format("{}{}", signature_of(spec.model), size.vocabulary);
+const Planner::Costed& Planner::cost_of(const RunSpec& spec, const ModelSize& size) {
+    const std::string key =
+        fmt::format("{}{}{}", signature_of(spec.model), size.vocabulary, size.options);
     if (costs_.contains(key)) return costs_.at(key);
     const Plugin& model = *spec.model.plugin;
     ModelRequest request(spec, size);
@@ -146,21 +154,24 @@ const Planner::Costed& Planner::cost_of(const RunSpec& spec, ModelSize size) {
 }
 
 void Planner::add_training(Plan& plan, const RunSpec& spec, const ModelCost& cost) {
-    const Split* split = data_.find(Role::train);
-    if (split == nullptr) return;
+    const std::vector<Stream> streams = training_streams(data_, spec.train);
+    if (streams.empty()) return;
     const Layout per_answer = cost.packed_rows ? Layout::trees : Layout::chains;
-    const Sampled& sample =
-        training_sample(*split, spec.train.loss == "all" ? Layout::every_token : per_answer);
-    const double scale = static_cast<double>(spec.train.batch_size) / sample.questions;
-    const double tokens = scale * sample.tokens;  // in a step
-    const double readouts = scale * sample.readouts;
+    double tokens = 0, readouts = 0;  // in a step
+    for (const auto& [split, per_step] : streams) {
+        const Sampled& sample =
+            training_sample(*split, spec.train.loss == "all" ? Layout::every_token : per_answer);
+        const double scale = static_cast<double>(per_step) / sample.questions;
+        tokens += scale * sample.tokens;
+        readouts += scale * sample.readouts;
+    }
     const bool recomputed = spec.train.activation_checkpointing;
     if (recomputed && cost.checkpointed_floats_per_token == 0) {
         spec.train.given.reject("activation_checkpointing",
                                 "is not supported by this model; set it to false");
     }
 
-    plan.steps = steps_of(spec.train, *split);
+    plan.steps = steps_of(spec.train, streams);
     plan.tokens = tokens * static_cast<double>(plan.steps);
     plan.flops = (recomputed ? 4 : 3) *
                  (tokens * cost.flops_per_token + readouts * cost.flops_per_readout) *
@@ -246,7 +257,7 @@ Plan Planner::plan(const RunSpec& spec) {
                 choice_filter.require_answerable(split, example);
                 note_sizes(example, rows);
                 if (std::ranges::count(rows.targets, Vocabulary::unknown) > 0 &&
-                    (split.role == Role::train || !data_.reads_files())) {
+                    (split.role == Role::train || !data_.reads_files(split))) {
                     require_known_answers(data_, vocabulary_, split, example);
                 }
             });
@@ -259,8 +270,16 @@ Plan Planner::plan(const RunSpec& spec) {
     if (const auto start = WarmStart::of(spec)) {
         const ModelSize& earlier = start->vocab().size;
         plan.size = {std::max(plan.size.vocabulary, earlier.vocabulary),
-                     std::max(positions_, earlier.positions), earlier.arithmetic_version};
+                     std::max(positions_, earlier.positions), earlier.arithmetic_version,
+                     earlier.options};
+    } else {
+        plan.size.options = size_model(spec, [&](const SizedOptions& options) {
+            ModelSize size = plan.size;
+            size.options = options;
+            return cost_of(spec, size).cost.parameters;
+        });
     }
+    plan.longest_input = longest_input_;
     const auto& [cost, remarks] = cost_of(spec, plan.size);
     plan.parameters = cost.parameters;
     plan.remarks = remarks;

@@ -25,6 +25,7 @@ struct Plan {
     double logit_bytes = 0;                 ///< likewise; they are fp32 at any precision
     double scoring_bytes = 0;               ///< of one forward pass of scoring, with its logits
     std::vector<std::string> remarks = {};  ///< of the model, on options that it cannot honour
+    std::int64_t longest_input = 0;         ///< in tokens, of a sample of every split
 };
 
 /// Lets each evaluator reject its options.
@@ -42,8 +43,6 @@ class Planner {
     Planner(const Dataset& data, const Vocabulary& vocabulary)
         : data_(data), vocabulary_(vocabulary) {}
     Plan plan(const RunSpec& spec);
-    /// In tokens, of the sample that plan() has read.
-    std::int64_t longest_input() const { return longest_input_; }
 
   private:
     struct Sampled {
@@ -54,7 +53,7 @@ class Planner {
         std::vector<std::string> remarks;
     };
     const Sampled& training_sample(const Split& split, Layout layout);
-    const Costed& cost_of(const RunSpec& spec, ModelSize size);
+    const Costed& cost_of(const RunSpec& spec, const ModelSize& size);
     void note_sizes(const Example& example, const Rows& rows);
     double scoring_bytes(const RunSpec& spec, const Plan& plan, const ModelCost& cost) const;
     void add_training(Plan& plan, const RunSpec& spec, const ModelCost& cost);
@@ -66,7 +65,7 @@ class Planner {
     /// The most that any question of the sample has, over all its choices.
     std::int64_t most_tokens_ = 0, most_readouts_ = 1;
     std::vector<std::string> side_checksums_;
-    std::map<Layout, Sampled> samples_;
+    std::map<std::pair<std::string, Layout>, Sampled> samples_;
     std::map<std::string, Costed> costs_;
 };
 

@@ -21,10 +21,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Split, name, role, examples, questions_per_ex
 
 namespace host {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelSize, vocabulary, positions, arithmetic_version)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelSize, vocabulary, positions, arithmetic_version, options)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, splits, size, side_checksums, parameters, steps, tokens,
                                    flops, weight_bytes, activation_bytes, logit_bytes,
-                                   scoring_bytes, remarks)
+                                   scoring_bytes, remarks, longest_input)
 
 namespace {
 
@@ -76,7 +76,7 @@ class TaskCache {
             if (spec.train.check_model && !spec.model.plugin->build.empty() &&
                 result.plan->weight_bytes / 2 < usable_memory() &&
                 !honest_models_.contains(signature_of(spec.model))) {
-                require_honest_model(spec, *result.plan, planner_.longest_input());
+                require_honest_model(spec, *result.plan, result.plan->longest_input);
                 honest_models_.insert(signature_of(spec.model));
             }
             return result;
@@ -90,7 +90,8 @@ class TaskCache {
   private:
     /// What a run would say of its data, as far as that is known before training.
     std::vector<std::string> data_warnings_of(const RunSpec& spec) const {
-        StoredVocabulary vocab{vocabulary_, {}, coverage_of(data_, vocabulary_), ""};
+        const ModelSize unsized;
+        StoredVocabulary vocab{vocabulary_, unsized, coverage_of(data_, vocabulary_), ""};
         LeakageFilter leakage(vocabulary_);
         if (const auto start = WarmStart::of(spec)) {
             start->add_to(vocab);

@@ -22,6 +22,11 @@ namespace {
         part.plugin->label, run.path.string(), difference));
 }
 
+bool has_own_task(const RunSpec& spec) {
+    return std::ranges::any_of(spec.task.leaves(),
+                               [](const Component& task) { return !task.plugin->build.empty(); });
+}
+
 /// Those of the split's first stored predictions whose questions the task still gives.
 struct Replay {
     Replay(const RunFolder& run, const RunSpec& spec, const Dataset& data, const Split& split) {
@@ -37,7 +42,7 @@ struct Replay {
             Question question = example.questions.at(number % split.stride());
             if (stored.value("id", "") != question_id(example, question) ||
                 stored.value("answer", "") != question.answer) {
-                if (spec.task.plugin->build.empty()) return;
+                if (!has_own_task(spec)) return;
                 refuse_rebuilt(spec.task, run,
                                fmt::format("the questions of {} differ", split.name));
             }
@@ -69,7 +74,7 @@ struct Replay {
 void require_same_behaviour(const RunFolder& run, const RunSpec& spec) {
     const Dataset data(spec);
     const Json digest = read_json_or_empty(run.vocabulary()).value("training_digest", Json());
-    if (!spec.task.plugin->build.empty() && digest.is_string() && digest != training_digest(data))
+    if (has_own_task(spec) && digest.is_string() && digest != training_digest(data))
         refuse_rebuilt(spec.task, run, "its training data differs");
     if (!run.finished()) return;
     std::optional<RestoredRun> model;

@@ -5,14 +5,20 @@
 #include "model/hardware.hpp"
 #include "run/memory.hpp"
 #include "store/repair.hpp"
+#include "store/searches.hpp"
 #include "system/limits.hpp"
 #include "system/python.hpp"
 #include "system/signals.hpp"
 
 namespace tomnn::host {
 
-Session::Session(Sweep sweep, Parallelism parallelism, ProcessGroup& group, const Tell& warn)
-    : sweep_(std::move(sweep)), parallelism_(parallelism), group_(group) {
+std::int64_t halfway_step(const TrainOptions& train, std::int64_t steps) {
+    return train.validate_every > 0 ? steps / 2 / train.validate_every * train.validate_every : 0;
+}
+
+Session::Session(Sweep sweep, Parallelism parallelism, ProcessGroup& group, const Tell& warn,
+                 Aim aim)
+    : sweep_(std::move(sweep)), parallelism_(parallelism), group_(group), aim_(aim) {
     kernels_in_use();  // a bad TOMNN_KERNELS is bad input too
     for (std::size_t count = 0; const RunSpec& spec : sweep_.runs)
         stage_chains_.push_back(spec.after ? stage_chains_[*spec.after] : count++);
@@ -35,6 +41,12 @@ void Session::check(const RunSpec& spec, const Plan& plan, const Tell& warn) con
         spec.task.settings.reject("plugin",
                                   "has no training split as it is set up; give it one, or "
                                   "score a trained run on it with 'tomnn evaluate'");
+    }
+    if (!spec.train.tuned.empty() &&
+        std::ranges::count(plan.splits, Role::validation, &Split::role) == 0) {
+        spec.task.settings.reject("plugin",
+                                  "has no validation split as it is set up, and [tune] never "
+                                  "chooses on tests; give it one");
     }
     const bool gpu = gpus_for(spec.train) > 0;
     if (const auto warning = unused_gpu_warning(spec.train)) warn(*warning);
@@ -63,8 +75,25 @@ void Session::lock_output(const fs::path& out, const Tell& say, const Tell& warn
         if (own && folder.finished() && found.plan) {
             std::ranges::for_each(reopen_if_damaged(folder, found.plan->side_checksums), warn);
         }
-        runs_.push_back({folder.name(), own && folder.finished(), own ? found.failure : ""});
+        runs_.push_back({folder.name(), false, own ? found.failure : ""});
+        runs_.back().finished = own && job_at(runs_.size() - 1).goal.is_reached_by(folder);
     }
+}
+
+void Session::adopt_trials(const std::map<Description, RunFolder>& by_fingerprint) const {
+    if (!leads()) return;
+    for (std::size_t index = 0; index < runs_.size() && !by_fingerprint.empty(); ++index) {
+        const Job job = job_at(index);
+        const auto trial = by_fingerprint.find(fingerprint(*job.spec));
+        if (trial != by_fingerprint.end() && !job.folder.holds_work())
+            adopt_trial(trial->second, job.folder);
+    }
+}
+
+void Session::in_turn(const std::function<void()>& write) const {
+    if (!folder_) return;
+    const FolderLock::Turn turn(folder_->lock());
+    write();
 }
 
 int Session::own_runs() const {
@@ -87,14 +116,24 @@ std::size_t Session::write_report(const std::function<void()>& report) const {
 
 Job Session::job_at(std::size_t index) const {
     const auto folder_of = [&](std::size_t run) {
-        return RunFolder{out_ / "runs" / runs_[run].name};
+        return RunFolder{out_ / "runs" / (run < runs_.size() ? runs_[run].name : "")};
     };
     const RunSpec& spec = sweep_.runs[index];
-    return {&spec, folder_of(index),
-            spec.after ? std::optional(folder_of(*spec.after)) : std::nullopt};
+    const std::optional<Plan>& plan = preflights_[index].plan;
+    const bool pauses =
+        aim_ == Aim::half_trials && std::ranges::count(sweep_.chains, index, &Chain::last_run) > 0;
+    const Goal goal{aim_ != Aim::results,
+                    pauses ? halfway_step(spec.train, plan ? plan->steps : 0) : 0};
+    return {&spec,
+            folder_of(index),
+            spec.after ? std::optional(folder_of(*spec.after)) : std::nullopt,
+            goal,
+            plan ? plan->steps : 0,
+            std::max(1.0, plan ? plan->flops : 0)};
 }
 
-Outcome Session::execute(const std::function<SweepListener(std::size_t)>& listen, const Tell& say) {
+Outcome Session::execute(const std::function<SweepListener(const std::vector<Job>&)>& listen,
+                         const Tell& say) {
     std::string shared = dump(runs_);
     group_.broadcast(shared, 0);
     Json::parse(shared).get_to(runs_);
@@ -109,11 +148,11 @@ Outcome Session::execute(const std::function<SweepListener(std::size_t)>& listen
             sweep_.runs[index].start_from(fs::absolute(before->path));
     }
     if (const auto skipped = std::ranges::count(runs_, true, &PlannedRun::finished);
-        leads() && skipped > 0) {
+        leads() && skipped > 0 && aim_ == Aim::results) {
         say(fmt::format("Skipping {} of {} runs, which are finished.", skipped, own_runs()));
     }
 
-    const SweepListener outer = listen(mine.size());
+    const SweepListener outer = listen(mine);
     for (std::size_t index = 0; leads() && index < runs_.size(); ++index) {
         const PlannedRun& place = runs_[index];
         if (!place.finished && !place.failure.empty()) fail(job_at(index), place.failure, outer);
@@ -162,7 +201,7 @@ Outcome Session::outcome(int workers_signal) const {
                     .whole_command = to_command != 0};
     for (std::size_t index = 0; index < runs_.size(); ++index) {
         const RunFolder folder = job_at(index).folder;
-        if (!is_own(index) || folder.finished()) continue;
+        if (!is_own(index) || job_at(index).goal.is_reached_by(folder)) continue;
         ++outcome.unfinished;
         if (outcome.signal == 0 || fs::exists(folder.failure()))
             outcome.failed.push_back(folder.name());

@@ -19,6 +19,16 @@ struct Parallelism {
     std::size_t part = 0, parts = 0;  ///< of --part; 0 parts without it
 };
 
+/// What a session makes of its runs.
+enum class Aim : std::uint8_t {
+    results,
+    trials,       ///< see Goal::is_trial
+    half_trials,  ///< the same, with the last stage of each paused half-way
+};
+
+/// The last step with a validation in the first half of training; 0 if there is none.
+std::int64_t halfway_step(const TrainOptions& train, std::int64_t steps);
+
 /// How a session left the runs of its part.
 struct Outcome {
     std::size_t runs = 0, unfinished = 0;
@@ -31,14 +41,24 @@ struct Outcome {
 class Session {
   public:
     /// Checks every run. It writes nothing.
-    Session(Sweep sweep, Parallelism parallelism, ProcessGroup& group, const Tell& warn);
+    Session(Sweep sweep, Parallelism parallelism, ProcessGroup& group, const Tell& warn,
+            Aim aim = Aim::results);
     /// Rank 0 locks the folder and gives each run its place.
     void lock_output(const fs::path& out, const Tell& say, const Tell& warn);
-    /// Does the runs that are not finished. `listen` is given the number that this rank has.
-    Outcome execute(const std::function<SweepListener(std::size_t)>& listen, const Tell& say);
+    /// On rank 0: a run that has not begun takes over the training of the trial with its settings.
+    void adopt_trials(const std::map<Description, RunFolder>& by_fingerprint) const;
+    /// Does the runs that are not finished. `listen` is given those of this rank.
+    Outcome execute(const std::function<SweepListener(const std::vector<Job>&)>& listen,
+                    const Tell& say);
     /// On rank 0: has `report` write what covers all runs, unless other parts have yet to end some.
     /// Returns the number of those.
     std::size_t write_report(const std::function<void()>& report) const;
+    /// On rank 0, once the output is locked: does `write` while no other part writes.
+    void in_turn(const std::function<void()>& write) const;
+
+    const Sweep& sweep() const { return sweep_; }
+    /// Its folders are known on rank 0 once the output is locked, and elsewhere after execute().
+    Job job_at(std::size_t index) const;
 
   private:
     struct PlannedRun {
@@ -55,7 +75,6 @@ class Session {
     }
     int own_runs() const;
     int threads_of_each() const;
-    Job job_at(std::size_t index) const;
     void check(const RunSpec& spec, const Plan& plan, const Tell& warn) const;
     void work_on(const std::vector<Job>& jobs, const SweepListener& listener) const;
     int signal_on_any_rank(int own) const;
@@ -64,6 +83,7 @@ class Session {
     Sweep sweep_;
     Parallelism parallelism_;
     ProcessGroup& group_;
+    Aim aim_;
     std::vector<std::size_t> stage_chains_;  // numbered as they come; stages stay together
     std::vector<Preflight> preflights_;
     fs::path out_;

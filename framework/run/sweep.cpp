@@ -22,6 +22,7 @@ class Attempt {
           listener_(sweep.started(job)),
           worker_("run", {{"spec", to_json(*job.spec)},
                           {"folder", job.folder.path.string()},
+                          {"goal", job.goal},
                           {"threads", resources.threads},
                           {"slot", resources.slot}}) {}
 
@@ -33,7 +34,7 @@ class Attempt {
         if (worker_.receive([&](const Json& message) { hear(message.at(0), message.at(1)); }))
             return true;
         const int signal = worker_.status() - 128;
-        if (job_.folder.finished()) {
+        if (job_.goal.is_reached_by(job_.folder)) {
             sweep.finished(job_);
         } else if (std::ranges::count(stop_signals, signal) > 0) {
             sweep.interrupted(job_, signal);
@@ -89,7 +90,9 @@ int serve_run(const Json& request, const Send& send) {
     try {
         ProcessGroup alone;
         train_run(spec_from_json(request.at("spec")), {request.at("folder").get<std::string>()},
-                  {request.at("threads"), request.at("slot")}, alone, relay);
+                  {request.at("threads"), request.at("slot")}, alone, relay, request.at("goal"));
+        return 0;
+    } catch (const Paused&) {
         return 0;
     } catch (const Interrupted&) {
         return 128 + stop_signal();
@@ -151,7 +154,9 @@ void run_data_parallel(const std::vector<Job>& jobs, int threads, ProcessGroup& 
         double interrupted = 0;
         try {
             train_run(*job.spec, job.folder, {threads, group.local_rank()}, group,
-                      leads ? listener.started(job) : Listener());
+                      leads ? listener.started(job) : Listener(), job.goal);
+            if (leads) listener.finished(job);
+        } catch (const Paused&) {
             if (leads) listener.finished(job);
         } catch (const Interrupted&) {
             interrupted = 1;

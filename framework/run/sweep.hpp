@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "store/folder.hpp"
+#include "run/run.hpp"
 #include "system/listener.hpp"
 #include "system/process_group.hpp"
 #include "system/worker.hpp"
@@ -15,6 +15,9 @@ struct Job {
     const RunSpec* spec;
     RunFolder folder;
     std::optional<RunFolder> after = {};  ///< the stage before it, which must finish first
+    Goal goal = {};
+    std::int64_t steps = 0;
+    double work = 1;  ///< a guess at how long it takes, against other jobs
 };
 
 struct SweepListener {

@@ -3,6 +3,7 @@
 #include "store/kept_sources.hpp"
 #include "store/log_writer.hpp"
 #include "store/repair.hpp"
+#include "system/signals.hpp"
 
 namespace tomnn::host {
 
@@ -11,6 +12,24 @@ RunWriter::RunWriter(const RunFolder& folder, const RunInputs& inputs, const Har
     remove_partial_files(folder.path);
     fs::remove(folder.failure());
     keep_sources(folder, inputs.spec);
+}
+
+TrainStats RunWriter::timed_training(const std::function<TrainStats()>& train) {
+    const auto record = [&] {
+        provenance_.stage_ended("training");
+        provenance_.save();
+    };
+    try {
+        TrainStats stats = train();
+        record();
+        return stats;
+    } catch (const Interrupted&) {
+        record();
+        throw;
+    } catch (const Paused&) {
+        record();
+        throw;
+    }
 }
 
 void RunWriter::rewrite_log(std::int64_t steps, const std::optional<HistoryPoint>& last) const {

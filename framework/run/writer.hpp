@@ -13,6 +13,8 @@ class RunWriter {
 
     const RunFolder& folder() const { return folder_; }
     Provenance& provenance() { return provenance_; }
+    /// Records how long `train` takes, even if it is interrupted.
+    TrainStats timed_training(const std::function<TrainStats()>& train);
     /// Writes the curve and the history as `steps` of training left them, and then `last`.
     void rewrite_log(std::int64_t steps, const std::optional<HistoryPoint>& last = {}) const;
     void finish(Results results);

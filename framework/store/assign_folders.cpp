@@ -34,8 +34,8 @@ KeyList changed_keys(const Description& old, const Description& now) {
 /// way.
 bool has_rebuild(const Identity& stored, const RunSpec& spec, Rebuild kind,
                  std::string_view prefix = "") {
-    std::map<std::string, const Plugin*> plugins{{"task", spec.task.plugin},
-                                                 {"model", spec.model.plugin}};
+    std::map<std::string, const Plugin*> plugins{{"model", spec.model.plugin}};
+    for (const Component& task : spec.task.leaves()) plugins[task.settings.table()] = task.plugin;
     for (const Component& part : spec.evaluators)
         plugins["evaluators." + part.plugin->name] = part.plugin;
     return std::ranges::any_of(plugins, [&](const auto& item) {
@@ -136,8 +136,7 @@ class FolderAssignment {
         }
         for (const std::string& key : index_.swept) refuse_edited_files(key);
         for (const ExistingRun& old : existing_) {
-            refuse_edited_plugin(old, sweep, "task", &RunSpec::task);
-            refuse_edited_plugin(old, sweep, "model", &RunSpec::model);
+            refuse_edited_plugins(old, sweep);
             places_.emplace(place_of(old.identity), &old);
         }
         for (std::size_t at = 0; at < identities_.size(); ++at) {
@@ -154,7 +153,9 @@ class FolderAssignment {
             const ExistingRun* old = existing_run_for(now);
             folders.push_back(old != nullptr ? old->folder : new_folder(now, taken));
         }
-        if (purpose_ == Purpose::training && index_.runs.size() > existing_.size() &&
+        const bool grown = index_.runs.size() > existing_.size();
+        const bool retired = retire_outdated(sweep, tell);
+        if (purpose_ == Purpose::training && grown &&
             identities_[0].data_version < newest_data_version) {
             tell(
                 "An earlier tomnn began this folder, so its new runs get that release's data and "
@@ -164,7 +165,7 @@ class FolderAssignment {
             put_first(folders);
             tell(rebuilt_note(index_file(path_)));
         }
-        if (index_lost || existing_.empty() || index_.runs.size() > existing_.size()) {
+        if (index_lost || existing_.empty() || grown || retired) {
             write_index(path_, index_);
         }
         for (const ExistingRun& old : existing_) {
@@ -242,9 +243,10 @@ class FolderAssignment {
                         const Verify& verify) const {
         if (!old.folder.holds_work()) return;
         // Another variant may have the plugin that this run had.
-        for (const Component* part : {&spec.task, &spec.model}) {
-            if (rebuild_since(old.identity, part->settings.table(), part->plugin->build) ==
-                Rebuild::edit)
+        for (const Component* part : spec.components()) {
+            if (part->plugin->kind != "evaluator" &&
+                rebuild_since(old.identity, part->settings.table(), part->plugin->build) ==
+                    Rebuild::edit)
                 refuse_edit(old, *part->plugin);
         }
         if (purpose_ == Purpose::training && now.stage() > 1 &&
@@ -263,18 +265,25 @@ class FolderAssignment {
     }
 
     /// A sweep may have several plugins of one name, of which one must be the run's.
-    void refuse_edited_plugin(const ExistingRun& old, const Sweep& sweep, const std::string& table,
-                              Component RunSpec::* part) const {
+    static void refuse_edited_plugins(const ExistingRun& old, const Sweep& sweep) {
         if (!old.folder.holds_work()) return;
-        const std::string name = unquoted(old.identity.fingerprint.at(table + ".plugin"));
-        const Plugin* edited = nullptr;
+        std::map<std::string, const Plugin*> edited;  // by table; null once one is the run's
         for (const RunSpec& spec : sweep.runs) {
-            const Plugin* plugin = (spec.*part).plugin;
-            if (plugin->name != name || has_other_parts(old.identity, spec.*part)) continue;
-            if (rebuild_since(old.identity, table, plugin->build) != Rebuild::edit) return;
-            edited = plugin;
+            for (const Component* part : spec.components()) {
+                const std::string& table = part->settings.table();
+                const auto name = old.identity.fingerprint.find(table + ".plugin");
+                if (name == old.identity.fingerprint.end() ||
+                    unquoted(name->second) != part->plugin->name ||
+                    has_other_parts(old.identity, *part))
+                    continue;
+                edited.emplace(table, part->plugin);
+                if (rebuild_since(old.identity, table, part->plugin->build) != Rebuild::edit)
+                    edited[table] = nullptr;
+            }
         }
-        if (edited != nullptr) refuse_edit(old, *edited);
+        for (const auto& [table, plugin] : edited) {
+            if (plugin != nullptr) refuse_edit(old, *plugin);
+        }
     }
 
     [[noreturn]] static void refuse_edit(const ExistingRun& old, const Plugin& edited) {
@@ -312,6 +321,33 @@ class FolderAssignment {
                 place.push_back(print.at(build));
         }
         return place;
+    }
+
+    /// Returns whether any run has left the index.
+    bool retire_outdated(const Sweep& sweep, const Tell& tell) {
+        if (sweep.tuned.empty()) return false;
+        const auto without = [&](Identity identity, const KeyList& keys) {
+            for (const std::string& key : keys) identity.fingerprint.erase(key);
+            identity.fingerprint["seed"] = "";
+            return place_of(identity);
+        };
+        std::set<KeyList> settings, choices;
+        for (const Identity& now : identities_) {
+            settings.insert(without(now, sweep.tuned));
+            choices.insert(without(now, {}));
+        }
+        KeyList names;
+        for (const ExistingRun& old : existing_) {
+            if (settings.contains(without(old.identity, sweep.tuned)) &&
+                !choices.contains(without(old.identity, {})))
+                std::erase(index_.runs, names.emplace_back(old.folder.name()));
+        }
+        if (names.empty()) return false;
+        tell(
+            fmt::format("[tune] now chooses other values. These runs keep their folders, and leave "
+                        "the results: {}",
+                        fmt::join(names, ", ")));
+        return true;
     }
 
     const ExistingRun* existing_run_for(const Identity& now) const {
@@ -381,6 +417,11 @@ class FolderAssignment {
 };
 
 }  // namespace
+
+void check_folder(const OutputFolder& output, const Sweep& sweep,
+                  const std::vector<Identity>& identities) {
+    FolderAssignment(output.path(), output.purpose(), identities).check(sweep, {});
+}
 
 std::vector<RunFolder> assign_folders(const OutputFolder& output, const Sweep& sweep,
                                       const std::vector<Identity>& identities, const Tell& tell,

@@ -22,10 +22,17 @@ using Verify = std::function<void(const RunFolder&, const RunSpec&)>;
 /// finished so may [evaluation], and in scoring both: such a run is left to be scored again. A
 /// lost tomnn.json, run.json or resolved.toml is written again. `tell` hears of these.
 ///
+/// Where [tune] now chooses other values than it did, the earlier runs of that setting keep their
+/// folders and leave the index.
+///
 /// An edited task or model is refused too. One that was rebuilt for a newer tomnn takes the
 /// old build's place, if it passes `verify`.
 std::vector<RunFolder> assign_folders(const OutputFolder& output, const Sweep& sweep,
                                       const std::vector<Identity>& identities, const Tell& tell,
                                       const Verify& verify = {});
+
+/// Refuses what that would refuse, and writes nothing.
+void check_folder(const OutputFolder& output, const Sweep& sweep,
+                  const std::vector<Identity>& identities);
 
 }  // namespace tomnn::host

@@ -46,7 +46,7 @@ void Identity::add_training(const Identity& trained, const std::vector<std::stri
     for (const auto part : {&Identity::settings, &Identity::fingerprint, &Identity::defaults}) {
         for (const auto& [key, value] : whole.*part) {
             const bool may_differ =
-                key.starts_with("task.") ||
+                is_task_key(key) ||
                 (key.starts_with("model.") &&
                  std::ranges::count(test_time, key.substr(key.find('.') + 1)) > 0);
             if (may_differ) (this->*part)[std::string(trained_prefix) + key] = value;
@@ -66,7 +66,8 @@ bool Identity::has_external_model() const {
 
 std::string Identity::plugins() const {
     std::string names;
-    for (const char* key : {"task.plugin", "model.plugin", "trained.task.plugin", "evaluators"}) {
+    for (const char* key :
+         {"task.plugin", "model.plugin", "trained.task.plugin", "evaluators", "tasks"}) {
         names += value_or_nothing(fingerprint, key) + ";";
     }
     return names;

@@ -26,6 +26,8 @@ Json upgraded_results(Json results_json) {
                                                         {"explanations", Json::array()},
                                                         {"captions", Json::object()},
                                                         {"dropped", Json::array()},
+                                                        {"mistakes", Json::array()},
+                                                        {"budget", Json::object()},
                                                         {"files", Json::object()},
                                                         {"side_files", nullptr}});
     json.at("training") =

@@ -20,8 +20,8 @@ fs::path claimable(const fs::path& folder, Purpose purpose) {
                         folder.string(), command, command == "report" ? " on other folders" : ""));
     }
     std::error_code error;
-    for (const char* name :
-         {"tomnn.json", "runs", "results.csv", "history.csv", "report.html", "figures"}) {
+    for (const char* name : {"tomnn.json", "runs", "results.csv", "history.csv", "report.html",
+                             "figures", "tuning", "tuning.csv", "reproduction"}) {
         if (fs::exists(folder / name, error)) {
             throw InputError(
                 fmt::format("{} holds '{}', which tomnn did not write; it is left alone. Choose "

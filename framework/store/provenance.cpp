@@ -48,8 +48,10 @@ Provenance::Provenance(const RunSpec& spec, RunFolder folder, const HardwareInfo
         for (const char* key : {"earlier_attempts", "ways", "identity"}) before.erase(key);
         record_["earlier_attempts"].push_back(before);
     }
-    write_json(folder_.provenance(), record_);
+    save();
 }
+
+void Provenance::save() const { write_json(folder_.provenance(), record_); }
 
 void Provenance::stage_ended(const std::string& stage) {
     const auto start = std::exchange(since_, std::chrono::steady_clock::now());
@@ -59,7 +61,22 @@ void Provenance::stage_ended(const std::string& stage) {
 void Provenance::finish(const std::string& precision) {
     if (!precision.empty()) record_["precision"] = precision;
     record_["finished"] = now();
-    write_json(folder_.provenance(), record_);
+    save();
+}
+
+std::optional<double> training_seconds(const RunFolder& run) {
+    const Json last = read_json_or_empty(run.provenance());
+    Json attempts = last.value("earlier_attempts", Json::array());
+    if (!attempts.is_array()) return std::nullopt;
+    attempts.push_back(last);
+    double seconds = 0;
+    for (const Json& attempt : attempts) {
+        if (!attempt.contains("training_seconds") || !attempt["training_seconds"].is_number())
+            return std::nullopt;
+        seconds += attempt["training_seconds"].get<double>();
+        if (attempt.contains("finished")) break;  // any later one has only scored it
+    }
+    return seconds;
 }
 
 }  // namespace tomnn::host

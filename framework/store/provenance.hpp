@@ -22,6 +22,8 @@ class Provenance {
     void add(const std::string& key, const Json& value) { record_[key] = value; }
     /// Records the seconds since the last stage ended.
     void stage_ended(const std::string& stage);
+    /// For an attempt that ends before its run does.
+    void save() const;
     /// `precision` is that of the training; empty if it is not known.
     void finish(const std::string& precision);
 
@@ -30,5 +32,8 @@ class Provenance {
     Json record_;
     std::chrono::steady_clock::time_point since_ = std::chrono::steady_clock::now();
 };
+
+/// Over all its attempts. None if one was killed before it could say, or if the run did not train.
+std::optional<double> training_seconds(const RunFolder& run);
 
 }  // namespace tomnn::host

@@ -75,8 +75,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ScoredSplit, name, role, cluster
                                                 answers_outside_choices,
                                                 questions_with_unknown_choices, unknown_choices,
                                                 note, trained_questions, validated_questions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Budget, layers, questions, flops, state,
+                                                state_length, sized)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Results, format, metrics, explanations, captions, splits,
-                                   dropped, samples, warnings, files, exhibits)
+                                   dropped, samples, warnings, files, exhibits, mistakes, budget)
 
 void to_json(Json& json, const MetricRow& row) { json = with_metric({row.evaluator}, row.metric); }
 void from_json(const Json& json, MetricRow& row) { row = {json.at(0), metric_in(json, 1)}; }

@@ -60,17 +60,26 @@ struct Sample {
     std::string scratchpad = {};  ///< as the model wrote it
 };
 
+/// What a model is, and what its training took, with the stages before it. 0 is not known.
+struct Budget {
+    std::int64_t layers = 0, questions = 0;
+    double flops = 0;
+    std::int64_t state = 0, state_length = 0;        ///< see nn::Model::state_size
+    std::map<std::string, std::int64_t> sized = {};  ///< see ModelSize::options
+};
+
 struct Results {
     std::vector<MetricRow> metrics;
     std::vector<ScoredSplit> splits;
     std::vector<std::string> dropped;  ///< see EvalSet::dropped
-    std::vector<Sample> samples;
+    std::vector<Sample> samples, mistakes;
     std::vector<std::string> warnings;
     std::vector<Exhibit> exhibits;
     std::vector<Explanation> explanations;
     std::map<std::string, std::string> captions;  ///< see Task::captions
     std::int64_t parameters = 0, earlier_steps = 0;
     std::optional<TrainStats> training;
+    Budget budget;
     /// Of the tomnn that scored the run.
     std::int64_t format = folder_format;
     /// The checksums of the run's files, by which damage is found.

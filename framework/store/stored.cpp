@@ -40,6 +40,8 @@ Component stored_task(const RunFolder& run) {
 
 RunSpec stored_spec(const RunFolder& run, const std::vector<std::string>& overrides) {
     const Manifest manifest = stored_manifest(run, overrides);
+    if (!manifest.tune.empty())
+        throw InputError("--set tune: evaluate trains nothing; tune with 'tomnn run'");
     if (!manifest.sweep.empty() || !manifest.stages.empty() || !manifest.variants.empty()) {
         throw InputError(fmt::format(
             "--set {}: evaluate scores the runs that there are; call it once for each setting",
@@ -53,7 +55,8 @@ RunSpec stored_spec(const RunFolder& run, const std::vector<std::string>& overri
     Manifest rest = manifest;
     std::erase_if(rest.keys, retrains);
     const Plugin& model = *resolve_model(rest).model.plugin;
-    std::vector<std::string> free_keys{"task.*", "evaluators", "evaluation.*", "train.device"};
+    std::vector<std::string> free_keys{"task.*", "tasks", "evaluators", "evaluation.*",
+                                       "train.device"};
     for (const std::string& name : model.test_time_options) free_keys.push_back("model." + name);
     const auto reject = [&](const std::string& key) {
         throw InputError(

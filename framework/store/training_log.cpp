@@ -10,6 +10,8 @@ namespace tomnn::host {
 
 namespace {
 
+const std::string by_split_key = "validation_accuracy/";
+
 template <class Point, class Read>
 std::vector<Point> parse_lines(std::string_view lines, const Read& read) {
     std::vector<Point> points;
@@ -40,6 +42,7 @@ std::vector<std::pair<std::string, double>> CurvePoint::values() const {
         {"loss", loss}, {"learning_rate", learning_rate}, {"gradient_norm", gradient_norm}};
     if (validation_accuracy) all.emplace_back("validation_accuracy", *validation_accuracy);
     if (validation_loss) all.emplace_back("validation_loss", *validation_loss);
+    for (const auto& [split, accuracy] : by_split) all.emplace_back(by_split_key + split, accuracy);
     return all;
 }
 
@@ -59,12 +62,17 @@ Curve parse_curve(std::string_view lines) {
         const auto optional = [&](const char* key) {
             return line.contains(key) ? std::optional(number(key)) : std::nullopt;
         };
-        return CurvePoint{line.at("step"),
-                          number("loss"),
-                          number("learning_rate"),
-                          number("gradient_norm"),
-                          optional("validation_accuracy"),
-                          optional("validation_loss")};
+        CurvePoint point{line.at("step"),
+                         number("loss"),
+                         number("learning_rate"),
+                         number("gradient_norm"),
+                         optional("validation_accuracy"),
+                         optional("validation_loss")};
+        for (const auto& [key, value] : line.items()) {
+            if (key.starts_with(by_split_key))
+                point.by_split[key.substr(by_split_key.size())] = value;
+        }
+        return point;
     });
 }
 

@@ -11,6 +11,7 @@ struct CurvePoint {
     std::int64_t step;
     double loss, learning_rate, gradient_norm;
     std::optional<double> validation_accuracy = {}, validation_loss = {};
+    std::map<std::string, double> by_split = {};  ///< the validation accuracies of a mixture
 
     /// All but the step, by their keys.
     std::vector<std::pair<std::string, double>> values() const;

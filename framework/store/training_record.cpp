@@ -43,6 +43,7 @@ void StoredVocabulary::save(const RunFolder& folder) const {
     if (vocabulary.breaks() == WordBreaks::unicode) json["word_breaks"] = "unicode";
     if (vocabulary.sequences())
         json["answers"] = vocabulary.answers() == Answers::sequence ? "sequence" : "scratchpad";
+    if (!size.options.empty()) json["sized"] = size.options;
     if (earlier_steps > 0) json["earlier_steps"] = earlier_steps;
     write_json(folder.vocabulary(), json, -1);
 }
@@ -56,7 +57,8 @@ StoredVocabulary StoredVocabulary::load(const RunFolder& folder) {
         return {{json.at("tokens").get<std::vector<std::string>>(),
                  json.at("word_breaks") == "unicode" ? WordBreaks::unicode : WordBreaks::ascii,
                  kinds.at(json.value("answers", "token"))},
-                {json.at("size"), json.at("positions"), json.at("arithmetic_version")},
+                {json.at("size"), json.at("positions"), json.at("arithmetic_version"),
+                 json.value("sized", Json::object())},
                 {json.at("untrained"), json.at("unoffered")},
                 json.at("training_digest"),
                 json.value("earlier_steps", std::int64_t{0})};

@@ -104,6 +104,20 @@ void remove_partial_files(const fs::path& folder) {
     }
 }
 
+TemporaryFolder::TemporaryFolder(const fs::path& parent) {
+    fs::create_directories(parent);
+    std::string name = fs::absolute(parent) / ".tomnn-XXXXXX";
+    if (mkdtemp(name.data()) == nullptr)
+        throw std::system_error(errno, std::generic_category(),
+                                "cannot write in " + parent.string());
+    path_ = name;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+    std::error_code error;
+    fs::remove_all(path_, error);
+}
+
 MappedFile::MappedFile(const fs::path& file) {
     std::error_code error;
     size_ = fs::file_size(file, error);

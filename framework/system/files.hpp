@@ -59,6 +59,17 @@ class GrowingFile : boost::noncopyable {
 /// Removes what killed processes left of AtomicFiles, anywhere under `folder`.
 void remove_partial_files(const fs::path& folder);
 
+/// A new folder in `parent`, which goes with all that it holds when this does.
+class TemporaryFolder : boost::noncopyable {
+  public:
+    explicit TemporaryFolder(const fs::path& parent = fs::temp_directory_path());
+    ~TemporaryFolder();
+    const fs::path& path() const { return path_; }
+
+  private:
+    fs::path path_;
+};
+
 /// A file's bytes, without reading them all into memory. A missing one is an InputError.
 class MappedFile : boost::noncopyable {
   public:

@@ -8,6 +8,8 @@ namespace tomnn::host {
 
 /// Thrown once work has been saved after a stop signal.
 struct Interrupted {};
+/// The same at a step at which training was told to stop.
+struct Paused {};
 
 inline constexpr std::array stop_signals{SIGHUP, SIGINT, SIGTERM};
 

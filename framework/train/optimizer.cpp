@@ -13,16 +13,24 @@ double learning_rate_at(const TrainOptions& train, std::int64_t step, std::int64
     const double peak = train.learning_rate;
     const std::int64_t warmup = train.warmup_steps;
     if (step < warmup) return peak * static_cast<double>(step + 1) / static_cast<double>(warmup);
-    const double progress =
-        static_cast<double>(step - warmup) / static_cast<double>(steps - warmup);
-    return peak * std::lerp(train.decay_to, 1.0, (1 + std::cos(std::numbers::pi * progress)) / 2);
+    std::int64_t start = warmup;
+    if (train.schedule == "wsd") {
+        start = std::max<std::int64_t>(
+            warmup, steps - std::llround(train.decay_fraction * static_cast<double>(steps)));
+    }
+    if (step < start) return peak;
+    const double progress = static_cast<double>(step - start) / static_cast<double>(steps - start);
+    const double left =
+        train.schedule == "cosine" ? (1 + std::cos(std::numbers::pi * progress)) / 2 : 1 - progress;
+    return peak * std::lerp(train.decay_to, 1.0, left);
 }
 
-AdamW::AdamW(const Parameters& parameters, const TrainOptions& train)
+AdamW::AdamW(const Parameters& parameters, const TrainOptions& train, const NamedTensors& others)
     : parameters_(parameters), train_(train) {
     for (const auto& [name, weight] : parameters.weights())
-        slots_.push_back(
-            {weight, at::zeros_like(weight), at::zeros_like(weight), weight.dim() >= 2});
+        slots_.push_back(others.contains(name) ? Slot()
+                                               : Slot{weight, at::zeros_like(weight),
+                                                      at::zeros_like(weight), weight.dim() >= 2});
 }
 
 void AdamW::update(std::int64_t step, double learning_rate, const Clipping& clipping) {
@@ -48,6 +56,7 @@ void AdamW::update_fused(double count, double learning_rate, double gradient_sca
     parameters_.each_chunk(
         [&](std::size_t /*number*/, const Parameters::Chunk& chunk, const float* gradient) {
             const Slot& slot = slots_[chunk.weight];
+            if (!slot.weight.defined()) return;
             const auto part = [&](const Tensor& tensor) {
                 return tensor.mutable_data_ptr<float>() + chunk.start;
             };
@@ -61,7 +70,7 @@ void AdamW::update_anywhere(double count, double learning_rate, const Clipping& 
     for (const bool decays : {true, false}) {
         std::array<std::vector<Tensor>, 4> lists;
         for (const Slot& slot : slots_) {
-            if (slot.decays != decays) continue;
+            if (!slot.weight.defined() || slot.decays != decays) continue;
             const std::array members{slot.weight, slot.weight.grad(), slot.first, slot.second};
             for (std::size_t list = 0; list < lists.size(); ++list) {
                 lists[list].push_back(members[list]);
@@ -79,10 +88,28 @@ void AdamW::update_anywhere(double count, double learning_rate, const Clipping& 
 NamedTensors AdamW::state() const {
     NamedTensors tensors;
     for (std::size_t number = 0; number < slots_.size(); ++number) {
+        if (!slots_[number].weight.defined()) continue;
         const std::string& name = parameters_.weights()[number].first;
         tensors["first_moment." + name] = slots_[number].first;
         tensors["second_moment." + name] = slots_[number].second;
     }
+    return tensors;
+}
+
+Optimizer::Optimizer(const Parameters& parameters, const TrainOptions& train,
+                     const nn::Model& model)
+    : matrices_(train.optimizer == "muon" ? matrices_of(parameters, model) : NamedTensors()),
+      muon_(matrices_, train),
+      adamw_(parameters, train, matrices_) {}
+
+void Optimizer::update(std::int64_t step, double learning_rate, const Clipping& clipping) {
+    muon_.update(learning_rate, clipping);
+    adamw_.update(step, learning_rate, clipping);
+}
+
+NamedTensors Optimizer::state() const {
+    NamedTensors tensors = adamw_.state();
+    tensors.merge(muon_.state());
     return tensors;
 }
 

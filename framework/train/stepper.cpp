@@ -31,7 +31,7 @@ const std::string& any_of_the_different(const std::vector<std::string>& choices,
 
 Stepper::Stepper(const Training& training)
     : training_(training),
-      split_(training.data.find(Role::train)),
+      streams_(training_streams(training.data, training.spec.train)),
       order_(training_order(training.spec, training.earlier_steps)),
       labels_(training.spec.seed_for("labels")),
       noise_(training.spec.seed_for("noise")),
@@ -40,15 +40,16 @@ Stepper::Stepper(const Training& training)
       precision_(precision_for(training.spec.train.precision, training.network)),
       batcher_(training.network.batcher(training.vocabulary, every_token_)),
       parameters_(training.network.trainable()),
-      optimizer_(parameters_, training.spec.train) {}
+      optimizer_(parameters_, training.spec.train, training.network.model()) {}
 
-std::vector<Example> Stepper::examples(std::int64_t first, std::int64_t last) const {
+std::vector<Example> Stepper::examples(const Split& split, std::int64_t first,
+                                       std::int64_t last) const {
     if (first >= last) return {};
-    const std::int64_t per_example = split_->questions_per_example;
+    const std::int64_t per_example = split.questions_per_example;
     std::vector<std::int64_t> indices;
     for (std::int64_t slot = first / per_example; slot * per_example < last; ++slot)
-        indices.push_back(training_index(*split_, order_, slot));
-    std::vector<Example> all = training_.data.bare_examples_at(*split_, indices);
+        indices.push_back(training_index(split, order_, slot));
+    std::vector<Example> all = training_.data.bare_examples_at(split, indices);
     for (std::size_t at = 0; shuffle_labels_ && at < all.size(); ++at) {
         Random random = labels_.stream(indices[at]);
         for (Question& question : all[at].questions)
@@ -66,42 +67,45 @@ std::vector<Example> Stepper::examples(std::int64_t first, std::int64_t last) co
     return all;
 }
 
-LabelledBatch Stepper::pack(std::int64_t first, std::int64_t last) {
+LabelledBatch Stepper::pack(const Split& split, std::int64_t first, std::int64_t last) {
     if (training_.network.text() != nullptr)
-        return training_.network.pack_text(batcher_, examples(first, last), /*whole_answers=*/true);
+        return training_.network.pack_text(batcher_, examples(split, first, last),
+                                           /*whole_answers=*/true);
     // Threads take whole examples, so that the rows are the same for any number of them.
-    const std::int64_t per_example = split_->questions_per_example;
+    const std::int64_t per_example = split.questions_per_example;
     const std::int64_t first_slot = first / per_example;
     return batcher_.make((last - 1) / per_example - first_slot + 1,
                          [&](std::int64_t begin, std::int64_t end, Packer& packer, Rows& rows) {
-                             for (const Example& example :
-                                  examples(std::max(first, (first_slot + begin) * per_example),
-                                           std::min(last, (first_slot + end) * per_example)))
+                             for (const Example& example : examples(
+                                      split, std::max(first, (first_slot + begin) * per_example),
+                                      std::min(last, (first_slot + end) * per_example)))
                                  packer.add_answered(example.context, example.questions, rows);
                          });
 }
 
 std::vector<LabelledBatch> Stepper::batches(std::int64_t step) {
     const TrainOptions& train = training_.spec.train;
-    const std::int64_t size = train.batch_size;
     const std::int64_t per_rank = train.accumulation;
     const std::int64_t pieces = per_rank * training_.group.size();
     std::vector<LabelledBatch> batches;
-    for (std::int64_t piece = per_rank * training_.group.rank();
-         piece < per_rank * (training_.group.rank() + 1); ++piece) {
-        const std::int64_t first = step * size + size * piece / pieces;
-        const std::int64_t last = step * size + size * (piece + 1) / pieces;
-        if (first == last) continue;
-        LabelledBatch packed = pack(first, last);
-        packed.batch.checkpoint = train.activation_checkpointing;
-        if (packed.batch.rows > 0) batches.push_back(std::move(packed));
+    for (const auto& [source, size] : streams_) {
+        for (std::int64_t piece = per_rank * training_.group.rank();
+             piece < per_rank * (training_.group.rank() + 1); ++piece) {
+            const std::int64_t first = step * size + size * piece / pieces;
+            const std::int64_t last = step * size + size * (piece + 1) / pieces;
+            if (first == last) continue;
+            LabelledBatch packed = pack(*source, first, last);
+            packed.batch.checkpoint = train.activation_checkpointing;
+            if (packed.batch.rows > 0) batches.push_back(std::move(packed));
+        }
     }
     return batches;
 }
 
 Tensor Stepper::accumulate(const std::vector<LabelledBatch>& batches) {
     auto targets = static_cast<double>(training_.spec.train.batch_size);
-    if (every_token_ || training_.vocabulary.sequences() || split_->uneven ||
+    if (every_token_ || training_.vocabulary.sequences() ||
+        std::ranges::any_of(streams_, [](const Stream& stream) { return stream.split->uneven; }) ||
         training_.network.text() != nullptr) {
         targets = 0;
         for (const LabelledBatch& part : batches) {

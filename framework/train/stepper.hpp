@@ -21,6 +21,7 @@ struct Training {
     std::int64_t earlier_steps = 0;            ///< of the runs that the weights start from
     /// For evaluation.every: the metrics after that step. Only rank 0 calls it.
     std::function<std::vector<MetricRow>(std::int64_t step)> evaluate = {};
+    std::int64_t pause_at = 0;  ///< a step after which to save and throw Paused; 0 for none
 };
 
 struct StepResult {
@@ -29,7 +30,8 @@ struct StepResult {
 };
 
 /// One optimiser step. Its questions follow from its number alone: they are a window on an
-/// endless stream of shuffled epochs, which ranks and micro-batches divide between them.
+/// endless stream of shuffled epochs, which ranks and micro-batches divide between them. Each task
+/// of a mixture has a stream of its own, and its own micro-batches.
 class Stepper {
   public:
     explicit Stepper(const Training& training);
@@ -40,24 +42,24 @@ class Stepper {
     Tensor accumulate(const std::vector<LabelledBatch>& batches);
     StepResult train_step(std::int64_t step);
 
-    AdamW& optimizer() { return optimizer_; }
+    Optimizer& optimizer() { return optimizer_; }
     /// Whether a product has been made in bf16, whatever was asked for.
     bool used_bf16() const { return used_bf16_; }
 
   private:
-    /// These two take the questions from `first` up to `last` of the stream.
-    std::vector<Example> examples(std::int64_t first, std::int64_t last) const;
-    LabelledBatch pack(std::int64_t first, std::int64_t last);
+    /// These two take the questions from `first` up to `last` of the split's stream.
+    std::vector<Example> examples(const Split& split, std::int64_t first, std::int64_t last) const;
+    LabelledBatch pack(const Split& split, std::int64_t first, std::int64_t last);
 
     Training training_;
-    const Split* split_;
+    std::vector<Stream> streams_;
     Random order_, labels_, noise_;
     bool shuffle_labels_, every_token_;
     nn::Precision precision_;
     bool used_bf16_ = false;
     Batcher batcher_;
     Parameters parameters_;
-    AdamW optimizer_;
+    Optimizer optimizer_;
 };
 
 }  // namespace tomnn::host

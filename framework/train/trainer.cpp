@@ -102,7 +102,7 @@ class Trainer {
         return {.last = last,
                 .validation = validation,
                 .log = validation || every(options_.log_every),
-                .checkpoint = every(options_.checkpoint_every),
+                .checkpoint = every(options_.checkpoint_every) || step == training_.pause_at,
                 .kept_weights = every(options_.keep_every),
                 .history = training_.evaluate && every(training_.spec.evaluation.every),
                 .stop = stop != 0};
@@ -123,6 +123,7 @@ class Trainer {
         if (due.checkpoint || due.stop || state_.done) save();
         if (due.stop) throw Interrupted();
         report_progress();
+        if (step == training_.pause_at && !state_.done) throw Paused();
     }
 
     void log_point(double gradient_norm, bool with_validation) {
@@ -132,6 +133,8 @@ class Trainer {
         if (const auto score = with_validation ? validate_now() : std::nullopt) {
             point.validation_accuracy = score->accuracy;
             point.validation_loss = score->loss;
+            if (score->by_split.size() > 1)
+                point.by_split = {score->by_split.begin(), score->by_split.end()};
         }
         state_.log.curve.push_back(point);
         state_.loss_sum = 0;

@@ -101,7 +101,8 @@ class Output:
                 step = point.pop("step")
                 for name, value in point.items():
                     split = "validation" if name.startswith("validation_") else "train"
-                    metric = name.removeprefix("validation_")
+                    metric, _, of_mixture = name.removeprefix("validation_").partition("/")
+                    split = of_mixture or split
                     rows.append(
                         {**labels, "step": step, "split": split, "metric": metric, "value": value}
                     )

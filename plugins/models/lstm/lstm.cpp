@@ -72,6 +72,10 @@ class Lstm : public nn::Model {
         return states;
     }
 
+    std::optional<std::int64_t> state_size(std::int64_t /*length*/) override {
+        return 2 * std::ssize(layers_) * embedding_.size(1);
+    }
+
   private:
     Tensor embedding_;
     std::vector<torch::nn::LSTM> layers_;

@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import inspect
+import numbers
 import random
 import sys
 from collections.abc import Callable, Iterator
@@ -81,6 +83,15 @@ class HostedModule:
     def train(self, on: bool) -> None:
         self.module.train(on)
 
+    def state_size(self, length: int) -> int | None:
+        ask = getattr(self.module, "state_size", None)
+        if not callable(ask) or "sequence_length" not in inspect.signature(ask).parameters:
+            return None
+        size = ask(sequence_length=length)
+        if not isinstance(size, numbers.Real):
+            raise Breach(f"state_size() gave {shown(size)}; expected a number")
+        return round(float(size))
+
     def extra_loss(self) -> list[Tensor]:
         """None, or one."""
         losses = [ask() for ask in self.extra_losses] if self.module.training else []
@@ -140,6 +151,15 @@ class HostedModel(HostedModule):
             logits = self.logits(tokens, readouts, checkpoint)
         self.follow_buffers()
         bridge.give([logits, *self.extra_loss()])
+
+    def role(self, name: str) -> str | None:
+        """The head is the last linear layer with an output for each word."""
+        owner = self.module.get_submodule(name.rpartition(".")[0])
+        layers = [one for one in self.module.modules() if isinstance(one, nn.Linear)]
+        heads = [layer for layer in layers if layer.out_features == self.words]
+        if isinstance(owner, nn.Embedding):
+            return "embedding"
+        return "head" if owner in heads[-1:] else None
 
     def states(self, tokens: Tensor) -> object:
         return self.module.hidden_states(tokens) if hasattr(self.module, "hidden_states") else []

@@ -109,6 +109,16 @@ def balancing_weight(model: transformers.PreTrainedModel) -> float:
     return float(weight)
 
 
+def numbers_in(cache: object, depth: int = 5) -> int:
+    if isinstance(cache, Tensor):
+        return int(cache.numel()) if cache.is_floating_point() else 0
+    held = getattr(cache, "__dict__", cache)
+    parts = list(held.values()) if isinstance(held, dict) else held
+    if depth == 0 or not isinstance(parts, list | tuple):
+        return 0
+    return sum(numbers_in(part, depth - 1) for part in parts)
+
+
 class HostedTransformers(HostedModel):
     def __init__(self, made: Transformers, supplied: dict[str, Any]) -> None:
         super().__init__(made.model, supplied)
@@ -158,6 +168,18 @@ class HostedTransformers(HostedModel):
         return self.module(
             input_ids=tokens, use_cache=False, output_hidden_states=True
         ).hidden_states
+
+    def state_size(self, length: int) -> int | None:
+        """That of the cache which it decodes with."""
+        tokens = torch.full((1, length), 2, device=self.module.device)
+        try:
+            with torch.no_grad():
+                output = self.module.eval()(input_ids=tokens, use_cache=True)
+        except Exception:  # some cannot cache at small sizes, and train all the same
+            return None
+        finally:
+            self.module.train()
+        return numbers_in(output.get("past_key_values", output.get("cache_params"))) or None
 
     def can_export(self) -> bool:
         return True

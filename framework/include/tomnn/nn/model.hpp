@@ -17,6 +17,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -52,6 +53,9 @@ class TextModel {
     virtual std::vector<Prediction> predict(std::span<const Example> examples) = 0;
 };
 
+/// What a weight is for. Muon updates the matrices, and leaves the rest to AdamW.
+enum class ParameterRole : std::uint8_t { embedding, head, matrix, vector };
+
 /// Only forward() is required.
 class Model : public torch::nn::Module {
   public:
@@ -64,6 +68,12 @@ class Model : public torch::nn::Module {
     /// What the last forward() adds to the mean loss in training, such as the loss that balances
     /// experts; undefined for nothing.
     virtual Tensor extra_loss() { return {}; }
+    /// Of one of named_parameters(). By default a weight with "embed" in its name is an embedding,
+    /// one under a name that ends in "head" is the head, and any other of two dimensions a matrix.
+    virtual ParameterRole role(const std::string& name) const;
+    /// How many numbers it must keep of `length` tokens to go on to the next: a cache of keys and
+    /// values, or a recurrent state. By default that is counted for a stack, and else not known.
+    virtual std::optional<std::int64_t> state_size(std::int64_t length);
     /// For `tomnn export`, which refuses a model that gives no weights here.
     virtual HuggingFaceModel hugging_face() const { return {}; }
     virtual TextModel* text_model() { return nullptr; }

@@ -1,0 +1,48 @@
+#include "report/report.hpp"
+
+#include "report/comparison_tables.hpp"
+#include "report/drawing.hpp"
+#include "report/page.hpp"
+
+namespace tomnn::report {
+
+std::vector<fs::path> outputs_of(const std::vector<Run>& runs) {
+    std::vector<fs::path> outputs;
+    for (const Run& run : runs) add_once(outputs, run.folder.output());
+    return outputs;
+}
+
+void write_report(const std::vector<Run>& runs, const fs::path& folder, Extent extent) {
+    const std::vector<Group> groups = group_runs(runs);
+    std::vector<fs::path> outputs = outputs_of(runs);
+    add_once(outputs, fs::weakly_canonical(folder));
+    if (extent >= Extent::tables) {
+        write_results_csv(runs, folder / "results.csv");
+        if (const Table trials = tuning_table(outputs, true); !trials.rows.empty())
+            host::write_file(folder / "tuning.csv", render(trials, "csv"));
+        if (!groups.empty())
+            host::write_file(folder / "figures" / "table.tex", render(paper_table(groups), "latex"),
+                             host::Sync::never);
+    }
+    const Histories histories =
+        extent >= Extent::tables ? write_history_csv(runs, folder / "history.csv") : Histories();
+
+    std::vector<DrawnFigure> figures;
+    std::optional<Painter> painter;
+    std::set<std::string> names;
+    const std::vector<Group> drawn(groups.begin(),
+                                   groups.begin() + std::min(most_groups_drawn, groups.size()));
+    for (Figure& made : make_figures(runs, drawn, histories)) {
+        auto& [figure, svg] = figures.emplace_back(DrawnFigure{std::move(made), ""});
+        if (extent < Extent::svg) continue;
+        std::string name = host::file_name_for(figure.file_name);
+        while (!names.insert(name).second) name += "_";
+        if (!painter) painter.emplace();
+        svg = painter->svg(figure, Medium::screen);
+        host::write_file(folder / "figures" / (name + ".svg"), svg, host::Sync::never);
+        if (extent == Extent::pdf) painter->write_pdf(figure, folder / "figures" / (name + ".pdf"));
+    }
+    host::write_file(folder / "report.html", page_of(runs, groups, figures, outputs));
+}
+
+}  // namespace tomnn::report

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "train/parameters.hpp"
+
+namespace tomnn::host {
+
+/// The weights that Muon is for: those of two dimensions whose role is that of a matrix.
+NamedTensors matrices_of(const Parameters& parameters, const nn::Model& model);
+
+/// torch.optim.Muon with adjust_lr_fn="match_rms_adamw", so that one learning rate serves it and
+/// AdamW. It orthogonalises in fp32 where PyTorch does in bf16, which most CPUs only emulate.
+class Muon {
+  public:
+    /// `train` must outlive it.
+    Muon(const NamedTensors& matrices, const TrainOptions& train);
+
+    void update(double learning_rate, const Clipping& clipping);
+    /// As momentum.<parameter>.
+    NamedTensors state() const;
+
+  private:
+    struct Slot {
+        std::string name;
+        Tensor weight, momentum;
+    };
+
+    const TrainOptions& train_;
+    std::vector<Slot> slots_;
+};
+
+}  // namespace tomnn::host
