@@ -19,14 +19,14 @@ list(TRANSFORM file_readers REPLACE ".+" "../plugins/tasks/file/\\0.cpp")
 add_unit_tests(unit_tests
   unit/corpus_test.cpp unit/evaluators_test.cpp unit/graphs_test.cpp unit/host_test.cpp
   unit/intervals_test.cpp unit/rivals_test.cpp unit/sally_anne_test.cpp unit/scene_options_test.cpp unit/sdk_test.cpp
-  unit/positions_test.cpp unit/wrapper_test.cpp
+  unit/positions_test.cpp unit/seed_statistics_test.cpp unit/wrapper_test.cpp
   fuzz/targets.cpp ${file_readers}
   ../plugins/tasks/sally_anne/graphs.cpp)
 target_link_libraries(unit_tests PRIVATE tomnn_external tomnn_report xxhash)
 target_compile_definitions(unit_tests PRIVATE FUZZ_CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus"
   TEST_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases")
 add_unit_tests(libtorch_tests unit/kernels_test.cpp unit/models_test.cpp unit/recurrences_test.cpp
-  unit/gpu_path_test.cpp unit/stack_test.cpp unit/training_test.cpp unit/writing_test.cpp
+  unit/gpu_path_test.cpp unit/search_test.cpp unit/stack_test.cpp unit/training_test.cpp unit/writing_test.cpp
   ../bench/compare.cpp)
 target_link_libraries(libtorch_tests PRIVATE tomnn_engine tomnn_nn)
 set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

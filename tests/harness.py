@@ -46,7 +46,9 @@ validation_questions = 16
 questions = 32
 """
 FILE_TASK = '[task]\nplugin = "file"\n' + TINY[TINY.index("[model]") :]
+RECALL = '[task]\nplugin = "recall"\n' + TINY[TINY.index("[model]") :]
 RUN = "runs/seed-0"
+WITH_SVG = {"TOMNN_NO_SVG": ""}
 PYTHON = {"TOMNN_PYTHON": sys.executable, "HF_HUB_OFFLINE": "1"}
 
 
@@ -57,7 +59,8 @@ def sets(*assignments):
 def start(*words, env=None, program=(TOMNN,), one_thread=True, **options):
     """Runs with nothing in the environment, on one thread so that suites can share the cores.
 
-    It sees no GPU, on which sums come in no fixed order.
+    It sees no GPU, on which sums come in no fixed order. Drawing figures as files would take longer
+    than a tiny run, so a test that reads them passes WITH_SVG.
     """
     threads = ["--threads=1"] if words and words[0] in ("run", "evaluate") else []
     if not one_thread or any(str(word).startswith("--threads") for word in words):
@@ -65,7 +68,7 @@ def start(*words, env=None, program=(TOMNN,), one_thread=True, **options):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
     return subprocess.Popen(
         [*program, *words, *threads],
-        env={"OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""} | (env or {}),
+        env={"OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": "", "TOMNN_NO_SVG": "1"} | (env or {}),
         text=True,
         **options,
     )
@@ -168,9 +171,13 @@ def predictions(run, split):
     return json_lines((run / "predictions" / f"{split}.jsonl").read_text())
 
 
-def results(folder, **wanted):
-    with (folder / "results.csv").open(newline="") as file:
+def rows_in(path, **wanted):
+    with path.open(newline="") as file:
         return [row for row in csv.DictReader(file) if wanted.items() <= row.items()]
+
+
+def results(folder, **wanted):
+    return rows_in(folder / "results.csv", **wanted)
 
 
 def estimate(folder, split, metric="accuracy", **wanted):

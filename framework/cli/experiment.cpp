@@ -7,6 +7,7 @@
 #include "run/tuner.hpp"
 #include "store/kept_manifests.hpp"
 #include "store/migrate.hpp"
+#include "system/worker.hpp"
 
 namespace tomnn::cli {
 namespace {
@@ -70,9 +71,9 @@ class Runner {
             }
             together([&] { sweep = tuner->chosen(); });
         }
-        const std::unique_ptr<host::Session> session =
-            open(std::move(sweep), out_, host::Aim::results);
+        const std::unique_ptr<host::Session> session = check(std::move(sweep), host::Aim::results);
         together([&] {
+            session->lock_output(out_, lock_, say, warn);
             if (tuner) session->adopt_trials(tuner->finished_trials());
             session->in_turn([&] { keep_manifest_of(*session); });
         });
@@ -106,27 +107,20 @@ class Runner {
         return session;
     }
 
-    std::unique_ptr<host::Session> open(host::Sweep sweep, const fs::path& out, host::Aim aim) {
-        std::unique_ptr<host::Session> session = check(std::move(sweep), aim);
-        together([&] { session->lock_output(out, say, warn); });
-        return session;
-    }
-
     /// Refuses a folder that the chosen runs could not join, before any time goes on trials.
-    void claim(std::optional<host::OutputFolder>& folder) const {
-        if (group_.rank() != 0) return;
+    void claim() {
+        if (group_.rank() != 0 || lock_) return;
         const host::FolderLock::Turn turn(
-            folder.emplace(out_, host::Purpose::training, parallelism_.parts > 0).lock());
+            lock_.emplace(out_, host::Purpose::training, parallelism_.parts > 0).lock());
         std::vector<host::Identity> identities;
         std::ranges::transform(experiment_.whole.runs, std::back_inserter(identities),
                                host::identity_of);
-        host::check_folder(*folder, experiment_.whole, identities);
-        host::assign_folders(*folder, {}, {}, say);  // marks it as tomnn's
+        host::check_folder(*lock_, experiment_.whole, identities);
+        host::assign_folders(*lock_, {}, {}, say);  // marks it as tomnn's
     }
 
     /// Returns the signal that stopped it, or 0.
     int search(host::Tuner& tuner) {
-        std::optional<host::OutputFolder> folder;
         while (true) {
             std::optional<host::Tuner::Round> round;
             together([&] { round = tuner.next_round(); });
@@ -134,8 +128,8 @@ class Runner {
             const std::unique_ptr<host::Session> session =
                 check(std::move(round->sweep), round->aim);
             together([&] {
-                if (!folder) claim(folder);
-                session->lock_output(host::tuning_folder(out_), say, warn);
+                claim();
+                session->lock_output(host::tuning_folder(out_), tuning_lock_, say, warn);
             });
             const host::Outcome outcome = execute(*session, tuner.work_after(*session));
             if (outcome.signal != 0) return outcome.signal;
@@ -216,6 +210,7 @@ class Runner {
     const fs::path& out_;
     host::ProcessGroup& group_;
     host::Parallelism parallelism_;
+    std::optional<host::OutputFolder> lock_, tuning_lock_;  // kept through all rounds
     LivePage page_;
     ProgressBoard board_;
     std::set<std::string> warned_;
@@ -247,7 +242,9 @@ int agreed(host::ProcessGroup& group, const std::function<void()>& step) {
 int carry_out(const Experiment& experiment, host::ProcessGroup& group,
               const std::function<void()>& report) {
     try {
-        return Runner(experiment, group).run(report);
+        const int code = Runner(experiment, group).run(report);
+        host::dismiss_idle_workers();
+        return code;
     } catch (const Refused& refused) {
         return refused.code;
     } catch (...) {

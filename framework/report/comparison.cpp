@@ -197,14 +197,18 @@ std::vector<Ranking> rankings_of(const Tasks& tasks) {
 std::string Ranking::sentence() const {
     std::vector<std::string> behind, alike, open;
     std::optional<std::int64_t> needed;
+    bool all_known = true;
     for (const Place& place : std::span(places).subspan(1)) {
         const std::string verdict = place.against_first ? place.against_first->verdict() : "";
         (verdict == "lower"            ? behind
          : verdict == "within 1 point" ? alike
                                        : open)
             .push_back(place.group->label);
-        if (verdict == "too few seeds" && place.against_first->difference.seeds_needed)
-            needed = std::max(needed, place.against_first->difference.seeds_needed);
+        if (verdict == "lower" || verdict == "within 1 point") continue;
+        const auto own =
+            verdict.empty() ? std::nullopt : place.against_first->difference.seeds_needed();
+        needed = std::max(needed, own);
+        all_known = all_known && own;
     }
     const Group& first = *places[0].group;
     std::string text = fmt::format("On {}, {} {} {:.1f}%", task->title, first.label,
@@ -214,16 +218,11 @@ std::string Ranking::sentence() const {
     if (!alike.empty())
         text += (behind.empty() ? ", " : " and ") + ("within 1 point of " + listed(alike));
     if (!open.empty()) {
-        const bool all_known =
-            std::ranges::all_of(std::span(places).subspan(1), [](const Place& place) {
-                return place.against_first && (place.against_first->verdict() != "too few seeds" ||
-                                               place.against_first->difference.seeds_needed);
-            });
         text += fmt::format(
             "; {} too few to tell it from {}",
             first.runs.size() == 1 ? "one seed is" : fmt::format("{} seeds are", first.runs.size()),
             listed(open));
-        if (all_known) text += fmt::format(" (about {} would do)", *needed);
+        if (all_known && needed) text += fmt::format(" (about {} would do)", *needed);
     }
     if (first.mastered().runs.empty()) text += ", and it did not master its training";
     return text + ".";

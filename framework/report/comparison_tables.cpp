@@ -46,23 +46,25 @@ std::string shown_p(double p) {
 }
 
 std::string signed_gap(double value, Unit unit) {
-    return or_dash(value, unit == Unit::plain ? fmt::format("{:+.3f}", value)
-                                              : fmt::format("{:+.1f}", 100 * value));
+    const std::string text =
+        unit == Unit::plain ? fmt::format("{:+.3f}", value) : fmt::format("{:+.1f}", 100 * value);
+    return or_dash(value, text.find_first_of("123456789") == text.npos ? text.substr(1) : text);
 }
 
 std::string shown_verdict(const Contrast& contrast) {
     const SeedDifference& found = contrast.difference;
     if (contrast.verdict() != "too few seeds" || std::isnan(found.p)) return contrast.verdict();
-    return found.seeds_needed ? fmt::format("needs ~{} seeds", *found.seeds_needed)
-                              : fmt::format("needs >{} seeds", SeedDifference::most_seeds);
+    const std::optional<std::int64_t> needed = found.seeds_needed();
+    return needed ? fmt::format("needs ~{} seeds", *needed)
+                  : fmt::format("needs >{} seeds", SeedDifference::most_seeds);
 }
 
 Cells tidy_cells(const Contrast& contrast) {
     const SeedDifference& found = contrast.difference;
-    return {
-        exact(found.estimate.value), exact(found.estimate.low),
-        exact(found.estimate.high),  exact(found.p),
-        contrast.verdict(),          found.seeds_needed ? std::to_string(*found.seeds_needed) : ""};
+    const std::optional<std::int64_t> needed = found.seeds_needed();
+    return {exact(found.estimate.value), exact(found.estimate.low),
+            exact(found.estimate.high),  exact(found.p),
+            contrast.verdict(),          needed ? std::to_string(*needed) : ""};
 }
 const Cells tidy_header{"difference", "low", "high", "p", "verdict", "seeds_needed"};
 

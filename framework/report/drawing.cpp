@@ -71,7 +71,8 @@ void Painter::write_pdf(const Figure& figure, const std::filesystem::path& file)
         "#set document(date: none)\n#set page(width: 3.25in, height: auto, margin: 0pt)\n"
         "#image(\"figure.svg\", width: 100%)\n",
         host::Sync::never);
-    host::run_program({typst, "compile", work.path() / "figure.typ"});
+    // pdfLaTeX warns of any later version.
+    host::run_program({typst, "compile", "--pdf-standard=1.5", work.path() / "figure.typ"});
     host::write_file(file, host::MappedFile(work.path() / "figure.pdf").bytes());
 }
 

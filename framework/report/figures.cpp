@@ -82,7 +82,10 @@ namespace {
 void merge(std::vector<Figure> more, const std::string& task, std::vector<Figure>& figures) {
     for (Figure& figure : more) {
         for (Chart& chart : figure.charts) {
-            if (!task.empty()) chart.title = chart.title.empty() ? task : task + ": " + chart.title;
+            if (!task.empty())
+                chart.title = chart.title.empty() || figure.charts.size() == 1
+                                  ? task
+                                  : task + ": " + chart.title;
         }
         const auto same = std::ranges::find(figures, figure.file_name, &Figure::file_name);
         if (same == figures.end()) {

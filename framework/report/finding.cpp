@@ -162,14 +162,16 @@ std::vector<std::string> finding_of(const Group& group) {
     return lines;
 }
 
-std::string summary_text(const std::vector<Run>& runs) {
+namespace {
+
+void append(const Table& table, std::string& text) {
+    if (!table.rows.empty()) text += (text.empty() ? "" : "\n") + render(table, "text");
+}
+
+std::string scores_and_findings(const std::vector<Run>& runs, const std::vector<Group>& groups) {
     constexpr std::size_t most_told = 8;
-    const std::vector<Group> groups = group_runs(runs);
-    if (groups.empty()) return "";
     std::string text;
-    const auto add = [&](const Table& table) {
-        if (!table.rows.empty()) text += (text.empty() ? "" : "\n") + render(table, "text");
-    };
+    const auto add = [&](const Table& table) { append(table, text); };
     if (runs.size() == 1) add(run_table(runs[0]));
     if (runs.size() > 1) std::ranges::for_each(score_tables(groups), add);
     for (const Group& group : std::span(groups).first(std::min(most_told, groups.size()))) {
@@ -188,12 +190,21 @@ std::string summary_text(const std::vector<Run>& runs) {
     if (groups.size() > most_told)
         text += fmt::format("\nThe report has the findings of {} more rows.\n",
                             groups.size() - most_told);
+    return text;
+}
+
+}  // namespace
+
+std::string summary_text(const std::vector<Run>& runs) {
+    const std::vector<Group> groups = group_runs(runs);
+    if (groups.empty()) return "";
     const Tasks tasks = tasks_of(groups);
-    if (!is_comparison(tasks)) return text;
-    const Tasks whole = tasks_of(groups, /*mixtures_apart=*/false);
-    add(budget_table(whole, false));
+    if (!is_comparison(tasks)) return scores_and_findings(runs, groups);
     const std::vector<Ranking> rankings = rankings_of(tasks);
-    std::ranges::for_each(ranking_tables(rankings, false), add);
+    // On several tasks those would fill screens.
+    std::string text = rankings.size() > 1 ? "" : scores_and_findings(runs, groups);
+    append(budget_table(tasks_of(groups, /*mixtures_apart=*/false), false), text);
+    for (const Table& table : ranking_tables(rankings, false)) append(table, text);
     if (!rankings.empty()) text += "\n";
     for (const Ranking& ranking : rankings) text += wrapped(ranking.sentence(), "    ");
     return text;

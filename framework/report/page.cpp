@@ -218,8 +218,8 @@ class Page {
         }
         if (cards.empty()) return "";
         return element("p",
-                       "The first mistakes of each setting's first seed, on each split. A run's "
-                       "folder predictions has every answer.",
+                       "The first mistakes of each setting's first seed, on each split. Every "
+                       "answer is in a run's predictions/ folder.",
                        "note") +
                cards_in(cards, "browse");
     }

@@ -198,6 +198,7 @@ std::vector<Run> load_runs(const std::vector<fs::path>& paths) {
                                       ? host::Index()
                                       : host::read_index(output);
         const std::vector<host::SearchRecord> searches = host::searches_in(output);
+        const auto before = std::ssize(runs);
         for (const host::RunFolder& folder :
              one_run ? std::vector{host::RunFolder{fs::canonical(path)}} : host::runs_in(path)) {
             if (seen.insert(fs::canonical(folder.path)).second) {
@@ -206,6 +207,10 @@ std::vector<Run> load_runs(const std::vector<fs::path>& paths) {
                 if (run.finished) run.seconds = seconds_through_stages(folder, run.identity);
             }
         }
+        // Tuned settings join a folder as their parts end, in any order.
+        const auto own = std::span(runs).subspan(before);
+        if (std::ranges::all_of(own, [](const Run& run) { return run.search.has_value(); }))
+            std::ranges::stable_sort(own, {}, [](const Run& run) { return run.search->place; });
     }
     complete_identities(runs);
     find_units(runs);

@@ -22,15 +22,17 @@ struct QuestionNoise {
 struct SeedDifference {
     Estimate estimate;  ///< its count is the seeds of the side with fewer; one gives no interval
     double p = std::numeric_limits<double>::quiet_NaN();  ///< corrected, once correct() has been
-    /// For 80% power at the difference and the spread that were seen. None if over `most_seeds`.
-    std::optional<std::int64_t> seeds_needed = {};
-    static constexpr std::int64_t most_seeds = 100;
 
     double variance_of_one_seed = 0, shared_variance = 0;
-    /// The chance that seeds which learn or fail by a coin's toss all favour one side.
+    /// The chance of such a difference from seeds that learn or fail by a coin's toss.
     double least_p = 0;
+    double comparisons = 1, pairs = 1;  ///< that it was corrected for
 
     bool is_significant() const { return p < significance; }
+    /// For 80% power at the difference and the spread that were seen. None if it is significant
+    /// already, has no p, or needs over `most_seeds`.
+    std::optional<std::int64_t> seeds_needed() const;
+    static constexpr std::int64_t most_seeds = 100;
 };
 
 /// `ours` less `theirs`. They are `paired` if they have the same seeds, in the same order.

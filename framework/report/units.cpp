@@ -47,7 +47,7 @@ std::string with_interval(const Estimate& estimate, Unit unit, bool in_percent) 
     const double margin = std::max(high - value, value - low);
     if (std::isnan(margin)) return shown(value);
     const Estimate wide = bounded({value, count, value - margin, value + margin}, unit);
-    if (wide.low == value - margin && wide.high == value + margin) {
+    if ((wide.low == value - margin && wide.high == value + margin) || shown(low) == shown(high)) {
         return fmt::format("{} ±{}", shown(value), shown(margin));
     }
     return fmt::format("{} ({} to {})", shown(value), shown(low), shown(high));

@@ -8,7 +8,7 @@
 namespace tomnn::host {
 namespace {
 
-using State = Trial::State;
+using State = TuningTrial::State;
 
 constexpr std::size_t most_trials = 1000;
 /// How far behind a trial must be at half its steps to be stopped.
@@ -52,7 +52,7 @@ std::optional<Entry> beyond(const std::string& key, std::vector<Entry> values, b
 }
 
 /// Higher is better. A trial that has diverged is below all others.
-std::pair<double, double> merit(const Trial& trial) {
+std::pair<double, double> merit(const TuningTrial& trial) {
     if (trial.state != State::finished || !trial.end) return {-1, 0};
     return {trial.end->accuracy, std::isnan(trial.end->loss) ? -HUGE_VAL : -trial.end->loss};
 }
@@ -75,15 +75,15 @@ Search::Search(const Setting& setting, double mastery)
                 "{}: [tune] has more than the limit of {} trials for a setting; try fewer values",
                 values[0].origin, most_trials));
         }
-        for (const Trial& so_far : std::exchange(trials_, {})) {
+        for (const TuningTrial& so_far : std::exchange(trials_, {})) {
             for (const Entry& value : values) trials_.emplace_back(so_far).values[key] = value;
         }
     }
 }
 
-std::vector<Trial*> Search::in_state(State state) {
-    std::vector<Trial*> found;
-    for (Trial& trial : trials_) {
+std::vector<TuningTrial*> Search::in_state(State state) {
+    std::vector<TuningTrial*> found;
+    for (TuningTrial& trial : trials_) {
         if (trial.state == state) found.push_back(&trial);
     }
     return found;
@@ -104,11 +104,11 @@ Search::Round Search::next_round() {
 
 void Search::stop_hopeless() {
     double lead = 0;
-    for (const Trial& trial : trials_) {
+    for (const TuningTrial& trial : trials_) {
         if (trial.halfway && trial.state != State::diverged)
             lead = std::max(lead, trial.halfway->accuracy);
     }
-    for (Trial* trial : in_state(State::halfway)) {
+    for (TuningTrial* trial : in_state(State::halfway)) {
         if (lead >= mastery_ && trial->halfway && trial->halfway->accuracy < lead - hopeless_gap)
             trial->state = State::stopped;
     }
@@ -116,7 +116,7 @@ void Search::stop_hopeless() {
 
 bool Search::extend() {
     // If all have diverged this is the first, which has the least values.
-    const Trial* leader = best();
+    const TuningTrial* leader = best();
     if (leader == nullptr) leader = trials_.back().added ? &trials_.back() : trials_.data();
     const Keys values = leader->values;
     const std::size_t before = trials_.size();
@@ -128,14 +128,14 @@ bool Search::extend() {
         if (!next) continue;
         --extensions_left_[key];
         grid.insert(upwards ? grid.end() : grid.begin(), *next);
-        trials_.emplace_back(Trial{values, true}).values[key] = *next;
+        trials_.emplace_back(TuningTrial{values, true}).values[key] = *next;
     }
     return trials_.size() > before;
 }
 
-const Trial* Search::best() const {
-    if (std::ranges::count(trials_, State::failed, &Trial::state) > 0) return nullptr;
-    const Trial& leader = *std::ranges::max_element(trials_, {}, merit);
+const TuningTrial* Search::best() const {
+    if (std::ranges::count(trials_, State::failed, &TuningTrial::state) > 0) return nullptr;
+    const TuningTrial& leader = *std::ranges::max_element(trials_, {}, merit);
     return leader.state == State::finished ? &leader : nullptr;
 }
 

@@ -12,7 +12,7 @@ struct Validated {
     double accuracy, loss;
 };
 
-struct Trial {
+struct TuningTrial {
     enum class State : std::uint8_t { waiting, halfway, stopped, finished, diverged, failed };
 
     Keys values;
@@ -31,25 +31,25 @@ class Search {
     /// The trials to take half-way, or else those to take to their end. The caller sets their
     /// states and scores, and asks again. There are none once the search is over.
     struct Round {
-        std::vector<Trial*> trials;
+        std::vector<TuningTrial*> trials;
         bool halfway = false;
     };
     Round next_round();
 
-    const std::vector<Trial>& trials() const { return trials_; }
+    const std::vector<TuningTrial>& trials() const { return trials_; }
     /// The best on validation so far. Null if none has finished, or if one has failed for another
     /// cause than its values, so that the grid is not whole.
-    const Trial* best() const;
+    const TuningTrial* best() const;
     /// The numbers of best() that are the least or the most that was tried.
     std::vector<std::string> keys_at_edge() const;
 
   private:
-    std::vector<Trial*> in_state(Trial::State state);
+    std::vector<TuningTrial*> in_state(TuningTrial::State state);
     void stop_hopeless();
     bool extend();
 
     Axis grid_;  // numbers are in rising order
-    std::vector<Trial> trials_;
+    std::vector<TuningTrial> trials_;
     std::map<std::string, std::int64_t> extensions_left_;
     bool stops_early_;
     double mastery_;

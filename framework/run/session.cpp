@@ -60,12 +60,15 @@ void Session::check(const RunSpec& spec, const Plan& plan, const Tell& warn) con
     }
 }
 
-void Session::lock_output(const fs::path& out, const Tell& say, const Tell& warn) {
+void Session::lock_output(const fs::path& out, std::optional<OutputFolder>& lock, const Tell& say,
+                          const Tell& warn) {
     out_ = out;
     if (!leads()) return;
     std::vector<Identity> identities;
     std::ranges::transform(sweep_.runs, std::back_inserter(identities), identity_of);
-    const OutputFolder& whole = folder_.emplace(out, Purpose::training, parallelism_.parts > 0);
+    if (!lock) lock.emplace(out, Purpose::training, parallelism_.parts > 0);
+    folder_ = &*lock;
+    const OutputFolder& whole = *lock;
     const FolderLock::Turn turn(whole.lock());
     for (const RunFolder& folder :
          host::assign_folders(whole, sweep_, identities, say, require_same_behaviour)) {
@@ -91,7 +94,7 @@ void Session::adopt_trials(const std::map<Description, RunFolder>& by_fingerprin
 }
 
 void Session::in_turn(const std::function<void()>& write) const {
-    if (!folder_) return;
+    if (folder_ == nullptr) return;
     const FolderLock::Turn turn(folder_->lock());
     write();
 }
@@ -103,7 +106,7 @@ int Session::own_runs() const {
 }
 
 std::size_t Session::write_report(const std::function<void()>& report) const {
-    if (!folder_) return 0;
+    if (folder_ == nullptr) return 0;
     const FolderLock::Turn turn(folder_->lock());
     std::size_t pending = 0;
     for (std::size_t index = 0; index < runs_.size(); ++index) {

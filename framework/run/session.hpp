@@ -43,8 +43,10 @@ class Session {
     /// Checks every run. It writes nothing.
     Session(Sweep sweep, Parallelism parallelism, ProcessGroup& group, const Tell& warn,
             Aim aim = Aim::results);
-    /// Rank 0 locks the folder and gives each run its place.
-    void lock_output(const fs::path& out, const Tell& say, const Tell& warn);
+    /// Rank 0 locks the folder, unless `lock` is that of an earlier session there, and gives each
+    /// run its place. `lock` must outlive the session.
+    void lock_output(const fs::path& out, std::optional<OutputFolder>& lock, const Tell& say,
+                     const Tell& warn);
     /// On rank 0: a run that has not begun takes over the training of the trial with its settings.
     void adopt_trials(const std::map<Description, RunFolder>& by_fingerprint) const;
     /// Does the runs that are not finished. `listen` is given those of this rank.
@@ -87,7 +89,7 @@ class Session {
     std::vector<std::size_t> stage_chains_;  // numbered as they come; stages stay together
     std::vector<Preflight> preflights_;
     fs::path out_;
-    std::optional<OutputFolder> folder_;
+    const OutputFolder* folder_ = nullptr;
     std::vector<PlannedRun> runs_;
 };
 

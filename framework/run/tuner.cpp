@@ -26,7 +26,7 @@ std::string first_failure(const Session& session, std::size_t run) {
                                             : "";
 }
 
-void read_trial(const Session& session, std::size_t run, bool halfway, Trial& trial) {
+void read_trial(const Session& session, std::size_t run, bool halfway, TuningTrial& trial) {
     const Job job = session.job_at(run);
     const std::int64_t middle = halfway_step(job.spec->train, job.steps);
     trial.run = job.folder.name();
@@ -34,17 +34,17 @@ void read_trial(const Session& session, std::size_t run, bool halfway, Trial& tr
     if (halfway && (job.goal.is_reached_by(job.folder) ||
                     (trial.halfway && is_divergence(first_failure(session, run))))) {
         // One that an earlier command took further is judged here all the same.
-        trial.state = Trial::State::halfway;
+        trial.state = TuningTrial::State::halfway;
         trial.steps = middle;
     } else if (job.folder.finished()) {
         const TrainStats stats = train_stats(job.folder).value_or(TrainStats());
-        trial.state = Trial::State::finished;
+        trial.state = TuningTrial::State::finished;
         trial.steps = stats.steps;
         trial.end = validated_by(job.folder, stats.steps);
         if (!trial.end && stats.validation_accuracy) trial.end = {*stats.validation_accuracy, 0};
     } else {
         const bool diverged = is_divergence(first_failure(session, run));
-        trial.state = diverged ? Trial::State::diverged : Trial::State::failed;
+        trial.state = diverged ? TuningTrial::State::diverged : TuningTrial::State::failed;
         const Curve curve = stored_curve(job.folder);
         trial.steps = curve.empty() ? 0 : curve.back().step;
     }
@@ -100,20 +100,22 @@ std::optional<Tuner::Round> Tuner::next_round() {
         if (!is_first_seed || !searches_.contains(setting.name)) return all;
         Running& running = searches_.at(setting.name);
         const Search::Round& round = rounds.at(setting.name);
-        running.in_round = round.halfway == halfway_ ? round.trials : std::vector<Trial*>();
-        for (const Trial* trial : running.in_round)
+        running.in_round = round.halfway == halfway_ ? round.trials : std::vector<TuningTrial*>();
+        for (const TuningTrial* trial : running.in_round)
             all.emplace_back(trial->values)["seed"] = {
                 running.record.seed, "a whole number", "[tune]", {}};
         return all;
     };
-    return Round{resolve(manifest_, trials), halfway_ ? Aim::half_trials : Aim::trials};
+    Round round{resolve(manifest_, trials), halfway_ ? Aim::half_trials : Aim::trials};
+    round.sweep.tuned.clear();  // among trials, one value does not take the place of another
+    return round;
 }
 
 void Tuner::take_results(const Session& session) {
     std::map<std::string, std::size_t> taken;
     for (const Chain& chain : session.sweep().chains) {
         Running& running = searches_.at(chain.setting);
-        Trial& trial = *running.in_round.at(taken[chain.setting]++);
+        TuningTrial& trial = *running.in_round.at(taken[chain.setting]++);
         read_trial(session, chain.last_run, halfway_, trial);
         const Description described = describe(session.sweep().runs[chain.last_run]);
         for (const auto& [key, entry] : trial.values)
@@ -133,9 +135,9 @@ std::vector<SearchRecord> Tuner::records() const {
         const Search& search = running.search;
         const bool over = Search(search).next_round().trials.empty();
         record.at_edge = search.keys_at_edge();
-        for (const Trial& trial : search.trials()) {
+        for (const TuningTrial& trial : search.trials()) {
             if (trial.run.empty()) continue;
-            const bool broke = trial.state >= Trial::State::diverged;
+            const bool broke = trial.state >= TuningTrial::State::diverged;
             const Validated score = (broke       ? std::nullopt
                                      : trial.end ? trial.end
                                                  : trial.halfway)
@@ -165,7 +167,7 @@ Sweep Tuner::chosen() const {
     return resolve(manifest_, [&](const Setting& setting, bool /*is_first_seed*/) {
         if (!own_settings_.contains(setting.name)) return std::vector<Keys>();
         if (setting.grid.empty()) return std::vector<Keys>(1);
-        const Trial* best = searches_.at(setting.name).search.best();
+        const TuningTrial* best = searches_.at(setting.name).search.best();
         return best != nullptr ? std::vector{best->values} : std::vector<Keys>();
     });
 }
@@ -174,8 +176,9 @@ std::vector<std::string> Tuner::failures() const {
     std::vector<std::string> lines;
     for (const auto& [name, running] : searches_) {
         if (running.search.best() != nullptr) continue;
-        const std::vector<Trial>& trials = running.search.trials();
-        const auto failed = std::ranges::find(trials, Trial::State::failed, &Trial::state);
+        const std::vector<TuningTrial>& trials = running.search.trials();
+        const auto failed =
+            std::ranges::find(trials, TuningTrial::State::failed, &TuningTrial::state);
         lines.push_back(
             failed != trials.end()
                 ? fmt::format("[tune] has no choice for a setting, since its trial {} failed",

@@ -46,7 +46,7 @@ class Tuner {
         SearchRecord record;
         std::size_t other_seeds;
         double work = 0;
-        std::vector<Trial*> in_round = {};
+        std::vector<TuningTrial*> in_round = {};
         std::map<std::string, Description> values_by_run = {};
     };
 

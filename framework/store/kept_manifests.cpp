@@ -149,12 +149,13 @@ void keep_manifest(const fs::path& output, const Manifest& manifest, const Sweep
         });
     });
     all.push_back(std::move(now));
-    write_json(list_of_manifests(output), all);
+    write_json(list_of_manifests(output), {{"manifests", all}});
 }
 
 std::vector<KeptManifest> kept_manifests(const fs::path& output) {
     try {
-        auto all = read_json_or_empty(list_of_manifests(output)).get<std::vector<KeptManifest>>();
+        auto all = read_json_or_empty(list_of_manifests(output))
+                       .value("manifests", std::vector<KeptManifest>());
         std::erase_if(
             all, [](const KeptManifest& one) { return one.folder != file_name_for(one.folder); });
         return all;

@@ -101,6 +101,14 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
     return pointers;
 }
 
+void dismiss_idle_workers() {
+    for (const auto& [id, descriptor] : std::exchange(idle_workers, {})) {
+        kill(id, SIGKILL);
+        waitpid(id, nullptr, 0);
+        close(descriptor);
+    }
+}
+
 Worker::Worker(const std::string& service, const Json& request) {
     const Idle process = idle_or_new_worker();
     id_ = process.id;

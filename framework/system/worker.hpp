@@ -46,6 +46,9 @@ class Worker : boost::noncopyable {
     std::string pending_, last_words_;
 };
 
+/// Ends the workers that wait for more work, which share the locks of this process.
+void dismiss_idle_workers();
+
 /// The worker's side, on the descriptor that its command line names.
 int serve(const std::map<std::string, Service>& services, int descriptor);
 

@@ -1,6 +1,6 @@
 """Experiments on how neural networks generalise: the tomnn program, from Python."""
 
-from tomnn.commands import run, sample, score
+from tomnn.commands import compare, run, sample, score
 from tomnn.errors import Error, InputError
 from tomnn.function import Asked, Reply
 from tomnn.output import Output, load
@@ -31,6 +31,7 @@ __all__ = [
     "Question",
     "Reply",
     "Task",
+    "compare",
     "load",
     "run",
     "sample",

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import io
+import os
 import socket
 from typing import TYPE_CHECKING
 
 from tomnn.errors import InputError
-from tomnn.frames import pandas
+from tomnn.frames import pandas, read_table
 from tomnn.function import Function, identity, serve
-from tomnn.manifest import FilePath, Manifest, Settings, arguments
+from tomnn.manifest import FilePath, Manifest, Settings, arguments, flags_of
 from tomnn.output import Output, load, records_in
 from tomnn.process import call
 
@@ -31,11 +33,30 @@ def run(
     *,
     jobs: int | None = None,
     threads: int | None = None,
+    pdf: bool = False,
     progress: bool = True,
 ) -> Output:
     """Trains and evaluates every run of a manifest. Ctrl-C saves, and the same call resumes."""
-    words, text = arguments(manifest, set, out=out, jobs=jobs, threads=threads)
+    words, text = arguments(manifest, set, out=out, jobs=jobs, threads=threads, pdf=pdf)
     return concluded(call(["run", *words], text, progress=progress), out, progress)
+
+
+def compare(
+    *folders: FilePath | Output,
+    table: str | None = None,
+    baseline: str | None = None,
+    metric: str | None = None,
+    slice: str | None = None,
+    best: str | None = None,
+    paired: bool = False,
+) -> DataFrame:
+    """A table of `tomnn compare`: scores, ranking, budgets, differences or tuning."""
+    flags = flags_of(
+        table=table, baseline=baseline, metric=metric, slice=slice, best=best, paired=paired
+    )
+    paths = [os.fspath(one.path if isinstance(one, Output) else one) for one in folders]
+    printed, _ = call(["compare", *flags, "--format=csv", "--", *paths])
+    return read_table(io.StringIO(printed))
 
 
 def sample(

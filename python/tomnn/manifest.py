@@ -33,15 +33,22 @@ def assignments(table: Settings, above: str = "") -> list[str]:
     return [f"{toml(key, above)} = {toml(value, f'{above}{key}')}" for key, value in table.items()]
 
 
-def arguments(
-    manifest: Manifest, changes: Settings | None, **flags: object
-) -> tuple[list[str], str]:
-    """The words after the command, and its standard input. A flag that is None is left out."""
-    words = [f"--set={key}={toml(value, key)}" for key, value in (changes or {}).items()]
+def flags_of(**flags: object) -> list[str]:
+    """A flag that is None or False is left out."""
+    words = []
     for name, value in flags.items():
         if value is not None and value is not False:
             text = os.fspath(value) if isinstance(value, os.PathLike) else value
             words.append(f"--{name}" if value is True else f"--{name}={text}")
+    return words
+
+
+def arguments(
+    manifest: Manifest, changes: Settings | None, **flags: object
+) -> tuple[list[str], str]:
+    """The words after the command, and its standard input."""
+    words = [f"--set={key}={toml(value, key)}" for key, value in (changes or {}).items()]
+    words += flags_of(**flags)
     if isinstance(manifest, Mapping):
         return [*words, "-"], "\n".join(assignments({"name": "experiment", **manifest}))
     return [*words, "--", os.fspath(manifest)], ""

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tomnn.errors import Error, InputError
-from tomnn.frames import pandas
+from tomnn.frames import pandas, read_table
 from tomnn.manifest import FilePath, arguments
 from tomnn.process import call
 
@@ -73,9 +73,7 @@ class Output:
 
     def table_in(self, file: Path) -> DataFrame:
         """CSV cannot tell a swept "" or "007" from a gap or a number, so the runs give those."""
-        table = pandas().read_csv(
-            file, keep_default_na=False, na_values=[""], float_precision="round_trip"
-        )
+        table = read_table(file)
         by_run = {run.name: self.labels(run) for run in self.runs}
         if by_run and table["run"].isin(by_run).all():
             for key in next(iter(by_run.values())):

@@ -7,6 +7,8 @@ _tomnn() {
         words=$("$program" "$command" --help 2>/dev/null | sed -n 's/^  \(--[a-z]*\).*/\1/p')
     elif [[ ${COMP_WORDS[COMP_CWORD - 1]} == --format ]]; then
         words="text markdown csv latex"
+    elif [[ ${COMP_WORDS[COMP_CWORD - 1]} == --table ]]; then
+        words="scores ranking budgets differences tuning"
     elif [[ $command == new && $COMP_CWORD == 2 ]]; then
         words="task model mixer evaluator experiment"
     elif [[ ($command == plugins || $command == describe || $command == check) && $COMP_CWORD == 2 ]]; then

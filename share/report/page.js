@@ -28,7 +28,8 @@ function toggleFor(name, { colour, shape }, hidden, redraw) {
     redraw();
   };
   const symbol = make("span");
-  const path = vega.pathSymbol().type(shape).size(110)();
+  const path = vega.path();
+  vega.pathSymbols(shape).draw(path, 110);
   symbol.innerHTML = `<svg width="16" height="14" viewBox="-8 -7 16 14"><path d="${path}" fill="${colour}"/></svg>`;
   return make("label", {}, box, symbol, name);
 }

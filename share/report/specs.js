@@ -61,7 +61,7 @@ function channelOf(field, axis, names, room) {
   const guide = { title: axis.label || null, titleLimit: room, tickCount: 5, labelOverlap: "greedy" };
   if (axis.logarithmic) scale.type = "log";
   if (axis.ticks.length > 0) guide.values = axis.ticks;
-  guide.labelExpr = "format(datum.value, abs(datum.value) >= 10000 ? '.3~s' : '.4~g')";
+  guide.labelExpr = `format(datum.value, '${axis.domain[1] >= 10000 && axis.domain[0] >= 0 ? ".3~s" : ".4~g"}')`;
   if (axis.categories.length > 0) {
     const slanted = field === "x" && widest(axis.categories) + 6 > room / axis.categories.length;
     scale.reverse = field === "y";
@@ -236,34 +236,33 @@ function panelSpec(panel, how) {
   return { ...view, ...fitted, params, config: configOf(false) };
 }
 
+/** Marks take their looks from the data, so a view without any holds the legend. */
+function legendSpec(legend, room) {
+  const domain = [...legend.keys()];
+  const columns = Math.max(1, Math.floor(room / (widest(domain) + 28)));
+  const channel = look => ({
+    field: "name",
+    type: "nominal",
+    scale: { domain, range: [...legend.values()].map(one => one[look]) },
+    legend: { title: null, labelLimit: room, columns, offset: 0 },
+  });
+  const encoding = { color: channel("colour"), shape: channel("shape") };
+  return { width: 1, height: 1, data: { values: [] }, mark: { type: "point", filled: true }, encoding };
+}
+
 /** A whole figure. A paper gives it a caption, so there it has no title. */
 function figureSpec(figure, { width, columns, inColumn }) {
   const panels = figure.panels.map((panel, id) => partsOf(panel, { width, id, inColumn }));
   const legend = legendOf(figure);
   for (const name of figure.panels.flatMap(panel => panel.y?.categories ?? [])) legend.delete(name);
-  if (legend.size > 0) {
-    // Marks take their looks from the data, so a layer without any holds the legend.
-    const domain = [...legend.keys()];
-    const room = width * columns - 60;
-    const guide = { title: null, labelLimit: room, columns: Math.max(1, Math.floor(room / (widest(domain) + 28))) };
-    const channel = look => ({
-      field: "name",
-      type: "nominal",
-      scale: { domain, range: [...legend.values()].map(one => one[look]) },
-      legend: guide,
-    });
-    const { view } = panels[0];
-    view.layer.push({ data: { values: [] }, mark: { type: "point", filled: true }, encoding: { color: channel("colour"), shape: channel("shape") } });
-    view.resolve = { scale: { color: "independent", shape: "independent" } };
-    if (columns > 1) guide.columns = Math.max(1, Math.floor((width - 60) / (widest(domain) + 28)));
-  }
+  const resolve = { scale: { color: "independent", shape: "independent" } };
+  const grid = { columns, spacing: 14, concat: panels.map(panel => panel.view), resolve };
   return {
     ...(inColumn ? {} : { title: { text: figure.title, anchor: "start", fontSize: 15, offset: 10 } }),
     params: panels.flatMap(panel => panel.params),
-    columns,
-    spacing: 14,
-    concat: panels.map(panel => panel.view),
-    resolve: { scale: { color: "independent", shape: "independent" } },
+    vconcat: legend.size > 0 ? [legendSpec(legend, width * columns - 60), grid] : [grid],
+    spacing: 6,
+    resolve,
     config: configOf(inColumn),
   };
 }

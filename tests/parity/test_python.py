@@ -24,6 +24,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{BUILD / 'bin'}:{os.environ['PATH']}")
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setenv("TOMNN_NO_SVG", "1")
 
 
 def test_a_sweep_from_a_dict_gives_frames_that_join(monkeypatch):
@@ -45,6 +46,19 @@ def test_a_sweep_from_a_dict_gives_frames_that_join(monkeypatch):
         assert list(answers[column]) == 2 * list(questions[column])
     losses = output.history.query("split == 'train' and metric == 'loss'").merge(scores[keys])
     assert list(losses["step"]) == [10, 20, 10, 20]
+
+
+def test_compare_gives_each_table_as_a_frame():
+    variants = {"007": {}, "None": {"model.width": 32}}
+    output = tomnn.run(SETTINGS | {"variants": variants, "sweep": [{"seed": [0, 1]}]})
+    scores = output.results.query("split == 'test_k2' and slice == 'all' and metric == 'accuracy'")
+    means = scores.groupby("variant")["value"].mean()
+    gaps = tomnn.compare(output, baseline="007").set_index(["variant", "split"])["difference"]
+    assert gaps["None", "test_k2"] == pytest.approx(means["None"] - means["007"])
+    assert list(tomnn.compare(output.path).query("split == 'test_k2'")["value"]) == list(means)
+    assert list(tomnn.compare(output, table="budgets")["variant"]) == list(variants)
+    with pytest.raises(tomnn.InputError, match="no .tune."):
+        tomnn.compare(output, table="tuning")
 
 
 def test_text_stays_text_and_paths_start_here(tmp_path):

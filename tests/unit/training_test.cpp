@@ -107,6 +107,35 @@ BOOST_AUTO_TEST_CASE(the_schedule_warms_up_then_follows_a_cosine) {
     }
 }
 
+BOOST_AUTO_TEST_CASE(linear_falls_from_the_warm_up_and_wsd_holds_first) {
+    for (const auto& [schedule, rates] : {std::pair{"linear", std::array{0.1, 1.0, 0.8, 0.4, 0.24}},
+                                          {"wsd", {0.1, 1.0, 1.0, 1.0, 0.2 + 0.8 * 5 / 22}}}) {
+        const host::TrainOptions train =
+            support::quickstart({"train.learning_rate=1", "train.warmup_steps=10",
+                                 "train.decay_to=0.2", std::string("train.schedule=") + schedule})
+                .train;
+        for (std::size_t at = 0; const int step : {0, 10, 35, 85, 105})
+            BOOST_TEST(std::abs(host::learning_rate_at(train, step, 110) - rates.at(at++)) < 1e-12);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(muon_takes_the_matrices_inside_each_model) {
+    for (const std::string model : {"llama", "gpt2", "stack", "lstm"}) {
+        Rig rig({picking(model), "train.optimizer=muon"});
+        std::set<std::string> of_muon, of_adamw;
+        for (const auto& [name, moment] : rig.stepper.optimizer().state())
+            (name.starts_with("momentum.") ? of_muon : of_adamw)
+                .insert(name.substr(name.find('.') + 1));
+        BOOST_TEST(!of_muon.empty());
+        for (const auto& [name, weight] : rig.network.trainable()) {
+            BOOST_TEST(of_muon.contains(name) != of_adamw.contains(name), name);
+            if (weight.dim() != 2 || weight.size(0) == rig.vocabulary.size() ||
+                support::has(name, "position") || support::has(name, "convolution"))
+                BOOST_TEST(of_adamw.contains(name), name);
+        }
+    }
+}
+
 BOOST_AUTO_TEST_CASE(both_forms_of_adamw_follow_libtorchs_and_stop_at_a_nan) {
     const host::TrainOptions train =
         support::quickstart({"train.weight_decay=0.1", "train.clip_norm=50"}).train;
