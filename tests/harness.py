@@ -4,6 +4,7 @@ import contextlib
 import csv
 import json
 import os
+import re
 import shlex
 import signal
 import struct
@@ -200,7 +201,9 @@ def events(path):
 
 
 def timeless(path):
-    """An event starts with its time, in nine bytes."""
+    """An event starts with its time, in nine bytes. A report has the seconds of training."""
+    if path.name == "report.html":
+        return re.sub(rb'<td class="number">[\d.]+s</td>', b"", path.read_bytes())
     is_events = path.parent.name == "tensorboard"
     return [event[9:] for event in events(path)] if is_events else path.read_bytes()
 

@@ -177,15 +177,15 @@ std::string scores_and_findings(const std::vector<Run>& runs, const std::vector<
     for (const Group& group : std::span(groups).first(std::min(most_told, groups.size()))) {
         if (!text.empty()) text += "\n";
         if (runs.size() > 1) {
-            text += wrapped(fmt::format(
-                "For {}{}:", printable(group.title()),
+            text += fmt::format(
+                "For {}{}:\n", printable(group.title()),
                 group.runs.size() > 1
                     ? fmt::format(", as means over {} seeds, or over those that share a verdict",
                                   group.runs.size())
-                    : ""));
+                    : "");
         }
         for (const std::string& line : finding_of(group))
-            text += wrapped((runs.size() > 1 ? "  " : "") + printable(line), "    ");
+            text += (runs.size() > 1 ? "  " : "") + printable(line) + "\n";
     }
     if (groups.size() > most_told)
         text += fmt::format("\nThe report has the findings of {} more rows.\n",

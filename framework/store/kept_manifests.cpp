@@ -136,20 +136,25 @@ void keep_manifest(const fs::path& output, const Manifest& manifest, const Sweep
         if (!fs::exists(file) || MappedFile(file).bytes() != text) write_file(file, text);
     }
 
-    std::vector<KeptManifest> all = kept_manifests(output);
+    const std::vector<KeptManifest> all = kept_manifests(output);
     const std::vector<std::string> listed = read_index(output).runs;
     std::set<std::string> own(runs.begin(), runs.end());
     for (const KeptManifest& old : all) {
         if (old.folder == now.folder) own.insert(old.runs.begin(), old.runs.end());  // another part
     }
     now.runs.assign(own.begin(), own.end());
-    std::erase_if(all, [&](const KeptManifest& old) {
-        return std::ranges::all_of(old.runs, [&](const std::string& run) {
-            return own.contains(run) || std::ranges::count(listed, run) == 0;
+    std::vector<KeptManifest> needed;
+    std::ranges::copy_if(all, std::back_inserter(needed), [&](const KeptManifest& old) {
+        return std::ranges::any_of(old.runs, [&](const std::string& run) {
+            return !own.contains(run) && std::ranges::count(listed, run) > 0;
         });
     });
-    all.push_back(std::move(now));
-    write_json(list_of_manifests(output), {{"manifests", all}});
+    needed.push_back(std::move(now));
+    write_json(list_of_manifests(output), {{"manifests", needed}});
+    for (const KeptManifest& old : all) {
+        if (std::ranges::count(needed, old.folder, &KeptManifest::folder) == 0)
+            fs::remove_all(reproduction_folder(output) / old.folder);
+    }
 }
 
 std::vector<KeptManifest> kept_manifests(const fs::path& output) {

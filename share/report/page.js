@@ -34,7 +34,7 @@ function toggleFor(name, { colour, shape }, hidden, redraw) {
   return make("label", {}, box, symbol, name);
 }
 
-/** It is drawn once it has a width, and again when that changes. */
+/** It is drawn once it can be seen, and again when its width changes. */
 function setUpFigure(element) {
   const figure = report.figures[element.dataset.figure];
   const hidden = new Set();
@@ -53,11 +53,12 @@ function setUpFigure(element) {
   panels.style.setProperty("--columns", count === 4 ? 2 : Math.min(3, count));
   element.append(make("div", { className: "legend" }, ...toggles), panels);
   let width = 0;
-  new ResizeObserver(() => {
-    if (panels.clientWidth === width || !panels.checkVisibility?.()) return;
+  const fit = () => {
+    if (element.closest("details:not([open])") || panels.clientWidth === width) return;
     width = panels.clientWidth;
     draw();
-  }).observe(panels);
+  };
+  for (const event of ["load", "resize", "toggle"]) addEventListener(event, fit, true);
 }
 
 // Tables and cards

@@ -14,6 +14,7 @@ const shapes = [
 const dash = "M-1,-0.16H1V0.16H-1Z";
 const cross = "M-1,-0.7L-0.7,-1L1,0.7L0.7,1ZM-1,0.7L0.7,-1L1,-0.7L-0.7,1Z";
 const fontSize = 12;
+const labelRoom = 150;
 
 const textWidth = text => 0.56 * fontSize * String(text).length;
 const widest = texts => Math.max(0, ...texts.map(textWidth));
@@ -72,7 +73,7 @@ function channelOf(field, axis, names, room) {
       labelOverlap: false,
       labelFlush: false,
       labelAngle: slanted ? -90 : 0,
-      labelLimit: 130,
+      labelLimit: labelRoom,
       grid: false,
     });
   }
@@ -93,7 +94,7 @@ function tipOf(panel, name, [x, y, low, high]) {
 
 function chartSpec(panel, { width, id, hidden, inColumn, interactive }) {
   const rows = panel.y.categories.length > 0;
-  const room = width - (rows ? Math.min(130, widest(panel.y.categories)) + 40 : 62);
+  const room = width - (rows ? Math.min(labelRoom, widest(panel.y.categories)) + 40 : 62);
   const height = rows
     ? panel.y.categories.length * (panel.series.length > 2 * panel.y.categories.length + 1 ? 36 : 26)
     : inColumn ? 120 : 190;
@@ -156,8 +157,8 @@ function mapSpec(panel, { width, id }) {
   );
   const reach = values.reduce((most, { value }) => Math.max(most, Math.abs(value)), 1e-12);
   const signed = values.some(({ value }) => value < 0);
-  const step = Math.max(15, (width - Math.min(130, widest(panel.rows)) - 30) / panel.columns.length);
-  const axis = (names, title) => ({ labelExpr: `${names}[datum.value]`, title, labelLimit: 130 });
+  const step = Math.max(15, (width - Math.min(labelRoom, widest(panel.rows)) - 30) / panel.columns.length);
+  const axis = (names, title) => ({ labelExpr: `${names}[datum.value]`, title, labelLimit: labelRoom });
   const labelAngle = widest(panel.columns) + 4 > step ? -90 : 0;
   const scale = signed
     ? { domain: [-reach, 0, reach], range: ["#D55E00", "white", "#005493"], interpolate: "rgb" }
@@ -225,7 +226,7 @@ function graphsSpec({ graphs }, { width }) {
 /** `how` has the panel's `width` and `id`, and may have `hidden`, `inColumn` and `interactive`. */
 function partsOf(panel, how) {
   const parts = { chart: chartSpec, map: mapSpec, graphs: graphsSpec }[panel.kind](panel, how);
-  if (panel.title) parts.view.title = { text: panel.title, limit: how.width - 60, frame: "group", anchor: panel.kind === "chart" ? "middle" : "start" };
+  if (panel.title) parts.view.title = { text: panel.title, limit: how.width - 60, frame: panel.y?.categories.length ? "bounds" : "group", anchor: panel.kind === "chart" ? "middle" : "start" };
   return parts;
 }
 

@@ -9,6 +9,7 @@ import pytest
 from harness import (
     RUN,
     TINY,
+    WITH_SVG,
     checkpoints,
     compare,
     differing,
@@ -48,7 +49,7 @@ def followed(tmp_path_factory):
 
 
 def test_looking_changes_no_weight_no_curve_and_no_result(followed, tmp_path):
-    tomnn("run", manifest(tmp_path), "--out", tmp_path / "out", *PLAIN)
+    tomnn("run", manifest(tmp_path), "--out", tmp_path / "out", *PLAIN, env=WITH_SVG)
     for name in ("model.safetensors", "metrics.jsonl"):
         assert (tmp_path / "out" / RUN / name).read_bytes() == (followed / RUN / name).read_bytes()
     assert results(tmp_path / "out") == results(followed)
@@ -56,7 +57,9 @@ def test_looking_changes_no_weight_no_curve_and_no_result(followed, tmp_path):
     assert not (tmp_path / "out/figures/history.svg").exists()
 
 
-def test_the_history_has_each_step_and_ends_with_the_results(followed):
+def test_the_history_has_each_step_and_ends_with_the_results(followed, tmp_path):
+    followed = shutil.copytree(followed, tmp_path / "out")
+    tomnn("report", followed, env=WITH_SVG)
     assert sorted({int(row["step"]) for row in history(followed)}) == [7, 14, 20]
     assert at_step(followed, 20) == results(followed)
     for name in ("history", "agreement_history"):

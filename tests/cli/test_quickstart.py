@@ -6,6 +6,7 @@ import shlex
 
 import pytest
 from harness import (
+    PYTHON,
     QUICKSTART,
     ROOT,
     accuracy,
@@ -58,6 +59,11 @@ def test_the_readme_shows_what_it_prints_and_explains_each_column_and_split(trai
     header, *rows = shown.split("\n\n")[0].splitlines()
     for name in re.split(r"  +", header) + [row.split()[0][:-1] + "N" for row in rows]:
         assert f"| `{name}` |" in readme
+
+
+def test_the_readme_has_the_manifest_of_its_comparison():
+    text = (ROOT / "experiments/architectures.toml").read_text()
+    assert text.partition("\n")[2] in (ROOT / "README.md").read_text()
 
 
 def test_the_tutorial_runs_as_written(tmp_path):
@@ -126,7 +132,8 @@ def test_evaluate_adds_orders_and_evaluators_and_leaves_the_run_alone(trained, t
 def test_the_same_manifest_and_its_resolved_form_give_the_same_bytes(tmp_path):
     tomnn("run", manifest(tmp_path), "--out", tmp_path / "a")
     tomnn("run", tmp_path / "a/runs/seed-0/resolved.toml", "--out", tmp_path / "b")
-    assert differing(tmp_path / "a", tmp_path / "b") == []
+    others = differing(tmp_path / "a", tmp_path / "b")
+    assert {name.partition("/")[0] for name in others} == {"reproduction"}  # the manifests
 
 
 @pytest.mark.parametrize(("wording", "words"), [("paper", {"thinks": 32}), ("statement", {})])
@@ -167,13 +174,13 @@ def test_the_paper_is_planned_exactly():
     assert len(plan(ROOT / "experiments/paper/sizes.toml")) == 12 * 7
 
 
-# The wheel's tests run the one that needs Python.
+# The wheel's tests run those that need transformers.
 SHIPPED = [file for file in (ROOT / "experiments").rglob("*.toml") if file.parent.name != "python"]
 
 
 @pytest.mark.parametrize("file", sorted(SHIPPED), ids=lambda file: file.stem)
 def test_every_shipped_manifest_plans(file):
-    assert all(run["parameters"] > 0 for run in plan(file, *sets("seed=0")))
+    assert all(run["parameters"] > 0 for run in plan(file, *sets("seed=0"), env=PYTHON))
 
 
 def test_a_terminal_gets_a_bar_and_no_color_is_obeyed(tmp_path):
@@ -187,7 +194,6 @@ def test_a_terminal_gets_a_bar_and_no_color_is_obeyed(tmp_path):
         return os.read(ours, 1 << 16).decode()
 
     shown = on_terminal("a", {})
-    assert "[============] 20/20  loss" in shown
-    assert "q/s  0s left" in shown
+    assert "[================] 0s left  20/20  loss" in shown
     assert "\x1b[1;33m" in shown
     assert "\x1b[1;33m" not in on_terminal("b", {"NO_COLOR": "1"})

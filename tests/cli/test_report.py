@@ -9,7 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import TINY, manifest, sets, tomnn
+from harness import TINY, WITH_SVG, manifest, sets, tomnn
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "a_b%", "../x"]
 EVALUATORS = (
@@ -33,13 +33,15 @@ def out(tmp_path_factory):
         "--out",
         folder / "out",
         *sets("evaluation={questions=512, every=10}", EVALUATORS, 'task.pair_kinds=["move"]'),
+        env=WITH_SVG,
     )
     return folder / "out"
 
 
 def test_the_report_stands_alone_and_its_figures_are_files_too(out):
     page = (out / "report.html").read_text()
-    assert not re.search(r"\b(src|href)=", page)
+    assert "default-src 'none'" in page
+    assert not re.search(r"\b(src|href)=", re.sub(r"(?s)<script>.*?</script>", "", page))
     for heading in (
         "Accuracy per structure",
         "Accuracy against size",
@@ -68,28 +70,33 @@ def test_the_report_stands_alone_and_its_figures_are_files_too(out):
         assert {f"width={width} (not mastered)" for width in (16, 32)} <= labels[figure]
     assert "they have the word &quot;thinks&quot;" in page
     assert {"step", "training loss"} <= labels["curves"]
-    assert sum(label.endswith("held out") for label in labels["data-1"]) == 8
-    assert sum(label.endswith("training") for label in labels["data-1"]) == 112
+    assert (page.count('"heldOut":true'), page.count('"heldOut":false')) == (
+        8,
+        112 + 1,
+    )  # an example
 
 
 def test_latex_has_words_for_keys_and_splits(out):
     table = tomnn("compare", out, "--format=latex").stdout
-    assert "& Order 2 & Order 3 & Order 4 & Hard, order 2 &" in table
+    assert "& Order 2 & Order 3 & Order 4 " in table
+    assert "& Hard, order 2 " in table
     assert "\nwidth 32 (not mastered) &" in table
 
 
 def test_another_task_gets_no_figure_of_the_paper_and_none_that_is_empty(tmp_path):
     text = '[task]\nplugin = "recall"\n' + TINY[TINY.index("[model]") :]
     sweep = sets('sweep=[{"model.width"=[8, 16]}]', "train.steps=0")
-    tomnn("run", manifest(tmp_path, text), "--out", tmp_path / "out", *sweep)
-    figures = {file.stem for file in tmp_path.glob("out/figures/*")}
-    assert figures == {"scores", "families", "by-model.width", "sizes"}
-    page = (tmp_path / "out/report.html").read_text()
+    tomnn("run", manifest(tmp_path, text), "--out", tmp_path / "out", *sweep, env=WITH_SVG)
+    figures = {file.stem for file in tmp_path.glob("out/figures/*.svg")}
+    assert figures == {"scores", "families", "by-model.width", "sizes", "ranking"}
+    page = (tmp_path / "out/report.html").read_text().partition("<script>")[0]
     assert "Accuracy against pairs" in page
     assert "paper" not in page
 
 
-def test_in_a_browser_nothing_overlaps_overflows_or_runs(out):
+@pytest.fixture(scope="module")
+def in_a_browser(out):
+    """What measure_report.html finds, for each width."""
     browser = (
         shutil.which("chromium")
         or shutil.which("chromium-browser")
@@ -108,15 +115,36 @@ def test_in_a_browser_nothing_overlaps_overflows_or_runs(out):
         *(["--no-sandbox"] if os.geteuid() == 0 else []),
         f"--user-data-dir={out.parent / 'profile'}",
         "--allow-file-access-from-files",
+        "--virtual-time-budget=5000",
         "--dump-dom",
         (out.parent / "measure.html").as_uri(),
     ]
     dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
     found = json.loads(html.unescape(re.search(r'id="found">(.*?)</pre>', dom)[1]))
-    assert set(found) == {"1280", "375"}
-    for seen in found.values():
-        assert seen.pop("drawings") > 120
-        assert seen == {"clashes": [], "overflow": 0, "scripts": 0, "title": HOSTILE[0]}
+    assert set(found) == {"1280", "390"}
+    return found.values()
+
+
+def test_in_a_browser_all_is_drawn_and_nothing_overlaps_overflows_or_runs(in_a_browser):
+    for seen in in_a_browser:
+        assert seen["drawn"] == seen["panels"] > 20
+        assert (seen["clashes"], seen["overflow"], seen["scripts"]) == ([], 0, 2)
+        assert seen["title"] == HOSTILE[0]
+
+
+def test_in_a_browser_tables_sort_and_filter_series_hide_and_points_tell(in_a_browser):
+    for seen in in_a_browser:
+        rising, falling = seen["sorted"]
+        assert rising == sorted(rising) == falling[::-1] != falling
+        assert 0 < len(seen["filtered"]) < len(rising)
+        assert all("test_k2" in row for row in seen["filtered"])
+        before, hidden, again = seen["marks"]
+        assert before == again > hidden > 0
+        assert re.fullmatch(
+            r"width=\d+.*\naccuracy \(%\): [\d.]+ \([\d.]+ to [\d.]+\)", seen["tip"]
+        )
+        first, second = seen["mistakes"]
+        assert len(first) == len(second) == 6 and first != second
 
 
 def test_hostile_names_stay_text_in_every_file_and_folder_name(tmp_path):
@@ -137,6 +165,7 @@ def test_hostile_names_stay_text_in_every_file_and_folder_name(tmp_path):
         "run",
         manifest(work, 'name = "../../x"\n' + task + TINY[TINY.index("[model]") :] + sweep),
         cwd=work,
+        env=WITH_SVG,
     )
     assert os.listdir(tmp_path) == ["work"]
     (out,) = (work / "results").iterdir()
@@ -146,5 +175,5 @@ def test_hostile_names_stay_text_in_every_file_and_folder_name(tmp_path):
     assert "'=1+1" in cells
     assert not any(cell.startswith("=") for cell in cells)
     for file in [out / "report.html", *out.glob("figures/*.svg")]:
-        assert "<script" not in file.read_text()
+        assert HOSTILE[0] not in file.read_text()
     assert r"a\_b\%" in tomnn("compare", out, "--format=latex").stdout

@@ -281,6 +281,7 @@ def test_a_metric_that_is_no_share_is_shown_in_its_own_unit(two_by_two):
 )
 def test_paired_differences_honour_the_metric_and_the_slice(two_by_two, metric, part):
     rows = compare(two_by_two, "--paired", f"--metric={metric}", f"--slice={part}")
+    rows = [row for row in rows if row["seed"] != "all"]
     assert rows
     for row in rows:
         wide, narrow = (

@@ -183,7 +183,7 @@ def test_a_table_gives_the_steps_taken_where_validation_ended_training(tmp_path)
         'sweep=[{"train.steps"=[30, 40]}]', "train={validate_every=10, stop_at_accuracy=0.01}"
     )
     printed = tomnn("run", manifest(tmp_path), "--out", tmp_path / "out", *settings).stdout
-    header, first, *_ = printed.splitlines()
+    header, first, *_ = printed.split("\n\n")[1].splitlines()  # the columns beyond 100
     assert header.endswith("steps taken")
     assert first.endswith(" 10")
     assert {row["steps"] for row in compare(tmp_path / "out")} == {"10"}

@@ -143,10 +143,12 @@ def test_paired_differences_are_those_of_the_saved_predictions(swept):
     rows = list(
         csv.DictReader(io.StringIO(tomnn("compare", out, "--paired", "--format=csv").stdout))
     )
-    assert len(rows) == 2 * 3
+    assert [row["seed"] for row in rows] == 3 * ["0"] + 3 * ["1"] + 3 * ["all"]
     for row in rows:
+        seeds = row["seed"].replace("all", "01")
         gpt2, llama = (
-            accuracy(out, row["split"], seed=row["seed"], **{"model.plugin": name})
+            sum(accuracy(out, row["split"], seed=seed, **{"model.plugin": name}) for seed in seeds)
+            / len(seeds)
             for name in ("gpt2", "llama")
         )
         assert float(row["difference"]) == pytest.approx(gpt2 - llama)

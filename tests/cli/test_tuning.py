@@ -95,6 +95,8 @@ def test_an_interrupted_search_goes_on_to_the_same_results(out, tmp_path):
     assert "Interrupted while tuning" in process.communicate()[1]
     states = json.loads(tomnn("status", tmp_path, "--json").stdout)["runs"]
     assert "finished" in {run["state"] for run in states}
+    tomnn("report", tmp_path)
+    assert "There are no runs yet" in (tmp_path / "report.html").read_text()
     tomnn(*command)
     same_results(out, tmp_path)
 

@@ -11,6 +11,7 @@ from harness import (
     BUILD,
     PYTHON,
     TOMNN,
+    WITH_SVG,
     accuracy,
     checkpoints,
     differing,
@@ -57,7 +58,7 @@ def floats(run, name):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("a project é")
-    env = PYTHON | {"IMPORTS": str(folder / "imports")}
+    env = PYTHON | WITH_SVG | {"IMPORTS": str(folder / "imports")}
     done = tomnn("run", project(folder, SWEEP), "--out", folder / "out", env=env)
     assert "no part of any output" not in done.stdout
     return folder
