@@ -128,6 +128,23 @@ std::optional<host::SearchRecord> search_of(const Run& run,
     return std::nullopt;
 }
 
+void find_tuned_by_others(std::span<Run> of_one_folder) {
+    std::set<std::string> tuned;
+    for (const Run& run : of_one_folder) {
+        for (const std::string& key : run.tuned()) tuned.insert(key);
+    }
+    for (const std::string& key : tuned) {
+        std::map<std::string, std::set<std::string>> values;  // by variant
+        for (const Run& run : of_one_folder) {
+            if (run.identity.settings.contains(key))
+                values[run.identity.variant()].insert(run.identity.settings.at(key));
+        }
+        for (Run& run : of_one_folder) {
+            if (values[run.identity.variant()].size() == 1) run.tuned_by_others.push_back(key);
+        }
+    }
+}
+
 std::optional<double> seconds_through_stages(const host::RunFolder& run,
                                              const host::Identity& identity) {
     const std::optional<double> own = host::training_seconds(run);
@@ -157,6 +174,7 @@ std::vector<std::string> Run::tuned() const {
 std::vector<std::string> Run::setting_keys() const {
     std::vector<std::string> keys = swept;
     for (const std::string& key : tuned()) std::erase(keys, key);
+    for (const std::string& key : tuned_by_others) std::erase(keys, key);
     return keys;
 }
 
@@ -207,8 +225,9 @@ std::vector<Run> load_runs(const std::vector<fs::path>& paths) {
                 if (run.finished) run.seconds = seconds_through_stages(folder, run.identity);
             }
         }
-        // Tuned settings join a folder as their parts end, in any order.
         const auto own = std::span(runs).subspan(before);
+        find_tuned_by_others(own);
+        // Tuned settings join a folder as their parts end, in any order.
         if (std::ranges::all_of(own, [](const Run& run) { return run.search.has_value(); }))
             std::ranges::stable_sort(own, {}, [](const Run& run) { return run.search->place; });
     }

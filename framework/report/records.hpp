@@ -52,7 +52,9 @@ struct Run : host::Results {
     std::optional<double> mastered_at = {};         ///< the step
     std::optional<double> seconds = {};             ///< of its training, with the stages before it
     std::optional<host::SearchRecord> search = {};  ///< that chose its tuned values
-    std::vector<Row> rows = {};                     ///< in place of `metrics`
+    /// Keys that are tuned in its folder, and have one value in its variant.
+    std::vector<std::string> tuned_by_others = {};
+    std::vector<Row> rows = {};  ///< in place of `metrics`
     /// For labels: each data file by as much of its path as tells it from the other runs'.
     std::map<std::string, std::string> short_paths = {};
     /// By another run's folder and a split, what Group::shared() has read from their predictions.

@@ -72,14 +72,15 @@ std::vector<Run> best_on_validation(const std::vector<Run>& runs, const std::str
     for (const Run* run : ended) {
         host::Description rest = run->identity.fingerprint;
         const std::string value = rest[key];
+        const std::vector<std::string> swept = run->setting_keys(), tuned = run->tuned();
         std::erase_if(rest, [&](const auto& item) {
             std::string name = item.first;
             if (name.starts_with(host::trained_prefix) && !chosen.contains(name))
                 name.erase(0, host::trained_prefix.size());
-            return chosen.contains(name) || name == "seed" ||
+            return chosen.contains(name) || name == "seed" || std::ranges::count(tuned, name) > 0 ||
                    (name == host::start_key && run->identity.stage() > 1) ||
                    ((key == "variant" || (!table.empty() && name.starts_with(table))) &&
-                    std::ranges::count(run->swept, name) == 0);
+                    std::ranges::count(swept, name) == 0);
         });
         std::vector<Candidate>& candidates = choices[rest];
         auto own = std::ranges::find(candidates, value, &Candidate::value);

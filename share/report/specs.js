@@ -240,12 +240,12 @@ function panelSpec(panel, how) {
 /** Marks take their looks from the data, so a view without any holds the legend. */
 function legendSpec(legend, room) {
   const domain = [...legend.keys()];
-  const columns = Math.max(1, Math.floor(room / (widest(domain) + 28)));
+  const columns = Math.max(1, Math.floor(room / (widest(domain) + 38)));
   const channel = look => ({
     field: "name",
     type: "nominal",
     scale: { domain, range: [...legend.values()].map(one => one[look]) },
-    legend: { title: null, labelLimit: room, columns, offset: 0 },
+    legend: { title: null, labelLimit: room, columns, columnPadding: 22, offset: 0 },
   });
   const encoding = { color: channel("colour"), shape: channel("shape") };
   return { width: 1, height: 1, data: { values: [] }, mark: { type: "point", filled: true }, encoding };

@@ -8,6 +8,7 @@ import pytest
 from harness import (
     RECALL,
     TOMNN,
+    compare,
     differing,
     manifest,
     refusal,
@@ -121,6 +122,16 @@ def test_more_seeds_search_no_more_and_a_new_grid_loses_no_run(out, tmp_path):
     tomnn(*command, *sets(f"tune.{RATE}=[2e-3]"))
     assert {row[RATE] for row in results(tmp_path / "out")} == {"0.002"}
     assert before < set(tmp_path.glob("out/runs/*/model.safetensors"))
+
+
+def test_a_variant_without_a_search_is_named_and_best_chooses_among_all(out, tmp_path):
+    shutil.copytree(out, tmp_path / "out")
+    tomnn(
+        "run", out.parent / "tiny.toml", "--out", tmp_path / "out", *sets("variants.fixed.tune={}")
+    )
+    said = " ".join(tomnn("compare", tmp_path / "out").stdout.split())
+    assert "not tuned, at a rate of 0.001 (fixed)." in said
+    assert len({row["runs"] for row in compare(tmp_path / "out", "--best=variant")}) == 1
 
 
 def test_a_value_holds_through_the_stages_and_one_that_diverges_is_passed_over(tmp_path):
