@@ -57,7 +57,7 @@ def test_compare_gives_each_table_as_a_frame():
     assert gaps["None", "test_k2"] == pytest.approx(means["None"] - means["007"])
     assert list(tomnn.compare(output.path).query("split == 'test_k2'")["value"]) == list(means)
     assert list(tomnn.compare(output, table="budgets")["variant"]) == list(variants)
-    with pytest.raises(tomnn.InputError, match="no .tune."):
+    with pytest.raises(tomnn.InputError, match=r"no \[tune\]"):
         tomnn.compare(output, table="tuning")
 
 
