@@ -201,9 +201,9 @@ def events(path):
 
 
 def timeless(path):
-    """An event starts with its time, in nine bytes. A report has the seconds of training."""
+    """An event starts with its time, in nine bytes. A report has seconds, or a dash if they were lost."""
     if path.name == "report.html":
-        return re.sub(rb'<td class="number">[\d.]+s</td>', b"", path.read_bytes())
+        return re.sub(rb'<td class="number">(-|[\d.]+s)</td>', b"", path.read_bytes())
     is_events = path.parent.name == "tensorboard"
     return [event[9:] for event in events(path)] if is_events else path.read_bytes()
 

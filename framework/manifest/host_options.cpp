@@ -197,7 +197,8 @@ const Options& tune_options() {
                         "at an edge of its grid.")
             .range(0, 16),
         Option::flag("stop_early", true,
-                     "Stop a trial half-way if it is far behind one that has mastered training.")};
+                     "Stop a trial half-way if it is far behind one that has mastered training at "
+                     "a higher rate.")};
     return options;
 }
 

@@ -32,7 +32,11 @@ void write_report(const std::vector<Run>& runs, const fs::path& folder, Extent e
     std::set<std::string> names;
     const std::vector<Group> drawn(groups.begin(),
                                    groups.begin() + std::min(most_groups_drawn, groups.size()));
-    for (Figure& made : make_figures(runs, drawn, histories)) {
+    // Until [tune] has chosen, there are only the curves of its trials.
+    const bool tuning = runs.empty() && fs::exists(host::index_file(host::tuning_folder(folder)));
+    const std::vector<Run> trials =
+        tuning ? load_runs({host::tuning_folder(folder)}) : std::vector<Run>();
+    for (Figure& made : make_figures(tuning ? trials : runs, drawn, histories)) {
         auto& [figure, svg] = figures.emplace_back(DrawnFigure{std::move(made), ""});
         if (extent < Extent::svg) continue;
         std::string name = host::file_name_for(figure.file_name);

@@ -51,6 +51,18 @@ std::optional<Entry> beyond(const std::string& key, std::vector<Entry> values, b
     return entry;
 }
 
+/// A trial at too high a rate, or with another model, may yet catch up as the rate decays.
+bool is_only_slower(const TuningTrial& trial, const TuningTrial& other) {
+    return std::ranges::all_of(trial.values,
+                               [&](const auto& item) {
+                                   const auto& [key, entry] = item;
+                                   return key == "train.learning_rate"
+                                              ? number_in(entry) < number_in(other.values.at(key))
+                                              : entry.value == other.values.at(key).value;
+                               }) &&
+           trial.values.contains("train.learning_rate");
+}
+
 /// Higher is better. A trial that has diverged is below all others.
 std::pair<double, double> merit(const TuningTrial& trial) {
     if (trial.state != State::finished || !trial.end) return {-1, 0};
@@ -103,14 +115,14 @@ Search::Round Search::next_round() {
 }
 
 void Search::stop_hopeless() {
-    double lead = 0;
-    for (const TuningTrial& trial : trials_) {
-        if (trial.halfway && trial.state != State::diverged)
-            lead = std::max(lead, trial.halfway->accuracy);
-    }
     for (TuningTrial* trial : in_state(State::halfway)) {
-        if (lead >= mastery_ && trial->halfway && trial->halfway->accuracy < lead - hopeless_gap)
-            trial->state = State::stopped;
+        const auto outruns_it = [&](const TuningTrial& other) {
+            return other.state != State::diverged && other.halfway && trial->halfway &&
+                   other.halfway->accuracy >= mastery_ &&
+                   other.halfway->accuracy > trial->halfway->accuracy + hopeless_gap &&
+                   is_only_slower(*trial, other);
+        };
+        if (std::ranges::any_of(trials_, outruns_it)) trial->state = State::stopped;
     }
 }
 

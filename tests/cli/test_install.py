@@ -27,6 +27,8 @@ def test_the_installed_program_needs_no_checkout_and_runs_a_starter_manifest(pre
     options = {"program": [prefix / "bin/tomnn"], "cwd": tmp_path}
     tomnn("new", "experiment", "first", **options)
     assert "test_k3" in tomnn("run", "first.toml", "--set=train.steps=5", **options).stdout
+    tomnn("report", *tmp_path.glob("results/*"), "--pdf", **options)
+    assert list(tmp_path.glob("results/*/figures/scores.pdf"))
     assert "exists already" in tomnn("new", "experiment", "first", code=2, **options).stderr
     loaded = shell("ldd", prefix / "bin/tomnn", env={})
     assert str(BUILD) not in loaded
@@ -51,6 +53,7 @@ def test_a_new_plugin_builds_and_passes_as_its_readme_says(prefix, tmp_path, kin
         "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}",
         "OMP_NUM_THREADS": "1",
         "KMP_BLOCKTIME": "0",
+        "TOMNN_NO_SVG": "1",
     }
     printed = shell("bash", "-ec", "\n".join(commands), cwd=project, env=env)
     assert "100% tests passed" in printed

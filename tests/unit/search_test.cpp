@@ -79,6 +79,16 @@ BOOST_AUTO_TEST_CASE(if_all_diverge_it_looks_lower) {
     BOOST_TEST(searched(works_below(0)).best() == nullptr);
 }
 
+BOOST_AUTO_TEST_CASE(a_slow_rate_is_stopped_and_a_high_one_may_catch_up) {
+    const host::Search search = searched(
+        [](double rate, bool halfway) {
+            return Validated{rate == 3e-3 || !halfway ? 1 : 0.5, 1 - rate};
+        },
+        {"tune.extensions=0"});
+    BOOST_TEST((search.trials()[0].state == TuningTrial::State::stopped));
+    BOOST_TEST(rate_of(*search.best()) == 1e-2);
+}
+
 BOOST_AUTO_TEST_CASE(stopping_early_never_costs_more_than_mastery_leaves_open) {
     Random random(0);
     std::int64_t stopped = 0;

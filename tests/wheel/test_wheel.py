@@ -47,7 +47,8 @@ def test_the_wheel_has_the_licence_of_each_library_that_it_bundles():
 
 
 def test_the_quickstart_runs_from_the_shell_on_pips_libtorch(node, tmp_path):
-    printed = node.run("tomnn", "run", "quickstart.toml", cwd=tmp_path)
+    printed = node.run("tomnn", "run", "quickstart.toml", "--pdf", cwd=tmp_path)
+    assert (tmp_path / "results/quickstart/figures/scores.pdf").read_bytes().startswith(b"%PDF")
     assert "training on the CPU" in printed
     assert accuracy(tmp_path / "results/quickstart", "test_k1") >= 0.99
     record = json.loads((tmp_path / "results/quickstart" / RUN / "provenance.json").read_text())
