@@ -201,7 +201,7 @@ def events(path):
 
 
 def timeless(path):
-    """An event starts with its time, in nine bytes. A report has seconds, or a dash if they were lost."""
+    """An event starts with its time, in nine bytes. A report has seconds, or a dash."""
     if path.name == "report.html":
         return re.sub(rb'<td class="number">(-|[\d.]+s)</td>', b"", path.read_bytes())
     is_events = path.parent.name == "tensorboard"
