@@ -57,6 +57,12 @@ install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs" DESTINATION share/doc/tomnn)
 install(FILES "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/CHANGELOG.md" "${PROJECT_SOURCE_DIR}/LICENSE"
   DESTINATION share/doc/tomnn)
 
+string(REGEX MATCH "^[0-9]+" icu_major "${ICU_VERSION}")
+add_library(empty_icu_data SHARED cmake/empty_icu_data.cpp)
+target_include_directories(empty_icu_data SYSTEM PRIVATE ${ICU_INCLUDE_DIRS})
+set_target_properties(empty_icu_data PROPERTIES OUTPUT_NAME icudata SOVERSION ${icu_major}
+  LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/icu")
+
 if(SKBUILD)
   file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/libtorch.txt" "${TORCH_RELEASE}")
   install(FILES "${CMAKE_CURRENT_BINARY_DIR}/libtorch.txt" DESTINATION lib/tomnn)

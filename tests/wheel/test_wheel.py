@@ -19,6 +19,7 @@ from harness import (
     predictions,
     results,
     sets,
+    tomnn,
     wait_until,
 )
 
@@ -34,6 +35,8 @@ def test_the_wheel_has_the_licence_of_each_library_that_it_bundles():
         "libfmt": "Victor Zverovich",
         "libicu": "UNICODE LICENSE",
         "libxxhash": "Yann Collet",
+        "libcrypto": "Apache License",
+        "libssl": "Apache License",
         "libstdc++": "GCC RUNTIME LIBRARY EXCEPTION",
         "libgcc_s": "GNU GENERAL PUBLIC LICENSE",
     }
@@ -53,6 +56,18 @@ def test_the_quickstart_runs_from_the_shell_on_pips_libtorch(node, tmp_path):
     assert accuracy(tmp_path / "results/quickstart", "test_k1") >= 0.99
     record = json.loads((tmp_path / "results/quickstart" / RUN / "provenance.json").read_text())
     assert list(PACKAGES.glob(f"torch-{record['libtorch']}*.dist-info"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32"])
+def test_text_is_decoded_composed_and_folded_without_icus_data(node, tmp_path, encoding):
+    rows = "context,prompt,answer\nZoe\u0308 ging 。,Wer?,ÉTÉ\n李 kam,Wer?,été\nb,Wer?,hiver\n"
+    (tmp_path / "test.csv").write_text(rows, encoding)
+    file = manifest(tmp_path, 'task = { plugin = "file", test = ["test.csv"] }')
+    words = ["sample", file, "--split=test", "--json"]
+    printed = node.run("tomnn", *words, cwd=tmp_path)
+    assert printed == tomnn(*words).stdout
+    first = json.loads(printed.splitlines()[0])
+    assert (first["context"], len(first["choices"])) == ("Zoë ging 。", 2)
 
 
 def test_the_example_goes_from_a_sweep_of_the_quickstart_to_a_figure(node, tmp_path):
