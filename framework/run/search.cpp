@@ -10,6 +10,7 @@ namespace {
 
 using State = TuningTrial::State;
 
+constexpr const char* rate_key = "train.learning_rate";
 constexpr std::size_t most_trials = 1000;
 /// How far behind a trial must be at half its steps to be stopped.
 constexpr double hopeless_gap = 0.2;
@@ -53,14 +54,11 @@ std::optional<Entry> beyond(const std::string& key, std::vector<Entry> values, b
 
 /// A trial at too high a rate, or with another model, may yet catch up as the rate decays.
 bool is_only_slower(const TuningTrial& trial, const TuningTrial& other) {
-    return std::ranges::all_of(trial.values,
-                               [&](const auto& item) {
-                                   const auto& [key, entry] = item;
-                                   return key == "train.learning_rate"
-                                              ? number_in(entry) < number_in(other.values.at(key))
-                                              : entry.value == other.values.at(key).value;
-                               }) &&
-           trial.values.contains("train.learning_rate");
+    return std::ranges::all_of(trial.values, [&](const auto& item) {
+        const auto& [key, entry] = item;
+        return key == rate_key ? number_in(entry) < number_in(other.values.at(key))
+                               : entry.value == other.values.at(key).value;
+    });
 }
 
 /// Higher is better. A trial that has diverged is below all others.
@@ -74,7 +72,7 @@ std::pair<double, double> merit(const TuningTrial& trial) {
 Search::Search(const Setting& setting, double mastery)
     : grid_(setting.grid),
       trials_(1),
-      stops_early_(setting.tuning.flag("stop_early")),
+      stops_early_(setting.tuning.flag("stop_early") && setting.grid.contains(rate_key)),
       mastery_(mastery) {
     for (auto& [key, values] : grid_) {
         if (are_numbers(values)) {

@@ -76,6 +76,15 @@ Json read_letter(int descriptor) {
     return Json::from_cbor(bytes.substr(sizeof size), true, false);
 }
 
+/// `id` is 0 if the process has ended already.
+void end_worker(pid_t id, int descriptor) {
+    if (id != 0) {
+        kill(id, SIGKILL);
+        waitpid(id, nullptr, 0);
+    }
+    close(descriptor);
+}
+
 Idle idle_or_new_worker() {
     if (!idle_workers.empty()) {
         const Idle last = idle_workers.back();
@@ -102,11 +111,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 }
 
 void dismiss_idle_workers() {
-    for (const auto& [id, descriptor] : std::exchange(idle_workers, {})) {
-        kill(id, SIGKILL);
-        waitpid(id, nullptr, 0);
-        close(descriptor);
-    }
+    for (const auto& [id, descriptor] : std::exchange(idle_workers, {})) end_worker(id, descriptor);
 }
 
 Worker::Worker(const std::string& service, const Json& request) {
@@ -125,13 +130,7 @@ Worker::Worker(const std::string& service, const Json& request) {
     }
 }
 
-Worker::~Worker() {
-    if (id_ != 0) {
-        kill(id_, SIGKILL);
-        waitpid(id_, nullptr, 0);
-    }
-    close(descriptor_);
-}
+Worker::~Worker() { end_worker(id_, descriptor_); }
 
 bool Worker::receive(const Send& on_message) {
     if (!read_more(descriptor_, pending_)) {
