@@ -4,6 +4,7 @@ import contextlib
 import csv
 import json
 import os
+import pty
 import re
 import shlex
 import signal
@@ -80,6 +81,18 @@ def tomnn(*words, code=0, **options):
     stdout, stderr = process.communicate(timeout=300)
     assert process.returncode == code, f"{words}\n{stdout}\n{stderr}"
     return subprocess.CompletedProcess(words, code, stdout, stderr)
+
+
+def on_a_terminal(*words, **options):
+    """Its output, and what a terminal gets as its standard error."""
+    ours, theirs = pty.openpty()
+    process = start(*words, stderr=theirs, **options)
+    printed = process.communicate()[0]
+    assert process.returncode == 0
+    os.close(theirs)
+    shown = os.read(ours, 1 << 16).decode()
+    os.close(ours)
+    return printed, shown
 
 
 def refusal(*words, **options):
@@ -203,7 +216,9 @@ def events(path):
 def timeless(path):
     """An event starts with its time, in nine bytes. A report has seconds, or a dash."""
     if path.name == "report.html":
-        return re.sub(rb'<td class="number">(-|[\d.]+s)</td>', b"", path.read_bytes())
+        before_state_and_tuned = rb'(?=(<td class="number">[^<]*</td>){2}</tr>)'
+        time_cell = rb'<td class="number">(-|[\d.]+s)</td>' + before_state_and_tuned
+        return re.sub(time_cell, b"", path.read_bytes())
     is_events = path.parent.name == "tensorboard"
     return [event[9:] for event in events(path)] if is_events else path.read_bytes()
 

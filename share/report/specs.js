@@ -233,7 +233,8 @@ function partsOf(panel, how) {
 /** One panel by itself. The page has the legend. */
 function panelSpec(panel, how) {
   const { params, view } = partsOf(panel, { ...how, id: 0, interactive: true });
-  const fitted = panel.kind === "chart" ? { width: how.width, autosize: { type: "fit-x", contains: "padding" } } : {};
+  const padding = { top: 4, bottom: 4, left: 4, right: 8 }; // for the last tick's label
+  const fitted = panel.kind === "chart" ? { width: how.width, padding, autosize: { type: "fit-x", contains: "padding" } } : {};
   return { ...view, ...fitted, params, config: configOf(false) };
 }
 

@@ -1,14 +1,12 @@
 """Equal sizes, and the tables and files of a comparison."""
 
-import os
-import pty
 import re
 import shutil
 import statistics
 import subprocess
 
 import pytest
-from harness import RECALL, compare, manifest, plan, refusal, results, sets, start, tomnn
+from harness import RECALL, compare, manifest, on_a_terminal, plan, refusal, results, sets, tomnn
 from scipy import stats
 
 VARIANTS = """
@@ -135,14 +133,9 @@ def test_the_table_compiles_unedited_and_fits_the_page(out, tmp_path):
 
 
 def test_a_sweep_on_a_terminal_has_one_bar_with_the_time_left(tmp_path):
-    ours, theirs = pty.openpty()
     sweep = sets("sweep=[{seed=[0, 1, 2]}]")
     command = ["run", manifest(tmp_path, RECALL), "--out", tmp_path / "out", *sweep]
-    process = start(*command, stderr=theirs, env={"TERM": "xterm"})
-    assert process.wait() == 0
-    said = os.read(ours, 1 << 16).decode()
-    for end in (ours, theirs):
-        os.close(end)
+    _, said = on_a_terminal(*command, env={"TERM": "xterm"})
     bars = re.findall(r"\[(=*) *\] (\d) of 3, about \d+s left", said)
     assert {ended for _, ended in bars} >= {"0", "1"}
     assert bars == sorted(bars)

@@ -1,6 +1,5 @@
 """Following a run through its training: history, kept checkpoints, status and a live report."""
 
-import csv
 import json
 import shutil
 import signal
@@ -17,6 +16,7 @@ from harness import (
     manifest,
     refusal,
     results,
+    rows_in,
     sets,
     start,
     tomnn,
@@ -29,8 +29,7 @@ FOLLOWED = [*PLAIN, *sets("evaluation.every=7", "train.keep_every=7")]
 
 
 def history(folder):
-    with (folder / "history.csv").open(newline="") as file:
-        return list(csv.DictReader(file))
+    return rows_in(folder / "history.csv")
 
 
 def at_step(folder, step):

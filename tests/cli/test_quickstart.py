@@ -1,6 +1,4 @@
 import json
-import os
-import pty
 import re
 import shlex
 
@@ -13,12 +11,12 @@ from harness import (
     differing,
     json_lines,
     manifest,
+    on_a_terminal,
     plan,
     refusal,
     results,
     sample,
     sets,
-    start,
     tomnn,
 )
 
@@ -185,13 +183,11 @@ def test_every_shipped_manifest_plans(file):
 
 def test_a_terminal_gets_a_bar_and_no_color_is_obeyed(tmp_path):
     def on_terminal(out, env):
-        ours, theirs = pty.openpty()
         warned = sets("task.hold_out=names")
         command = ["run", manifest(tmp_path), "--out", tmp_path / out, *warned]
-        process = start(*command, stderr=theirs, env=env)
-        assert process.communicate()[0].startswith("split")
-        os.close(theirs)
-        return os.read(ours, 1 << 16).decode()
+        printed, shown = on_a_terminal(*command, env=env)
+        assert printed.startswith("split")
+        return shown
 
     shown = on_terminal("a", {})
     assert "[================] 0s left  20/20  loss" in shown

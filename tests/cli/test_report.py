@@ -9,7 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import TINY, WITH_SVG, manifest, sets, tomnn
+from harness import RECALL, TINY, WITH_SVG, manifest, sets, tomnn
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "a_b%", "../x"]
 EVALUATORS = (
@@ -70,10 +70,8 @@ def test_the_report_stands_alone_and_its_figures_are_files_too(out):
         assert {f"width={width} (not mastered)" for width in (16, 32)} <= labels[figure]
     assert "they have the word &quot;thinks&quot;" in page
     assert {"step", "training loss"} <= labels["curves"]
-    assert (page.count('"heldOut":true'), page.count('"heldOut":false')) == (
-        8,
-        112 + 1,
-    )  # an example
+    assert page.count('"heldOut":true') == 8
+    assert page.count('"heldOut":false') == 112 + 1  # and the graph of the example
 
 
 def test_latex_has_words_for_keys_and_splits(out):
@@ -84,9 +82,8 @@ def test_latex_has_words_for_keys_and_splits(out):
 
 
 def test_another_task_gets_no_figure_of_the_paper_and_none_that_is_empty(tmp_path):
-    text = '[task]\nplugin = "recall"\n' + TINY[TINY.index("[model]") :]
     sweep = sets('sweep=[{"model.width"=[8, 16]}]', "train.steps=0")
-    tomnn("run", manifest(tmp_path, text), "--out", tmp_path / "out", *sweep, env=WITH_SVG)
+    tomnn("run", manifest(tmp_path, RECALL), "--out", tmp_path / "out", *sweep, env=WITH_SVG)
     figures = {file.stem for file in tmp_path.glob("out/figures/*.svg")}
     assert figures == {"scores", "families", "by-model.width", "sizes", "ranking"}
     page = (tmp_path / "out/report.html").read_text().partition("<script>")[0]
@@ -121,7 +118,7 @@ def in_a_browser(out):
     ]
     dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
     found = json.loads(html.unescape(re.search(r'id="found">(.*?)</pre>', dom)[1]))
-    assert set(found) == {"1280", "390"}
+    assert set(found) == {"1280", "390", "375"}
     return found.values()
 
 
@@ -174,6 +171,7 @@ def test_hostile_names_stay_text_in_every_file_and_folder_name(tmp_path):
         cells = {cell for row in csv.reader(file) for cell in row}
     assert "'=1+1" in cells
     assert not any(cell.startswith("=") for cell in cells)
-    for file in [out / "report.html", *out.glob("figures/*.svg")]:
-        assert HOSTILE[0] not in file.read_text()
+    assert HOSTILE[0] not in (out / "report.html").read_text()
+    for file in out.glob("figures/*.svg"):
+        assert "<script" not in file.read_text()
     assert r"a\_b\%" in tomnn("compare", out, "--format=latex").stdout

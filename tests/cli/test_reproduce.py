@@ -5,7 +5,7 @@ import shutil
 import tarfile
 
 import pytest
-from harness import BUILD, FILE_TASK, errands, manifest, refusal, sets, tomnn, write_records
+from harness import BUILD, FILE_TASK, RECALL, errands, manifest, refusal, sets, tomnn, write_records
 
 EXPERIMENT = """
 extends = "base.toml"
@@ -57,9 +57,8 @@ def test_an_archive_alone_gives_every_number_again(folder, tmp_path):
 
 
 def test_a_number_that_does_not_come_back_is_named(folder, tmp_path):
-    text = '[task]\nplugin = "recall"\n' + FILE_TASK[FILE_TASK.index("[model]") :]
     changes = sets("task.values=2", "evaluation.questions=512")
-    tomnn("run", manifest(tmp_path, text), "--out", tmp_path / "out", *changes)
+    tomnn("run", manifest(tmp_path, RECALL), "--out", tmp_path / "out", *changes)
     for file in tmp_path.glob("out/reproduction/*/*.toml"):
         file.write_text(file.read_text().replace('"task.values" = 2', '"task.values" = 32'))
     printed = tomnn("reproduce", tmp_path / "out", "--out", tmp_path / "again", code=1).stdout
