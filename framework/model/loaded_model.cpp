@@ -10,6 +10,17 @@
 #include "tomnn/remarks.hpp"
 
 namespace tomnn::host {
+namespace {
+
+Tensor as_one_number(const Tensor& value, std::string_view what) {
+    if (value.numel() != 1) {
+        throw std::runtime_error(
+            fmt::format("{} has the shape {}, and must be one number", what, value.sizes().vec()));
+    }
+    return value.reshape({}).to(at::kFloat);
+}
+
+}  // namespace
 
 LoadedModel::LoadedModel(const Plugin& plugin, std::shared_ptr<ModelRequest> request,
                          c10::Device device)
@@ -69,13 +80,16 @@ LabelledBatch LoadedModel::pack_text(Batcher& batcher, std::span<const Example> 
 
 Tensor LoadedModel::extra_loss() const {
     return call_plugin(label(), "giving its extra loss", [&] {
-        Tensor loss = model_->extra_loss();
-        if (!loss.defined()) return loss;
-        if (loss.numel() != 1) {
-            throw std::runtime_error(
-                fmt::format("it has the shape {}, and must be one number", loss.sizes().vec()));
-        }
-        return loss.reshape({}).to(at::kFloat);
+        const Tensor loss = model_->extra_loss();
+        return loss.defined() ? as_one_number(loss, "it") : loss;
+    });
+}
+
+NamedTensors LoadedModel::logged_scalars() const {
+    return call_plugin(label(), "giving its logged scalars", [&] {
+        NamedTensors scalars = model_->logged_scalars();
+        for (auto& [name, value] : scalars) value = as_one_number(value, name).detach();
+        return scalars;
     });
 }
 

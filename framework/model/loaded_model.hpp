@@ -45,6 +45,8 @@ class LoadedModel {
     Tensor logits(const nn::Batch& batch) const;
     /// See nn::Model::extra_loss.
     Tensor extra_loss() const;
+    /// See nn::Model::logged_scalars. Each is one number in fp32, without a gradient.
+    NamedTensors logged_scalars() const;
     void backward(const Tensor& loss) const;
 
     /// What the model said, while it was built, of options that it cannot honour.

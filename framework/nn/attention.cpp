@@ -38,11 +38,19 @@ Tensors attend_backward_with_repeats(cpu::Attention attention, const DistinctTok
     return result;
 }
 
+/// The learned bias as the kernel takes it: see cpu::Attention::bias.
+Tensor bias_by_offset(const Tensor& bias, std::int64_t length) {
+    constexpr std::int64_t widest_vector = 16;
+    return bias.to(at::kFloat)
+        .index_select(1,
+                      at::arange(length, -length - widest_vector, -1).clamp(0, bias.size(1) - 1));
+}
+
 /// `inputs` is the fused projections, or the read-outs' queries and then the keys and values.
 Tensor fused_attention(const Tensors& inputs, const Batch& batch, Heads heads,
                        const Placing& placing, const DistinctTokens& distinct,
                        bool by_word = false) {
-    const Tensor& rotary = placing.rotary;
+    const Tensor rotary = placing.rotary;
     const bool apart = inputs.size() == 2;
     const bool repeats = distinct.firsts.defined();
     const std::int64_t query_width = heads.count * heads.width;
@@ -68,35 +76,52 @@ Tensor fused_attention(const Tensors& inputs, const Batch& batch, Heads heads,
     const Tensor token_starts = repeats ? distinct.first_starts : batch.row_starts;
     const Tensor starts = apart ? batch.readout_starts : token_starts;
     const Tensor key_rows = by_word ? batch.tokens : distinct.places;
-    const auto describe = [=, trees = Trees(batch)](const Tensors& given) {
+    const Tensor learned = placing.locality.bias.defined()
+                               ? bias_by_offset(placing.locality.bias, batch.length)
+                               : Tensor();
+    const auto describe = [=, trees = Trees(batch), length = batch.length, slopes = placing.slopes,
+                           window = placing.locality.window](const Tensors& given) {
         return cpu::Attention{trees.view(),
                               indices_of(starts),
                               indices_of(askers),
                               heads.count,
                               heads.kv_count,
                               heads.width,
-                              in(placing.rotary),
-                              in(placing.slopes),
+                              in(rotary),
+                              in(slopes),
                               in(given[0]),
                               given[0].size(1),
                               in(given.back()) + key_offset,
                               given.back().size(1),
                               indices_of(key_rows),
                               by_word ? indices_of(key_rows) : nullptr,
-                              by_word ? given[0].size(0) : 0};
+                              by_word ? given[0].size(0) : 0,
+                              window,
+                              in(learned),
+                              learned.defined() ? learned.size(1) : 0,
+                              length};
     };
     const Tensor output = floats({(askers.defined() ? askers : batch.tokens).numel(), query_width});
     cpu::active()->attend(describe(inputs), out(output));
-    return record(output, inputs, inputs.size(), [=](const Tensor& gradient, const Tensors& saved) {
-        if (repeats && !by_word) {
-            return attend_backward_with_repeats(describe(saved), distinct, saved, gradient);
-        }
+    Tensors all = inputs;
+    if (learned.defined()) all.push_back(learned);
+    const auto backward = [=, rows = batch.rows](const Tensor& gradient, const Tensors& saved) {
+        cpu::Attention attention = describe(saved);
+        const Tensor to_bias =
+            learned.defined() ? at::zeros({rows, heads.count, learned.size(1)}) : Tensor();
+        if (learned.defined()) attention.to_bias = out(to_bias);
         Tensors result;
-        for (const Tensor& input : saved) result.push_back(floats(input.sizes()));
-        cpu::active()->attend_backward(describe(saved), in(gradient), out(result[0]),
-                                       out(result.back()) + key_offset);
+        if (repeats && !by_word) {
+            result = attend_backward_with_repeats(attention, distinct, saved, gradient);
+        } else {
+            for (const Tensor& input : saved) result.push_back(floats(input.sizes()));
+            cpu::active()->attend_backward(attention, in(gradient), out(result[0]),
+                                           out(result.back()) + key_offset);
+        }
+        if (learned.defined()) result.push_back(sum_of_rows(to_bias.flatten(1)).view_as(learned));
         return result;
-    });
+    };
+    return record(output, all, inputs.size(), backward);
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "nn/distinct.hpp"
-#include "tomnn/nn/kernels.hpp"
+#include "tomnn/nn/pass.hpp"
 
 namespace tomnn::nn {
 
@@ -13,15 +13,22 @@ struct Grid {
     Tensor tokens;  ///< Batch::grid(), flat; undefined where no row is short
     Tensor angles;  ///< [rows, length, 2, head width]
     Tensor bias;    ///< to add to the scores; undefined where causality is all the mask
+    Tensor places;  ///< [rows, 1, 1, length]: the positions
     std::optional<at::ScalarType> type;  ///< of the bias; none until the grid is made
 };
 
-/// How attention tells positions apart. Either may be undefined.
+/// How attention tells positions apart. Any tensor may be undefined.
 struct Placing {
     Tensor rotary = {};  ///< see rotary_table()
     Tensor slopes = {};  ///< [heads]: what a score loses for each token of distance
-    /// Layers that see one batch with the same heads can share this, and so make it once.
+    Locality locality = {};
+    /// Layers that see one batch with the same heads and window can share this, and make it once.
     std::shared_ptr<Grid> grid = std::make_shared<Grid>();
+
+    /// How many of the last `length` tokens the last of them sees.
+    std::int64_t reach(std::int64_t length) const {
+        return locality.window > 0 ? std::min(locality.window, length) : length;
+    }
 };
 
 /// [positions, 2, head width]: cosines and signed sines. They turn channel i with channel

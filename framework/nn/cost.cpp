@@ -105,8 +105,11 @@ const cpu::Table& counting_kernels() {
         counting.attend = [](const cpu::Attention& attention, float* /*output*/) {
             const cpu::Index channels = attention.query_starts[attention.trees.rows] *
                                         attention.heads * attention.head_width;
+            const double keys = count_in_progress->keys_seen;
             count_in_progress->flops +=
-                4 * static_cast<double>(channels) * count_in_progress->keys_seen;
+                4 * static_cast<double>(channels) *
+                (attention.window > 0 ? std::min(keys, static_cast<double>(attention.window))
+                                      : keys);
         };
         counting.gru = [](const cpu::Gru& gru, auto... /*tensors*/) {
             add_flops(6 * tokens_of(gru.trees) * gru.width * gru.width);
@@ -115,7 +118,9 @@ const cpu::Table& counting_kernels() {
             add_flops(6 * tokens_of(scan.trees) * scan.width * scan.state_size);
         };
         counting.delta_rule = [](const cpu::DeltaRule& rule, float* /*output*/) {
-            add_flops(7 * tokens_of(rule.trees) * rule.heads * rule.head_width * rule.head_width);
+            const cpu::DeltaForm& form = rule.form;
+            add_flops((3 + 4 * form.steps) * tokens_of(rule.trees) * form.heads * form.head_width *
+                      form.head_width);
         };
         return counting;
     }();

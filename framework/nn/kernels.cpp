@@ -22,6 +22,20 @@ Tensor activation(const Tensor& x, std::int64_t output_width, void (*forward)(cp
     });
 }
 
+/// A function from the input, the weight and any bias to what the kernels take.
+auto convolution_for(const char* operation, const Tensor& x, const Tensor& weight,
+                     const Batch& batch) {
+    TORCH_CHECK(
+        weight.dim() == 2 && weight.size(1) == x.size(1) && x.size(0) == batch.tokens.numel(),
+        operation, ": input ", x.sizes(), " does not fit weight ", weight.sizes(),
+        " and the batch");
+    return [trees = Trees(batch)](const Tensors& given) {
+        return cpu::Convolution{trees.view(),     given[0].size(1),
+                                given[1].size(0), in(given[0]),
+                                in(given[1]),     given.size() > 2 ? in(given[2]) : nullptr};
+    };
+}
+
 }  // namespace
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& addend) {
@@ -98,14 +112,7 @@ Tensor gather(const Tensor& table, const Tensor& indices) {
 
 Tensor short_convolution(const Tensor& x, const Tensor& weight, const Batch& batch) {
     if (!fusable(x, weight)) return reference::short_convolution(x, weight, batch);
-    TORCH_CHECK(
-        weight.dim() == 2 && weight.size(1) == x.size(1) && x.size(0) == batch.tokens.numel(),
-        "short_convolution: input ", x.sizes(), " does not fit weight ", weight.sizes(),
-        " and the batch");
-    const auto describe = [trees = Trees(batch)](const Tensors& given) {
-        return cpu::Convolution{trees.view(), given[0].size(1), given[1].size(0), in(given[0]),
-                                in(given[1])};
-    };
+    const auto describe = convolution_for("short_convolution", x, weight, batch);
     const Tensors inputs{x, weight};
     const Tensor output = floats(x.sizes());
     cpu::active()->convolve(describe(inputs), out(output));
@@ -115,6 +122,29 @@ Tensor short_convolution(const Tensor& x, const Tensor& weight, const Batch& bat
                                          out(result[1]));
         return result;
     });
+}
+
+Tensor silu_convolution(const Tensor& x, const Tensor& weight, const Tensor& bias,
+                        const Batch& batch) {
+    if (!fusable(x, weight, bias)) return reference::silu_convolution(x, weight, bias, batch);
+    const auto describe = convolution_for("silu_convolution", x, weight, batch);
+    TORCH_CHECK(!bias.defined() || bias.sizes() == x.sizes().slice(1), "silu_convolution: bias ",
+                bias.sizes(), " does not fit input ", x.sizes());
+    Tensors inputs{x, weight};
+    if (bias.defined()) inputs.push_back(bias);
+    const Tensor output = floats(x.sizes());
+    cpu::active()->silu_convolve(describe(inputs), out(output));
+    return record(output, inputs, inputs.size(),
+                  [describe](const Tensor& gradient, const Tensors& saved) {
+                      const std::int64_t taps = saved[1].size(0);
+                      const Tensor to_input = floats(saved[0].sizes());
+                      const Tensor both = floats({taps + 1, saved[1].size(1)});
+                      cpu::active()->silu_convolve_backward(describe(saved), in(gradient),
+                                                            out(to_input), out(both));
+                      Tensors result{to_input, both.narrow(0, 0, taps), both[taps]};
+                      result.resize(saved.size());
+                      return result;
+                  });
 }
 
 }  // namespace tomnn::nn

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
 
+#include "nn/delta_forms.hpp"
 #include "nn/fused.hpp"
 #include "nn/reference.hpp"
 
@@ -14,6 +15,27 @@ void check_columns(const char* operation, const Tensor& input, std::int64_t colu
     const std::array wanted{batch.tokens.numel(), columns};
     TORCH_CHECK(input.sizes() == at::IntArrayRef(wanted), operation, ": an input is ",
                 input.sizes(), ", and must be ", at::IntArrayRef(wanted));
+}
+
+std::int64_t delta_head_width(const Tensor& input, std::int64_t heads, std::int64_t steps) {
+    TORCH_CHECK(heads > 0 && steps > 0, "the delta rule needs at least one head and one step");
+    return std::max<std::int64_t>(1, input.size(-1) / heads / (steps + 1) / 2);
+}
+
+Tensor delta_in_form(const char* operation, const Tensor& input, const cpu::DeltaForm& form,
+                     const Batch& batch) {
+    check_columns(operation, input, form.columns(), batch);
+    if (!fusable(input)) return reference::delta_steps(form).over(input, batch);
+    const auto describe = [form, trees = Trees(batch)](const Tensor& given) {
+        return cpu::DeltaRule{trees.view(), form, in(given)};
+    };
+    const Tensor output = floats({input.size(0), form.heads * form.head_width});
+    cpu::active()->delta_rule(describe(input), out(output));
+    return record(output, {input}, 1, [describe](const Tensor& gradient, const Tensors& saved) {
+        Tensors result{floats(saved[0].sizes())};
+        cpu::active()->delta_rule_backward(describe(saved[0]), in(gradient), out(result[0]));
+        return result;
+    });
 }
 
 }  // namespace
@@ -95,21 +117,16 @@ Tensor selective_scan(const Tensor& input, const Tensor& log_rates, const Tensor
 }
 
 Tensor delta_rule(const Tensor& input, std::int64_t heads, double strongest, const Batch& batch) {
-    TORCH_CHECK(heads > 0, "delta_rule: it needs at least one head");
-    const std::int64_t width = std::max<std::int64_t>(1, (input.size(-1) / heads - 2) / 4);
-    check_columns("delta_rule", input, heads * (4 * width + 2), batch);
-    if (!fusable(input))
-        return reference::delta_rule_steps(heads, width, strongest).over(input, batch);
-    const auto describe = [=, trees = Trees(batch)](const Tensor& given) {
-        return cpu::DeltaRule{trees.view(), heads, width, static_cast<float>(strongest), in(given)};
-    };
-    const Tensor output = floats({input.size(0), heads * width});
-    cpu::active()->delta_rule(describe(input), out(output));
-    return record(output, {input}, 1, [describe](const Tensor& gradient, const Tensors& saved) {
-        Tensors result{floats(saved[0].sizes())};
-        cpu::active()->delta_rule_backward(describe(saved[0]), in(gradient), out(result[0]));
-        return result;
-    });
+    return delta_in_form("delta_rule", input,
+                         delta_rule_form(heads, delta_head_width(input, heads, 1), strongest),
+                         batch);
+}
+
+Tensor delta_product(const Tensor& input, std::int64_t heads, std::int64_t steps, double strongest,
+                     const Batch& batch) {
+    return delta_in_form(
+        "delta_product", input,
+        delta_product_form(heads, delta_head_width(input, heads, steps), steps, strongest), batch);
 }
 
 Tensor recur(const Tensor& input, at::IntArrayRef state_shape, const Batch& batch,

@@ -17,29 +17,66 @@ Tensor rotate(const Tensor& x, const Tensor& angles) {
         .to(x.scalar_type());
 }
 
+constexpr float hidden = -std::numeric_limits<float>::infinity();
+
+/// [rows, 1, length, length], from the third index back to the fourth.
+Tensor distances_in(const Grid& grid) { return grid.places.transpose(2, 3) - grid.places; }
+
 Grid grid_for(const Batch& batch, const Placing& placing, at::ScalarType type) {
     const bool full = batch.tokens.numel() == batch.rows * batch.length;
-    Grid grid{
-        .tokens = full ? Tensor() : batch.grid().flatten(), .angles = {}, .bias = {}, .type = type};
+    Grid grid{.tokens = full ? Tensor() : batch.grid().flatten(),
+              .angles = {},
+              .bias = {},
+              .places = {},
+              .type = type};
     const Tensor flat = batch.positions.flatten();
     const Tensor places = full ? flat : flat.index_select(0, grid.tokens);
     if (placing.rotary.defined()) {
         grid.angles =
             placing.rotary.index_select(0, places).view({batch.rows, batch.length, 2, -1});
     }
-    // A bias rules out flash attention, so only trees and slopes get one.
-    if (!batch.branched && !placing.slopes.defined()) return grid;
+    grid.places = places.view({batch.rows, 1, 1, batch.length});
+    // A bias rules out flash attention, so it is made only where causality is not all.
+    const bool windowed = placing.reach(batch.length) < batch.length;
+    if (!batch.branched && !placing.slopes.defined() && !windowed) return grid;
     // With rows of another stride, a GPU's kernel would pad a copy for each layer.
     const std::int64_t stride = (batch.length + 15) / 16 * 16;
     const std::int64_t heads = placing.slopes.defined() ? placing.slopes.numel() : 1;
     grid.bias = at::zeros({batch.rows, heads, batch.length, stride}, flat.options().dtype(type))
                     .narrow(3, 0, batch.length);
-    if (placing.slopes.defined()) {
-        const Tensor row = places.view({batch.rows, 1, 1, batch.length});
-        grid.bias.copy_((row - row.transpose(2, 3)) * placing.slopes.view({-1, 1, 1}));
-    }
-    grid.bias.masked_fill_(batch.mask().logical_not(), -std::numeric_limits<float>::infinity());
+    if (placing.slopes.defined())
+        grid.bias.copy_(distances_in(grid) * -placing.slopes.view({-1, 1, 1}));
+    grid.bias.masked_fill_(batch.mask().logical_not(), hidden);
+    if (windowed) grid.bias.masked_fill_(distances_in(grid).ge(placing.locality.window), hidden);
     return grid;
+}
+
+/// [heads, ...], for distances of any shape.
+Tensor learned_at(const Tensor& distances, const Tensor& bias) {
+    return bias.index_select(1, distances.clamp(0, bias.size(1) - 1).flatten())
+        .unflatten(1, distances.sizes());
+}
+
+/// All that is added to the scores; none where causality is all the mask.
+std::optional<Tensor> mask_of(const Grid& grid, const Batch& batch, const Tensor& learned) {
+    if (!learned.defined()) return grid.bias.defined() ? std::optional(grid.bias) : std::nullopt;
+    const Tensor added = learned_at(distances_in(grid).squeeze(1), learned)
+                             .transpose(0, 1)
+                             .to(grid.type.value_or(at::kFloat));
+    return grid.bias.defined() ? grid.bias + added
+                               : added.masked_fill(batch.mask().logical_not(), hidden);
+}
+
+Tensor with_taps(const Tensor& start, const Tensor& x, const Tensor& weight, const Batch& batch) {
+    const Tensor previous = batch.previous.flatten();
+    const Tensor exists = previous.ge(0).unsqueeze(1);
+    Tensor shifted = x;
+    Tensor sum = start + x * weight[0];
+    for (std::int64_t tap = 1; tap < weight.size(0); ++tap) {
+        shifted = reference::gather(shifted, previous.clamp_min(0)) * exists;
+        sum = sum + shifted * weight[tap];
+    }
+    return sum;
 }
 
 }  // namespace
@@ -75,15 +112,12 @@ Tensor gather(const Tensor& table, const Tensor& indices) {
 }
 
 Tensor short_convolution(const Tensor& x, const Tensor& weight, const Batch& batch) {
-    const Tensor previous = batch.previous.flatten();
-    const Tensor exists = previous.ge(0).unsqueeze(1);
-    Tensor shifted = x;
-    Tensor sum = x + x * weight[0];
-    for (std::int64_t tap = 1; tap < weight.size(0); ++tap) {
-        shifted = reference::gather(shifted, previous.clamp_min(0)) * exists;
-        sum = sum + shifted * weight[tap];
-    }
-    return sum;
+    return with_taps(x, x, weight, batch);
+}
+
+Tensor silu_convolution(const Tensor& x, const Tensor& weight, const Tensor& bias,
+                        const Batch& batch) {
+    return at::silu(with_taps(bias.defined() ? bias : x.new_zeros({}), x, weight, batch));
 }
 
 Tensor attention(const Tensor& qkv, const Batch& batch, Heads heads, const Placing& placing) {
@@ -101,11 +135,10 @@ Tensor attention(const Tensor& qkv, const Batch& batch, Heads heads, const Placi
     };
     // The values are copied, or the backward pass would keep the unrotated projections with them.
     const Tensor values = grid.angles.defined() ? parts[1].contiguous() : parts[1];
+    const std::optional<Tensor> mask = mask_of(grid, batch, placing.locality.bias);
     const Tensor mixed =
-        at::scaled_dot_product_attention(
-            asked[0], for_each_head(asked[1]), for_each_head(values.transpose(1, 2)),
-            grid.bias.defined() ? std::optional(grid.bias) : std::nullopt, 0.0,
-            !grid.bias.defined())
+        at::scaled_dot_product_attention(asked[0], for_each_head(asked[1]),
+                                         for_each_head(values.transpose(1, 2)), mask, 0.0, !mask)
             .transpose(1, 2)
             .reshape({batch.rows * batch.length, -1});
     return padded ? mixed.index_select(0, batch.slots.flatten()) : mixed;
@@ -167,66 +200,18 @@ Tensor attention_weights(const Tensor& qkv, const Batch& batch, Heads heads,
         parts.queries.transpose(0, 1).matmul(
             parts.keys.repeat_interleave(heads.count / heads.kv_count, 1).permute({1, 2, 0})) /
         std::sqrt(heads.width);
-    if (placing.slopes.defined()) {
-        scores +=
-            (batch.positions - batch.positions.unsqueeze(1)) * placing.slopes.view({-1, 1, 1});
-    }
-    return scores
-        .masked_fill(batch.mask()[0].logical_not(), -std::numeric_limits<float>::infinity())
-        .softmax(2);
+    scores += bias_at(batch.positions.unsqueeze(1) - batch.positions, heads, placing);
+    return scores.masked_fill(batch.mask()[0].logical_not(), hidden).softmax(2);
 }
 
-Steps scan_steps(std::int64_t width) {
-    return {{width}, [](const Tensor& x, Tensor& state) {
-                return state = x.select(1, 0) * state + x.select(1, 1);
-            }};
-}
-
-Steps gru_steps(const Tensor& weight, const Tensor& bias) {
-    return {{weight.size(1)}, [=](const Tensor& x, Tensor& state) {
-                const auto given = x.chunk(3, 1);
-                const auto recalled = at::linear(state, weight, bias).chunk(3, 1);
-                const Tensor fresh =
-                    (given[2] + (given[0] + recalled[0]).sigmoid() * recalled[2]).tanh();
-                return state = fresh + (given[1] + recalled[1]).sigmoid() * (state - fresh);
-            }};
-}
-
-Steps selective_scan_steps(const Tensor& log_rates, const Tensor& skip) {
-    const std::int64_t width = skip.numel();
-    const std::int64_t size = log_rates.numel() / width;
-    const Tensor rates = -log_rates.view({size, width}).exp();
-    return {{size, width}, [=](const Tensor& x, Tensor& state) {
-                const auto part = x.split_with_sizes({width, width, width, size, size}, 1);
-                const Tensor step = at::softplus(part[2]).unsqueeze(1);
-                state = (step * rates).exp() * state +
-                        step * part[0].unsqueeze(1) * part[3].unsqueeze(2);
-                return ((state * part[4].unsqueeze(2)).sum(1) + skip * part[0]) * at::silu(part[1]);
-            }};
-}
-
-Steps delta_rule_steps(std::int64_t heads, std::int64_t width, double strongest) {
-    const auto unit = [](const Tensor& x) {  // as a column
-        return (x * (x.square().sum(-1, true) + cpu::DeltaRule::length_epsilon).rsqrt())
-            .unsqueeze(3);
-    };
-    const auto cell = [=](const Tensor& x, Tensor& memory) {
-        const auto part =
-            x.narrow(1, 0, 4 * heads * width).unflatten(1, {4, heads, width}).unbind(1);
-        const auto gates = x.narrow(1, 4 * heads * width, 2 * heads)
-                               .sigmoid()
-                               .view({-1, 2, heads, 1, 1})
-                               .unbind(1);
-        const Tensor key = unit(part[1]);
-        const Tensor decayed = gates[1] * memory;  // [tokens, heads, key channel, value channel]
-        const Tensor error = part[2].unsqueeze(2) - (key * decayed).sum(2, true);
-        memory = decayed + key * (strongest * gates[0] * error);
-        const Tensor answer = (unit(part[0]) * memory).sum(2);
-        const Tensor scale =
-            (answer.square().mean(-1, true) + cpu::DeltaRule::output_epsilon).rsqrt();
-        return (answer * scale * at::silu(part[3])).flatten(1);
-    };
-    return {{heads, width, width}, cell};
+Tensor bias_at(const Tensor& distances, Heads heads, const Placing& placing) {
+    const Tensor flat = distances.flatten();
+    Tensor bias = at::zeros({heads.count, flat.numel()}, flat.options().dtype(at::kFloat));
+    if (placing.slopes.defined()) bias = bias - at::outer(placing.slopes, flat);
+    if (placing.locality.bias.defined()) bias = bias + learned_at(flat, placing.locality.bias);
+    if (placing.locality.window > 0)
+        bias = bias.masked_fill(flat.ge(placing.locality.window), hidden);
+    return bias.unflatten(1, distances.sizes());
 }
 
 }  // namespace tomnn::nn::reference

@@ -4,6 +4,7 @@
 // the tests compare the fused kernels with.
 
 #include "nn/attention.hpp"
+#include "nn/cpu/table.hpp"
 #include "tomnn/nn/recurrences.hpp"
 
 namespace tomnn::nn::reference {
@@ -14,6 +15,8 @@ Tensor swiglu(const Tensor& gate_and_up);
 Tensor gelu(const Tensor& x);
 Tensor gather(const Tensor& table, const Tensor& indices);
 Tensor short_convolution(const Tensor& x, const Tensor& weight, const Batch& batch);
+Tensor silu_convolution(const Tensor& x, const Tensor& weight, const Tensor& bias,
+                        const Batch& batch);
 Tensor attention(const Tensor& qkv, const Batch& batch, Heads heads, const Placing& placing);
 Tensor attention_at_readouts(const Tensor& queries, const Tensor& keys_and_values,
                              const Batch& batch, Heads heads, const Placing& placing);
@@ -28,6 +31,8 @@ struct Projections {
 /// [heads, tokens, tokens], for a batch of one row.
 Tensor attention_weights(const Tensor& qkv, const Batch& batch, Heads heads,
                          const Placing& placing);
+/// [heads, ...]: what the slopes, the learned bias and the window add to a score at each distance.
+Tensor bias_at(const Tensor& distances, Heads heads, const Placing& placing);
 
 /// A recurrence as nn::recur takes it.
 struct Steps {
@@ -42,6 +47,7 @@ struct Steps {
 Steps scan_steps(std::int64_t width);
 Steps gru_steps(const Tensor& weight, const Tensor& bias);
 Steps selective_scan_steps(const Tensor& log_rates, const Tensor& skip);
-Steps delta_rule_steps(std::int64_t heads, std::int64_t width, double strongest);
+Steps silu_convolution_steps(const Tensor& weight, const Tensor& bias);
+Steps delta_steps(const cpu::DeltaForm& form);
 
 }  // namespace tomnn::nn::reference

@@ -16,7 +16,8 @@ Options shape_options(const Options& more) {
     Options options{
         Option::integer("width", 64, "Size of the residual stream.").range(2, 65536),
         Option::integer("layers", 2, "Number of layers.").range(1, 1024),
-        Option::integer("heads", 4, "Heads of attention, and of delta.").range(1, 1024),
+        Option::integer("heads", 4, "Heads of attention, and of delta and deltanet.")
+            .range(1, 1024),
         Option::integer("feed_forward", 128, "Hidden size of the feed-forward layers.")
             .range(1, 262144),
         Option::flag("tied_head", false, "Use the embedding as the output layer."),
@@ -88,6 +89,13 @@ void initialize(torch::nn::Module& model, const std::string& initialization, std
         });
         matrix.detach().copy_(drawn);
     }
+}
+
+at::Tensor draw_uniform(at::IntArrayRef shape, double low, double high, Random& random) {
+    at::Tensor drawn = at::empty(shape, at::kFloat);
+    std::generate_n(drawn.mutable_data_ptr<float>(), drawn.numel(),
+                    [&] { return static_cast<float>(std::lerp(low, high, random.uniform())); });
+    return drawn;
 }
 
 }  // namespace tomnn::nn

@@ -54,6 +54,13 @@ class Mirror : public Base {
         return size.is_null() ? std::nullopt : std::optional(size.get<std::int64_t>());
     }
 
+    std::map<std::string, at::Tensor> declared_scalars() const {
+        const auto [names, values] = object_.call("logged_scalars");
+        std::map<std::string, at::Tensor> scalars;
+        for (std::size_t at = 0; at < values.size(); ++at) scalars[names[at]] = values[at];
+        return scalars;
+    }
+
     /// None for a weight whose role its name and shape must tell.
     std::optional<nn::ParameterRole> declared_role(const std::string& name) const {
         const Json role = object_.call("role", {{"name", name}}).value;
@@ -64,10 +71,12 @@ class Mirror : public Base {
   protected:
     /// A pass of the module, in the precision of its run. The seed of `random` and of NumPy comes
     /// from LibTorch's generator, so those too follow from the number of the step.
-    Tensors run(const char* method, Tensors inputs, bool checkpoint) const {
+    Tensors run(const char* method, Tensors inputs, const nn::Batch& batch) const {
         const nn::CpuAutocast autocast(widest_, std::is_same_v<Base, nn::Model>);
         const auto seed = at::randint(INT32_MAX, {}, at::kLong).template item<std::int64_t>();
-        return object_.call(method, {{"seed", seed}, {"checkpoint", checkpoint}}, std::move(inputs))
+        return object_
+            .call(method, {{"seed", seed}, {"checkpoint", batch.checkpoint}, {"step", batch.step}},
+                  std::move(inputs))
             .tensors;
     }
 

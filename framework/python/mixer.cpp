@@ -19,12 +19,16 @@ class PythonMixer : public Mirror<nn::Mixer> {
 
     /// The module knows no trees, so it gets a row for each path from a root to a leaf.
     nn::States forward(const nn::States& x, const nn::Pass& pass) override {
-        return pass.across(x, [this](const at::Tensor& tokens, const nn::Batch& batch) {
+        ++visits;
+        return pass.across(x, [&](const at::Tensor& tokens, const nn::Batch& batch) {
             const nn::Paths paths(batch, /*fork=*/false);
             const at::Tensor grid = paths.trunks.t().contiguous();
             const at::Tensor rows = nn::gather(tokens, grid.flatten()).unflatten(0, grid.sizes());
-            const Tensors outputs = run("forward", {rows}, batch.checkpoint);
-            if (outputs.size() > 1) losses.push_back(outputs[1]);
+            const Tensors outputs = run("forward", {rows}, batch);
+            if (outputs.size() > 1) pass.add_loss(outputs[1]);
+            if (batch.step >= 0) {
+                for (const auto& [name, value] : declared_scalars()) pass.log(name, value);
+            }
             return outputs[0]
                 .transpose(0, 1)
                 .flatten(0, 1)
@@ -33,7 +37,7 @@ class PythonMixer : public Mirror<nn::Mixer> {
         });
     }
 
-    Tensors losses;  ///< one for each time that it has run in this pass
+    std::int64_t visits = 0;  ///< how often it has run, which under loops is more than once a pass
 };
 
 using PythonMixers = std::vector<std::shared_ptr<PythonMixer>>;
@@ -47,24 +51,13 @@ class PythonStack : public nn::MixerStack {
         for (const auto& mixer : mixers_) mixer->register_tensors();
     }
 
-    at::Tensor forward(const nn::Batch& batch) override {
-        for (const auto& mixer : mixers_) mixer->losses.clear();
-        return MixerStack::forward(batch);
-    }
-
-    at::Tensor extra_loss() override {
-        Tensors all;
-        for (const auto& mixer : mixers_)
-            std::ranges::move(std::exchange(mixer->losses, {}), std::back_inserter(all));
-        return all.empty() ? at::Tensor() : at::stack(all).sum();
-    }
-
     std::optional<std::int64_t> state_size(std::int64_t length) override {
+        for (const auto& mixer : mixers_) mixer->visits = 0;
         nn::StateCount count = nn::count_state(*this, length);
         for (const auto& mixer : mixers_) {
             const auto own = mixer->declared_state_size(length);
             if (!own) return std::nullopt;
-            count.numbers += *own * count.unknown_operations / std::ssize(mixers_);  // its loops
+            count.numbers += *own * mixer->visits;
         }
         return count.numbers;
     }

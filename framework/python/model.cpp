@@ -63,15 +63,17 @@ class PythonModel : public Mirror<nn::Model> {
     }
 
     at::Tensor forward(const nn::Batch& batch) override {
-        const Tensors outputs = run("forward", {batch.tokens, batch.readouts}, batch.checkpoint);
+        const Tensors outputs = run("forward", {batch.tokens, batch.readouts}, batch);
         extra_loss_ = outputs.size() > 1 ? outputs[1] : at::Tensor();
         return outputs[0];
     }
 
     at::Tensor extra_loss() override { return std::exchange(extra_loss_, {}); }
 
+    std::map<std::string, at::Tensor> logged_scalars() override { return declared_scalars(); }
+
     Tensors hidden_states(const nn::Batch& batch) override {
-        return run("hidden_states", {batch.tokens, batch.readouts}, false);
+        return run("hidden_states", {batch.tokens, batch.readouts}, batch);
     }
 
     nn::ParameterRole role(const std::string& name) const override {

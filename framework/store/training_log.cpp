@@ -10,7 +10,7 @@ namespace tomnn::host {
 
 namespace {
 
-const std::string by_split_key = "validation_accuracy/";
+const std::string by_split_key = "validation_accuracy/", scalar_key = "model/";
 
 template <class Point, class Read>
 std::vector<Point> parse_lines(std::string_view lines, const Read& read) {
@@ -43,6 +43,7 @@ std::vector<std::pair<std::string, double>> CurvePoint::values() const {
     if (validation_accuracy) all.emplace_back("validation_accuracy", *validation_accuracy);
     if (validation_loss) all.emplace_back("validation_loss", *validation_loss);
     for (const auto& [split, accuracy] : by_split) all.emplace_back(by_split_key + split, accuracy);
+    for (const auto& [name, value] : scalars) all.emplace_back(scalar_key + name, value);
     return all;
 }
 
@@ -71,6 +72,8 @@ Curve parse_curve(std::string_view lines) {
         for (const auto& [key, value] : line.items()) {
             if (key.starts_with(by_split_key))
                 point.by_split[key.substr(by_split_key.size())] = value;
+            if (key.starts_with(scalar_key))
+                point.scalars[key.substr(scalar_key.size())] = number(key.c_str());
         }
         return point;
     });

@@ -12,6 +12,7 @@ struct CurvePoint {
     double loss, learning_rate, gradient_norm;
     std::optional<double> validation_accuracy = {}, validation_loss = {};
     std::map<std::string, double> by_split = {};  ///< the validation accuracies of a mixture
+    std::map<std::string, double> scalars = {};   ///< what the model logged at this step
 
     /// All but the step, by their keys.
     std::vector<std::pair<std::string, double>> values() const;

@@ -96,6 +96,7 @@ std::vector<LabelledBatch> Stepper::batches(std::int64_t step) {
             if (first == last) continue;
             LabelledBatch packed = pack(*source, first, last);
             packed.batch.checkpoint = train.activation_checkpointing;
+            packed.batch.step = training_.earlier_steps + step;
             if (packed.batch.rows > 0) batches.push_back(std::move(packed));
         }
     }
@@ -115,6 +116,7 @@ Tensor Stepper::accumulate(const std::vector<LabelledBatch>& batches) {
     }
     const LoadedModel& network = training_.network;
     Tensor total;
+    scalars_.clear();
     for (const LabelledBatch& part : batches) {
         const Tensor logits = [&] {
             const nn::PrecisionScope scope(precision_, network.device());
@@ -126,10 +128,19 @@ Tensor Stepper::accumulate(const std::vector<LabelledBatch>& batches) {
             at::cross_entropy_loss(logits, part.targets, {}, at::Reduction::Sum) / targets;
         const Tensor extra = network.extra_loss();
         const double share = static_cast<double>(part.targets.numel()) / targets;
+        for (const auto& [name, value] : network.logged_scalars()) scalars_[name].push_back(value);
+        if (extra.defined()) scalars_["extra_loss"].push_back(extra.detach());
         network.backward(extra.defined() ? loss + extra * share : loss);
         total = total.defined() ? total + loss.detach() : loss.detach();
     }
     return total.defined() ? total : at::zeros({}, at::device(network.device()));
+}
+
+std::map<std::string, double> Stepper::scalars() const {
+    std::map<std::string, double> means;
+    for (const auto& [name, values] : scalars_)
+        means[name] = at::stack(values).mean().item<double>();
+    return means;
 }
 
 StepResult Stepper::train_step(std::int64_t step) {

@@ -42,6 +42,10 @@ class Stepper {
     Tensor accumulate(const std::vector<LabelledBatch>& batches);
     StepResult train_step(std::int64_t step);
 
+    /// What the model logged in the last step, with its extra loss: means over this rank's
+    /// micro-batches.
+    std::map<std::string, double> scalars() const;
+
     Optimizer& optimizer() { return optimizer_; }
     /// Whether a product has been made in bf16, whatever was asked for.
     bool used_bf16() const { return used_bf16_; }
@@ -57,6 +61,7 @@ class Stepper {
     bool shuffle_labels_, every_token_;
     nn::Precision precision_;
     bool used_bf16_ = false;
+    std::map<std::string, std::vector<Tensor>> scalars_;
     Batcher batcher_;
     Parameters parameters_;
     Optimizer optimizer_;

@@ -136,6 +136,7 @@ class Trainer {
             if (score->by_split.size() > 1)
                 point.by_split = {score->by_split.begin(), score->by_split.end()};
         }
+        point.scalars = stepper_.scalars();
         state_.log.curve.push_back(point);
         state_.loss_sum = 0;
         state_.loss_steps = 0;

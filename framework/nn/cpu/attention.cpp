@@ -17,6 +17,7 @@ struct Group {
     Index first;
     int tokens[Count];
     int earliest, latest;
+    int nearest_hidden = -1;  // the last place that the window hides from all of them
 };
 
 /// One number for each query of a group, as fold_each leaves them.
@@ -80,9 +81,11 @@ class Row {
     }
 
   private:
-    /// The least and the greatest end of a vector of keys.
+    /// Of a vector of keys.
     struct KeySpan {
-        int least, greatest;
+        int least, greatest;  // of their ends
+        int last_place;       // the greatest
+        bool in_line;         // whether each comes one place after the one before it
     };
 
     Index width() const { return FixedWidth != 0 ? FixedWidth : attention_.head_width; }
@@ -97,10 +100,25 @@ class Row {
         return row * attention_.query_stride + head * width();
     }
 
+    Index place_of(Index key) const { return static_cast<Index>(places_[key]); }
+    /// Of the bias from that token back to place 0.
+    Index bias_offset(Index token, Index head) const {
+        return head * attention_.bias_stride + attention_.bias_origin - place_of(token);
+    }
+
+    TOMNN_INLINE Vector bias_for(const float* by_place, Index first) const {
+        if (spans_[first / lanes].in_line) return load(by_place + place_of(first));
+        float each[lanes];
+        for (Index lane = 0; lane < lanes; ++lane) each[lane] = by_place[place_of(first + lane)];
+        return load(each);
+    }
+
     void read_tree() {
         for (Index first = 0; first < slots_; first += lanes) {
             Index least = length_;
             Index greatest = 0;
+            Index last_place = 0;
+            bool in_line = true;
             for (Index key = first; key < first + lanes; ++key) {
                 const bool real = key < length_;
                 const Index end = real ? attention_.trees.ends[start_ + key] - start_ : 0;
@@ -109,8 +127,11 @@ class Row {
                     real ? static_cast<float>(attention_.trees.positions[start_ + key]) : 0;
                 if (real) least = lesser(least, end);
                 greatest = greater(greatest, end);
+                last_place = greater(last_place, place_of(key));
+                in_line = in_line && (!real || place_of(key) - place_of(first) == key - first);
             }
-            spans_[first / lanes] = {static_cast<int>(least), static_cast<int>(greatest)};
+            spans_[first / lanes] = {static_cast<int>(least), static_cast<int>(greatest),
+                                     static_cast<int>(last_place), in_line};
         }
     }
 
@@ -207,6 +228,11 @@ class Row {
                 group.earliest = token < group.earliest ? token : group.earliest;
                 group.latest = token > group.latest ? token : group.latest;
             }
+            if (attention_.window > 0) {
+                Index least = length_;
+                for (const int token : group.tokens) least = lesser(least, place_of(token));
+                group.nearest_hidden = static_cast<int>(greater(least - attention_.window, -1));
+            }
             for (Index head = kv_head * heads; head < (kv_head + 1) * heads; ++head) {
                 body(group, head);
             }
@@ -219,8 +245,8 @@ class Row {
     TOMNN_INLINE void each_vector_of_keys(const Group<Count>& group, Body body) const {
         const KeySpan* span = spans_;
         const Index earliest = group.earliest;
-        for (Index first = 0, latest = group.latest; first <= latest; first += lanes) {
-            if (span++->greatest > earliest) body(first);
+        for (Index first = 0, latest = group.latest; first <= latest; first += lanes, ++span) {
+            if (span->greatest > earliest && span->last_place > group.nearest_hidden) body(first);
         }
     }
 
@@ -269,6 +295,38 @@ class Row {
         }
     }
 
+    template <int Count>
+    TOMNN_INLINE void add_locality(const Group<Count>& group, Index head, Index first,
+                                   Vector (&scores)[Count]) const {
+        const auto window = static_cast<float>(attention_.window > 0 ? attention_.window : length_);
+        TOMNN_UNROLL
+        for (Index query = 0; query < Count; ++query) {
+            const Index token = group.tokens[query];
+            if (attention_.bias != nullptr)
+                scores[query] +=
+                    bias_for(attention_.bias + bias_offset(token, head), first) * log2_e;
+            scores[query] = load(places_ + first) > places_[token] - window
+                                ? scores[query]
+                                : splat(-__builtin_inff());
+        }
+    }
+
+    /// From to_scores_.
+    template <int Count>
+    void bias_backward(const Group<Count>& group, Index head) const {
+        float* to_row = attention_.to_bias + row_ * attention_.heads * attention_.bias_stride;
+        for (Index query = 0; query < Count; ++query) {
+            float* by_place = to_row + bias_offset(group.tokens[query], head);
+            each_vector_of_keys(group, [&](Index first) {
+                const float* from = to_scores_ + first * Count + query * lanes;
+                if (spans_[first / lanes].in_line)
+                    return add_to(by_place + place_of(first), load(from), lanes);
+                for (Index lane = 0; lane < lanes; ++lane)
+                    by_place[place_of(first + lane)] += from[lane];
+            });
+        }
+    }
+
     /// Fills queries_ and weights_, and returns what would make each query's weights add up to 1.
     template <int Count>
     TOMNN_INLINE EachQuery<Count> softmax(const Group<Count>& group, Index head) const {
@@ -305,6 +363,8 @@ class Row {
                                      (attention_.slopes[head] * log2_e);
                 }
             }
+            if (attention_.bias != nullptr || attention_.window > 0)
+                add_locality(group, head, first, scores);
             TOMNN_UNROLL
             for (Index query = 0; query < Count; ++query) {
                 each[query] = larger(scores[query], each[query]);
@@ -394,6 +454,7 @@ class Row {
             });
         }
         softmax_backward(group, inverse);
+        if (attention_.to_bias != nullptr) bias_backward(group, head);
         for (Index at = 0; at < padded(); at += lanes) {
             Vector queries[Count], gradients[Count], sums[Count] = {};
             TOMNN_UNROLL

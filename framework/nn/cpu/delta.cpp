@@ -1,6 +1,6 @@
 // The gated delta rule over trees. A head's memory is a matrix with a line for each channel of a
 // key. A token's last child takes over its parent's matrix, so a row needs one for each level of
-// branching. The backward pass works every token's matrix out again.
+// branching. The backward pass works the matrix after every step out again.
 
 #include "simd.hpp"
 
@@ -14,8 +14,9 @@ class Memory {
     Memory(const DeltaRule& rule, Index row, Index head)
         : rule_(rule),
           head_(head),
-          part_(rule.heads * rule.head_width),
-          stride_(4 * part_ + 2 * rule.heads),
+          steps_(rule.form.steps),
+          part_(rule.form.heads * rule.form.head_width),
+          stride_(rule.form.columns()),
           start_(rule.trees.row_starts[row]),
           length_(rule.trees.row_starts[row + 1] - start_),
           slots_(reinterpret_cast<int*>(scratch(Scratch::order, length_ + 1)) + 1) {
@@ -31,14 +32,16 @@ class Memory {
     void forward(float* output) {
         Parts parts{scratch(Scratch::mixer, slot_count_ * square() + 4 * padded())};
         float* matrices = cleared(parts.take(slot_count_ * square()));
-        Token now{parts.take(4 * padded()), padded()};
+        Step now{parts.take(4 * padded()), padded()};
         for (Index token = 0; token < length_; ++token) {
-            read(token, now);
-            write(token, now, matrices + slots_[parent(token)] * square(),
-                  matrices + slots_[token] * square());
+            float* own = matrices + slots_[token] * square();
+            for (Index step = 0; step < steps_; ++step) {
+                read(token, step, now);
+                write(now, step == 0 ? matrices + slots_[parent(token)] * square() : own, own);
+            }
             const float scale = output_scale(now);
             each_vector(width(), [&](Index at, Index count) {
-                const Vector gate = load(input(token) + 3 * part_ + at, count);
+                const Vector gate = load(input(token) + gate_column() + at, count);
                 store(output + (start_ + token) * part_ + head_ * width() + at,
                       load(now.answer + at) * scale * gate * sigmoid(gate), count);
             });
@@ -46,46 +49,75 @@ class Memory {
     }
 
     void backward(const float* gradient, float* to_input) {
-        Parts parts{scratch(Scratch::mixer, (length_ + 1 + slot_count_) * square() +
-                                                (4 * length_ + 2 + 2 * lanes) * padded())};
-        float* matrices = cleared(parts.take((length_ + 1) * square())) + square();
+        const Index all_steps = length_ * steps_;
+        Parts parts{scratch(Scratch::mixer, (all_steps + 1 + slot_count_) * square() +
+                                                (4 * all_steps + 2 + 2 * lanes) * padded())};
+        float* matrices = cleared(parts.take((all_steps + 1) * square())) + square();
         float* to_matrices = cleared(parts.take(slot_count_ * square()));
-        float* tokens = parts.take(4 * length_ * padded());
+        float* vectors = parts.take(4 * all_steps * padded());
         to_answer_ = parts.take(padded());
         to_unit_ = parts.take(padded());
         to_query_ = parts.take(lanes * padded());
         to_key_ = parts.take(lanes * padded());
+        const auto after = [&](Index token, Index step) {
+            return matrices + (token * steps_ + step) * square();
+        };
+        const auto before = [&](Index token, Index step) {
+            return step == 0 ? after(parent(token), steps_ - 1) : after(token, step - 1);
+        };
+        const auto step_of = [&](Index token, Index step) {
+            Step now{vectors + 4 * (token * steps_ + step) * padded(), padded()};
+            read(token, step, now);
+            return now;
+        };
         for (Index token = 0; token < length_; ++token) {
-            Token now{tokens + 4 * token * padded(), padded()};
-            read(token, now);
-            write(token, now, matrices + parent(token) * square(), matrices + token * square());
+            for (Index step = 0; step < steps_; ++step)
+                write(step_of(token, step), before(token, step), after(token, step));
         }
         for (Index token = length_ - 1; token >= 0; --token) {
-            Token now{tokens + 4 * token * padded(), padded()};
-            read(token, now);
             float* to = to_input + (start_ + token) * stride_;
             float* to_matrix = to_matrices + slots_[token] * square();
             if (rule_.trees.ends[start_ + token] == start_ + token + 1) cleared(to_matrix);
-            answer_backward(token, now, gradient + (start_ + token) * part_ + head_ * width(),
-                            to + head_ * width());
-            write_backward(now, matrices + parent(token) * square(), matrices + token * square(),
-                           to_matrix, to_matrices + slots_[parent(token)] * square(), to);
-            unit_backward(to_query_, now.query, now.query_scale, to + head_ * width());
-            unit_backward(to_key_, now.key, now.key_scale, to + part_ + head_ * width());
+            for (Index step = steps_ - 1; step >= 0; --step) {
+                const Step now = step_of(token, step);
+                if (now.is_last) {
+                    answer_backward(token, now,
+                                    gradient + (start_ + token) * part_ + head_ * width(),
+                                    to + head_ * width());
+                    read_backward(now, after(token, step), to_matrix);
+                    unit_backward(to_query_, now.query, now.query_scale, to + head_ * width());
+                }
+                write_backward(
+                    now, step, before(token, step), to_matrix,
+                    step == 0 ? to_matrices + slots_[parent(token)] * square() : to_matrix, to);
+                unit_backward(to_key_, now.key, now.key_scale,
+                              to + key_column(step) + head_ * width());
+            }
         }
     }
 
   private:
-    struct Token {
-        Token(float* space, Index size)
+    /// One Householder step. A token's first decays the memory, and its last reads it.
+    struct Step {
+        Step(float* space, Index size)
             : query(space), key(space + size), error(space + 2 * size), answer(space + 3 * size) {}
         float *query, *key;  // of length 1
         float* error;        // the value, less what the memory held for the key
         float* answer;
+        const float* value = nullptr;
         float query_scale = 0, key_scale = 0, open = 0, beta = 0, alpha = 0;
+        bool is_last = false;
     };
 
-    Index width() const { return FixedWidth != 0 ? FixedWidth : rule_.head_width; }
+    Index key_column(Index step) const { return (1 + step) * part_; }
+    Index value_column(Index step) const { return (1 + steps_ + step) * part_; }
+    Index gate_column() const { return (1 + 2 * steps_) * part_; }
+    /// This head's own. The decay follows the last.
+    Index beta_column(Index step) const {
+        return gate_column() + part_ + step * rule_.form.heads + head_;
+    }
+
+    Index width() const { return FixedWidth != 0 ? FixedWidth : rule_.form.head_width; }
     Index padded() const { return round_up(width(), lanes); }
     Index square() const { return width() * padded(); }
     Index parent(Index token) const {
@@ -105,44 +137,47 @@ class Memory {
         });
         return sum_lanes(sum);
     }
-    TOMNN_INLINE float output_scale(const Token& now) const {
+    TOMNN_INLINE float output_scale(const Step& now) const {
         return 1 / __builtin_sqrtf(dot(now.answer, now.answer) / static_cast<float>(width()) +
-                                   DeltaRule::output_epsilon);
+                                   rule_.form.output_epsilon);
     }
 
     /// Returns the factor that gave `from` a length of 1.
     TOMNN_INLINE float unit(const float* from, float* to) const {
-        const float scale = 1 / __builtin_sqrtf(dot(from, from) + DeltaRule::length_epsilon);
+        const float scale = 1 / __builtin_sqrtf(dot(from, from) + DeltaForm::length_epsilon);
         each_vector(width(),
                     [&](Index at, Index count) { store(to + at, load(from + at, count) * scale); });
         return scale;
     }
 
-    TOMNN_INLINE void read(Index token, Token& now) const {
-        now.query_scale = unit(input(token), now.query);
-        now.key_scale = unit(input(token) + part_, now.key);
-        const float* gates = rule_.input + (start_ + token) * stride_ + 4 * part_ + head_;
-        const Vector both = sigmoid(Vector{gates[0], gates[rule_.heads]});
+    TOMNN_INLINE void read(Index token, Index step, Step& now) const {
+        now.is_last = step + 1 == steps_;
+        if (now.is_last) now.query_scale = unit(input(token), now.query);
+        now.key_scale = unit(input(token) + key_column(step), now.key);
+        now.value = input(token) + value_column(step);
+        const float* row = rule_.input + (start_ + token) * stride_;
+        const float decay = row[beta_column(steps_)];
+        const Vector both = sigmoid(Vector{row[beta_column(step)], decay});
         now.open = both[0];
-        now.beta = rule_.strongest * both[0];
-        now.alpha = both[1];
+        now.beta = rule_.form.strongest * both[0];
+        now.alpha = rule_.form.decay_is_logit ? both[1] : decay;
+        if (step > 0) now.alpha = 1;
     }
 
     /// `after` may be `before`.
-    TOMNN_INLINE void write(Index token, const Token& now, const float* before,
-                            float* after) const {
+    TOMNN_INLINE void write(const Step now, const float* before, float* after) const {
         each_vector(width(), [&](Index at, Index count) {
             Vector held{};
             for (Index line = 0; line < width(); ++line)
                 held += now.key[line] * load(before + line * padded() + at);
-            const Vector error = load(input(token) + 2 * part_ + at, count) - now.alpha * held;
+            const Vector error = load(now.value + at, count) - now.alpha * held;
             const Vector change = now.beta * error;
             Vector answer{};
             for (Index line = 0; line < width(); ++line) {
                 const Index place = line * padded() + at;
                 const Vector stored = now.alpha * load(before + place) + now.key[line] * change;
                 store(after + place, stored);
-                answer += now.query[line] * stored;
+                if (now.is_last) answer += now.query[line] * stored;
             }
             store(now.error + at, error);
             store(now.answer + at, answer);
@@ -150,15 +185,15 @@ class Memory {
     }
 
     /// Through the gate and the norm, into to_answer_.
-    TOMNN_INLINE void answer_backward(Index token, const Token& now, const float* gradient,
+    TOMNN_INLINE void answer_backward(Index token, const Step& now, const float* gradient,
                                       float* to) {
         const float scale = output_scale(now);
         each_vector(width(), [&](Index at, Index count) {
-            const Vector gate = load(input(token) + 3 * part_ + at, count);
+            const Vector gate = load(input(token) + gate_column() + at, count);
             const Vector open = sigmoid(gate);
             const Vector incoming = load(gradient + at, count) * scale;
-            store(to + 3 * part_ + at, incoming * load(now.answer + at) * silu_slope(gate, open),
-                  count);
+            store(to + gate_column() + at,
+                  incoming * load(now.answer + at) * silu_slope(gate, open), count);
             store(to_answer_ + at, incoming * gate * open);
         });
         const float along =
@@ -167,34 +202,41 @@ class Memory {
             add_to(to_answer_ + at, -along * load(now.answer + at), lanes);
     }
 
-    /// Leaves the gradients of the query and the key with their lanes yet to be summed.
-    TOMNN_INLINE void write_backward(const Token& now, const float* before, const float* after,
-                                     float* to_after, float* to_before, float* to) {
+    /// This and the next leave the gradient of the query, or the key, with its lanes yet to be
+    /// summed.
+    TOMNN_INLINE void read_backward(const Step now, const float* after, float* to_after) const {
+        const float* to_answer = to_answer_;
+        float* to_query = to_query_;
         for (Index line = 0; line < padded(); ++line) {
-            store(to_query_ + line * lanes, Vector{});
-            store(to_key_ + line * lanes, Vector{});
+            Vector sum{};
+            for (Index at = 0; at < padded() && line < width(); at += lanes) {
+                const Index place = line * padded() + at;
+                add_to(to_after + place, now.query[line] * load(to_answer + at), lanes);
+                sum += load(after + place) * load(to_answer + at);
+            }
+            store(to_query + line * lanes, sum);
         }
+    }
+
+    TOMNN_INLINE void write_backward(const Step now, Index step, const float* before,
+                                     const float* to_after, float* to_before, float* to) const {
+        float* to_key = to_key_;
+        for (Index line = 0; line < padded(); ++line) store(to_key + line * lanes, Vector{});
         Vector to_beta{};
         Vector to_alpha{};
         each_vector(width(), [&](Index at, Index count) {
-            const Vector to_answer = load(to_answer_ + at);
             const Vector error = load(now.error + at);
             Vector to_change{};
-            for (Index line = 0; line < width(); ++line) {
-                const Index place = line * padded() + at;
-                const Vector to_stored = load(to_after + place) + now.query[line] * to_answer;
-                store(to_after + place, to_stored);
-                to_change += now.key[line] * to_stored;
-                add_to(to_query_ + line * lanes, load(after + place) * to_answer, lanes);
-            }
+            for (Index line = 0; line < width(); ++line)
+                to_change += now.key[line] * load(to_after + line * padded() + at);
             to_beta += to_change * error;
             const Vector to_error = now.beta * to_change;
-            store(to + 2 * part_ + head_ * width() + at, to_error, count);
+            store(to + value_column(step) + head_ * width() + at, to_error, count);
             for (Index line = 0; line < width(); ++line) {
                 const Index place = line * padded() + at;
                 const Vector to_stored = load(to_after + place);
                 const Vector old = load(before + place);
-                add_to(to_key_ + line * lanes,
+                add_to(to_key + line * lanes,
                        to_stored * (now.beta * error) - old * (now.alpha * to_error), lanes);
                 const Vector to_decayed = to_stored - now.key[line] * to_error;
                 to_alpha += to_decayed * old;
@@ -202,8 +244,11 @@ class Memory {
                 store(to_before + place, others + now.alpha * to_decayed);
             }
         });
-        to[4 * part_ + head_] = sum_lanes(to_beta) * now.beta * (1 - now.open);
-        to[4 * part_ + rule_.heads + head_] = sum_lanes(to_alpha) * now.alpha * (1 - now.alpha);
+        to[beta_column(step)] = sum_lanes(to_beta) * now.beta * (1 - now.open);
+        const float to_decay = sum_lanes(to_alpha);
+        if (step == 0)
+            to[beta_column(steps_)] =
+                rule_.form.decay_is_logit ? to_decay * now.alpha * (1 - now.alpha) : to_decay;
     }
 
     TOMNN_INLINE void unit_backward(const float* lines, const float* unit, float scale, float* to) {
@@ -225,7 +270,7 @@ class Memory {
     }
 
     const DeltaRule rule_;
-    const Index head_, part_, stride_, start_, length_;
+    const Index head_, steps_, part_, stride_, start_, length_;
     int* slots_;  // which matrix each token has, behind the empty one that roots start from
     Index slot_count_ = 1;
     float *to_answer_ = nullptr, *to_unit_ = nullptr;  // [padded]
@@ -234,12 +279,12 @@ class Memory {
 
 template <class Body>
 void each_memory(const DeltaRule& rule, Body body) {
-    parallel(rule.trees.rows * rule.heads, [&](Index item) {
+    parallel(rule.trees.rows * rule.form.heads, [&](Index item) {
         [[maybe_unused]] const NoDenormals no_denormals;
-        if (rule.head_width == 16) {
-            body(Memory<16>(rule, item / rule.heads, item % rule.heads));
+        if (rule.form.head_width == 16) {
+            body(Memory<16>(rule, item / rule.form.heads, item % rule.form.heads));
         } else {
-            body(Memory<0>(rule, item / rule.heads, item % rule.heads));
+            body(Memory<0>(rule, item / rule.form.heads, item % rule.form.heads));
         }
     });
 }

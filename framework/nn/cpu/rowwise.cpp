@@ -149,51 +149,6 @@ void gather_backward(Rows gradient, const Index* indices, Index table_rows, floa
     });
 }
 
-/// Calls body(tap, source) for a token and those before it on its own branch.
-template <class Body>
-TOMNN_INLINE void each_tap(const Convolution& convolution, Index token, Body body) {
-    for (Index tap = 0; tap < convolution.taps && token >= 0; ++tap) {
-        body(tap * convolution.width, token * convolution.width);
-        token = convolution.trees.previous[token];
-    }
-}
-
-void convolve(const Convolution& given, float* output) {
-    parallel(given.trees.row_starts[given.trees.rows], [convolution = given, output](Index token) {
-        each_vector(convolution.width, [&](Index at, Index count) {
-            Vector sum = load(convolution.input + token * convolution.width + at, count);
-            each_tap(convolution, token, [&](Index tap, Index source) {
-                sum += load(convolution.weight + tap + at, count) *
-                       load(convolution.input + source + at, count);
-            });
-            store(output + token * convolution.width + at, sum, count);
-        });
-    });
-}
-
-void convolve_backward(const Convolution& given, const float* gradient, float* to_input,
-                       float* to_weight) {
-    const Index width = given.width;
-    parallel_sum(
-        given.trees.rows, given.taps * width, to_weight,
-        [=, convolution = given](Index row, float* sums) {
-            const Index* starts = convolution.trees.row_starts;
-            for (Index token = starts[row]; token < starts[row + 1]; ++token) {
-                __builtin_memcpy(to_input + token * width, gradient + token * width,
-                                 width * sizeof(float));
-                each_tap(convolution, token, [&](Index tap, Index source) {
-                    each_vector(width, [&](Index at, Index count) {
-                        const Vector incoming = load(gradient + token * width + at, count);
-                        add_to(to_input + source + at,
-                               incoming * load(convolution.weight + tap + at, count), count);
-                        add_to(sums + tap + at,
-                               incoming * load(convolution.input + source + at, count), count);
-                    });
-                });
-            }
-        });
-}
-
 void sum_rows(Rows input, float* output) {
     parallel_sum(
         input.count, input.width, output,
@@ -246,6 +201,8 @@ const Table& table() {
                                    gather_backward,
                                    convolve,
                                    convolve_backward,
+                                   silu_convolve,
+                                   silu_convolve_backward,
                                    sum_rows,
                                    sum_parts,
                                    scan,

@@ -246,6 +246,12 @@ Index pack(const Product& product, float* to);
 void attend(const Attention& attention, float* output);
 void attend_backward(const Attention& attention, const float* gradient, float* to_queries,
                      float* to_keys);
+void convolve(const Convolution& given, float* output);
+void convolve_backward(const Convolution& given, const float* gradient, float* to_input,
+                       float* to_weight);
+void silu_convolve(const Convolution& given, float* output);
+void silu_convolve_backward(const Convolution& given, const float* gradient, float* to_input,
+                            float* to_parameters);
 void scan(const Scan& scan, float* output);
 void scan_backward(const Scan& scan, const float* gradient, float* to_decay, float* to_input);
 void gru(const Gru& gru, const float* gates, const float* bias, float* output, float* kept);

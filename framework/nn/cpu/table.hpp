@@ -55,6 +55,11 @@ struct Attention {
     const Index* gradient_rows = nullptr;
     // If not 0, queries and keys are one table with so many rows, and `key_rows` finds both.
     Index words = 0;
+    Index window = 0;  // a token sees only distances below this; 0 for all
+    // [heads, bias_stride], or null. A score gains the entry at bias_origin less its distance.
+    const float* bias = nullptr;
+    Index bias_stride = 0, bias_origin = 0;
+    float* to_bias = nullptr;  // [rows, heads, bias_stride], which the backward pass adds to
 };
 
 struct Convolution {
@@ -62,6 +67,8 @@ struct Convolution {
     Index width, taps;
     const float* input;
     const float* weight;  // [taps, width]
+    // Only for the one with SiLU. It may be null.
+    const float* bias = nullptr;
 };
 
 // The recurrences: tomnn/nn/recurrences.hpp has their equations and the layout of their inputs.
@@ -88,11 +95,22 @@ struct SelectiveScan {
     const float* skip;
 };
 
-struct DeltaRule {
-    static constexpr float length_epsilon = 1e-6F, output_epsilon = 1e-4F;
-    Trees trees;
-    Index heads, head_width;
+/// What delta_rule() and delta_product() differ in.
+struct DeltaForm {
+    static constexpr float length_epsilon = 1e-6F;
+    Index heads, head_width, steps;
     float strongest;  // the largest beta
+    float output_epsilon;
+    bool decay_is_logit;
+
+    [[gnu::always_inline]] Index columns() const {
+        return heads * (steps + 1) * (2 * head_width + 1);
+    }
+};
+
+struct DeltaRule {
+    Trees trees;
+    DeltaForm form;
     const float* input;
 };
 
@@ -127,6 +145,10 @@ struct Table {
     void (*convolve)(const Convolution&, float* output);
     void (*convolve_backward)(const Convolution&, const float* gradient, float* to_input,
                               float* to_weight);
+    void (*silu_convolve)(const Convolution&, float* output);
+    // `to_parameters` is [taps + 1, width]: the weight's gradient, then the bias's.
+    void (*silu_convolve_backward)(const Convolution&, const float* gradient, float* to_input,
+                                   float* to_parameters);
     void (*sum_rows)(Rows input, float* output);
     void (*sum_parts)(Rows input, float* output);  // the same, for a few long rows
     void (*scan)(const Scan&, float* output);

@@ -60,13 +60,13 @@ Tensor Cache::attend(const Tensor& qkv, const Batch& batch, Heads heads, const P
     if (kept.size(2) < columns_)
         kept = at::constant_pad_nd(kept, {0, 0, 0, columns_ / 2 + 16}).contiguous();
     kept.select(2, columns_ - 1).copy_(added);
-    const auto known = kept.narrow(2, 0, columns_).chunk(2, 1);
+    const std::int64_t reach = placing.reach(columns_);
+    const auto known = kept.narrow(2, columns_ - reach, reach).chunk(2, 1);
 
     const std::int64_t group = heads.count / heads.kv_count;
-    const Tensor distances = at::arange(columns_ - 1, -1, -1, lengths_.options());
-    const Tensor costs = placing.slopes.defined()
-                             ? -distances * placing.slopes.view({heads.kv_count, group, 1})
-                             : qkv.new_zeros({columns_});
+    const Tensor distances = at::arange(reach - 1, -1, -1, lengths_.options());
+    const Tensor costs =
+        reference::bias_at(distances, heads, placing).view({heads.kv_count, group, reach});
     const Tensor bias = at::where(distances.lt(lengths_.view({-1, 1, 1, 1})), costs,
                                   -std::numeric_limits<float>::infinity());
     // The heads that share a key stand where several queries would.

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 
+#include "nn/delta_forms.hpp"
 #include "nn/stack/pass.hpp"
 
 namespace tomnn::nn {
@@ -34,15 +35,22 @@ Options rotary_options(const Options& more) {
     return options;
 }
 
-Attention::Attention(const ModelSetup& setup, bool with_bias)
+Attention::Attention(const ModelSetup& setup, bool with_bias, std::int64_t window,
+                     std::int64_t biased_distances)
     : Mixer(setup),
       heads(heads_of(settings)),
       qkv(add<Linear>("qkv", shape.width, (heads.count + 2 * heads.kv_count) * heads.width,
                       with_bias)),
-      output(add<Linear>("output", shape.width, shape.width, with_bias)) {}
+      output(add<Linear>("output", shape.width, shape.width, with_bias)),
+      window(window) {
+    if (biased_distances > 0)
+        distance_bias =
+            register_parameter("distance_bias", at::zeros({heads.count * biased_distances}));
+}
 
 States Attention::forward(const States& x, const Pass& pass) {
-    return output(pass.attend(qkv(x), heads));
+    const Tensor bias = distance_bias.defined() ? distance_bias.view({heads.count, -1}) : Tensor();
+    return output(pass.attend(qkv(x), heads, {window, bias}));
 }
 
 Gru::Gru(const ModelSetup& setup)
@@ -101,7 +109,8 @@ States GatedDelta::forward(const States& x, const Pass& pass) {
             return delta_rule(given, shape.heads, strongest, batch);
         },
         [&] {
-            return reference::delta_rule_steps(shape.heads, shape.width / shape.heads, strongest);
+            return reference::delta_steps(
+                delta_rule_form(shape.heads, shape.width / shape.heads, strongest));
         }));
 }
 

@@ -27,15 +27,35 @@ std::pair<Tensor, Tensor> queries_apart(const States& qkv, Heads heads, const Te
     return {part(0, chain->input.source().at(rows)), keys_and_values};
 }
 
+Tensor one_number(const Tensor& value, const char* method) {
+    TORCH_CHECK(value.defined() && value.numel() == 1, "pass.", method,
+                " takes a tensor of one number");
+    return value.reshape({}).to(at::kFloat);
+}
+
 }  // namespace
 
-States StackPass::attend(const States& qkv, Heads heads) const {
+Placing StackPass::placing_for(Heads heads, const Locality& locality) const {
+    const Tensor& bias = locality.bias;
+    TORCH_CHECK(locality.window >= 0, "pass.attend: the window is ", locality.window,
+                "; use 0 for none");
+    TORCH_CHECK(
+        !bias.defined() || (bias.dim() == 2 && bias.size(0) == heads.count && bias.size(1) > 0),
+        "pass.attend: the bias is ", bias.sizes(), ", and must be [", heads.count, ", distances]");
+    const std::array key{heads.count, heads.width, locality.window};
+    if (!placings_.contains(key)) placings_[key] = placing_(heads);
+    Placing placing = placings_.at(key);
+    placing.locality = locality;
+    return placing;
+}
+
+States StackPass::attend(const States& qkv, Heads heads, const Locality& locality) const {
+    const Placing placing = placing_for(heads, locality);
     if (interceptor_ != nullptr) {
-        return interceptor_->attend(qkv.tensor().contiguous(), batch_, heads, placing_(heads));
+        return interceptor_->attend(qkv.tensor().contiguous(), batch_, heads, placing);
     }
     ++qkv.source().uses;
-    return deferred([this, alive = shared_from_this(), qkv, heads](const Tensor& rows) {
-        const Placing placing = placing_(heads);
+    return deferred([this, alive = shared_from_this(), qkv, heads, placing](const Tensor& rows) {
         const States::Source& source = qkv.source();
         if (!rows.defined() && source.per_word && !source.all.defined()) {
             return attend_by_word(source.per_word->table().contiguous(), batch_, heads, placing,
@@ -84,11 +104,12 @@ Tensor StackPass::scan(const Tensor& decay, const Tensor& input) const {
                                at_once);
 }
 
-Tensor StackPass::recur(const Tensor& input, at::IntArrayRef state_shape, const Cell& cell) const {
+Tensor StackPass::recur(const Tensor& input, at::IntArrayRef state_shape, const Cell& cell,
+                        const Operation& at_once) const {
     return recurrence(
         input,
         [&](const Tensor& tokens, const Batch& batch) {
-            return nn::recur(tokens, state_shape, batch, cell);
+            return at_once ? at_once(tokens, batch) : nn::recur(tokens, state_shape, batch, cell);
         },
         [&] { return reference::Steps{state_shape.vec(), cell}; });
 }
@@ -99,6 +120,19 @@ States StackPass::tap(std::string_view name, const States& x) const {
 
 States StackPass::dropout(const States& x) const {
     return dropout_ > 0 ? States(at::dropout(x, dropout_, true)) : x;
+}
+
+Tensor StackPass::mean(const Tensor& x) const {
+    return distinct_.spread(x.contiguous()).mean(0, false, at::kFloat);
+}
+
+void StackPass::add_loss(const Tensor& loss) const {
+    const Tensor added = one_number(loss, "add_loss");
+    loss_ = loss_.defined() ? loss_ + added : added;
+}
+
+void StackPass::log(std::string_view name, const Tensor& value) const {
+    scalars_[std::string(name)].push_back(one_number(value, "log").detach());
 }
 
 }  // namespace tomnn::nn

@@ -4,9 +4,8 @@
 #include <cmath>
 
 #include "nn/stack/body.hpp"
-#include "nn/stack/pass.hpp"
+#include "nn/stack/interceptor.hpp"
 #include "nn/stack/source.hpp"
-#include "tomnn/inside.hpp"
 
 namespace tomnn::nn {
 namespace {
@@ -26,6 +25,11 @@ void draw_weights(torch::nn::Module& model, const Shape& shape, std::uint64_t se
         parameter->detach().mul_(std::sqrt(static_cast<double>(parameter->size(1)) /
                                            static_cast<double>(parameter->size(0))));
     }
+    const at::NoGradGuard no_gradient;
+    for (const auto& module : model.named_modules("", /*include_self=*/false)) {
+        if (auto* part = module.value()->as<Part>())
+            part->draw_weights(Random(seed).stream("parts").stream(module.key()));
+    }
 }
 
 }  // namespace
@@ -34,8 +38,9 @@ Stack::Stack(const ModelSetup& setup, const Design& design)
     : body_(std::make_shared<Body>(design)) {
     const Shape shape(setup);
     const std::int64_t layers = design.layers_.value_or(shape.layers);
-    TORCH_CHECK(layers >= 1 && design.loops_ >= 1,
-                "a stack runs at least one layer, at least once");
+    TORCH_CHECK(layers > design.prelude_ + design.coda_ && design.loops_ >= 1,
+                "a stack runs at least one layer between its prelude and its coda, at least once");
+    body_->loop_counts = Random(setup.seed).stream("loop counts");
     const bool rotary = design.positions_ == Design::Positions::rotary;
     if (rotary) head_width(setup.settings, 2);
     // The host sets this for weights that were trained with the earlier slopes.
@@ -59,98 +64,47 @@ Stack::Stack(const ModelSetup& setup, const Design& design)
         start_locally(*body_, rotary ? design.rotary_base_ : 0, setup.settings);
 }
 
-Tensor Stack::forward(const Batch& batch) {
-    return through(body_->norm(body_->run(batch, is_training(), nullptr)),
-                   {{Link::product, body_->head}});
+Tensor Stack::forward(const Batch& batch) { return logits(body_->run(batch, is_training())); }
+
+Tensor Stack::logits(const Tensor& states) const {
+    return through(body_->norm(states), {{Link::product, body_->head}});
 }
 
 std::vector<Tensor> Stack::hidden_states(const Batch& batch) {
     std::vector<Tensor> states;
-    const Tensor last = body_->run(batch, is_training(), &states);
-    states.push_back(last);
+    body_->run(batch, is_training(),
+               [&](const Body::Visit& /*visit*/, const Tensor& input, const Tensor& output) {
+                   if (states.empty()) states.push_back(input);
+                   states.push_back(output);
+               });
     return states;
 }
 
-std::int64_t Stack::depth() const { return body_->depth(); }
+std::vector<Tensor> Stack::iteration_states(const Batch& batch) {
+    std::vector<Tensor> states;
+    body_->run(batch, is_training(),
+               [&](const Body::Visit& visit, const Tensor& /*input*/, const Tensor& output) {
+                   if (visit.closes_iteration) states.push_back(output);
+               });
+    return states;
+}
+
+Tensor Stack::extra_loss() {
+    return body_->losses.empty() ? Tensor() : at::stack(std::exchange(body_->losses, {})).sum();
+}
+
+std::map<std::string, Tensor> Stack::logged_scalars() {
+    std::map<std::string, Tensor> means;
+    for (const auto& [name, values] : body_->scalars) means[name] = at::stack(values).mean();
+    return means;
+}
+
+std::int64_t Stack::depth() const { return std::ssize(body_->visits(-1)); }
 
 Interception::Interception(Stack& stack, Interceptor& interceptor) : stack_(stack) {
     stack_.body_->interceptor = &interceptor;
 }
 
 Interception::~Interception() { stack_.body_->interceptor = nullptr; }
-
-Tensor Stack::Body::run(const Batch& batch, bool training, std::vector<Tensor>* states) {
-    const double rate = training ? design.dropout_ : 0;
-    // Rows that shared their beginnings would share their dropout.
-    const DistinctTokens distinct = rate > 0 || interceptor != nullptr
-                                        ? DistinctTokens()
-                                        : DistinctTokens(batch, embedding.size(1));
-    const Tensor readouts =
-        distinct.places.defined() ? gather(distinct.places, batch.readouts) : batch.readouts;
-    const auto pass = std::make_shared<StackPass>(
-        batch, distinct, rate,
-        [this, length = batch.length,
-         made = std::map<std::pair<std::int64_t, std::int64_t>, Placing>()](Heads heads) mutable {
-            const std::pair key(heads.count, heads.width);
-            if (!made.contains(key)) made[key] = placing(heads, length);
-            return made.at(key);
-        },
-        interceptor);
-
-    States x = pass->dropout(embed(batch, distinct));
-
-    for (std::int64_t step = 0; interceptor != nullptr; ++step) {
-        interceptor->enter(step);
-        x = pass->tap(residual_tap, x);
-        if (step == depth()) return x.source().at(readouts);
-        x = blocks[step % std::ssize(blocks)]->forward(x, *pass).tensor();
-    }
-    for (std::int64_t step = 0; step < depth(); ++step) {
-        if (states != nullptr) states->push_back(x.source().at(readouts));
-        const auto advance = [block = blocks[step % std::ssize(blocks)], pass,
-                              rows = step + 1 == depth() ? readouts : Tensor()](States input) {
-            const States output = block->forward(std::move(input), *pass);
-            return output.source().at(rows);
-        };
-        x = batch.checkpoint ? checkpointed(batch, x, advance) : advance(std::move(x));
-    }
-    return x;
-}
-
-States Stack::Body::embed(const Batch& batch, const DistinctTokens& distinct) const {
-    const Tensor words = distinct.pick(batch.tokens);
-    if (!positions.defined()) {
-        const bool few_words = 2 * embedding.size(0) < words.numel() && !sketching();
-        return few_words ? by_word({[this] { return embedding; }, words})
-                         : States(gather(embedding, words));
-    }
-    // Only a row this long can hold a position past the table, and asking waits for a GPU.
-    const std::int64_t length =
-        batch.length > positions.size(0) ? batch.positions.max().item<std::int64_t>() + 1 : 0;
-    if (length > positions.size(0)) {
-        throw InputError(
-            fmt::format("an input has {0} tokens, but this model has {1} positions; train one with "
-                        "model.positions = {0} or more",
-                        length, positions.size(0)));
-    }
-    return gather(embedding, words) + gather(positions, distinct.pick(batch.positions));
-}
-
-Placing Stack::Body::placing(Heads heads, std::int64_t length) {
-    const auto is_here = [&](const Tensor& kept) {
-        return kept.defined() && kept.device() == embedding.device();
-    };
-    if (design.positions_ == Design::Positions::alibi) {
-        Tensor& kept = slopes[heads.count];
-        if (!is_here(kept)) kept = slopes_for(heads.count).to(embedding.device());
-        return {.slopes = kept};
-    }
-    if (design.positions_ != Design::Positions::rotary) return {};
-    Tensor& table = rotary_tables[heads.width];
-    if (!is_here(table) || table.size(0) < length) {
-        table = rotary_table(2 * length, heads.width, design.rotary_base_).to(embedding.device());
-    }
-    return {.rotary = table};
-}
 
 }  // namespace tomnn::nn

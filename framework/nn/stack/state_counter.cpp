@@ -13,7 +13,7 @@ struct StateCounter : Interceptor {
 
     Tensor attend(const Tensor& qkv, const Batch& batch, Heads heads,
                   const Placing& placing) override {
-        count.numbers += 2 * heads.kv_count * heads.width * length;
+        count.numbers += 2 * heads.kv_count * heads.width * placing.reach(length);
         return Interceptor::attend(qkv, batch, heads, placing);
     }
     Tensor convolve(const Tensor& x, const Tensor& weight, const Batch& batch) override {

@@ -11,4 +11,4 @@ struct Listed : nn::MixerStack {
 
 }  // namespace
 
-TOMNN_MODEL(Listed, "stack", "Any list of attention, gru, scan and delta layers")
+TOMNN_MODEL(Listed, "stack", "Any list of attention, mamba, deltanet, gru, scan and delta layers")

@@ -19,18 +19,19 @@ class Formal : public Task {
   public:
     static Options options() {
         constexpr int longest = 16000;
-        return {Option::text("language", "parity",
-                             "Whether the 1s are even in number, a value modulo 5, where steps "
-                             "end on a cycle of 5, digits in reverse, or a sum.")
-                    .one_of({"parity", "modular_arithmetic", "cycle_navigation", "reverse",
-                             "addition"}),
-                Option::integer("train_length", 40,
-                                "The longest training string; every length up to it is as likely.")
-                    .range(1, longest),
-                Option::integers("test_lengths", {40, 100},
-                                 "Each gives a split test_l of strings of that length.")
-                    .range(1, longest),
-                Option::integer("examples", 1000000, "Strings in each split.").range(1, 1e12)};
+        return {
+            Option::text("language", "parity",
+                         "Whether the 1s are even in number, a value modulo 5, where steps "
+                         "end on a cycle of 5, whether brackets nest, digits in reverse, or a sum.")
+                .one_of({"parity", "modular_arithmetic", "cycle_navigation", "dyck", "reverse",
+                         "addition"}),
+            Option::integer("train_length", 40,
+                            "The longest training string; every length up to it is as likely.")
+                .range(1, longest),
+            Option::integers("test_lengths", {40, 100},
+                             "Each gives a split test_l of strings of that length.")
+                .range(1, longest),
+            Option::integer("examples", 1000000, "Strings in each split.").range(1, 1e12)};
     }
 
     explicit Formal(const TaskSetup& setup)
@@ -117,4 +118,5 @@ class Formal : public Task {
 
 }  // namespace
 
-TOMNN_TASK(Formal, "formal", "Parity, arithmetic, navigation or reversal, on longer strings")
+TOMNN_TASK(Formal, "formal",
+           "Parity, arithmetic, navigation, brackets or reversal, on longer strings")

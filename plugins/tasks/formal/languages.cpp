@@ -147,6 +147,7 @@ const std::map<std::string, Language>& languages() {
         {"parity", regular({"0", "1"}, {}, {"even", "odd"}, parity, 6)},
         {"modular_arithmetic", regular(digits, {"+", "-", "*"}, digits, value, 3)},
         {"cycle_navigation", regular({"left", "stay", "right"}, {}, digits, place_on_cycle, 4)},
+        {"dyck", dyck()},
         {"reverse", reversal()},
         {"addition", addition()}};
     return all;

@@ -26,5 +26,6 @@ struct Language {
 };
 
 const std::map<std::string, Language>& languages();
+Language dyck();
 
 }  // namespace formal

@@ -40,16 +40,22 @@ def require_shape(value: object, wanted: list[int], what: str, axes: str) -> Ten
     )
 
 
+def methods_of(parts: list[nn.Module], *names: str) -> list[Callable[..., Any]]:
+    return [
+        getattr(part, name)
+        for part in parts
+        for name in names
+        if callable(getattr(type(part), name, None))
+    ]
+
+
 class HostedModule:
     def __init__(self, module: nn.Module) -> None:
         self.module = module.train()
         parts = list(module.modules())
-        self.extra_losses = [
-            getattr(part, name)
-            for part in parts
-            for name in EXTRA_LOSSES
-            if callable(getattr(type(part), name, None))
-        ]
+        self.extra_losses = methods_of(parts, *EXTRA_LOSSES)
+        self.loggers = methods_of(parts, "logged_scalars")
+        self.step_listeners = methods_of(parts, "set_training_step")
         for part in parts:
             if isinstance(part, nn.RNNBase):
                 part.forward = functools.partial(in_fp32, part.forward)
@@ -92,6 +98,27 @@ class HostedModule:
             raise Breach(f"state_size() gave {shown(size)}; expected a number")
         return round(float(size))
 
+    def begin(self, seed: int, step: int) -> None:
+        seed_python(seed)
+        for tell in self.step_listeners if step >= 0 else []:
+            tell(step)
+
+    def logged_scalars(self) -> list[str]:
+        """Those of one name are averaged."""
+        values: dict[str, list[Tensor]] = {}
+        for ask in self.loggers:
+            scalars = ask()
+            if not isinstance(scalars, dict):
+                raise Breach(f"logged_scalars() gave {shown(scalars)}; expected a dict of numbers")
+            for name, value in scalars.items():
+                one = isinstance(value, Tensor) and value.numel() == 1
+                if not one and not isinstance(value, numbers.Real):
+                    raise Breach(f"the logged scalar {name} is {shown(value)}; expected a number")
+                number = torch.as_tensor(value).detach().float().reshape(())
+                values.setdefault(str(name), []).append(number)
+        bridge.give([torch.stack(same).mean() for same in values.values()])
+        return list(values)
+
     def extra_loss(self) -> list[Tensor]:
         """None, or one."""
         losses = [ask() for ask in self.extra_losses] if self.module.training else []
@@ -106,14 +133,9 @@ class HostedMixer(HostedModule):
     def __init__(self, module: nn.Module, _supplied: dict[str, Any]) -> None:
         super().__init__(module)
 
-    def forward(self, seed: int, checkpoint: bool) -> None:
-        if checkpoint and self.extra_losses:
-            raise InputError(
-                "a mixer's extra loss would get no gradient under train.activation_checkpointing; "
-                "set that to false"
-            )
+    def forward(self, seed: int, checkpoint: bool, step: int) -> None:
         (x,) = bridge.take()
-        seed_python(seed)
+        self.begin(seed, step)
         wanted = list(x.shape)
         what = f"the output of {type(self.module).__name__}"
         mixed = require_shape(self.module(x), wanted, what, "[rows, length, width]")
@@ -141,9 +163,9 @@ class HostedModel(HostedModule):
         logits = require_shape(getattr(output, "logits", output), wanted, "its output", axes)
         return logits.flatten(0, 1).index_select(0, readouts)
 
-    def forward(self, seed: int, checkpoint: bool) -> None:
+    def forward(self, seed: int, checkpoint: bool, step: int) -> None:
         tokens, readouts = bridge.take()
-        seed_python(seed)
+        self.begin(seed, step)
         # Only the host's checks run in training without gradients. Dropout inside an expert draws
         # for the tokens that the expert gets, which would look to them like reading ahead.
         is_check = self.module.training and not torch.is_grad_enabled()
@@ -164,9 +186,9 @@ class HostedModel(HostedModule):
     def states(self, tokens: Tensor) -> object:
         return self.module.hidden_states(tokens) if hasattr(self.module, "hidden_states") else []
 
-    def hidden_states(self, seed: int, checkpoint: bool) -> None:
+    def hidden_states(self, seed: int, checkpoint: bool, step: int) -> None:
         tokens, readouts = bridge.take()
-        seed_python(seed)
+        self.begin(seed, step)
         layers = self.states(tokens)
         if not isinstance(layers, list | tuple):
             raise Breach(f"hidden_states() gave {shown(layers)}; expected a list of tensors")

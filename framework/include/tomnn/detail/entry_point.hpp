@@ -19,7 +19,7 @@ class Model;
 namespace tomnn::detail {
 
 /// Goes up whenever a public type or virtual table changes. A host loads only its own.
-inline constexpr std::uint32_t plugin_abi = 4;
+inline constexpr std::uint32_t plugin_abi = 5;
 /// The tomnn that these headers are of.
 inline constexpr const char* release = "1.10.0";
 

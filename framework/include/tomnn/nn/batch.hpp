@@ -22,6 +22,8 @@ struct Batch {
     std::int64_t length = 0;  ///< of the longest row
     bool branched = false;    ///< some row holds more than one question
     bool checkpoint = false;  ///< activation checkpointing is asked for: see nn::checkpointed
+    /// The number of the training step, from 0, with those of earlier stages. -1 in scoring.
+    std::int64_t step = -1;
 
     Tensor tokens;     ///< per token: its id
     Tensor positions;  ///< per token: how many tokens precede it in its own question

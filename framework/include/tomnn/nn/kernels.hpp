@@ -28,6 +28,9 @@ Tensor gelu(const Tensor& x);
 Tensor gather(const Tensor& table, const Tensor& indices);
 /// x plus, per channel, the sum over i of weight[i] times the token i places back.
 Tensor short_convolution(const Tensor& x, const Tensor& weight, const Batch& batch);
+/// The convolution of Mamba and DeltaNet: SiLU of that sum alone, and of an optional `bias`.
+Tensor silu_convolution(const Tensor& x, const Tensor& weight, const Tensor& bias,
+                        const Batch& batch);
 
 /// layer(x). If the batch asks for checkpointing, the layer's activations are dropped and it runs
 /// again in the backward pass. It gets the same random numbers from LibTorch both times, and may

@@ -68,6 +68,8 @@ class Model : public torch::nn::Module {
     /// What the last forward() adds to the mean loss in training, such as the loss that balances
     /// experts; undefined for nothing.
     virtual Tensor extra_loss() { return {}; }
+    /// Numbers about the last forward() in training, by name, for the run's curve.
+    virtual std::map<std::string, Tensor> logged_scalars() { return {}; }
     /// Of one of named_parameters(). By default a weight with "embed" in its name is an embedding,
     /// one under a name that ends in "head" is the head, and any other of two dimensions a matrix.
     virtual ParameterRole role(const std::string& name) const;

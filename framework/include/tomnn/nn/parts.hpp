@@ -16,13 +16,18 @@ namespace tomnn::nn {
 ///
 ///     nn::Linear& up = add<nn::Linear>("up", shape.width, shape.feed_forward);
 ///
-/// The stack draws every matrix, as nn::initialize does. Vectors keep the values they are given.
+/// The stack draws every matrix, as nn::initialize does, and then calls draw_weights(). Vectors
+/// keep the values they are given.
 class Part : public torch::nn::Module {
   public:
     explicit Part(const ModelSetup& given)
         : settings(given.settings),
           setup{settings, given.vocabulary_size, given.positions, given.seed},
           shape(given) {}
+
+    /// Starts any of its weights in a way of its own. No gradient is recorded meanwhile, and
+    /// `random` follows from the run's seed and the part's name.
+    virtual void draw_weights(Random /*random*/) {}
 
   protected:
     template <class Layer, class... Arguments>
@@ -40,6 +45,16 @@ class Part : public torch::nn::Module {
 
 /// Carries information between tokens, from [tokens, width] to [tokens, width].
 class Mixer : public Part {
+  public:
+    using Part::Part;
+    virtual States forward(const States& x, const Pass& pass) = 0;
+    States operator()(const States& x, const Pass& pass) { return forward(x, pass); }
+    /// If so, a MixerStack puts no convolution before it.
+    virtual bool has_convolution() const { return false; }
+};
+
+/// Works on each token alone, from [tokens, width] to [tokens, width].
+class FeedForward : public Part {
   public:
     using Part::Part;
     virtual States forward(const States& x, const Pass& pass) = 0;

@@ -36,6 +36,15 @@ Tensor selective_scan(const Tensor& input, const Tensor& log_rates, const Tensor
 /// `strongest` is 1, or 2 for eigenvalues down to -1 (Grazzi and others 2024).
 Tensor delta_rule(const Tensor& input, std::int64_t heads, double strongest, const Batch& batch);
 
+/// Gated DeltaNet (Yang and others 2024) with several Householder steps for each token (Siems and
+/// others 2025), from [tokens, q | k ... | v ... | gate | b ... | decay]. Each step has a k, a v
+/// and a b. With q and k scaled to length 1, each head does:
+///
+///     M = decay * M;  for each step:  M += strongest * sigmoid(b) * (v - M k) k'
+///     output = rms_norm(M q / sqrt(head width)) * silu(gate)
+Tensor delta_product(const Tensor& input, std::int64_t heads, std::int64_t steps, double strongest,
+                     const Batch& batch);
+
 /// Given some tokens' inputs, it replaces their `state` with the next, not in place, and returns
 /// their outputs. All three have a row for each of those tokens.
 using Cell = std::function<Tensor(const Tensor& input, Tensor& state)>;

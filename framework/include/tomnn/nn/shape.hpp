@@ -32,4 +32,7 @@ std::int64_t head_width(const Settings& settings, std::int64_t multiple = 1);
 /// convolution's, is a matrix with the first as its rows. Vectors are left as they are.
 void initialize(torch::nn::Module& model, const std::string& initialization, std::uint64_t seed);
 
+/// Numbers from `low` up to `high`, each as likely.
+at::Tensor draw_uniform(at::IntArrayRef shape, double low, double high, Random& random);
+
 }  // namespace tomnn::nn

@@ -37,6 +37,20 @@ class Design {
     [[nodiscard]] Design layers(std::int64_t count) const { return with(&Design::layers_, count); }
     /// Runs the blocks `count` times over, with the same weights.
     [[nodiscard]] Design loops(std::int64_t count) const { return with(&Design::loops_, count); }
+    /// The first `count` blocks run once, before the loops.
+    [[nodiscard]] Design prelude(std::int64_t count) const {
+        return with(&Design::prelude_, count);
+    }
+    /// The last `count` blocks run once, after the loops.
+    [[nodiscard]] Design coda(std::int64_t count) const { return with(&Design::coda_, count); }
+    /// What entered the first iteration is added again before each later one.
+    [[nodiscard]] Design input_injection(bool on = true) const {
+        return with(&Design::input_injection_, on);
+    }
+    /// Each step of training draws its number of loops, from `count` up to loops(). 0 for no draw.
+    [[nodiscard]] Design fewest_loops(std::int64_t count) const {
+        return with(&Design::fewest_loops_, count);
+    }
     /// On the embedding, and wherever a block calls Pass::dropout.
     [[nodiscard]] Design dropout(double rate) const { return with(&Design::dropout_, rate); }
 
@@ -54,9 +68,9 @@ class Design {
     MakeBlock make_block_;
     Positions positions_ = Positions::none;
     double rotary_base_ = 0, dropout_ = 0;
-    std::int64_t least_positions_ = 0, loops_ = 1;
+    std::int64_t least_positions_ = 0, loops_ = 1, fewest_loops_ = 0, prelude_ = 0, coda_ = 0;
     std::optional<std::int64_t> layers_;
-    bool layer_norm_ = false;
+    bool layer_norm_ = false, input_injection_ = false;
 };
 
 /// Its options must include shape_options(). Its parameters are named embedding,
@@ -67,11 +81,18 @@ class Stack : public Model {
     Tensor forward(const Batch& batch) override;
     /// Under loops, a block has an entry for each time that it runs.
     std::vector<Tensor> hidden_states(const Batch& batch) override;
+    /// What leaves each iteration of the loops, before any coda: [readouts, width] each.
+    std::vector<Tensor> iteration_states(const Batch& batch);
+    /// The last norm and the head, for such states.
+    Tensor logits(const Tensor& states) const;
+    /// What the blocks gave to Pass::add_loss and to Pass::log.
+    Tensor extra_loss() override;
+    std::map<std::string, Tensor> logged_scalars() override;
 
     bool packed_rows() const override { return true; }
     Stack* inner_stack() override { return this; }
 
-    /// How many blocks a token passes through, loops included.
+    /// How many blocks a token passes through, with all its loops.
     std::int64_t depth() const;
 
   private:
