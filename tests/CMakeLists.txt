@@ -26,7 +26,7 @@ target_link_libraries(unit_tests PRIVATE tomnn_external tomnn_report xxhash)
 target_compile_definitions(unit_tests PRIVATE FUZZ_CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus"
   TEST_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases")
 add_unit_tests(libtorch_tests unit/kernels_test.cpp unit/models_test.cpp unit/recurrences_test.cpp
-  unit/gpu_path_test.cpp unit/search_test.cpp unit/stack_test.cpp unit/training_test.cpp unit/writing_test.cpp
+  unit/gpu_path_test.cpp unit/locality_test.cpp unit/loops_test.cpp unit/search_test.cpp unit/stack_test.cpp unit/training_test.cpp unit/writing_test.cpp
   ../bench/compare.cpp)
 target_link_libraries(libtorch_tests PRIVATE tomnn_engine tomnn_nn)
 set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -44,7 +44,7 @@ add_dependencies(tests sanitized_nn)
 execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=libasan.so
   OUTPUT_VARIABLE asan OUTPUT_STRIP_TRAILING_WHITESPACE)
 add_test(NAME sanitized_kernels COMMAND libtorch_tests --report_level=short --catch_system_errors=no
-  --run_test=kernels,recurrences,stacks WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/sanitized")
+  --run_test=kernels,locality,recurrences,stacks WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/sanitized")
 set_tests_properties(sanitized_kernels PROPERTIES ENVIRONMENT
   "LD_PRELOAD=${asan}:./libtomnn_nn.so;ASAN_OPTIONS=detect_leaks=0;CUDA_VISIBLE_DEVICES=;OMP_WAIT_POLICY=passive")
 

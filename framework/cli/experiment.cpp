@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "cli/progress.hpp"
+#include "report/card.hpp"
 #include "run/tuner.hpp"
 #include "store/kept_manifests.hpp"
 #include "store/migrate.hpp"
@@ -59,6 +60,11 @@ class Runner {
 
     int run(const std::function<void()>& report) {
         host::Sweep sweep = experiment_.whole;
+        std::optional<report::Card> card;
+        together([&] {
+            if (const auto options = host::card_options(experiment_.manifest))
+                card = report::stored_baselines(*options);
+        });
         std::optional<host::Tuner> tuner;
         if (!sweep.tuned.empty()) {
             together([&] { tuner.emplace(experiment_.manifest, sweep, parallelism_, out_); });
@@ -75,7 +81,10 @@ class Runner {
         together([&] {
             session->lock_output(out_, lock_, say, warn);
             if (tuner) session->adopt_trials(tuner->finished_trials());
-            session->in_turn([&] { keep_manifest_of(*session); });
+            session->in_turn([&] {
+                keep_manifest_of(*session);
+                if (card) report::keep_baselines(*card, out_);
+            });
         });
         const host::Outcome outcome = execute(*session, 0);
         if (group_.rank() != 0) return 0;

@@ -8,6 +8,7 @@
 #include "cli/command.hpp"
 #include "cli/experiment.hpp"
 #include "cli/terminal.hpp"
+#include "report/card.hpp"
 #include "store/migrate.hpp"
 #include "system/python.hpp"
 #include "tomnn/text.hpp"
@@ -52,27 +53,72 @@ host::Parallelism parallelism_of(const Arguments& arguments, std::size_t runs, i
     return parallelism;
 }
 
+/// A manifest and its runs, by the name of its baseline. The manifest's own model has no name.
+using Resolved = std::map<std::string, std::pair<host::Manifest, host::Sweep>>;
+
+Resolved resolve_all(const Arguments& arguments) {
+    const host::Manifest manifest = manifest_of(arguments);
+    Resolved all{{"", {manifest, host::resolve(manifest)}}};
+    if (!arguments.has("rerun-baselines")) return all;
+    const host::CardOptions card = host::card_options(manifest).value_or(host::CardOptions());
+    if (card.baselines.empty()) {
+        throw InputError(fmt::format(
+            "--rerun-baselines: {} has no baselines; add [card.baselines.NAME], as suite.toml has",
+            manifest.file.string()));
+    }
+    for (const auto& [name, keys] : card.baselines) {
+        const host::Manifest own = host::with_baseline(manifest, name);
+        all[name] = {own, host::resolve(own)};
+    }
+    return all;
+}
+
+/// The first experiment is the manifest's own, and any others are the baselines of its card.
+void report_after(const Experiment& done, const std::vector<Experiment>& all, bool pdf) {
+    if (all.size() == 1) return report_on(done.out, {}, pdf);
+    report::write_report(report::load_runs({done.out}), done.out, report::Extent::tables);
+    if (&done != &all.back()) return;
+    const host::OutputFolder folder(all[0].out, host::Purpose::own_report);
+    const host::FolderLock::Turn turn(folder.lock());
+    report_on(all[0].out, {}, pdf);
+}
+
 int run(const Arguments& arguments) {
     outlive_readers();
     // It comes before MPI, since a Python part starts the command again.
-    host::Manifest manifest;
-    auto resolved = std::async(std::launch::deferred,
-                               [&] { return host::resolve(manifest = manifest_of(arguments)); });
+    auto resolved = std::async(std::launch::deferred, resolve_all, std::cref(arguments));
     resolved.wait();
     host::python_process().words_to_repeat.clear();
     const auto group = host::join_process_group();
-    Experiment experiment;
+    std::vector<Experiment> experiments;
     const auto prepare = [&] {
-        host::Sweep sweep = resolved.get();
-        const host::Parallelism parallelism =
-            parallelism_of(arguments, sweep.runs.size(), group->size());
-        const fs::path out = output_path(arguments, sweep.runs[0]);
-        // All runs of a folder have the same data, so that they can be compared.
-        experiment = {manifest, std::move(sweep), parallelism, out, host::data_version_in(out)};
+        for (auto& [name, own] : resolved.get()) {
+            auto& [manifest, sweep] = own;
+            const host::Parallelism parallelism =
+                parallelism_of(arguments, sweep.runs.size(), group->size());
+            const fs::path out = name.empty() ? output_path(arguments, sweep.runs[0])
+                                              : report::baseline_folder(experiments[0].out, name);
+            // All runs of a folder have the same data, so that they can be compared.
+            experiments.push_back(
+                {manifest, std::move(sweep), parallelism, out, host::data_version_in(out)});
+        }
     };
     if (const int code = agreed(*group, prepare)) return code;
-    return carry_out(experiment, *group,
-                     [&] { report_on(experiment.out, {}, arguments.has("pdf")); });
+    int worst = 0;
+    for (const Experiment& experiment : experiments) {
+        if (&experiment != experiments.data() && group->rank() == 0)
+            say(fmt::format("The baseline {}:", experiment.out.filename().string()));
+        double code = carry_out(experiment, *group, [&] {
+            report_after(experiment, experiments, arguments.has("pdf"));
+        });
+        if (experiments.size() == 1) return static_cast<int>(code);
+        if (group->rank() != 0) code = 0;
+        group->sum(std::span(&code, 1));
+        worst = std::max(worst, static_cast<int>(code));
+        if (worst > 1)
+            break;  // a failed run does not end the others, but bad input or a signal does
+    }
+    return worst;
 }
 
 }  // namespace
@@ -91,6 +137,8 @@ Command run_command() {
          {"mpi", "MODE",
           "under mpirun: 'data' trains each run on all ranks, 'runs' divides the runs among the "
           "ranks, and 'auto' takes 'data' if there is one run"},
+         {"rerun-baselines", "",
+          "train the baselines of a report card too, in place of their stored scores"},
          pdf_flag},
         run};
 }

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <system_error>
 
+#include "report/card.hpp"
 #include "report/summary.hpp"
 #include "system/plugin_call.hpp"
 #include "system/signals.hpp"
@@ -66,8 +67,10 @@ void report_on(const std::filesystem::path& out, const std::vector<std::filesyst
                bool pdf) {
     const std::vector<report::Run> runs = report::load_runs({out});
     report::write_report(runs, out, extent_for(pdf));
-    const std::string text =
-        shown.empty() ? summary_text(runs) : summary_text(report::load_runs(shown));
+    const auto card = shown.empty() ? report::card_of(report::group_runs(runs), out) : std::nullopt;
+    const std::string text = card            ? card_text(*card)
+                             : shown.empty() ? summary_text(runs)
+                                             : summary_text(report::load_runs(shown));
     const bool written = std::fputs(text.c_str(), stdout) >= 0 && std::fflush(stdout) == 0;
     if (!written && errno != EPIPE && errno != EIO)  // EIO is a terminal that was closed
         throw std::system_error(errno, std::generic_category(), "cannot write the output");

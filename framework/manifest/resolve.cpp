@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "manifest/card.hpp"
 #include "manifest/external_model.hpp"
 #include "manifest/stages.hpp"
 
@@ -288,7 +289,10 @@ void drop_repeated_variants(Manifest& manifest, const Component& model) {
 
 }  // namespace
 
-Sweep resolve(const Manifest& manifest) { return SweepBuilder(manifest, nullptr).sweep; }
+Sweep resolve(const Manifest& manifest) {
+    card_options(manifest);  // no run has them, so they are checked here
+    return SweepBuilder(manifest, nullptr).sweep;
+}
 
 Sweep resolve(const Manifest& manifest, const Choose& choose) {
     return SweepBuilder(manifest, nullptr, choose).sweep;

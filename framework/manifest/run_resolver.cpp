@@ -6,6 +6,7 @@
 #include <set>
 
 #include "loader/python_parts.hpp"
+#include "manifest/card.hpp"
 #include "manifest/parts.hpp"
 #include "manifest/values.hpp"
 #include "tomnn/text.hpp"
@@ -53,6 +54,9 @@ class Resolver {
         RunSpec spec = without_task(model);
         spec.task = task();
         take("tune", tune_options(), file_);
+        std::erase_if(keys_, [](const auto& item) {
+            return is_card_key(item.first) && !item.second.of_variant;
+        });
         if (!has_table("evaluators.0")) {
             keys_["evaluators.0.plugin"] = {"accuracy", "text", file_, {}};
         }

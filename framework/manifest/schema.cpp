@@ -101,6 +101,14 @@ Json manifest_schema(const std::vector<const Plugin*>& plugins) {
     properties["tune"] = table_schema(tune_options());
     properties["tune"]["description"] = "Values to choose among on validation, for each setting.";
     properties["tune"]["additionalProperties"] = values;
+    properties["card"] = table_schema(
+        {Option::path("results", "The card.json that has the scores of the baselines.")});
+    properties["card"]["description"] =
+        "Gives the report a card, which sets the model beside baselines.";
+    properties["card"]["properties"]["baselines"] = {
+        {"type", "object"},
+        {"description", "By name, what stands in the place of [model]."},
+        {"additionalProperties", {{"type", "object"}}}};
     properties["stages"] = {
         {"type", "array"},
         {"description", "Overrides of runs that each start from the weights of the one before."},

@@ -61,6 +61,11 @@ struct Ranking {
 /// By accuracy. The first is only known afterwards, so p is corrected for every pair of settings.
 std::vector<Ranking> rankings_of(const Tasks& tasks);
 
+/// Two models that are each within 3% of one size count as equal.
+bool are_equal_in_size(double least, double most);
+/// By key, the values that the run's search was given.
+std::map<std::string, std::vector<std::string>> grid_of(const Run& run);
+
 /// A sentence on each respect in which the settings of a task did not get the same.
 std::vector<std::string> unequal_terms(const Tasks& tasks);
 

@@ -63,7 +63,7 @@ Figure against_budget(Figure figure, const std::string& label, const Tasks& task
             lines[add_once(names, name)].emplace(*values.insert(x).first,
                                                  point_at(x, task.score(group)));
         }
-        if (values.empty() || *values.rbegin() < 1.07 * *values.begin()) continue;  // all alike
+        if (values.empty() || are_equal_in_size(*values.begin(), *values.rbegin())) continue;
         Axis x = axis_through(label, values);
         x.marks.clear();
         if (!x.logarithmic) x = {label, 0, 1.15 * *values.rbegin()};

@@ -39,14 +39,14 @@ std::string setting_of(const Group& group, const std::string& key) {
                : "";
 }
 
-/// Two models that are each within 3% of one size count as equal.
 std::string sizes_in(const TaskGroups& task) {
-    std::set<std::int64_t> sizes;
-    for (const Group& group : task.groups) sizes.insert(group.runs[0]->parameters);
+    std::set<double> sizes;
+    for (const Group& group : task.groups)
+        sizes.insert(static_cast<double>(group.runs[0]->parameters));
     sizes.erase(0);
-    if (sizes.empty() || *sizes.rbegin() * 97 <= *sizes.begin() * 103) return "";
-    return fmt::format("from {} to {} parameters", with_suffix(static_cast<double>(*sizes.begin())),
-                       with_suffix(static_cast<double>(*sizes.rbegin())));
+    if (sizes.empty() || are_equal_in_size(*sizes.begin(), *sizes.rbegin())) return "";
+    return fmt::format("from {} to {} parameters", with_suffix(*sizes.begin()),
+                       with_suffix(*sizes.rbegin()));
 }
 
 std::string steps_of(const Group& group) {
@@ -63,14 +63,7 @@ std::string tuning_of(const Group& group) {
     if (run.identity.has_external_model()) return "";
     if (run.tuned().empty())
         return "not tuned, at a rate of " + setting_of(group, "train.learning_rate");
-    std::map<std::string, std::vector<std::string>> grid;
-    for (const std::string& key : run.tuned()) grid[key];
-    const host::SearchRecord search = run.search.value_or(host::SearchRecord());
-    for (const host::TrialRecord& trial : search.trials) {
-        for (const auto& [key, value] : trial.values) {
-            if (!trial.added) add_once(grid[key], value);
-        }
-    }
+    const auto grid = grid_of(run);
     std::vector<std::string> parts;
     parts.reserve(grid.size());
     for (const auto& [key, values] : grid)
@@ -113,6 +106,20 @@ std::vector<std::string> unequal_in(const TaskGroups& task) {
 }
 
 }  // namespace
+
+bool are_equal_in_size(double least, double most) { return most * 97 <= least * 103; }
+
+std::map<std::string, std::vector<std::string>> grid_of(const Run& run) {
+    std::map<std::string, std::vector<std::string>> grid;
+    for (const std::string& key : run.tuned()) grid[key];
+    const host::SearchRecord search = run.search.value_or(host::SearchRecord());
+    for (const host::TrialRecord& trial : search.trials) {
+        for (const auto& [key, value] : trial.values) {
+            if (!trial.added) add_once(grid[key], value);
+        }
+    }
+    return grid;
+}
 
 std::vector<std::string> unequal_terms(const Tasks& tasks) {
     std::vector<std::string> lines;

@@ -77,8 +77,10 @@ std::string shared_text(const char* name) {
 class Page {
   public:
     Page(const std::vector<Run>& runs, const std::vector<Group>& groups,
-         const std::vector<DrawnFigure>& figures, const std::vector<fs::path>& outputs)
-        : runs_(runs),
+         const std::vector<DrawnFigure>& figures, const std::vector<fs::path>& outputs,
+         const std::optional<Card>& card)
+        : card_(card),
+          runs_(runs),
           groups_(groups),
           shown_(std::span(groups).first(std::min(most_groups_drawn, groups.size()))),
           figures_(figures),
@@ -92,7 +94,9 @@ class Page {
         const std::string title = runs_.empty() ? folder_.filename().string()
                                                 : fmt::to_string(fmt::join(experiments, ", "));
         std::string body = element("h1", title) + state();
-        body += is_comparison(tasks_) ? answer() : finding() + scores();
+        if (card_) body += report_card(*card_);
+        const std::string own = is_comparison(tasks_) ? answer() : finding() + scores();
+        body += card_ ? section("Each skill", own) : own;
         body += section("Warnings", warnings());
         body += section("Accuracy", figures_of("accuracy"));
         if (is_comparison(tasks_)) body += section("Tables", tables());
@@ -153,6 +157,15 @@ class Page {
             if (subject_of(figure) == subject) html += figure_html(figure, svg);
         }
         return html;
+    }
+
+    static std::string report_card(const Card& card) {
+        std::string sentences;
+        for (const std::string& line : card_sentences(card)) sentences += element("p", line);
+        for (const std::string& line : card_cautions(card))
+            sentences += element("p", line, "caution");
+        return fmt::format("<div class=\"finding\">\n{}</div>\n{}", sentences,
+                           html_of(card_table(card)));
     }
 
     std::string answer() {
@@ -267,6 +280,7 @@ class Page {
         return html;
     }
 
+    const std::optional<Card>& card_;
     const std::vector<Run>& runs_;
     const std::vector<Group>& groups_;
     std::span<const Group> shown_;
@@ -280,8 +294,9 @@ class Page {
 }  // namespace
 
 std::string page_of(const std::vector<Run>& runs, const std::vector<Group>& groups,
-                    const std::vector<DrawnFigure>& figures, const std::vector<fs::path>& outputs) {
-    return Page(runs, groups, figures, outputs).html();
+                    const std::vector<DrawnFigure>& figures, const std::vector<fs::path>& outputs,
+                    const std::optional<Card>& card) {
+    return Page(runs, groups, figures, outputs, card).html();
 }
 
 }  // namespace tomnn::report

@@ -67,7 +67,7 @@ class PaperTable {
         for (std::vector<std::string>& row : table.rows) row.emplace_back();
         for (const auto& [row, all] : sizes) {
             const auto [least, most] = std::ranges::minmax(all);
-            table.rows[row].back() = most > 1.07 * least
+            table.rows[row].back() = !are_equal_in_size(least, most)
                                          ? with_suffix(least) + " to " + with_suffix(most)
                                          : with_suffix(mean_of(all).value);
             if (most == 0) table.rows[row].back() = "-";

@@ -16,7 +16,9 @@ void write_report(const std::vector<Run>& runs, const fs::path& folder, Extent e
     const std::vector<Group> groups = group_runs(runs);
     std::vector<fs::path> outputs = outputs_of(runs);
     add_once(outputs, fs::weakly_canonical(folder));
+    const std::optional<Card> card = card_of(groups, folder);
     if (extent >= Extent::tables) {
+        if (card) write_card(*card, folder);
         write_results_csv(runs, folder / "results.csv");
         if (const Table trials = tuning_table(outputs, true); !trials.rows.empty())
             host::write_file(folder / "tuning.csv", render(trials, "csv"));
@@ -46,7 +48,7 @@ void write_report(const std::vector<Run>& runs, const fs::path& folder, Extent e
         host::write_file(folder / "figures" / (name + ".svg"), svg, host::Sync::never);
         if (extent == Extent::pdf) painter->write_pdf(figure, folder / "figures" / (name + ".pdf"));
     }
-    host::write_file(folder / "report.html", page_of(runs, groups, figures, outputs));
+    host::write_file(folder / "report.html", page_of(runs, groups, figures, outputs, card));
 }
 
 }  // namespace tomnn::report

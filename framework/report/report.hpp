@@ -7,7 +7,7 @@ namespace tomnn::report {
 /// How much of a report is written. Each has all that comes before it.
 enum class Extent : std::uint8_t {
     page,    ///< report.html, for those who follow a running sweep
-    tables,  ///< results.csv, history.csv, tuning.csv and figures/table.tex
+    tables,  ///< results.csv, history.csv, tuning.csv, any card and figures/*.tex
     svg,     ///< figures/*.svg
     pdf,     ///< figures/*.pdf
 };

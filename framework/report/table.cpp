@@ -217,19 +217,25 @@ std::string as_latex(const Table& table) {
 }
 
 std::string as_html(const Table& table) {
-    const auto line = [&](const Cells& cells, std::string_view tag) {
+    const auto line = [&](const Cells& cells, std::string_view tag, std::size_t row) {
         std::string html = cells[0].starts_with(' ') ? R"(<tr class="aside">)" : "<tr>";
         for (std::size_t column = 0; column < cells.size(); ++column) {
-            html += fmt::format("<{0}{1}>{2}</{0}>", tag,
-                                column < table.label_columns ? "" : R"( class="number")",
-                                escape_xml(cells[column]));
+            const auto tone = table.tones.find({row, column});
+            const std::string kind =
+                tone == table.tones.end() ? "number" : "number " + tone->second;
+            html +=
+                fmt::format("<{0}{1}>{2}</{0}>", tag,
+                            column < table.label_columns ? "" : fmt::format(R"( class="{}")", kind),
+                            escape_xml(cells[column]));
         }
         return html + "</tr>\n";
     };
     std::string html =
         table.title.empty() ? "" : fmt::format("<h3>{}</h3>\n", escape_xml(table.title));
-    html += R"(<div class="scroll"><table><thead>)" + line(table.header, "th") + "</thead>";
-    for (const Cells& cells : table.rows) html += line(cells, "td");
+    html +=
+        R"(<div class="scroll"><table><thead>)" + line(table.header, "th", SIZE_MAX) + "</thead>";
+    for (std::size_t row = 0; row < table.rows.size(); ++row)
+        html += line(table.rows[row], "td", row);
     return fmt::format("{}</table></div>\n<p class=\"note\">{}</p>\n", html,
                        escape_xml(table.note));
 }

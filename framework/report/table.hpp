@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -17,6 +18,8 @@ struct Table {
     /// For LaTeX: what stands above each column, shared by neighbours, and the cells in bold.
     std::vector<std::string> above = {};
     std::set<std::pair<std::size_t, std::size_t>> bold = {};
+    /// For HTML: by row and column, a class of page.css.
+    std::map<std::pair<std::size_t, std::size_t>, std::string> tones = {};
 };
 
 /// `format` is "text", "markdown", "csv", "latex" or "html". In text and LaTeX, columns that do not

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "loader/python_parts.hpp"
+#include "manifest/card.hpp"
 #include "manifest/layer_toml.hpp"
 
 namespace tomnn::host {
@@ -35,6 +36,7 @@ class Inputs {
             !entry.bare_word.empty() && (!entry.value || texts_.contains(name_in(key)));
         Value value = as_typed ? entry.bare_word : *entry.value;
         if (key == "plugin_path") return std::vector<std::string>();  // each plugin has its path
+        if (key == card_results_key) return kept_card(value, folder);
         const auto respell = [&](std::string& text) { text = spelled(key, text, folder); };
         if (auto* one = std::get_if<std::string>(&value)) respell(*one);
         if (auto* many = std::get_if<std::vector<std::string>>(&value))
@@ -44,6 +46,16 @@ class Inputs {
 
   private:
     static std::string name_in(const std::string& key) { return key.substr(key.rfind('.') + 1); }
+
+    /// The baselines' scores change with tomnn, so they are kept as they were.
+    Value kept_card(const Value& value, const fs::path& folder) {
+        const auto* path = std::get_if<std::string>(&value);
+        if (path == nullptr || !fs::is_regular_file(folder / *path)) return value;
+        const std::string name =
+            fmt::format("card-{}.json", checksum_of(folder / *path).substr(0, 8));
+        sources[name] = MappedFile(folder / *path).bytes();
+        return name;
+    }
 
     std::string spelled(const std::string& key, const std::string& text, const fs::path& folder) {
         if ((is_plugin_key(key) || key == "model.mixers") && is_python_reference(text)) {

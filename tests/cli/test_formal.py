@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from harness import TINY, accuracy, manifest, plan, refusal, results, sample, sets, tomnn
 
@@ -28,6 +30,7 @@ def test_answers_are_pythons_and_lengths_are_as_asked(tmp_path, language):
         ("parity", 6),
         ("modular_arithmetic", 3),
         ("cycle_navigation", 4),
+        ("dyck", 6),
         ("reverse", 2),
         ("addition", 3),
     ],
@@ -72,3 +75,25 @@ def test_a_gru_carries_parity_to_ten_times_its_trained_length_and_attention_does
     ]
     assert scores[0] > 0.95
     assert scores[1] < 0.6
+
+
+def is_dyck(text):
+    """With its depth bounded, the language is regular."""
+    nested = ""
+    for _ in range(3):
+        nested = rf"(?:\({nested}\)|\[{nested}\])*"
+    return re.fullmatch(nested, text.replace(" ", "")) is not None
+
+
+def test_half_of_dycks_strings_nest_and_half_of_the_rest_nearly_do(tmp_path):
+    options = sets("task.language=dyck", "task.test_lengths=[40]")
+    for split in ("train", "test_l40"):
+        rows = sample(manifest(tmp_path, FORMAL), split, "--count=2000", *options)
+        assert all((row["answer"] == "yes") == is_dyck(row["context"]) for row in rows)
+        wrong = [row["context"].split() for row in rows if row["answer"] == "no"]
+        assert 920 < len(wrong) < 1080
+    assert {len(symbols) for symbols in wrong} == {40}
+    # A random string has five such pairs on average, and a few edits make one or two.
+    clashes = sorted(len(re.findall(r"\(\]|\[\)", "".join(symbols))) for symbols in wrong)
+    assert 0.45 < sum(count <= 1 for count in clashes) / len(clashes) < 0.55
+    assert any("( ( (" in row["context"] for row in rows if row["answer"] == "yes")

@@ -90,17 +90,22 @@ def test_bf16_changes_the_weights_a_little(folder):
     assert 0 < weight_gap(plain, coarse) < 0.1
 
 
-def test_an_extra_loss_trains_and_is_not_in_the_curve(folder):
+def test_an_extra_loss_trains_and_is_logged_apart_from_the_loss(folder):
     plain, penalised = (folder / f"out/runs/{name}_seed-0" for name in ("plain", "penalised"))
     assert floats(plain, "unused") == [1]
     assert floats(penalised, "unused")[0] < 0.9
-    assert json_lines((penalised / "metrics.jsonl").read_text())[0]["loss"] < 9
+    point = json_lines((penalised / "metrics.jsonl").read_text())[0]
+    assert point["loss"] < 9
+    assert point["model/extra_loss"] == pytest.approx(10 * point["model/unused"] ** 2, rel=0.05)
 
 
 def test_a_mixer_keeps_its_own_weights_and_can_be_recomputed(folder):
     mixer, recomputed = (folder / f"out/runs/{name}_seed-0" for name in ("mixer", "recomputed"))
     assert floats(mixer, "block1.mixer.mark") == [1] * 4
     assert weight_gap(mixer, recomputed) < 1e-3
+    for point in json_lines((recomputed / "metrics.jsonl").read_text()):
+        assert (point["model/step"], point["model/layer"]) == (point["step"] - 1, 1)
+        assert point["model/extra_loss"] > 0
 
 
 @pytest.mark.parametrize("variant", ["plain", "written", "mixer", "changes", "llama"])

@@ -29,6 +29,8 @@ BOOST_AUTO_TEST_CASE(fused_and_plain_agree_in_values_and_gradients) {
                     {{tokens, width}, {tokens, width}});
             compare([&](const Tensors& x) { return nn::gru(x[0], x[1] / 8, x[2], batch); },
                     {{tokens, 3 * width}, {3 * width, width}, {3 * width}});
+            compare([&](const Tensors& x) { return nn::silu_convolution(x[0], x[1], width > 5 ? x[2] : Tensor(), batch) + x[2]; },
+                    {{tokens, width}, {4, width}, {width}});
             const std::int64_t size = width == 64 ? 8 : 3;
             compare(
                 [&](const Tensors& x) { return nn::selective_scan(x[0] * 2, x[1], x[2], batch); },
@@ -40,6 +42,10 @@ BOOST_AUTO_TEST_CASE(fused_and_plain_agree_in_values_and_gradients) {
                     [&](const Tensors& x) { return nn::delta_rule(x[0], heads, strongest, batch); },
                     {{tokens, heads * (4 * width + 2)}}, 2e-4);
             }
+            const std::int64_t steps = heads == 4 ? 2 : heads;
+            compare([&](const Tensors& x) {
+                    return nn::delta_product(at::cat({x[0], x[1].sigmoid()}, 1), heads, steps, 2, batch); },
+                {{tokens, heads * ((2 * steps + 2) * width + steps)}, {tokens, heads}}, 2e-4);
         }
     }
 }
@@ -112,7 +118,9 @@ BOOST_AUTO_TEST_CASE(a_wrong_shape_is_an_error_and_a_nan_stays_one) {
         [&](const Tensor& x) {
             return nn::selective_scan(x, at::ones({12}), at::ones({4}), batch);
         },
-        [&](const Tensor& x) { return nn::delta_rule(x, 1, 1, batch); }};
+        [&](const Tensor& x) { return nn::delta_rule(x, 1, 1, batch); },
+        [&](const Tensor& x) { return nn::delta_product(x, 2, 2, 1, batch); },
+        [&](const Tensor& x) { return nn::silu_convolution(x, at::ones({4, 18}), {}, batch); }};
     for (const auto& operation : operations) {
         BOOST_TEST(operation(broken(18)).isnan().all().item<bool>());
         BOOST_CHECK_THROW(operation(broken(19)), c10::Error);

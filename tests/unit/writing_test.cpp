@@ -20,10 +20,11 @@ using TokenIds = std::vector<std::int64_t>;
 const host::Vocabulary letters({{"a", "b", "c", "d", "e"}}, true, WordBreaks::unicode,
                                host::Answers::sequence);
 
-/// An outsider's block, with a tap, both plain recurrences and, if asked, an operation of its own.
+/// An outsider's block, with a tap, both plain recurrences, a local attention and, if asked, an operation of its own.
 struct OwnBlock : nn::Block {
     using nn::Block::Block;
     nn::Linear& in = add<nn::Linear>("in", shape.width, 2 * shape.width);
+    Tensor bias = register_parameter("bias", 3 * at::randn({10}));
 
     nn::States forward(nn::States x, const nn::Pass& pass) override {
         const auto [keep, value] = nn::chunks<2>(in(x));
@@ -31,6 +32,7 @@ struct OwnBlock : nn::Block {
                                   [](const Tensor& given, Tensor& state) {
                                       return state = (given + state.roll(1, 1) + 0.3).tanh();
                                   });
+        mixed = mixed + pass.attend(mixed.repeat({1, 3}), {2, 2, shape.width / 2}, {7, bias.view({2, 5})});
         if (settings.flag("opaque")) {
             mixed = pass.across(mixed, [](const Tensor& all, const nn::Batch& batch) {
                 return all + all.index_select(0, batch.previous.clamp_min(0)) *
@@ -91,7 +93,9 @@ BOOST_AUTO_TEST_CASE(cached_decoding_writes_what_uncached_decoding_does) {
     for (const char* model :
          {"model.kv_heads=2", "model.plugin=gpt2", "model={plugin='canon', width=128}",
           "model={plugin='stack', mixers=['gru', 'scan', 'attention', 'delta'], layers=4, loops=2, "
-          "kv_heads=2, position_scheme='alibi'}"}) {
+          "kv_heads=2, position_scheme='alibi'}",
+          "model={plugin='stack', mixers=['mamba', 'attention', 'deltanet'], layers=3, window=5, "
+          "householders=2, feed_forwards=['experts', 'none'], loops=2, prelude=1, input_injection=true}"}) {
         networks.push_back(built_in(model));
     }
     Random random(4);

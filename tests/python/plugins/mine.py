@@ -46,6 +46,9 @@ class Noisy(nn.Module):
     def extra_loss(self):
         return self.penalty * self.unused.square()
 
+    def logged_scalars(self):
+        return {"unused": self.unused}
+
 
 class Averages(nn.Module):
     """As zoology calls a layer. It keeps weights that no scheme of the stack would draw."""
@@ -54,6 +57,15 @@ class Averages(nn.Module):
         super().__init__()
         self.mark = nn.Parameter(torch.full((2, 2), float(layer_idx)), requires_grad=False)
         self.out, self.gain = nn.Linear(d_model, d_model), gain
+
+    def set_training_step(self, step):
+        self.step = step
+
+    def logged_scalars(self):
+        return {"step": self.step, "layer": self.mark[0, 0]}
+
+    def extra_loss(self):
+        return self.out.bias.square().sum()
 
     def forward(self, x):
         counts = torch.arange(1, x.shape[1] + 1, device=x.device)[:, None]
