@@ -32,7 +32,11 @@ MODELS = {name: [f"model.plugin={name}"] for name in ("llama", "gpt2", "canon", 
     "stack": [
         "model={plugin='stack', mixers=['gru', 'scan', 'attention', 'delta'], layers=4, "
         "convolution=2, position_scheme='alibi'}"
-    ]
+    ],
+    "published": [
+        "model={plugin='stack', mixers=['mamba', 'attention', 'deltanet'], layers=3, "
+        "householders=2, window=8, biased_distances=4}"
+    ],
 }
 # The other starts saturate attention, so that bf16 alone moves some gradients by a tenth.
 PLAIN_START = "model.initialization=normal"

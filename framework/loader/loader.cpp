@@ -144,7 +144,13 @@ std::vector<std::string> files_named(const std::string& name,
         const auto is_same = [&](const fs::path& other) {
             return fs::weakly_canonical(other, absent) == fs::weakly_canonical(file, absent);
         };
-        if (std::ranges::none_of(files, is_same)) files.push_back(file.string());
+        // A user's own plugin keeps its name when a release adds a built-in one of that name.
+        const auto is_own = [&](const fs::path& other) {
+            return checksum_of(other) != checksum_of(file);
+        };
+        if (std::ranges::any_of(files, is_same)) continue;
+        if (&folder != &folders.back() || std::ranges::none_of(files, is_own))
+            files.push_back(file.string());
     }
     return files;
 }

@@ -28,11 +28,12 @@ void drop_model(Layer& layer) {
 
 void add_baseline_key(CardOptions& card, const std::string& key, const Entry& entry) {
     const std::string_view prefix = "card.baselines.";
-    if (!key.starts_with(prefix)) reject_unknown(key, entry, {card_results_key, "card.baselines"});
+    if (!(key + ".").starts_with(prefix))
+        reject_unknown(key, entry, {card_results_key, "card.baselines"});
     const std::size_t dot = key.find('.', prefix.size());
-    const std::string name = key.substr(prefix.size(), dot - prefix.size());
+    const std::string name = dot == key.npos ? "" : key.substr(prefix.size(), dot - prefix.size());
     const auto fits = [](char byte) { return byte == '-' || (byte > 0 && is_word_byte(byte)); };
-    if (dot == key.npos || name.empty() || !std::ranges::all_of(name, fits)) {
+    if (name.empty() || !std::ranges::all_of(name, fits)) {
         throw InputError(fmt::format(
             "{}: a baseline is a table of a model's options, with a name of letters, digits, '_' "
             "and '-'; start it with [card.baselines.NAME]",
@@ -76,6 +77,8 @@ Manifest with_baseline(const Manifest& manifest, const std::string& name) {
             layers.push_back({{}, entry.folder});
         layers.back().layer.keys[key] = entry;
     }
+    layers.back().layer.keys[card_results_key] = {
+        std::string(), "text", card.origin, {}};  // a suite still
     return merge_layers(manifest.file, layers);
 }
 

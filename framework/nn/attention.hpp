@@ -21,9 +21,9 @@ struct Grid {
 struct Placing {
     Tensor rotary = {};  ///< see rotary_table()
     Tensor slopes = {};  ///< [heads]: what a score loses for each token of distance
-    Locality locality = {};
     /// Layers that see one batch with the same heads and window can share this, and make it once.
     std::shared_ptr<Grid> grid = std::make_shared<Grid>();
+    Locality locality = {};
 
     /// How many of the last `length` tokens the last of them sees.
     std::int64_t reach(std::int64_t length) const {

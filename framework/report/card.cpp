@@ -148,12 +148,14 @@ void keep_baselines(const Card& card, const fs::path& output) {
     host::write_file(kept_baselines_file(output), text_of(card.names, card.baselines, {}));
 }
 
+bool is_suite(const fs::path& output) { return fs::exists(kept_baselines_file(output)); }
+
 fs::path baseline_folder(const fs::path& output, const std::string& name) {
     return output / "baselines" / host::file_name_for(name);
 }
 
 std::optional<Card> card_of(const std::vector<Group>& groups, const fs::path& output) {
-    if (!fs::exists(kept_baselines_file(output))) return std::nullopt;
+    if (!is_suite(output)) return std::nullopt;
     Card card = read_card(kept_baselines_file(output));
     card.own = entries_of(groups);
     for (const std::string& name : card.names) {

@@ -36,6 +36,7 @@ struct Card {
 Card stored_baselines(const host::CardOptions& options);
 /// Makes `output` a suite's, whose report has a card.
 void keep_baselines(const Card& card, const fs::path& output);
+bool is_suite(const fs::path& output);
 /// Where --rerun-baselines runs one.
 fs::path baseline_folder(const fs::path& output, const std::string& name);
 

@@ -95,8 +95,12 @@ void name_tasks(std::vector<Group>& groups) {
     for (const Group& group : groups) plugins.insert(value_in(group, "task.plugin"));
     for (Group& group : groups) {
         KeyList keys = group.runs[0]->swept;
-        std::erase_if(keys, [](const std::string& key) { return !host::is_task_key(key); });
-        if (plugins.size() > 1 || keys.empty()) add_once<std::string>(keys, "task.plugin");
+        const bool is_skill = group.runs[0]->of_suite;
+        std::erase_if(keys, [&](const std::string& key) {
+            return !host::is_task_key(key) && !(is_skill && key == "variant");
+        });
+        if ((plugins.size() > 1 && !is_skill) || keys.empty())
+            add_once<std::string>(keys, "task.plugin");
         group.task = label_of(*group.runs[0], keys);
     }
 }
@@ -120,7 +124,7 @@ void label_groups(std::vector<Group>& groups) {
         std::erase_if(keys, [&](const std::string& key) {
             if (!of_task.contains(key))
                 of_task[key] = host::is_task_key(key) || follows_task(groups, key);
-            return of_task[key];
+            return of_task[key] || (run.of_suite && key == "variant");
         });
         return keys;
     };

@@ -95,7 +95,8 @@ class Page {
                                                 : fmt::to_string(fmt::join(experiments, ", "));
         std::string body = element("h1", title) + state();
         if (card_) body += report_card(*card_);
-        const std::string own = is_comparison(tasks_) ? answer() : finding() + scores();
+        const std::string own =
+            is_comparison(tasks_) ? answer() : finding() + (card_ ? "" : scores());
         body += card_ ? section("Each skill", own) : own;
         body += section("Warnings", warnings());
         body += section("Accuracy", figures_of("accuracy"));

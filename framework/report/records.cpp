@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "report/card.hpp"
 #include "store/migrate.hpp"
 #include "store/provenance.hpp"
 #include "store/training_record.hpp"
@@ -28,6 +29,7 @@ void read_results(Run& run) {
 Run load_run(const host::RunFolder& folder, const host::Index& index) {
     Run run{{}, folder, "", index.swept, folder.read_identity()};
     run.experiment = host::unquoted(run.identity.settings.at("name"));
+    run.of_suite = is_suite(folder.output());
     if (index.command == "evaluate") add_training_from_above(folder, run.identity);
     for (const auto& [key, build] : run.identity.builds())  // for labels
         run.identity.settings[key] = host::unquoted(build).substr(0, 6);

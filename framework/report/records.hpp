@@ -45,6 +45,7 @@ struct Run : host::Results {
     std::vector<std::string> swept;  ///< keys, in its output folder
     host::Identity identity;
 
+    bool of_suite = false;  ///< so that its variant is a task, and no rival of the other variants
     bool finished = false;
     std::string failure = {};
     std::int64_t steps = 0;

@@ -30,6 +30,7 @@ questions = 512
 "<i>tracking".task = { plugin = "group", group = "Z2", train_length = 8, test_lengths = [8, 32] }
 recall.task = { plugin = "mqar", vocabulary = 32, length = 16, test_scales = [] }
 recall.train.steps = 1
+permuting = { task = { plugin = "group", train_length = 8, test_lengths = [8] }, train.steps = 1 }
 """
 
 
@@ -49,7 +50,7 @@ def with_stored(first, folder, *settings, **options):
 def test_baselines_get_the_suites_terms_and_none_of_the_models_options(first):
     out, printed = first
     rows = rows_in(out / "card.csv")
-    assert len(rows) == 9
+    assert len(rows) == 12
     for row in rows:
         source = out if row["role"] == "own" else out / "baselines" / row["model"]
         assert float(row["accuracy"]) == accuracy(source, row["split"], variant=row["skill"])
@@ -59,11 +60,13 @@ def test_baselines_get_the_suites_terms_and_none_of_the_models_options(first):
     for resolved in (out / "baselines/Recurrent/runs").glob("*/resolved.toml"):
         assert "\nloops = 1\n" in resolved.read_text()
     assert "stack (mixers gru) can do: <i>tracking." in printed
-    assert "stack (mixers gru) cannot do: recall." in printed
+    assert "stack (mixers gru) cannot do: recall; permuting." in printed
     assert rows_in(out / "card.csv", model="Attentive", split="test_l32")[0]["verdict"] != "yes"
     page = (out / "report.html").read_text()
     assert "can do: &lt;i&gt;tracking." in page
     assert "<i>" not in page
+    for folder in (out, out / "baselines/Attentive"):  # a skill is a task, and is not ranked
+        assert "ranks first" not in (folder / "report.html").read_text()
 
 
 def test_stored_baselines_stand_beside_a_python_model_and_are_not_trained(first, tmp_path):
@@ -85,7 +88,10 @@ def test_stored_baselines_stand_beside_a_python_model_and_are_not_trained(first,
 def test_a_baseline_on_other_terms_is_marked_and_one_of_another_task_is_left_out(first, tmp_path):
     printed = with_stored(first, tmp_path, "train.steps=2", "variants.recall.task.pairs=3")
     rows = rows_in(tmp_path / "out/card.csv", role="baseline")
-    assert {(row["skill"], row["differs_in"]) for row in rows} == {("<i>tracking", "train.steps")}
+    assert {(row["skill"], row["differs_in"]) for row in rows} == {
+        ("<i>tracking", "train.steps"),
+        ("permuting", "train.steps"),
+    }
     assert f"({100 * float(rows[0]['accuracy']):.1f})" in printed
     assert "no score with these settings of recall" in " ".join(printed.split())
 

@@ -265,6 +265,13 @@ def test_files_that_are_no_plugin_stop_only_those_who_use_them(tmp_path):
     tomnn("run", file, env=env, cwd=tmp_path)
 
 
+def test_a_users_own_plugin_takes_the_place_of_a_built_in_one_of_its_name(tmp_path):
+    built_in = (BUILD / "lib/tomnn/plugins/copy.so").read_bytes()
+    (tmp_path / "copy.so").write_bytes(built_in.replace(b"Repeat a string", b"Mirror a string"))
+    shown = tomnn("plugins", "copy", env={"TOMNN_PLUGIN_PATH": str(tmp_path)}).stdout
+    assert "Mirror a string" in shown
+
+
 def test_a_plugin_that_several_ways_lead_to_is_no_duplicate(tmp_path):
     built_in = BUILD / "lib/tomnn/plugins"
     (tmp_path / "folder").symlink_to(built_in)

@@ -29,7 +29,14 @@ SETTINGS = {
             f"{{plugin='formal', language='{language}', train_length=9, test_lengths=[4, 12]}}",
             "train validation test_l4 test_l12",
         )
-        for language in ("parity", "modular_arithmetic", "cycle_navigation", "dyck", "reverse", "addition")
+        for language in (
+            "parity",
+            "modular_arithmetic",
+            "cycle_navigation",
+            "dyck",
+            "reverse",
+            "addition",
+        )
     },
     "mqar": ("{plugin='mqar', vocabulary=40, length=12, pairs=2}", "train test_x2"),
     "group": ("{plugin='group', train_length=3, test_lengths=[4]}", "train test_l4"),
@@ -37,7 +44,13 @@ SETTINGS = {
     "copy": ("{plugin='copy', shortest=2, train_length=3, test_lengths=[4]}", "train test_l4"),
     **{
         f"mad_{kind}": (f"{{plugin='mad', kind='{kind}', length={length}, copied=2}}", "test")
-        for kind, length in (("recall", 10), ("noisy_recall", 10), ("fuzzy_recall", 24), ("selective_copy", 9), ("memorization", 4))
+        for kind, length in (
+            ("recall", 10),
+            ("noisy_recall", 10),
+            ("fuzzy_recall", 24),
+            ("selective_copy", 9),
+            ("memorization", 4),
+        )
     },
     "file_table": (
         "{plugin='file', test=['files/table.csv'], context_field='story', prompt_field='question', "

@@ -88,7 +88,9 @@ def after_hops(text, hops):
 
 @pytest.mark.parametrize(("split", "counts"), [("train", range(7)), ("test_h4", [4])])
 def test_hops_end_where_a_search_of_the_text_does(tmp_path, split, counts):
-    drawn = sequences(tmp_path, "plugin='hops', length=30, train_hops=6, test_hops=[4]", split, 1800)
+    drawn = sequences(
+        tmp_path, "plugin='hops', length=30, train_hops=6, test_hops=[4]", split, 1800
+    )
     assert {int(tokens[0]) for tokens, _ in drawn} == set(counts)
     for (hops, *letters), targets in drawn:
         text = "".join(letters)
@@ -100,7 +102,9 @@ def test_hops_end_where_a_search_of_the_text_does(tmp_path, split, counts):
 @pytest.mark.parametrize(("split", "lengths"), [("train", range(20, 51)), ("test_l100", [100])])
 def test_a_copy_is_due_from_the_separator_to_the_end_mark(tmp_path, split, lengths):
     found = set()
-    for tokens, targets in sequences(tmp_path, "plugin='copy'", split, 8000 if split == "train" else 500):
+    for tokens, targets in sequences(
+        tmp_path, "plugin='copy'", split, 8000 if split == "train" else 500
+    ):
         string = re.fullmatch(r"\$([a-z]+)\|\1", "".join(tokens))[1]
         assert targets == dict(enumerate(string + ".", len(string) + 1))
         found.add(len(string))
@@ -110,7 +114,9 @@ def test_a_copy_is_due_from_the_separator_to_the_end_mark(tmp_path, split, lengt
 def test_a_written_copy_is_one_question_on_the_same_string(tmp_path):
     drawn = sequences(tmp_path, "plugin='copy', examples=5", "train")
     strings = ["".join(tokens) for tokens, _ in drawn]
-    rows = sample(tmp_path / "tiny.toml", "train", "--count=5", *sets("vocabulary.answers=sequence"))
+    rows = sample(
+        tmp_path / "tiny.toml", "train", "--count=5", *sets("vocabulary.answers=sequence")
+    )
     assert ["".join(f"{row['context']}|{row['answer']}".split()) for row in rows] == strings
 
 
@@ -165,7 +171,9 @@ def test_mads_selective_copy_gives_the_scattered_tokens_in_order(tmp_path):
 def test_mads_memorization_has_one_map_which_no_input_shows(tmp_path):
     table = {}
     for split in ("train", "test_x2"):
-        for tokens, targets in sequences(tmp_path, "plugin='mad', kind='memorization'", split, 1600):
+        for tokens, targets in sequences(
+            tmp_path, "plugin='mad', kind='memorization'", split, 1600
+        ):
             assert set(tokens[1::2]) == {"255"}
             assert list(targets) == list(range(1, 32 if split == "train" else 64, 2))
             for at, value in targets.items():
@@ -230,4 +238,6 @@ def test_each_task_trains_and_is_scored_beside_its_shortcuts(tmp_path):
     ran = tomnn("run", file, "--out", tmp_path / "out", *sets("evaluation.questions=1024"))
     assert "warning" not in ran.stderr
     for name, (_, split, low, high) in shortcuts.items():
-        assert low < estimate(tmp_path / "out", split, "best_shortcut", variant=name)["value"] < high
+        assert (
+            low < estimate(tmp_path / "out", split, "best_shortcut", variant=name)["value"] < high
+        )

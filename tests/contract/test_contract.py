@@ -10,9 +10,28 @@ VARIANTS = [
     ("stack", 'mixers=["scan","delta","attention","gru"]', "position_scheme=alibi", "loops=2"),
     ("stack", 'mixers=["delta","scan"]', "width=128", "convolution=3", "negative_eigenvalues=true"),
     ("stack", "position_scheme=learned", "dropout=0.2", "kv_heads=2", "initialization=local"),
-    ("stack", 'mixers=["mamba","attention","deltanet"]', "window=5", "biased_distances=3", "width=128"),
-    ("stack", 'mixers=["deltanet","mamba","gru"]', "householders=2", 'feed_forwards=["experts","swiglu","none"]', "loops=3", "fewest_loops=1", "prelude=1", "coda=1", "input_injection=true"),
-    *(("mad", f"kind={kind}", "length=40") for kind in ("noisy_recall", "fuzzy_recall", "selective_copy", "memorization")),
+    (
+        "stack",
+        'mixers=["mamba","attention","deltanet"]',
+        "window=5",
+        "biased_distances=3",
+        "width=128",
+    ),
+    (
+        "stack",
+        'mixers=["deltanet","mamba","gru"]',
+        "householders=2",
+        'feed_forwards=["experts","swiglu","none"]',
+        "loops=3",
+        "fewest_loops=1",
+        "prelude=1",
+        "coda=1",
+        "input_injection=true",
+    ),
+    *(
+        ("mad", f"kind={kind}", "length=40")
+        for kind in ("noisy_recall", "fuzzy_recall", "selective_copy", "memorization")
+    ),
     ("formal", "language=dyck"),
     ("formal", "language=modular_arithmetic"),
     ("formal", "language=cycle_navigation", "train_length=1", "test_lengths=[1,7]"),

@@ -184,4 +184,6 @@ def test_outputs_and_gradients_are_those_of_transformers(folder, data, variant):
     assert point.get("model/expert_balance", 0) == pytest.approx(balance.item() / 2, rel=1e-5)
     state = load_file(checkpoints(run)[-1])
     for name, weight in weights.items():
-        assert (state[f"first_moment.{name}"] - weight.grad).norm() < 2e-4 * weight.grad.norm(), name
+        assert (state[f"first_moment.{name}"] - weight.grad).norm() < 2e-4 * weight.grad.norm(), (
+            name
+        )

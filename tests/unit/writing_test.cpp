@@ -20,7 +20,8 @@ using TokenIds = std::vector<std::int64_t>;
 const host::Vocabulary letters({{"a", "b", "c", "d", "e"}}, true, WordBreaks::unicode,
                                host::Answers::sequence);
 
-/// An outsider's block, with a tap, both plain recurrences, a local attention and, if asked, an operation of its own.
+/// An outsider's block, with a tap, both plain recurrences, a local attention and, if asked, an
+/// operation of its own.
 struct OwnBlock : nn::Block {
     using nn::Block::Block;
     nn::Linear& in = add<nn::Linear>("in", shape.width, 2 * shape.width);
@@ -32,7 +33,8 @@ struct OwnBlock : nn::Block {
                                   [](const Tensor& given, Tensor& state) {
                                       return state = (given + state.roll(1, 1) + 0.3).tanh();
                                   });
-        mixed = mixed + pass.attend(mixed.repeat({1, 3}), {2, 2, shape.width / 2}, {7, bias.view({2, 5})});
+        mixed = mixed +
+                pass.attend(mixed.repeat({1, 3}), {2, 2, shape.width / 2}, {7, bias.view({2, 5})});
         if (settings.flag("opaque")) {
             mixed = pass.across(mixed, [](const Tensor& all, const nn::Batch& batch) {
                 return all + all.index_select(0, batch.previous.clamp_min(0)) *
@@ -95,7 +97,8 @@ BOOST_AUTO_TEST_CASE(cached_decoding_writes_what_uncached_decoding_does) {
           "model={plugin='stack', mixers=['gru', 'scan', 'attention', 'delta'], layers=4, loops=2, "
           "kv_heads=2, position_scheme='alibi'}",
           "model={plugin='stack', mixers=['mamba', 'attention', 'deltanet'], layers=3, window=5, "
-          "householders=2, feed_forwards=['experts', 'none'], loops=2, prelude=1, input_injection=true}"}) {
+          "householders=2, feed_forwards=['experts', 'none'], loops=2, prelude=1, "
+          "input_injection=true}"}) {
         networks.push_back(built_in(model));
     }
     Random random(4);
@@ -180,8 +183,8 @@ BOOST_AUTO_TEST_CASE(an_outsiders_stack_can_be_read_and_patched_also_at_its_own_
         const Example first{"a b", {{"c", "d", {"d", "e"}}}}, second{"e b", first.questions};
         const Recording source = predictor.record(second, 0);
         BOOST_TEST(source.tokens == (std::vector<std::string>{"e", "b", "c"}));
-        BOOST_TEST_REQUIRE(source.activations.size() == 5);
-        BOOST_TEST((source.activations[3].site == Site{"mixed", 1}));
+        BOOST_TEST_REQUIRE(source.activations.size() == 9);
+        BOOST_TEST((source.activations[7].site == Site{"mixed", 1}));
 
         const Edit embedding{source.activations[0].site, 0, Edit::all,
                              std::span(source.activations[0].values).first(64)};

@@ -56,6 +56,8 @@ class HostedModule:
         self.extra_losses = methods_of(parts, *EXTRA_LOSSES)
         self.loggers = methods_of(parts, "logged_scalars")
         self.step_listeners = methods_of(parts, "set_training_step")
+        for tell in self.step_listeners:
+            tell(0)  # for the host's checks, which come before any step
         for part in parts:
             if isinstance(part, nn.RNNBase):
                 part.forward = functools.partial(in_fp32, part.forward)
