@@ -154,7 +154,7 @@ Table card_table(const Card& card) {
     const std::vector<std::string> models = models_of(card);
     Table table{.header = {"skill", "test"}, .label_columns = 2, .note = card_note(card)};
     for (const std::string& model : models)
-        table.header.insert(table.header.end(), {model, "verdict"});
+        table.header.insert(table.header.end(), {models.size() == 1 ? "yours" : model, "verdict"});
     table.header.insert(table.header.end(), card.names.begin(), card.names.end());
     table.header.emplace_back("shortcut");
     for (const CardEntry* first : skills_of(card)) {
