@@ -11,7 +11,7 @@
 namespace tomnn::report {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CardScore, split, title, accuracy, low, high, chance,
-                                   best_shortcut)
+                                   best_shortcut, shortcut_high)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CardEntry, model, skill, version, seeds, parameters, terms,
                                    tuned, scores)
 
@@ -82,13 +82,14 @@ CardEntry entry_of(const Group& group) {
         const std::optional<Estimate> accuracy = group.estimate(split.name, {});
         if (!accuracy || split.role != "test") continue;
         const auto level = [&](const char* metric) {
-            return group.estimate(split.name, {metric}).value_or(Estimate{0}).value;
+            return group.estimate(split.name, {metric}).value_or(Estimate{0});
         };
+        const Estimate shortcut = level("best_shortcut");
         const bool bounded = !std::isnan(accuracy->low) && !std::isnan(accuracy->high);
         entry.scores.push_back(
             {split.name, split.note.title.empty() ? split.name : split.note.title, accuracy->value,
-             bounded ? accuracy->low : 0, bounded ? accuracy->high : 1, level("chance"),
-             level("best_shortcut")});
+             bounded ? accuracy->low : 0, bounded ? accuracy->high : 1, level("chance").value,
+             shortcut.value, std::fmax(shortcut.value, shortcut.high)});
     }
     return entry;
 }

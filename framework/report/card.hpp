@@ -13,6 +13,7 @@ struct CardScore {
     std::string split, title;
     double accuracy, low, high;
     double chance, best_shortcut;
+    double shortcut_high;  ///< the upper end of its interval
 };
 
 /// One model on one skill, as card.json holds it.

@@ -13,7 +13,7 @@ constexpr double solved_from = 0.9;
 
 /// "yes", "partly", "no" or, where a shortcut does as well as a high score, "unproven".
 std::string card_verdict(const CardScore& score) {
-    const bool beats_shortcuts = score.low > std::max(score.chance, score.best_shortcut);
+    const bool beats_shortcuts = score.low > std::max(score.chance, score.shortcut_high);
     if (score.accuracy >= solved_from) return beats_shortcuts ? "yes" : "unproven";
     return beats_shortcuts ? "partly" : "no";
 }
@@ -79,7 +79,8 @@ std::string card_note(const Card& card) {
     }
     std::string note = fmt::format(
         "Accuracy in percent, at this size and this budget of steps. A verdict is yes from {:.0f}, "
-        "and partly below that, if the 95% interval lies above chance and the best shortcut. "
+        "and partly below that, if the 95% interval lies above chance and that of the best "
+        "shortcut. "
         "card.csv has the intervals. ",
         100 * solved_from);
     note += seeds == std::set<std::int64_t>{1}

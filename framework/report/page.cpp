@@ -99,7 +99,7 @@ class Page {
             is_comparison(tasks_) ? answer() : finding() + (card_ ? "" : scores());
         body += card_ ? section("Each skill", own) : own;
         body += section("Warnings", warnings());
-        body += section("Accuracy", figures_of("accuracy"));
+        if (!card_ || is_comparison(tasks_)) body += section("Accuracy", figures_of("accuracy"));
         if (is_comparison(tasks_)) body += section("Tables", tables());
         body += section("Tuning", figures_of("tuning") +
                                       details("Every trial", html_of(trials_), groups_.empty()));

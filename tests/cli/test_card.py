@@ -5,7 +5,7 @@ import shutil
 import tomllib
 
 import pytest
-from harness import PYTHON, ROOT, accuracy, manifest, refusal, rows_in, sets, tomnn
+from harness import PYTHON, ROOT, accuracy, estimate, manifest, refusal, rows_in, sets, tomnn
 
 SUITE = """
 [card.baselines]
@@ -57,6 +57,11 @@ def test_baselines_get_the_suites_terms_and_none_of_the_models_options(first):
         assert abs(int(row["parameters"]) - 4000) <= 120
         assert row["version"] in tomnn("--version").stdout
         assert row["differs_in"] == ""
+        bar = max(
+            float(row["chance"]),
+            estimate(source, row["split"], "best_shortcut", variant=row["skill"])["high"],
+        )
+        assert (row["verdict"] in ("yes", "partly")) == (float(row["low"]) > bar)
     for resolved in (out / "baselines/Recurrent/runs").glob("*/resolved.toml"):
         assert "\nloops = 1\n" in resolved.read_text()
     assert "stack (mixers gru) can do: <i>tracking." in printed

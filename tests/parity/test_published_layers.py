@@ -14,7 +14,7 @@ from transformers.models.qwen3_next import modeling_qwen3_next as qwen
 torch.set_num_threads(1)
 WIDTH, HEADS, HEAD = 24, 2, 12
 
-# The second stage leaves the weights as they are, and AdamW's mean is then the gradient of all data.
+# The second stage leaves the weights as they are. AdamW's mean is then the gradient of all data.
 MANIFEST = f"""
 task = {{ plugin = "group", train_length = 21, test_lengths = [70], examples = 3 }}
 train = {{ steps = 15, batch_size = 63, learning_rate = 0.02, warmup_steps = 0 }}
@@ -32,7 +32,10 @@ mamba.model.mixers = ["mamba"]
 deltanet.model.mixers = ["deltanet"]
 product.model = {{ mixers = ["deltanet"], householders = 3, negative_eigenvalues = true }}
 ungated.model = {{ mixers = ["deltanet"], householders = 2, forget_gate = false }}
-experts.model = {{ mixers = ["mamba"], feed_forwards = ["experts"], experts = 4, balance_loss = 0.3 }}
+experts.model.mixers = ["mamba"]
+experts.model.feed_forwards = ["experts"]
+experts.model.experts = 4
+experts.model.balance_loss = 0.3
 """
 
 

@@ -83,7 +83,9 @@ BOOST_AUTO_TEST_CASE(the_count_of_loops_follows_from_the_step_and_is_whole_in_sc
 BOOST_AUTO_TEST_CASE(a_blocks_loss_has_one_gradient_with_checkpoints_and_with_rows_kept_apart) {
     const nn::Batch batch = random_batch(host::Layout::chains, false);
     const Tensor expected = gradients_with_experts(batch, false, 3);
-    const auto gap = [&](const Tensor& other) { return ((other - expected).norm() / expected.norm()).item<double>(); };
+    const auto gap = [&](const Tensor& other) {
+        return ((other - expected).norm() / expected.norm()).item<double>();
+    };
     BOOST_TEST(gap(gradients_with_experts(batch, true, 3)) < 1e-5);
     BOOST_TEST(gap(gradients_with_experts(batch, false, 2)) > 0.05);
     const nn::GpuRehearsal where_no_rows_are_shared;
@@ -98,7 +100,8 @@ BOOST_AUTO_TEST_CASE(a_plugins_feed_forward_takes_its_slot_and_draws_its_own_wei
     for (const std::uint64_t seed : {1, 1, 2}) {
         const auto weights = nn::MixerStack({settings, 5, 64, seed}, {}, own).named_parameters();
         BOOST_TEST(!weights.contains("block1.feed_forward_norm.weight"));
-        for (const char* name : {"block0.feed_forward.out.weight", "block2.feed_forward.out.weight"}) {
+        for (const char* name :
+             {"block0.feed_forward.out.weight", "block2.feed_forward.out.weight"}) {
             BOOST_TEST(weights[name].eq(weights[name][0][0]).all().item<bool>());
             drawn.insert(weights[name][0][0].item<double>());
         }

@@ -29,8 +29,12 @@ BOOST_AUTO_TEST_CASE(fused_and_plain_agree_in_values_and_gradients) {
                     {{tokens, width}, {tokens, width}});
             compare([&](const Tensors& x) { return nn::gru(x[0], x[1] / 8, x[2], batch); },
                     {{tokens, 3 * width}, {3 * width, width}, {3 * width}});
-            compare([&](const Tensors& x) { return nn::silu_convolution(x[0], x[1], width > 5 ? x[2] : Tensor(), batch) + x[2]; },
-                    {{tokens, width}, {4, width}, {width}});
+            compare(
+                [&](const Tensors& x) {
+                    return nn::silu_convolution(x[0], x[1], width > 5 ? x[2] : Tensor(), batch) +
+                           x[2];
+                },
+                {{tokens, width}, {4, width}, {width}});
             const std::int64_t size = width == 64 ? 8 : 3;
             compare(
                 [&](const Tensors& x) { return nn::selective_scan(x[0] * 2, x[1], x[2], batch); },
@@ -43,8 +47,11 @@ BOOST_AUTO_TEST_CASE(fused_and_plain_agree_in_values_and_gradients) {
                     {{tokens, heads * (4 * width + 2)}}, 2e-4);
             }
             const std::int64_t steps = heads == 4 ? 2 : heads;
-            compare([&](const Tensors& x) {
-                    return nn::delta_product(at::cat({x[0], x[1].sigmoid()}, 1), heads, steps, 2, batch); },
+            compare(
+                [&](const Tensors& x) {
+                    return nn::delta_product(at::cat({x[0], x[1].sigmoid()}, 1), heads, steps, 2,
+                                             batch);
+                },
                 {{tokens, heads * ((2 * steps + 2) * width + steps)}, {tokens, heads}}, 2e-4);
         }
     }
