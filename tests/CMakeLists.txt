@@ -21,7 +21,7 @@ add_unit_tests(unit_tests
   unit/intervals_test.cpp unit/rivals_test.cpp unit/sally_anne_test.cpp unit/scene_options_test.cpp unit/sdk_test.cpp
   unit/positions_test.cpp unit/seed_statistics_test.cpp unit/wrapper_test.cpp
   fuzz/targets.cpp ${file_readers}
-  ../plugins/tasks/sally_anne/graphs.cpp)
+  ../plugins/tasks/group/groups.cpp ../plugins/tasks/sally_anne/graphs.cpp)
 target_link_libraries(unit_tests PRIVATE tomnn_external tomnn_report xxhash)
 target_compile_definitions(unit_tests PRIVATE FUZZ_CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus"
   TEST_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases")

@@ -7,7 +7,8 @@ add_executable(tomnn_fuzz entry.cpp targets.cpp
   ${framework}/system/json.cpp ${framework}/system/files.cpp
   ${framework}/manifest/toml_layer.cpp ${framework}/data/vocabulary.cpp
   ${file_task}/babi.cpp ${file_task}/choices.cpp ${file_task}/json_text.cpp
-  ${file_task}/readers.cpp ${file_task}/records.cpp ${file_task}/table.cpp)
+  ${file_task}/readers.cpp ${file_task}/records.cpp ${file_task}/table.cpp
+  ${PROJECT_SOURCE_DIR}/plugins/tasks/group/groups.cpp)
 target_include_directories(tomnn_fuzz PRIVATE ${framework} ${framework}/include "${PROJECT_SOURCE_DIR}/plugins")
 target_link_libraries(tomnn_fuzz PRIVATE Boost::headers fmt::fmt ICU::i18n ICU::uc
   nlohmann_json::nlohmann_json xxhash)

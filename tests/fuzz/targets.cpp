@@ -6,6 +6,7 @@
 #include "store/events.hpp"
 #include "tasks/file/choices.hpp"
 #include "tasks/file/readers.hpp"
+#include "tasks/group/groups.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/safetensors.hpp"
 #include "tomnn/text.hpp"
@@ -106,6 +107,20 @@ void tokenizer(std::string_view bytes) {
     }
 }
 
+/// Whatever name is taken gives a group.
+void group_name(std::string_view input) {
+    const std::optional<group::Group> made = group::group_named(input);
+    if (!made) return;
+    const int size = made->size();
+    expect(size > 1 && made->names.size() <= group::Group::largest);
+    for (int one = 0; one < size; ++one) {
+        const int next = (7 * one + 1) % size, last = size - 1 - one;
+        expect(made->product(0, one) == one && made->product(one, 0) == one);
+        expect(made->product(made->product(one, next), last) ==
+               made->product(one, made->product(next, last)));
+    }
+}
+
 }  // namespace
 
 const std::map<std::string, void (*)(std::string_view)>& targets() {
@@ -113,7 +128,7 @@ const std::map<std::string, void (*)(std::string_view)>& targets() {
         {"encoding", encoding},         {"manifest", manifest}, {"csv", csv},
         {"headless_csv", headless_csv}, {"choices", choices},   {"trace", trace},
         {"records", records},           {"events", events},     {"safetensors", safetensors},
-        {"tokenizer", tokenizer},       {"reply", reply}};
+        {"tokenizer", tokenizer},       {"reply", reply},       {"group_name", group_name}};
     return all;
 }
 

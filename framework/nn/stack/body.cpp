@@ -15,6 +15,7 @@ std::vector<Stack::Body::Visit> Stack::Body::visits(std::int64_t step) const {
         loops -= loop_counts.stream(step).below(loops - design.fewest_loops_ + 1);
     const std::int64_t first = design.prelude_, end = std::ssize(blocks) - design.coda_;
     std::vector<Visit> all;
+    all.reserve(first + loops * (end - first) + design.coda_);
     for (std::int64_t block = 0; block < first; ++block) all.push_back({block, 0, false, false});
     for (std::int64_t iteration = 0; iteration < loops; ++iteration) {
         for (std::int64_t block = first; block < end; ++block)
