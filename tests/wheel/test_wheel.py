@@ -185,7 +185,7 @@ def test_selftest_goes_through_its_four_checks_without_a_gpu(node, tmp_path):
     figures = json.loads((tmp_path / "selftest.json").read_text())
     assert figures["device"] == "cpu"
     counts = [len(figures[check]) for check in ("agreement", "accumulation", "resume", "speed")]
-    assert counts == [11, 1, 2, 1]
+    assert counts == [13, 1, 2, 1]
     assert figures["agreement"]["llama in bf16 against the CPU's kernels"]["gradient"] > 1e-4
     assert "another --out" in node.run(
         "tomnn", "selftest", "--out", manifest(tmp_path), cwd=tmp_path, code=2
