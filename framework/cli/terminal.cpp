@@ -67,7 +67,9 @@ void report_on(const std::filesystem::path& out, const std::vector<std::filesyst
                bool pdf) {
     const std::vector<report::Run> runs = report::load_runs({out});
     report::write_report(runs, out, extent_for(pdf));
-    const auto card = shown.empty() ? report::card_of(report::group_runs(runs), out) : std::nullopt;
+    const auto card = shown.empty() && report::is_suite(out)
+                          ? report::card_of(report::group_runs(runs), out)
+                          : std::nullopt;
     const std::string text = card            ? card_text(*card)
                              : shown.empty() ? summary_text(runs)
                                              : summary_text(report::load_runs(shown));

@@ -83,6 +83,15 @@ class SequenceTask : public Task {
     }
     std::int64_t size_of(const Split& split) const { return sizes_.at(split.name); }
 
+    /// For one of the option test_scales, which it rejects if that is too long.
+    std::int64_t scaled_length(std::int64_t length, std::int64_t scale) const {
+        if (scale * length <= longest) return scale * length;
+        settings.reject(
+            "test_scales",
+            fmt::format("gives {} tokens, more than the limit of {}; lower it, or set it to []",
+                        scale * length, longest));
+    }
+
     Sequence sequence_of(const Split& split, std::int64_t index) const {
         constexpr int most_draws = 10000;
         Random random = random_.stream(split.name).stream(index);
@@ -131,6 +140,14 @@ class SequenceTask : public Task {
 
 inline Option examples_option() {
     return Option::integer("examples", 1000000, "Sequences in each split.").range(1, 1e12);
+}
+
+/// "a", "b" and so on.
+inline std::vector<std::string> first_letters(int count) {
+    std::vector<std::string> letters(count);
+    for (int letter = 0; letter < count; ++letter)
+        letters[letter] = static_cast<char>('a' + letter);
+    return letters;
 }
 
 /// For a split test_l of sequences of that length.

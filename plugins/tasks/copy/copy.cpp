@@ -32,9 +32,7 @@ class Copy : public SequenceTask {
             settings.reject("shortest",
                             fmt::format("is more than task.train_length = {}; lower it", most));
         }
-        std::vector<std::string> words(letters_);
-        for (int letter = 0; letter < letters_; ++letter)
-            words[letter] = static_cast<char>('a' + letter);
+        std::vector<std::string> words = first_letters(letters_);
         words.insert(words.end(), {".", "$", "|"});
         set_words(std::move(words));
         set_choices(0, end_mark() + 1);

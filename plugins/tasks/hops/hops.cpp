@@ -30,9 +30,7 @@ class Hops : public SequenceTask {
         : SequenceTask(setup, "hops", "length"),
           letters_(static_cast<int>(settings.integer("letters"))),
           most_hops_(settings.integer("train_hops")) {
-        std::vector<std::string> words(letters_);
-        for (int letter = 0; letter < letters_; ++letter)
-            words[letter] = static_cast<char>('a' + letter);
+        std::vector<std::string> words = first_letters(letters_);
         words.emplace_back("null");
         for (std::int64_t hops = 0; hops <= most_hops_; ++hops)
             words.push_back(std::to_string(hops));

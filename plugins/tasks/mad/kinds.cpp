@@ -143,8 +143,6 @@ class SelectiveCopy : public Kind {
         in_pairs = false;
     }
 
-    std::int64_t targets(std::int64_t /*length*/) const override { return copied_; }
-
     Sequence draw(std::int64_t length, bool /*for_training*/, Random& random) const override {
         std::vector<int> blanks_before(copied_);
         for (std::int64_t blank = shortest; blank < length; ++blank)
@@ -182,8 +180,6 @@ class Memorization : public Kind {
         for (int value = first_answer; value < end_of_answers; ++value) values_.push_back(value);
         fixed.shuffle(values_);
     }
-
-    std::int64_t targets(std::int64_t length) const override { return length / 2; }
 
     Sequence draw(std::int64_t length, bool /*for_training*/, Random& random) const override {
         Sequence sequence;

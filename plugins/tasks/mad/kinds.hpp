@@ -18,13 +18,11 @@ class Kind {
     /// By a shortcut's name, the tokens among which it guesses at `position`.
     virtual std::map<std::string, std::vector<int>> shortcuts(const Sequence& sequence,
                                                               std::int64_t position) const = 0;
-    /// The targets of a sequence that is scored; 0 if their number varies.
-    virtual std::int64_t targets(std::int64_t /*length*/) const { return 0; }
 
     int first_answer = 0, end_of_answers = 0;
     std::int64_t shortest = 2;  ///< of its sequences
     bool in_pairs = true;       ///< and so of even lengths
-    /// Whether training predicts every token, and tests only some.
+    /// Whether training predicts every token, and tests a varying number of them.
     bool trains_on_every_token = false;
 };
 

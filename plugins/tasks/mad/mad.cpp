@@ -53,21 +53,16 @@ class Mad : public SequenceTask {
         add("test", Role::test, test_examples, length).note =
             length_note(length, std::to_string(length));
         for (const std::int64_t scale : settings.integers("test_scales")) {
-            if (scale * length > longest) {
-                settings.reject("test_scales",
-                                fmt::format("gives {} tokens, more than the limit of {}; lower it, "
-                                            "or set it to []",
-                                            scale * length, longest));
-            }
-            add(fmt::format("test_x{}", scale), Role::test, test_examples, scale * length).note =
-                length_note(scale * length, std::to_string(length));
+            const std::int64_t longer = scaled_length(length, scale);
+            add(fmt::format("test_x{}", scale), Role::test, test_examples, longer).note =
+                length_note(longer, std::to_string(length));
         }
     }
 
   private:
     Split& add(const std::string& name, Role role, std::int64_t examples, std::int64_t length) {
         Split& split = add_split({name, role, examples}, length, "test_scales");
-        split.uneven = has_choices(split) && kind_->targets(length) == 0;
+        split.uneven = role != Role::train && kind_->trains_on_every_token;
         // Where the number of targets varies, this is its mean.
         constexpr std::int64_t samples = 32;
         std::int64_t targets = 0;

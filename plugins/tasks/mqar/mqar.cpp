@@ -55,13 +55,8 @@ class Mqar : public SequenceTask {
     std::int64_t keys() const { return vocabulary_ / 2 - 1; }
 
     void add(const std::string& name, Role role, std::int64_t scale) {
-        const std::int64_t length = scale * length_, pairs = std::min(scale * pairs_, keys());
-        if (length > longest) {
-            settings.reject("test_scales",
-                            fmt::format("gives {} tokens, more than the limit of {}; lower it, or "
-                                        "set it to []",
-                                        length, longest));
-        }
+        const std::int64_t length = scaled_length(length_, scale);
+        const std::int64_t pairs = std::min(scale * pairs_, keys());
         Split& split =
             add_split({name, role, settings.integer("examples"), pairs}, length, "test_scales");
         if (role == Role::test) {
