@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tomnn VERSION 1.11.0 LANGUAGES CXX
+project(tomnn VERSION 1.12.0 LANGUAGES CXX
         DESCRIPTION "Experiments on how neural networks generalise")
 
 option(TOMNN_WERROR "Treat warnings as errors" OFF)

@@ -23,7 +23,10 @@ dependencies:
       - twine==7.0.*
       - pytest==9.2.*
       - pytest-xdist==3.9.*
-      - transformers==5.27.*
+      - transformers[serving]==5.27.*
+      - openai==3.76.*
+      - pyarrow==27.0.*
+      - openpyxl==3.1.*
       - datasets==5.2.*
       - tensorboard==2.22.*
       - jsonschema==4.26.*

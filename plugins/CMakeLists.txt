@@ -1,3 +1,10 @@
+# The belief engine, which two tasks share.
+file(GLOB sources CONFIGURE_DEPENDS stories/*.cpp)
+add_library(tomnn_stories STATIC ${sources})
+target_include_directories(tomnn_stories PUBLIC .)
+target_link_libraries(tomnn_stories PUBLIC tomnn_sdk PRIVATE Boost::headers)
+set_target_properties(tomnn_stories PROPERTIES UNITY_BUILD ON)
+
 # Each folder of models/, tasks/ and evaluators/ is the plugin of that name.
 foreach(kind model task evaluator)
   file(GLOB folders CONFIGURE_DEPENDS "${kind}s/*/*.cpp")
@@ -15,3 +22,5 @@ foreach(kind model task evaluator)
     set_property(GLOBAL APPEND PROPERTY tomnn_plugins ${name})
   endforeach()
 endforeach()
+target_link_libraries(story_world PRIVATE tomnn_stories)
+target_link_libraries(file PRIVATE tomnn_stories ICU::i18n ICU::uc)

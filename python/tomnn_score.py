@@ -19,7 +19,7 @@ except ModuleNotFoundError as missing:
     )
 
 
-def serve(scorer: Scorer, replies: TextIO) -> None:
+def serve(scorer: Scorer, replies: TextIO, max_tokens: int) -> None:
     about = scorer.about()
     print(f"scoring {scorer.name} on {about['device']} in {about['precision']}", file=sys.stderr)
     print(json.dumps({"about": about}), file=replies, flush=True)
@@ -28,9 +28,12 @@ def serve(scorer: Scorer, replies: TextIO) -> None:
         if line.strip():
             batch.append(json.loads(line))
             continue
-        if not all(question["choices"] for question in batch):
-            sys.exit("--hf scores choices, and a question has none; use --command for this task")
-        answers = scorer.answer([(question["text"], question["choices"]) for question in batch])
+        picked = [question for question in batch if question["choices"]]
+        picks = scorer.answer([(question["text"], question["choices"]) for question in picked])
+        answers = (
+            next(picks) if question["choices"] else scorer.write(question["text"], max_tokens)
+            for question in batch
+        )
         for question, answer in zip(batch, answers, strict=True):
             print(json.dumps({"id": question["id"]} | answer), file=replies)
         replies.flush()
@@ -59,13 +62,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", required=True)
     parser.add_argument("--device", default="auto")
+    parser.add_argument("--max-tokens", type=int, default=256)
     parser.add_argument("--chat", action="store_true")
     arguments = parser.parse_args()
     torch.set_grad_enabled(False)
     with os.fdopen(os.dup(1), "w") as replies:
         os.dup2(2, 1)  # whatever a library prints is no reply
         try:
-            serve(scorer_for(arguments.model, arguments.chat, arguments.device), replies)
+            serve(
+                scorer_for(arguments.model, arguments.chat, arguments.device),
+                replies,
+                arguments.max_tokens,
+            )
         except InputError as error:
             sys.exit(str(error))
 

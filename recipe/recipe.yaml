@@ -1,7 +1,7 @@
 # Build it with ./dev conda.
 package:
   name: tomnn
-  version: 1.11.0
+  version: 1.12.0
 
 source:
   path: ..

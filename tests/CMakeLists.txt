@@ -14,15 +14,15 @@ function(add_unit_tests name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "CUDA_VISIBLE_DEVICES=;OMP_WAIT_POLICY=passive")
 endfunction()
 
-set(file_readers babi choices json_text readers records table)
+set(file_readers advice babi choices json_text pattern readers record_fields records table)
 list(TRANSFORM file_readers REPLACE ".+" "../plugins/tasks/file/\\0.cpp")
 add_unit_tests(unit_tests
   unit/corpus_test.cpp unit/evaluators_test.cpp unit/graphs_test.cpp unit/host_test.cpp
   unit/intervals_test.cpp unit/rivals_test.cpp unit/sally_anne_test.cpp unit/scene_options_test.cpp unit/sdk_test.cpp
-  unit/positions_test.cpp unit/seed_statistics_test.cpp unit/wrapper_test.cpp
+  unit/positions_test.cpp unit/replies_test.cpp unit/seed_statistics_test.cpp unit/wrapper_test.cpp
   fuzz/targets.cpp ${file_readers}
   ../plugins/tasks/group/groups.cpp ../plugins/tasks/sally_anne/graphs.cpp)
-target_link_libraries(unit_tests PRIVATE tomnn_external tomnn_report xxhash)
+target_link_libraries(unit_tests PRIVATE tomnn_external tomnn_report tomnn_stories ICU::i18n ICU::uc xxhash)
 target_compile_definitions(unit_tests PRIVATE FUZZ_CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus"
   TEST_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases")
 add_unit_tests(libtorch_tests unit/kernels_test.cpp unit/models_test.cpp unit/recurrences_test.cpp

@@ -2,14 +2,33 @@
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 
+#include "cli/audit_tables.hpp"
 #include "cli/command.hpp"
-#include "report/table.hpp"
 #include "system/json.hpp"
 
 namespace tomnn::cli {
 namespace {
+
+nlohmann::json json_of_breakdowns(const host::SplitAudit& audit) {
+    nlohmann::json slices = nlohmann::json::array();
+    for (const host::Breakdown& breakdown : audit.breakdowns) {
+        for (const host::SliceAudit& slice : breakdown.slices) {
+            Tags tags = breakdown.within;
+            tags.emplace_back(breakdown.tag, slice.value);
+            slices.push_back({{"tags", host::json_of(tags)},
+                              {"read", slice.read},
+                              {"conflicts", slice.conflicts},
+                              {"chance", slice.chance},
+                              {"shortcuts", slice.shortcuts},
+                              {"derived", slice.derived},
+                              {"agreed", slice.agreed}});
+        }
+    }
+    return slices;
+}
 
 void print_json(const std::vector<host::SplitAudit>& audits) {
     nlohmann::json splits = nlohmann::json::array();
@@ -23,6 +42,12 @@ void print_json(const std::vector<host::SplitAudit>& audits) {
                                  {"other_index", conflict.first_index},
                                  {"other_answer", conflict.first_answer}});
         }
+        nlohmann::json disagreements = nlohmann::json::array();
+        for (const auto& [index, prompt, answer, derived] : audit.disagreements)
+            disagreements.push_back({{"prompt", prompt},
+                                     {"index", index},
+                                     {"answer", answer},
+                                     {"derived_answer", derived}});
         splits.push_back({{"name", audit.split.name},
                           {"questions", audit.split.questions()},
                           {"read", audit.read},
@@ -36,65 +61,31 @@ void print_json(const std::vector<host::SplitAudit>& audits) {
                           {"chance", audit.chance},
                           {"shortcuts", audit.shortcuts},
                           {"rivals", audit.rivals},
+                          {"derived", audit.derived},
+                          {"disagreements", disagreements},
+                          {"slices", json_of_breakdowns(audit)},
                           {"findings", audit.findings}});
     }
     fmt::print("{}\n", nlohmann::json{{"splits", splits}}.dump(
                            2, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
-void print_text(const std::vector<host::SplitAudit>& audits) {
-    report::Table table{{"split", "questions", "read", "in training", "duplicates", "conflicts",
-                         "answers", "commonest", "chance", "best shortcut"}};
-    const auto percent = [](double share) { return fmt::format("{:.1f}%", 100 * share); };
-    const auto best_of = [&](const std::map<std::string, double>& rules) {
-        const auto best =
-            std::ranges::max_element(rules, {}, [](const auto& rule) { return rule.second; });
-        return rules.empty() ? "-" : fmt::format("{} {}", best->first, percent(best->second));
-    };
-    const bool rivalled =
-        std::ranges::any_of(audits, [](const auto& audit) { return !audit.rivals.empty(); });
-    if (rivalled) table.header.emplace_back("best rival");
-    for (const host::SplitAudit& audit : audits) {
-        std::int64_t shared = 0;
-        for (const host::SplitAudit& other : audits) {
-            if (other.split.role == Role::train &&
-                audit.shared_questions.contains(other.split.name))
-                shared += audit.shared_questions.at(other.split.name);
-        }
-        table.rows.push_back(
-            {audit.split.name, std::to_string(audit.split.questions()), std::to_string(audit.read),
-             std::to_string(shared), std::to_string(audit.duplicates),
-             std::to_string(audit.conflicts.size()), std::to_string(audit.answers.size()),
-             percent(audit.shortcuts.at("commonest_answer")), percent(audit.chance),
-             best_of(audit.shortcuts)});
-        if (rivalled) table.rows.back().push_back(best_of(audit.rivals));
-    }
-    if (std::ranges::any_of(
-            audits, [](const auto& audit) { return audit.read < audit.split.questions(); })) {
-        table.note = "Counts are of the questions read; --examples 0 reads them all.";
-    }
-    fmt::print("{}", render(table, "text"));
-    for (const host::SplitAudit& audit : audits) {
-        if (!audit.findings.empty()) fmt::print("\n");
-        for (const std::string& finding : audit.findings) {
-            fmt::print("{}: {}\n", audit.split.name, report::printable(finding));
-        }
-        for (std::size_t index = 0; index < std::min<std::size_t>(audit.conflicts.size(), 25);
-             ++index) {
-            const host::Conflict& conflict = audit.conflicts[index];
-            fmt::print("  {}\n",
-                       report::printable(fmt::format(
-                           "{} {} says {}, {} {} says {}: {:.80}", conflict.first_split,
-                           conflict.first_index, conflict.first_answer, audit.split.name,
-                           conflict.second_index, conflict.second_answer, conflict.prompt)));
-        }
-    }
-}
-
 int audit(const Arguments& arguments) {
     const auto audits =
-        host::audit(task_of(arguments), arguments.integer("examples", 100000, 0, INT64_MAX));
-    (arguments.has("json") ? print_json : print_text)(audits);
+        host::audit(task_of(arguments), arguments.integer("examples", 100000, 0, INT64_MAX),
+                    arguments.list("by"));
+    if (arguments.has("by") &&
+        std::ranges::all_of(audits, [](const auto& split) { return split.breakdowns.empty(); })) {
+        throw InputError(
+            fmt::format("--by {}: no question has such tags; 'tomnn sample' shows theirs, and "
+                        "task.tag_fields makes a file's fields into tags",
+                        fmt::join(arguments.list("by"), " --by ")));
+    }
+    if (arguments.has("json")) {
+        print_json(audits);
+    } else {
+        print_audit(audits, arguments.has("by"));
+    }
     const bool clean =
         std::ranges::all_of(audits, [](const auto& split) { return split.findings.empty(); });
     return arguments.has("strict") && !clean ? 1 : 0;
@@ -104,10 +95,13 @@ int audit(const Arguments& arguments) {
 
 Command audit_command() {
     return {"audit",
-            "Look for leaks, contradictions and shortcuts in a task's data",
+            "Look for leaks, contradictions and shortcuts in a data file, or in a manifest's task",
             {manifest_operand,
              set_flag,
              {"examples", "N", "read at most this many of each split; 0 for all (default: 100000)"},
+             {"by", "TAG",
+              "break the figures down by this tag alone, within each value of any further one",
+              Count::any},
              {"json", "", "print everything as JSON"},
              {"strict", "", "exit with 1 if there is any finding"}},
             audit};

@@ -20,6 +20,7 @@ struct Contents {
     struct First {
         std::int64_t index;
         const std::string* answer;  // a key of SplitAudit::answers
+        const Tags* tags;           // while its split is read
         bool contradicted = false;
     };
     boost::unordered_flat_set<std::uint64_t> contexts;
@@ -37,6 +38,7 @@ class Auditor {
         contents_.emplace_back();
         rivalled = 0;
         by_position.clear();
+        slices = {};
     }
 
     void add(std::int64_t example_index, const Example& example) {
@@ -65,12 +67,18 @@ class Auditor {
             rivalled +=
                 std::ranges::count(question.rules, RuleKind::rival, &Rule::kind) > 0 ? 1 : 0;
             const std::uint64_t id = keys.questions[number];
+            audit.derived += question.derived_answer ? 1 : 0;
+            if (question.derived_answer && question.derived_answer != question.answer)
+                audit.disagreements.push_back(
+                    {index, question.prompt, question.answer, *question.derived_answer});
+            const Tags* tags = slices.add(question);
             compare(context, id, index, question);
-            contents_.back().questions.emplace(id, Contents::First{index++, &answer->first});
+            contents_.back().questions.emplace(id, Contents::First{index++, &answer->first, tags});
         }
     }
 
     std::vector<SplitAudit> audits;
+    SliceAuditor slices;        // of the last split
     std::int64_t rivalled = 0;  // questions of the last split that have rivals
     std::map<std::int64_t, std::int64_t> by_position;  // its right answers among the choices
 
@@ -88,6 +96,8 @@ class Auditor {
             if (found == contents_[other].questions.end()) continue;
             ++(same_split ? audit.duplicates : audit.shared_questions[name]);
             Contents::First& first = found->second;
+            if (same_split)
+                slices.note_copy(*first.tags, question.tags, *first.answer != question.answer);
             if (*first.answer != question.answer && !std::exchange(first.contradicted, true)) {
                 audit.conflicts.push_back(
                     {name, first.index, index, question.prompt, *first.answer, question.answer});
@@ -136,6 +146,8 @@ void add_findings(SplitAudit& audit, const RunSpec& spec, const Dataset& data,
     find(audit.duplicates, "questions are duplicates of earlier ones");
     find(std::ssize(audit.conflicts), "identical questions have different answers");
     find(audit.outside_choices, "answers are outside their choices");
+    find(std::ssize(audit.disagreements),
+         fmt::format("of {} labels are not what the belief engine answers", audit.derived));
     std::map<std::string, std::string> spellings;
     for (const auto& [answer, count] : audit.answers) {
         const auto [other, added] = spellings.emplace(
@@ -161,7 +173,8 @@ void add_findings(SplitAudit& audit, const RunSpec& spec, const Dataset& data,
 
 }  // namespace
 
-std::vector<SplitAudit> audit(const RunSpec& spec, std::int64_t examples) {
+std::vector<SplitAudit> audit(const RunSpec& spec, std::int64_t examples,
+                              const std::vector<std::string>& by) {
     const Dataset data(spec);
     const Vocabulary vocabulary = vocabulary_of(spec, data);
     const Coverage coverage = coverage_of(data, vocabulary);
@@ -190,6 +203,8 @@ std::vector<SplitAudit> audit(const RunSpec& spec, std::int64_t examples) {
             auditor.audits.back().shortcuts.emplace(fmt::format("choice_{}", position->first + 1),
                                                     position->second);
         }
+        auditor.audits.back().from_files = data.reads_files(split);
+        auditor.audits.back().breakdowns = auditor.slices.breakdowns(by);
         add_findings(auditor.audits.back(), spec, data, unseen, unscorable);
     }
     return std::move(auditor.audits);

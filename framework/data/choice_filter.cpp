@@ -1,9 +1,11 @@
 #include "data/choice_filter.hpp"
+#include "tomnn/text.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 namespace tomnn::host {
 namespace {
@@ -11,6 +13,19 @@ namespace {
 bool answer_is_outside(const Question& question) {
     return !question.choices.empty() &&
            std::ranges::find(question.choices, question.answer) == question.choices.end();
+}
+
+bool may_point(const Question& question, const std::string& kind) {
+    for (std::size_t at = 0; at < question.choices.size(); ++at) {
+        const bool points =
+            kind == "letter"
+                ? question.answer.size() <= 3 && at < 26 &&
+                      lower_case(question.answer).find(static_cast<char>('a' + at)) !=
+                          std::string::npos
+                : plain_number(question.answer) == std::to_string(kind == "number" ? at + 1 : at);
+        if (points) return true;
+    }
+    return question.choices.empty();
 }
 
 }  // namespace
@@ -111,23 +126,27 @@ std::vector<std::string> UnscorableCounts::summaries() const {
 void require_answers_among_choices(const Dataset& data, const Split& split) {
     std::int64_t questions = 0, outside = 0;
     std::string first;
+    std::set<std::string> kinds{"index", "letter", "number"};  // of pointer that all answers may be
     for (const Example& example :
          data.bare_examples(split, data.reads_files(split) ? 20000 : examples_for(split, 256))) {
         for (const Question& question : example.questions) {
             ++questions;
+            std::erase_if(kinds,
+                          [&](const std::string& kind) { return !may_point(question, kind); });
             if (!answer_is_outside(question) || outside++ > 0) continue;
             first = fmt::format("'{:.60}' is not one of: {:.120}", question.answer,
                                 fmt::to_string(fmt::join(question.choices, ", ")));
         }
     }
     if (2 * outside <= questions) return;
+    std::string advice = ", or, if they point at one, set task.answer_is";
+    for (const std::string& kind : kinds)
+        advice += fmt::format("{}\n    answer_is = \"{}\"",
+                              kind == *kinds.begin() ? ":" : "   # from 0; or from 1:", kind);
     throw InputError(fmt::format(
         "split {}: {} of {} answers are not among their choices; for one, {}. Spell each as its "
         "choice is spelt{}",
-        split.name, outside, questions, first,
-        data.reads_files(split)
-            ? R"(, or, if they point at one, set task.answer_is to "index" or "letter")"
-            : ""));
+        split.name, outside, questions, first, data.reads_files(split) ? advice : ""));
 }
 
 }  // namespace tomnn::host

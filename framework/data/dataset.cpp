@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "data/mixture.hpp"
+#include "system/python.hpp"
 #include "tomnn/text.hpp"
 #include "tomnn/words.hpp"
 
@@ -19,8 +20,7 @@ std::vector<Split> checked_splits(const Task& task, bool is_mixture) {
     std::vector<Split> splits = task.splits();
     std::set<std::string> names;
     for (const Split& split : splits) {
-        const bool plain = std::ranges::all_of(
-            split.name, [](char byte) { return byte == '-' || (byte > 0 && is_word_byte(byte)); });
+        const bool plain = std::ranges::all_of(split.name, is_name_byte);
         if (!plain || split.name.empty() || !names.insert(split.name).second) {
             throw std::runtime_error(fmt::format(
                 "the split name '{}' is used twice, or is not letters, digits, '_' and '-'",
@@ -134,12 +134,13 @@ Dataset::Dataset(const Component& task, std::uint64_t seed, std::int64_t data_ve
               tasks.emplace_back(part, seed, data_version, sequences);
           return tasks;
       }()),
-      task_(!tasks_.empty() ? std::make_unique<Mixture>(task.tasks, tasks_)
-                            : call_plugin(label(), "setting up",
-                                          [&] {
-                                              return plugin_->factories->task(
-                                                  {*settings_, seed, share_folder(), sequences});
-                                          })),
+      task_(!tasks_.empty()
+                ? std::make_unique<Mixture>(task.tasks, tasks_)
+                : call_plugin(label(), "setting up",
+                              [&] {
+                                  return plugin_->factories->task({*settings_, seed, share_folder(),
+                                                                   sequences, python_program()});
+                              })),
       splits_(ask("listing its splits", checked_splits, !tasks_.empty())) {}
 
 const Split* Dataset::find(Role role) const {

@@ -6,9 +6,16 @@ Vocabulary vocabulary_of(const RunSpec& spec, const Dataset& data) {
     const Answers plain = spec.vocabulary.sequences() ? Answers::sequence : Answers::token;
     Lexicon lexicon = data.lexicon();
     if (!spec.behaviour.line_break_tokens) std::erase(lexicon.words, "\n");
-    return {lexicon, spec.vocabulary.phrases,
-            spec.behaviour.unicode_word_breaks ? WordBreaks::unicode : WordBreaks::ascii,
-            data.has_scratchpads() ? Answers::scratchpad : plain};
+    Vocabulary vocabulary(
+        lexicon, spec.vocabulary.phrases,
+        spec.behaviour.unicode_word_breaks ? WordBreaks::unicode : WordBreaks::ascii,
+        data.has_scratchpads() ? Answers::scratchpad : plain);
+    if (!spec.vocabulary.digits) return vocabulary;
+    if (!vocabulary.sequences()) {
+        spec.vocabulary.given.reject(
+            "digits", "makes a number several tokens; add answers = \"sequence\" to [vocabulary]");
+    }
+    return vocabulary.in_digits();
 }
 
 ModelRequest::ModelRequest(const ModelSetup& given)

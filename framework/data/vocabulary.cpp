@@ -81,6 +81,12 @@ std::string spelling_of(std::string_view text, WordBreaks breaks) {
     return single_spaced(plain);
 }
 
+bool is_number(std::string_view word) {
+    return word.size() > 1 && std::ranges::all_of(word, is_digit_byte);
+}
+
+std::string later_digit(char digit) { return {'#', '#', digit}; }
+
 std::vector<std::string> tokens_of(const Lexicon& lexicon, bool phrases, WordBreaks breaks) {
     std::set<std::string> sorted;
     for (const std::string& word : lexicon.words)
@@ -112,12 +118,18 @@ Vocabulary::Vocabulary(std::vector<std::string> tokens, WordBreaks breaks, Answe
     };
     if (sequences()) end_mark_ = mark("<end>");
     if (answers == Answers::scratchpad) answer_mark_ = mark("<answer>");
+    for (char digit = '0'; digit <= '9' && sequences(); ++digit) {
+        const auto found = std::ranges::find(tokens_, later_digit(digit));
+        if (found != tokens_.end()) later_digits_.push_back(found - tokens_.begin());
+    }
+    if (later_digits_.size() < 10) later_digits_.clear();
     const std::size_t buckets = std::bit_ceil(4 * tokens_.size() + 2);
     shift_ = 64 - std::countr_zero(buckets);
     starts_.resize(buckets + 1);
     for (std::int64_t id = 0; id < size(); ++id) {
         if (tokens_[id] == "\n") line_break_ = id;
-        if (tokens_[id].empty() || id == end_mark_ || id == answer_mark_ || id == line_break_)
+        if (tokens_[id].empty() || id == end_mark_ || id == answer_mark_ || id == line_break_ ||
+            std::ranges::count(later_digits_, id) > 0)
             continue;
         candidates_.push_back(
             {first_word(tokens_[id], breaks).hash, id, ends_in_word(tokens_[id], breaks)});
@@ -127,6 +139,17 @@ Vocabulary::Vocabulary(std::vector<std::string> tokens, WordBreaks breaks, Answe
     std::ranges::stable_sort(candidates_, {}, [&](const Candidate& candidate) {
         return std::pair(candidate.first_word, -std::ssize(tokens_[candidate.id]));
     });
+}
+
+Vocabulary Vocabulary::in_digits() const {
+    std::vector<std::string> tokens = tokens_;
+    std::erase_if(tokens, is_number);
+    for (char digit = '0'; digit <= '9'; ++digit) {
+        for (const std::string& token : {std::string(1, digit), later_digit(digit)}) {
+            if (std::ranges::count(tokens, token) == 0) tokens.push_back(token);
+        }
+    }
+    return {std::move(tokens), breaks_, answers_};
 }
 
 Vocabulary Vocabulary::after(const Vocabulary& earlier) const {
@@ -168,9 +191,13 @@ bool Vocabulary::encode(std::string_view text, std::vector<std::int64_t>& ids,
             continue;
         }
         const Match found = match(text, complete);
-        ids.push_back(found.id);
-        if (unknown_words != nullptr && found.id == unknown) {
-            unknown_words->push_back(text.substr(0, found.length));
+        const std::string_view word = text.substr(0, found.length);
+        if (splits_numbers() && is_number(word)) {
+            ids.push_back(id(word.substr(0, 1)));
+            for (const char digit : word.substr(1)) ids.push_back(later_digits_[digit - '0']);
+        } else {
+            ids.push_back(found.id);
+            if (unknown_words != nullptr && found.id == unknown) unknown_words->push_back(word);
         }
         text.remove_prefix(found.length);
     }
@@ -196,6 +223,11 @@ std::string Vocabulary::decode(std::span<const std::int64_t> ids) const {
     std::string text;
     for (const std::int64_t id : ids) {
         const std::string& token = id < size() ? tokens_[id] : "<unused>";
+        if (std::ranges::count(later_digits_, id) > 0 && !text.empty() &&
+            is_digit_byte(text.back())) {
+            text += token.back();
+            continue;
+        }
         if (!text.empty() && text.back() != '\n' && token.find_first_of(".,;:!?)\n") != 0)
             text += ' ';
         text += token;

@@ -30,6 +30,8 @@ class Vocabulary {
                Answers answers = Answers::token);
     Vocabulary(const Lexicon& lexicon, bool phrases, WordBreaks breaks = WordBreaks::unicode,
                Answers answers = Answers::token);
+    /// With tokens for digits in place of those for numbers. Answers must be sequences.
+    Vocabulary in_digits() const;
     /// With the tokens of `earlier` first, at the ids that they have there.
     Vocabulary after(const Vocabulary& earlier) const;
 
@@ -41,6 +43,8 @@ class Vocabulary {
 
     /// Whether a line break is a token, and not a space.
     bool keeps_lines() const { return line_break_ >= 0; }
+    /// Whether a number is a token for each digit: "51" is "5" and "##1".
+    bool splits_numbers() const { return !later_digits_.empty(); }
     /// Whether every token is in that normal form, so that text should be brought into it.
     bool is_nfc() const;
     WordBreaks breaks() const { return breaks_; }
@@ -74,6 +78,7 @@ class Vocabulary {
     WordBreaks breaks_;
     Answers answers_;
     std::int64_t end_mark_ = -1, answer_mark_ = -1, line_break_ = -1;
+    std::vector<std::int64_t> later_digits_;  // the ids of "##0" to "##9"
     // A hash table by first word: bucket b is candidates_[starts_[b]] onwards, longest first.
     std::vector<Candidate> candidates_;
     std::vector<std::uint32_t> starts_;

@@ -38,6 +38,7 @@ void append_prediction(std::string& line, std::int64_t index, const Observation&
     append_text(line, R"(,"prediction":)", seen.prediction.choice);
     append_text(line, R"(,"best_token":)", seen.prediction.token);
     line += seen.correct() ? R"(,"correct":true)" : R"(,"correct":false)";
+    if (seen.prediction.unparsed.value_or(false)) line += R"(,"unparsed":true)";
     append_text(line, R"(,"cluster":)", seen.cluster);
     line += R"(,"choices":[)";
     std::string_view separator;

@@ -180,7 +180,8 @@ class Scorer : public Evaluation {
 
     void save_answers(const EvalSplit& sampled, UnseenWords unseen) {
         const Split& split = sampled.split;
-        std::int64_t scored = 0, out_of_room = 0, last_rank = -1, mistakes = 0, last_mistaken = -1;
+        std::int64_t scored = 0, out_of_room = 0, unparsed = 0, last_rank = -1, mistakes = 0,
+                     last_mistaken = -1;
         const std::int64_t count = examples_for(split, eval_set_.questions);
         AtomicFile file(folder_->predictions(split.name));
         std::string lines;
@@ -192,6 +193,7 @@ class Scorer : public Evaluation {
             const Observation& seen = answered.seen;
             ++scored;
             out_of_room += seen.prediction.out_of_room ? 1 : 0;
+            unparsed += seen.prediction.unparsed.value_or(false) ? 1 : 0;
             append_prediction(lines, answered.number, seen, with_contexts);
             if (lines.size() > 1 << 18) file.write(std::exchange(lines, {}));
             if (!seen.correct() && mistakes < most_mistakes &&
@@ -225,6 +227,12 @@ class Scorer : public Evaluation {
             warn(fmt::format(
                 "{}: {} of {} scratchpads ran out of room before an answer, and count as wrong",
                 split.name, out_of_room, scored));
+        }
+        if (unparsed > 0) {
+            warn(
+                fmt::format("{}: {} of {} replies give no answer, and count as wrong; they are in "
+                            "answers.jsonl",
+                            split.name, unparsed, scored));
         }
         constexpr std::array roles{"train", "validation", "test", "seen"};
         results_.splits.push_back(

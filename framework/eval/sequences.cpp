@@ -4,11 +4,21 @@
 #include <set>
 
 #include "eval/argmax.hpp"
+#include "tomnn/text.hpp"
 
 namespace tomnn::host {
 namespace {
 
 using TokenIds = std::vector<std::int64_t>;
+
+/// Decoding puts a space after a point, and after a sign.
+bool is_same_number(std::string written, const std::string& answer) {
+    for (const char* mark : {". ", "- "}) {
+        if (const std::size_t at = written.find(mark); at != std::string::npos)
+            written.erase(at + 1, 1);
+    }
+    return !plain_number(answer).empty() && plain_number(written) == plain_number(answer);
+}
 
 /// One question on its way to a prediction.
 struct Pending {
@@ -150,6 +160,8 @@ class SequenceScorer {
         if (!finite) return prediction;
         prediction.token = text_of(one.own_answer.value_or(greedy), one);
         if (question.choices.empty()) {
+            if (is_same_number(prediction.token, question.answer))
+                prediction.token = question.answer;
             prediction.choice = prediction.token;
         } else if (best.index() >= 0 && (question.answer.empty() ||
                                          choice_filter_.unscorable_choices(question).empty())) {

@@ -13,8 +13,7 @@ namespace tomnn::host {
 namespace {
 
 void check_plugin_name(const std::string& name, bool in_python) {
-    const bool plain = std::ranges::all_of(
-        name, [](char byte) { return byte == '-' || (byte > 0 && is_word_byte(byte)); });
+    const bool plain = std::ranges::all_of(name, is_name_byte);
     if (!plain || name.empty() || name.size() > 64 || std::isalpha(name[0]) == 0) {
         throw InputError(fmt::format(
             "'{}' cannot name a plugin; start with a letter, then use letters, digits, '_' and '-'",

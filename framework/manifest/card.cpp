@@ -32,8 +32,7 @@ void add_baseline_key(CardOptions& card, const std::string& key, const Entry& en
         reject_unknown(key, entry, {card_results_key, "card.baselines"});
     const std::size_t dot = key.find('.', prefix.size());
     const std::string name = dot == key.npos ? "" : key.substr(prefix.size(), dot - prefix.size());
-    const auto fits = [](char byte) { return byte == '-' || (byte > 0 && is_word_byte(byte)); };
-    if (name.empty() || !std::ranges::all_of(name, fits)) {
+    if (name.empty() || !std::ranges::all_of(name, is_name_byte)) {
         throw InputError(fmt::format(
             "{}: a baseline is a table of a model's options, with a name of letters, digits, '_' "
             "and '-'; start it with [card.baselines.NAME]",

@@ -17,6 +17,8 @@ struct ExternalModelSpec {
     std::string prompt_template = {};  ///< empty if the model is sent no text
     std::int64_t shots = 0;
     bool chat = false;
+    std::string url = {};      ///< of the server, if `source` names a served model
+    std::string request = {};  ///< JSON: how the model is to write, if that was said
 
     Component component() const;
 };

@@ -51,6 +51,8 @@ void declare(VocabularyOptions& table, Declarations& option) {
     option(table.answers, "answers", "token",
            "An answer is one token, or its tokens and an end mark.")
         .choices = {"token", "sequence"};
+    option(table.digits, "digits", false,
+           "Read and write a number digit by digit. It needs answers = \"sequence\".");
 }
 
 void declare(TrainOptions& table, Declarations& option) {

@@ -22,7 +22,7 @@ struct TopOptions : HostTable {
 };
 
 struct VocabularyOptions : HostTable {
-    bool phrases = false;
+    bool phrases = false, digits = false;
     std::int64_t size = 0;
     std::string answers;
 

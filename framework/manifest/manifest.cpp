@@ -18,6 +18,15 @@ namespace fs = std::filesystem;
 constexpr std::size_t max_manifest_bytes = 1 << 20;
 constexpr std::size_t max_extends = 32;
 
+/// Such a file stands for a manifest that tests on it.
+bool is_data_file(const fs::path& file) {
+    static const std::set<std::string> endings{
+        ".arrow", ".bz2", ".csv", ".feather", ".gz",   ".json", ".jsonl", ".parquet",
+        ".tar",   ".tgz", ".tsv", ".txt",     ".xlsx", ".xz",   ".zip",   ".zst"};
+    return endings.contains(lower_case(file.extension().string())) &&
+           file.stem().extension() != ".toml";
+}
+
 /// Reads a manifest, those that it extends and the overrides, the lowest first.
 class LayerReader {
   public:
@@ -25,6 +34,12 @@ class LayerReader {
         const bool piped = file == "-";
         top_file = piped ? "stdin" : file;
         const fs::path source = piped ? "/dev/stdin" : file;
+        if (is_data_file(file)) {
+            add_text(fmt::format("task = {{plugin = 'file', test = [{}]}}",
+                                 to_toml(file.filename().string())),
+                     file);
+            return;
+        }
         const std::string text = read_text(source, max_manifest_bytes);
         refill_pipe(source, text);
         add_text(text, top_file);

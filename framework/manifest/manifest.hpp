@@ -86,7 +86,8 @@ std::vector<std::string> texts_in(const Value& value);
 std::optional<Value> parse_value(const std::string& toml);
 
 /// The file, over those that it extends, under each KEY=VALUE of `overrides`. The file "-" is
-/// the standard input, and its paths start from the current folder.
+/// the standard input, and its paths start from the current folder. A data file, told by its
+/// ending, stands for a manifest whose task is to test on that file.
 Manifest load_manifest(const std::filesystem::path& file,
                        const std::vector<std::string>& overrides);
 

@@ -214,8 +214,8 @@ class Resolver {
             naming.set("name", plugin.substr(plugin.rfind(':') + 1), given->second.origin);
         }
         const std::string& name = naming.text("name");
-        const auto fits = [](char byte) { return byte == '-' || (byte > 0 && is_word_byte(byte)); };
-        if (!std::ranges::all_of(name, fits) || name.find_first_not_of("0123456789") == name.npos)
+        if (!std::ranges::all_of(name, is_name_byte) ||
+            name.find_first_not_of("0123456789") == name.npos)
             naming.reject("name", "must be letters, digits, '_' and '-', and not a number");
         if (std::ranges::count(earlier, name, &Component::name) > 0)
             naming.reject("name", "is that of two tasks; give each a name of its own");

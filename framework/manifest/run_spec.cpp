@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "loader/python_parts.hpp"
 #include "manifest/external_model.hpp"
+#include "tomnn/file_sets.hpp"
 
 namespace tomnn::host {
 namespace {
@@ -43,11 +45,16 @@ fs::path content_of(const std::string& key, const fs::path& path) {
     return key == start_key && fs::is_directory(path, error) ? path / "model.safetensors" : path;
 }
 
-Value checksums_of(const std::string& key, Value paths) {
+Value checksums_of(const std::string& key, const Option& option, const Settings& settings) {
+    Value paths = settings.entries().at(option.name).value;
     const auto replace = [&](std::string& path) {
         std::error_code error;
         const fs::path file = content_of(key, path);
-        if (fs::is_regular_file(file, error)) path = std::string(checksum_mark) + checksum_of(file);
+        if (!fs::is_regular_file(file, error) && (!option.is_file_set || checksum_of(file).empty()))
+            return;
+        const std::string twin = twin_for(option, settings, path);
+        path = std::string(checksum_mark) + checksum_of(file);
+        if (!twin.empty()) path += checksum_of(twin);
     };
     if (auto* one = std::get_if<std::string>(&paths)) replace(*one);
     if (auto* many = std::get_if<std::vector<std::string>>(&paths)) {
@@ -79,7 +86,7 @@ Description flatten(const RunSpec& spec, bool by_content) {
         for (const Option& option : options) {
             const Value& value = settings.entries().at(option.name).value;
             const std::string key = key_in(table, option.name);
-            flat[key] = by_content && option.is_path ? to_toml(checksums_of(key, value))
+            flat[key] = by_content && option.is_path ? to_toml(checksums_of(key, option, settings))
                                                      : described(option, value);
             for (const std::string& name : members_of(option, settings))
                 flat[key_in(table, name)] = to_toml(settings.entries().at(name).value);
@@ -95,6 +102,12 @@ Description flatten(const RunSpec& spec, bool by_content) {
 }
 
 }  // namespace
+
+std::string twin_for(const Option& option, const Settings& settings, const std::string& path) {
+    if (option.twins_option.empty() || settings.text(option.twins_option).empty()) return "";
+    const fs::path twin = twin_of(path, settings.text(option.twins_option));
+    return files_behind(twin).empty() ? "" : twin;
+}
 
 Component mixture_of(std::vector<Component> tasks, const std::string& origin) {
     static const Plugin plugin{"mixture", "task", "", "", "the mixture of [[tasks]]", nullptr, {}};
@@ -130,7 +143,12 @@ std::string resolved_toml(const RunSpec& spec) {
     std::string last_table;
     each_table(spec, [&](const std::string& table, const Settings& settings, const Options& options,
                          const Plugin* plugin) {
-        if (is_external(spec) && is_for_own_models(table)) return;
+        const auto applies = [&](const Option& option) {
+            return !is_external(spec) ||
+                   (table != "train" && !is_for_own_models(key_in(table, option.name)));
+        };
+        if (is_external(spec) && is_for_own_models(table) && std::ranges::none_of(options, applies))
+            return;
         if (std::exchange(last_table, table) != table) {
             const std::size_t dot = table.find('.');
             text += dot != table.npos ? fmt::format("\n[[{}]]\n", table.substr(0, dot))
@@ -139,7 +157,7 @@ std::string resolved_toml(const RunSpec& spec) {
         if (plugin != nullptr) {
             text += fmt::format("plugin = {}\n", to_toml(settings.text("plugin")));
         }
-        for (const Option& option : options) {
+        for (const Option& option : options | std::views::filter(applies)) {
             for (const std::string& name :
                  option.is_table ? members_of(option, settings) : std::vector{option.name})
                 text += fmt::format("{} = {}\n", name, to_toml(settings.entries().at(name).value));
@@ -189,7 +207,8 @@ void require_unchanged_files(const RunSpec& spec) {
         for (const Option& option : options) {
             if (!option.is_path) continue;
             for (const std::string& file : texts_in(settings.entries().at(option.name).value)) {
-                if (!changed_since_first_checksum(content_of(key_in(table, option.name), file)))
+                if (!changed_since_first_checksum(content_of(key_in(table, option.name), file)) &&
+                    !changed_since_first_checksum(twin_for(option, settings, file)))
                     continue;
                 throw InputError(
                     fmt::format("{} ({}.{}) has changed since this command started; restore it and "

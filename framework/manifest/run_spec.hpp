@@ -28,6 +28,9 @@ struct Component {
     }
 };
 
+/// The twin, or the glob of twins, that the task reads with a `path` of `option`; empty if none.
+std::string twin_for(const Option& option, const Settings& settings, const std::string& path);
+
 /// What stands for [[tasks]] where a task's plugin would.
 Component mixture_of(std::vector<Component> tasks, const std::string& origin);
 /// Whether the key is of [task] or of [[tasks]].
@@ -42,7 +45,7 @@ inline const std::string start_key = "train.start_from";
 inline constexpr std::string_view build_ending = ".plugin_build";
 
 /// Of new runs. A stored run keeps the version of the built-in tasks' data that it began with.
-inline constexpr std::int64_t newest_data_version = 3;
+inline constexpr std::int64_t newest_data_version = 4;
 
 /// What a stored run must go on doing, although a later release has corrected it. The defaults are
 /// those of a new run, and store/migrate.hpp gives those of an old one.

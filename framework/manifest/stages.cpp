@@ -82,6 +82,7 @@ void require_same_model(const RunSpec& spec, const Description& earlier, const s
     }
     if (spec.sizing) require(*spec.sizing, "parameters", to_toml(spec.wanted_parameters()));
     require(spec.vocabulary.given, "phrases", to_toml(spec.vocabulary.phrases));
+    require(spec.vocabulary.given, "digits", to_toml(spec.vocabulary.digits));
 }
 
 }  // namespace tomnn::host

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "manifest/host_options.hpp"
+#include "system/files.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/text.hpp"
 
@@ -90,7 +91,8 @@ Value checked_value(const Option& option, const std::string& key, const Entry& e
             item = error ? (entry.folder / item).string() : path.string();
             // A stored run must still open after the folder of a plugin, or its start, has gone.
             if (key != "plugin_path" && key != "train.start_from" &&
-                !std::filesystem::exists(item, error)) {
+                !(option.is_file_set ? leads_somewhere(item)
+                                     : std::filesystem::exists(item, error))) {
                 throw fail(
                     fmt::format("names {}, which does not exist; a relative path starts from {}",
                                 item, entry.folder.string()));

@@ -44,6 +44,13 @@ Json tokenizer_of(const Vocabulary& vocabulary) {
     Json steps = Json::array();
     if (vocabulary.is_nfc()) steps.push_back({{"type", "NFC"}});
     steps.push_back({{"type", "Replace"}, {"pattern", {{"Regex", spaces}}}, {"content", " "}});
+    Json model{{"type", "WordLevel"}, {"unk_token", "<unk>"}, {"vocab", ids}}, decoder;
+    if (vocabulary.splits_numbers()) {
+        model.update({{"type", "WordPiece"},
+                      {"continuing_subword_prefix", "##"},
+                      {"max_input_chars_per_word", 1 << 20}});
+        decoder = {{"type", "WordPiece"}, {"prefix", "##"}, {"cleanup", false}};
+    }
     return {{"version", "1.0"},
             {"added_tokens", Json::array()},
             {"normalizer", {{"type", "Sequence"}, {"normalizers", steps}}},
@@ -53,8 +60,8 @@ Json tokenizer_of(const Vocabulary& vocabulary) {
               {"behavior", "Removed"},
               {"invert", true}}},
             {"post_processor", nullptr},
-            {"decoder", nullptr},
-            {"model", {{"type", "WordLevel"}, {"unk_token", "<unk>"}, {"vocab", ids}}}};
+            {"decoder", decoder},
+            {"model", model}};
 }
 
 }  // namespace

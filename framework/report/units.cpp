@@ -13,10 +13,10 @@ Unit unit_of(const std::string& evaluator, const std::string& metric,
     static const std::set<std::string> built_in{"accuracy", "shortcuts", "minimal_pairs", "probe",
                                                 "calibration"};
     static const std::set<std::string> shares{
-        "accuracy",           "vocabulary_accuracy", "chance",         "best_shortcut",
-        "best_rival",         "rule_accuracy",       "rival_accuracy", "agreement",
-        "both_correct",       "same_answer",         "probe_accuracy", "accuracy_where_wrong",
-        "untrained_accuracy", "majority_accuracy",   "outside_choices"};
+        "accuracy",           "vocabulary_accuracy", "chance",          "best_shortcut",
+        "best_rival",         "rule_accuracy",       "rival_accuracy",  "agreement",
+        "both_correct",       "same_answer",         "probe_accuracy",  "accuracy_where_wrong",
+        "untrained_accuracy", "majority_accuracy",   "outside_choices", "unparsed"};
     if (built_in.contains(evaluator) && shares.contains(metric)) return Unit::share;
     if (evaluator == "training") return metric == "validation_accuracy" ? Unit::share : Unit::plain;
     if (evaluator == "shortcuts" && metric == "margin") return Unit::difference;

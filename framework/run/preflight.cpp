@@ -45,8 +45,8 @@ Preflight preflight_from(const Json& message) {
 
 /// The same for runs whose data differs in the seed at most.
 std::string data_key(const RunSpec& spec) {
-    return fmt::format("{}{}{}{}", signature_of(spec.task), spec.vocabulary.phrases,
-                       spec.vocabulary.answers, spec.train.start_from);
+    return fmt::format("{}{}{}{}{}", signature_of(spec.task), spec.vocabulary.phrases,
+                       spec.vocabulary.digits, spec.vocabulary.answers, spec.train.start_from);
 }
 
 /// A model that reads later tokens, or other rows, would get false scores.

@@ -97,6 +97,13 @@ Option Option::one_of(std::vector<std::string> allowed) const {
     return option;
 }
 
+Option Option::or_file_set(std::string twins) const {
+    Option option = *this;
+    option.is_file_set = true;
+    option.twins_option = std::move(twins);
+    return option;
+}
+
 Option Option::or_list() const {
     Option option = *this;
     option.takes_list_too = true;

@@ -94,6 +94,29 @@ std::string single_spaced_lines(std::string_view text) {
     return spaced;
 }
 
+std::string plain_number(std::string_view text) {
+    const bool negative = text.starts_with('-');
+    if (negative || text.starts_with('+')) text.remove_prefix(1);
+    const std::size_t point = std::min(text.find('.'), text.size());
+    std::string_view fraction = text.substr(std::min(point + 1, text.size()));
+    if ((point < text.size() && fraction.empty()) || !std::ranges::all_of(fraction, is_digit_byte))
+        return "";
+    const auto groups = split_text(text.substr(0, point), ',');
+    std::string number;
+    for (const std::string_view group : groups) {
+        const bool fits = number.empty() ? !group.empty() && group.size() <= 3 : group.size() == 3;
+        if (!std::ranges::all_of(group, is_digit_byte) || (groups.size() > 1 && !fits)) return "";
+        number += group;
+    }
+    if (number.empty()) {
+        if (fraction.empty()) return "";
+        number = "0";
+    }
+    while (fraction.ends_with('0')) fraction.remove_suffix(1);
+    if (!fraction.empty()) number.append(".").append(fraction);
+    return negative && number != "0" ? "-" + number : number;
+}
+
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {
     const std::string wanted = lower_case(word.substr(0, 100));
     const auto best = std::ranges::min_element(candidates, {}, [&](const std::string& candidate) {

@@ -9,19 +9,29 @@ namespace tomnn::host {
 namespace {
 
 /// Files of one folder stay together, since a reader may look beside its file.
-fs::path packed_place(const fs::path& input) {
+/// The folder from which an input keeps its path: its own, or the one above a glob's.
+fs::path base_of(const fs::path& input) {
+    const std::size_t mark = input.native().find_first_of("*?");
+    if (mark == std::string::npos) return input.parent_path();
+    return fs::path(input.native().substr(0, mark + 1)).parent_path().parent_path();
+}
+
+/// Where `file`, which is `input` or one of its files, lies in an archive.
+fs::path packed_place(const fs::path& input, const fs::path& file) {
     return reproduction_folder("") / "inputs" /
-           fmt::format("{:08x}", hash_of(input.parent_path().string()) >> 32) / input.filename();
+           fmt::format("{:08x}", hash_of(base_of(input).string()) >> 32) /
+           file.lexically_relative(base_of(input));
 }
 
 /// Its copy from an archive, or else itself.
 fs::path checked_input(const fs::path& output, const std::string& input,
                        const std::string& checksum) {
-    const fs::path packed = fs::absolute(output / packed_place(input));
-    const fs::path found = fs::exists(packed) ? packed : fs::path(input);
-    if (fs::exists(found) && checksum_of_input(found) == checksum) return found;
+    const fs::path packed = fs::absolute(output / packed_place(input, input));
+    const fs::path found = leads_somewhere(packed) ? packed : fs::path(input);
+    if (leads_somewhere(found) && checksum_of_input(found) == checksum) return found;
     throw InputError(fmt::format("{} {} since the runs of {} read it; restore it", found.string(),
-                                 fs::exists(found) ? "has changed" : "has gone", output.string()));
+                                 leads_somewhere(found) ? "has changed" : "has gone",
+                                 output.string()));
 }
 
 bool is_packed(const fs::path& place) {
@@ -52,8 +62,11 @@ std::vector<std::string> pack(const fs::path& output, const fs::path& archive) {
         for (const auto& [input, checksum] : kept.checksums) {
             const fs::path found = checked_input(output, input, checksum);
             for (const fs::path& file : files_of_input(found))
-                link(file, file == found ? packed_place(input)
-                                         : packed_place(input) / file.lexically_relative(found));
+                link(file,
+                     packed_place(
+                         input, file == found
+                                    ? fs::path(input)
+                                    : (input / file.lexically_relative(found)).lexically_normal()));
             inputs.insert(input);
         }
     }
@@ -90,7 +103,11 @@ Manifest open_kept(const fs::path& output, const KeptManifest& kept) {
         places[input] = checked_input(output, input, checksum);
     const auto redirect = [&](Entry& entry) {
         const auto move = [&](std::string& text) {
-            if (places.contains(text)) text = places.at(text);
+            for (fs::path input = text; input.has_relative_path(); input = input.parent_path()) {
+                if (!places.contains(input)) continue;
+                text.replace(0, input.native().size(), places.at(input));  // it may go on inside
+                return;
+            }
         };
         if (!entry.value) return;
         if (auto* one = std::get_if<std::string>(&*entry.value)) move(*one);

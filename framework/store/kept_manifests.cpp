@@ -7,6 +7,7 @@
 #include "loader/python_parts.hpp"
 #include "manifest/card.hpp"
 #include "manifest/layer_toml.hpp"
+#include "tomnn/file_sets.hpp"
 
 namespace tomnn::host {
 namespace {
@@ -22,7 +23,8 @@ class Inputs {
   public:
     explicit Inputs(const Sweep& sweep) {
         for (const RunSpec& spec : sweep.runs) {
-            if (!spec.train.start_from.empty() && !spec.after) paths_.insert(spec.train.start_from);
+            if (!spec.train.start_from.empty() && !spec.after)
+                inputs_of_.emplace(spec.train.start_from, spec.train.start_from);
             for (const Settings* table : spec.tables()) add_texts(*table);
             for (const Component* part : spec.components()) add(*part);
         }
@@ -69,8 +71,19 @@ class Inputs {
             return text;
         std::error_code error;
         const std::string path = fs::weakly_canonical(folder / text, error);
-        if (paths_.contains(path)) return *others.insert(path).first;
+        if (inputs_of_.contains(path)) {
+            for (auto [at, end] = inputs_of_.equal_range(path); at != end; ++at)
+                others.insert(at->second);
+            return path;
+        }
         return is_plugin_key(key) && is_plugin_path(text) ? path : text;
+    }
+
+    /// The archive that a path leads into, or else that path.
+    static std::string outermost(const std::string& path) {
+        const std::vector<fs::path> files = files_behind(path);
+        return !files.empty() && path.starts_with(files[0].native() + "/") ? files[0].native()
+                                                                           : path;
     }
 
     void add_texts(const Settings& settings) {
@@ -88,7 +101,11 @@ class Inputs {
             path_options_.insert(option.name);
             for (const std::string& path :
                  texts_in(part.settings.entries().at(option.name).value)) {
-                if (path.starts_with('/')) paths_.insert(path);
+                if (!path.starts_with('/')) continue;
+                for (const std::string& read : {path, twin_for(option, part.settings, path)}) {
+                    if (!read.empty())
+                        inputs_of_.emplace(path, option.is_file_set ? outermost(read) : read);
+                }
             }
         }
         if (!plugins_.insert(&plugin).second) return;
@@ -99,7 +116,8 @@ class Inputs {
                 sources[source.checksum + "/" + file.place] = file.text;
         }
         if (plugin.build.empty() || !plugin.recipe.is_null()) return;
-        libraries_[plugin.name] = *paths_.insert(fs::weakly_canonical(plugin.file)).first;
+        const std::string library = libraries_[plugin.name] = fs::weakly_canonical(plugin.file);
+        inputs_of_.emplace(library, library);
         const fs::path beside = fs::path(plugin.file).replace_extension(".source");
         std::error_code absent;
         for (const auto& file : fs::directory_iterator(beside, absent))
@@ -107,7 +125,8 @@ class Inputs {
     }
 
     std::set<const Plugin*> plugins_;
-    std::set<std::string> paths_, path_options_{"start_from"}, texts_;
+    std::multimap<std::string, std::string> inputs_of_;  // what is read for a path
+    std::set<std::string> path_options_{"start_from"}, texts_;
     std::map<std::string, std::string> kept_references_, libraries_;
 };
 
@@ -182,7 +201,7 @@ std::vector<KeptManifest> kept_manifests(const fs::path& output) {
 }
 
 std::vector<fs::path> files_of_input(const fs::path& input) {
-    if (!fs::is_directory(input)) return {input};
+    if (!fs::is_directory(input)) return files_behind(input);
     std::vector<fs::path> files;
     const bool is_run = fs::exists(RunFolder{input}.identity());
     for (auto entry = fs::recursive_directory_iterator(input); entry != decltype(entry)();

@@ -31,16 +31,15 @@ std::map<std::string, std::string> known_checksums(const RunFolder& run) {
 std::string relocated(const RunFolder& run, const std::string& stored,
                       const std::map<std::string, std::string>& checksums) {
     const std::vector<std::string> places = whereabouts(run, stored);
-    const auto exists = [](const std::string& place) {
-        std::error_code error;
-        return fs::exists(place, error);
-    };
     if (const auto known = checksums.find(stored); known != checksums.end()) {
         for (const std::string& place : places) {
-            if (exists(place) && checksum_of(place) == known->second) return place;
+            // That of a twin follows its own.
+            if (leads_somewhere(place) && !checksum_of(place).empty() &&
+                known->second.starts_with(checksum_of(place)))
+                return place;
         }
     }
-    if (const auto found = std::ranges::find_if(places, exists); found != places.end())
+    if (const auto found = std::ranges::find_if(places, leads_somewhere); found != places.end())
         return *found;
     for (const auto& [file, checksum] : checksums) {  // the file, or a plugin in the folder
         if (file != stored && fs::path(file).parent_path() != stored) continue;
@@ -58,7 +57,7 @@ Json ways_from(const RunFolder& run) {
     Manifest manifest = load_manifest(run.resolved(), {});
     each_stored_path(manifest, [&](const std::string& path) {
         std::error_code error;
-        if (ways.contains(path) || !fs::exists(path, error)) return;
+        if (ways.contains(path) || !leads_somewhere(path)) return;
         ways[path] = fs::relative(path, run.path, error).string();
     });
     return ways;

@@ -23,7 +23,7 @@ Manifest stored_manifest(const RunFolder& run, const std::vector<std::string>& o
 Component stored_task(const RunFolder& run) {
     Manifest manifest = stored_manifest(run, {});
     const Identity identity = run.read_identity();
-    const auto gone = [](const std::string& file) { return !fs::exists(file); };
+    const auto gone = [](const std::string& file) { return !leads_somewhere(file); };
     for (auto& [key, entry] : manifest.keys) {
         if (!entry.value || identity.files(key).empty()) continue;
         if (auto* one = std::get_if<std::string>(&*entry.value); one != nullptr && gone(*one)) {

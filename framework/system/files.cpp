@@ -10,6 +10,7 @@
 #include <cstring>
 #include <utility>
 
+#include "tomnn/file_sets.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::host {
@@ -145,18 +146,37 @@ std::string checksum_now(const fs::path& file) {
     return fmt::format("{:016x}", hash_of(MappedFile(file).bytes()));
 }
 
+std::string checksum_now_of_set(const fs::path& path) {
+    const std::vector<fs::path> files = files_behind(path);
+    if (files.empty() || files[0] == path) return checksum_now(path);
+    std::string all;
+    for (const fs::path& file : files) {
+        const bool inside = path.native().starts_with(file.native() + "/");
+        all += (inside ? path.lexically_relative(file) : file.lexically_relative(path)).string();
+        all += checksum_now(file);
+    }
+    return fmt::format("{:016x}", hash_of(all));
+}
+
+bool leads_somewhere(const fs::path& path) {
+    std::error_code error;
+    return fs::exists(path, error) || !files_behind(path).empty();
+}
+
 std::map<std::string, std::string>& first_checksums() {
     static std::map<std::string, std::string> checksums;
     return checksums;
 }
 
-const std::string& checksum_of(const fs::path& file) {
-    if (!first_checksums().contains(file)) first_checksums().emplace(file, checksum_now(file));
-    return first_checksums().at(file);
+const std::string& checksum_of(const fs::path& path) {
+    if (!first_checksums().contains(path))
+        first_checksums().emplace(path, checksum_now_of_set(path));
+    return first_checksums().at(path);
 }
 
-bool changed_since_first_checksum(const fs::path& file) {
-    return first_checksums().contains(file) && first_checksums().at(file) != checksum_now(file);
+bool changed_since_first_checksum(const fs::path& path) {
+    return first_checksums().contains(path) &&
+           first_checksums().at(path) != checksum_now_of_set(path);
 }
 
 std::string file_name_for(std::string_view text, std::size_t max_length) {

@@ -86,11 +86,15 @@ class MappedFile : boost::noncopyable {
 std::uint64_t hash_of(std::string_view bytes);
 /// XXH3 of a file in hexadecimal; empty if there is none.
 std::string checksum_now(const fs::path& file);
-/// The same, worked out once.
-const std::string& checksum_of(const fs::path& file);
+/// The same for all files behind a path (see tomnn/file_sets.hpp), with their names within it.
+std::string checksum_now_of_set(const fs::path& path);
+/// Whether it is there, or is a glob that finds a file, or goes on inside a file.
+bool leads_somewhere(const fs::path& path);
+/// checksum_now_of_set(), worked out once.
+const std::string& checksum_of(const fs::path& path);
 /// All that checksum_of() has worked out, by path.
 std::map<std::string, std::string>& first_checksums();
-bool changed_since_first_checksum(const fs::path& file);
+bool changed_since_first_checksum(const fs::path& path);
 
 /// `text` as one harmless part of a path. Text that had to change gets a hash, to stay distinct.
 std::string file_name_for(std::string_view text, std::size_t max_length = 120);

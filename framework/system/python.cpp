@@ -12,9 +12,15 @@
 
 namespace tomnn::host {
 
+std::string python_program() {
+    const std::string named(environment_variable("TOMNN_PYTHON"));
+    if (!named.empty()) return named;
+    const fs::path link = share_folder() / "build_python";
+    return fs::is_symlink(link) && fs::exists(link) ? fs::read_symlink(link).string() : "python3";
+}
+
 std::vector<std::string> python_command(const std::string& script) {
-    const std::string python(environment_variable("TOMNN_PYTHON"));
-    return {python.empty() ? "python3" : python, share_folder() / script};
+    return {python_program(), share_folder() / script};
 }
 
 std::vector<std::string> python_host_command() {
@@ -22,10 +28,6 @@ std::vector<std::string> python_host_command() {
     Dl_info cxx_library{};
     dladdr(reinterpret_cast<const void*>(&std::terminate), &cxx_library);
     std::vector<std::string> words = python_command("python/tomnn_host.py");
-    // A build folder has a link to the Python whose PyTorch it was built on.
-    const fs::path link = share_folder() / "build_python";
-    if (environment_variable("TOMNN_PYTHON").empty() && fs::exists(link))
-        words[0] = fs::read_symlink(link);
     words.insert(words.end(), {cxx_library.dli_fname, libtorch_release(),
                                library_folder() / "libtomnn_main.so", program_file()});
     return words;

@@ -10,7 +10,9 @@
 
 namespace tomnn::host {
 
-/// The words that run a script of the share folder, with TOMNN_PYTHON or else python3.
+/// TOMNN_PYTHON; or else, in a build folder, the Python whose PyTorch it was built on; or python3.
+std::string python_program();
+/// The words that run a script of the share folder with it.
 std::vector<std::string> python_command(const std::string& script);
 /// Those that run `tomnn` inside Python, with its own words to follow.
 std::vector<std::string> python_host_command();

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import json
 import os
 import socket
 from typing import TYPE_CHECKING
@@ -75,27 +76,44 @@ def score(
     *,
     command: str | None = None,
     hf: FilePath | None = None,
+    url: str | None = None,
+    model: str | None = None,
     name: str | None = None,
     template: str | None = None,
     shots: int | None = None,
     chat: bool = False,
     batch: int | None = None,
     timeout: int | None = None,
+    concurrency: int | None = None,
+    retries: int | None = None,
+    max_tokens: int | None = None,
+    request: Settings | None = None,
     progress: bool = True,
 ) -> Output:
-    """Puts a manifest's questions to a function, a shell command or a Hugging Face model.
+    """Puts a manifest's questions to a function, a shell command, or a local or served model.
 
     The function takes a list of questions and returns a reply for each. Nothing shows which
     weights a function reads, so each call asks it every question. With a `name`, which must change
     when the model does, an interrupted call goes on from its answers.
     """
-    if [function, command, hf].count(None) != 2:
-        raise InputError("give one model to score: a function, command=... or hf=...")
-    flags = {"template": template, "shots": shots, "chat": chat, "batch": batch, "timeout": timeout}
+    if [function, command, hf, url].count(None) != 3:
+        raise InputError("give one model to score: a function, command=..., hf=... or url=...")
+    flags = {
+        "template": template,
+        "shots": shots,
+        "chat": chat,
+        "batch": batch,
+        "timeout": timeout,
+        "model": model,
+        "concurrency": concurrency,
+        "retries": retries,
+        "max-tokens": max_tokens,
+        "request": None if request is None else json.dumps(dict(request)),
+    }
     if function is None:
         named = {"name": name} if name else {}
         words, text = arguments(
-            manifest, {**named, **(set or {})}, out=out, command=command, hf=hf, **flags
+            manifest, {**named, **(set or {})}, out=out, command=command, hf=hf, url=url, **flags
         )
         return concluded(call(["score", *words], text, progress=progress), out, progress)
 
@@ -106,10 +124,10 @@ def score(
         serve(function, ours)
 
     with ours, theirs:
-        model = name or identity(function)
+        label = name or identity(function)
         end = theirs.fileno()
         words, text = arguments(
-            manifest, set, out=out, command=model, socket=end, anonymous=not name, **flags
+            manifest, set, out=out, command=label, socket=end, anonymous=not name, **flags
         )
         printed = call(
             ["score", *words], text, progress=progress, descriptors=[end], meanwhile=answer

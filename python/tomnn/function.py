@@ -19,8 +19,8 @@ class Asked(TypedDict, total=False):
     text: str  # only with a template or shots
 
 
-# A choice, or the probability of each: in their order, or by their text.
-Reply = str | Sequence[float] | Mapping[str, float]
+# A choice, or the probability of each: in their order, or by their text. None is no answer.
+Reply = str | Sequence[float] | Mapping[str, float] | None
 Function = Callable[[list[Asked]], Iterable[Reply]]
 
 

@@ -23,6 +23,7 @@ SETTINGS = {
         "{plugin='sally_anne', scratchpad=true, hold_out='names', questions_per_scene=2}",
         "train test_k3",
     ),
+    "story_world": ("{plugin='story_world', episodes=1, hard_questions=8}", "test_k2 hard_k3"),
     "recall": ("{plugin='recall', questions_per_scene=2}", "train validation test_p8"),
     **{
         f"formal_{language}": (

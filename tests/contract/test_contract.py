@@ -32,6 +32,7 @@ VARIANTS = [
         ("mad", f"kind={kind}", "length=40")
         for kind in ("noisy_recall", "fuzzy_recall", "selective_copy", "memorization")
     ),
+    ("story_world", "wording=hi_tom", "hold_out=names", "test_orders=[0,7]", "hard_questions=0"),
     ("formal", "language=dyck"),
     ("formal", "language=modular_arithmetic"),
     ("formal", "language=cycle_navigation", "train_length=1", "test_lengths=[1,7]"),

@@ -2,8 +2,11 @@
 
 #include "data/packing.hpp"
 #include "external/protocol.hpp"
+#include "external/reading.hpp"
 #include "manifest/manifest.hpp"
 #include "store/events.hpp"
+#include "stories/reading.hpp"
+#include "stories/shortcuts.hpp"
 #include "tasks/file/choices.hpp"
 #include "tasks/file/readers.hpp"
 #include "tasks/group/groups.hpp"
@@ -44,8 +47,11 @@ void choices(std::string_view bytes) {
     const std::string text = decode_text(bytes, "f");
     const std::size_t end = text.find('\n');
     const auto list = data_file::split_choices(std::string_view(text).substr(end + 1), "f");
-    const char* kind = text.size() % 2 == 0 ? "index" : "letter";
-    expect(!data_file::choice_at(list, text.substr(0, end), kind, "f").empty());
+    const char* kind = std::array{"index", "number", "letter"}[text.size() % 3];
+    data_file::Choices named =
+        data_file::lettered_choices(text.substr(end + 1)).value_or(data_file::Choices{list});
+    data_file::take_letters(named);
+    expect(!data_file::choice_at(named, text.substr(0, end), kind, "f").empty());
 }
 
 void trace(std::string_view bytes) {
@@ -61,6 +67,52 @@ void records(std::string_view bytes) {
     if (format == "json") data_file::read_json(text, "f", {});
     if (format == "hi_tom") data_file::read_hi_tom(text, "f", {});
     if (format == "babi") data_file::read_babi(text, "f");
+}
+
+/// Records with lists of questions, and fields that are nested.
+void nested(std::string_view bytes) {
+    data_file::read_json(
+        decode_text(bytes, "f"), "f",
+        {.context = "", .prompt = "q.text", .answer = "a.0", .questions = "parts.qas"});
+}
+
+/// The first line is the pattern.
+void lines(std::string_view bytes) {
+    const std::string text = decode_text(bytes, "f");
+    const std::size_t end = text.find('\n');
+    data_file::Fields fields;
+    try {
+        fields.answer_pattern = fields.line_pattern.emplace(text.substr(0, end));
+    } catch (const std::invalid_argument&) {
+        return;
+    }
+    fields.answer_pattern->last_in(text, "f");
+    fields.answer_pattern.reset();
+    data_file::read_lines(std::string_view(text).substr(end + 1), "f", fields);
+}
+
+/// The last sentence is the question.
+void story(std::string_view bytes) {
+    const auto reading = stories::read_story("", decode_text(bytes, "f"));
+    if (!reading) return;
+    const auto is_container = [&](int place) {
+        return place >= 0 && place < std::ssize(reading->containers);
+    };
+    expect(is_container(reading->answer.value_or(0)));
+    expect(std::ranges::all_of(stories::shortcut_answers(reading->story, reading->query),
+                               is_container));
+}
+
+void written_reply(std::string_view bytes) {
+    const std::string text = decode_text(bytes, "f");
+    const Question question{"", "1", {"red box", "1", "A"}};
+    const std::string choice = host::answer_in(text, question, "B. 1");
+    expect(choice.empty() || std::ranges::count(question.choices, choice) == 1);
+    for (const char* answer : {"51.0", "a\nb", "yes"}) {
+        host::answer_in(text, {"", answer, {}}, "");
+        host::stated_answer(text, {"", answer, {}});
+    }
+    expect(plain_number(plain_number(text)) == plain_number(text));
 }
 
 void reply(std::string_view bytes) {
@@ -125,10 +177,22 @@ void group_name(std::string_view input) {
 
 const std::map<std::string, void (*)(std::string_view)>& targets() {
     static const std::map<std::string, void (*)(std::string_view)> all{
-        {"encoding", encoding},         {"manifest", manifest}, {"csv", csv},
-        {"headless_csv", headless_csv}, {"choices", choices},   {"trace", trace},
-        {"records", records},           {"events", events},     {"safetensors", safetensors},
-        {"tokenizer", tokenizer},       {"reply", reply},       {"group_name", group_name}};
+        {"encoding", encoding},
+        {"manifest", manifest},
+        {"csv", csv},
+        {"headless_csv", headless_csv},
+        {"choices", choices},
+        {"trace", trace},
+        {"records", records},
+        {"events", events},
+        {"safetensors", safetensors},
+        {"tokenizer", tokenizer},
+        {"reply", reply},
+        {"group_name", group_name},
+        {"nested", nested},
+        {"lines", lines},
+        {"story", story},
+        {"written_reply", written_reply}};
     return all;
 }
 

@@ -27,6 +27,8 @@ struct Prediction {
     bool scorable = true;
     std::optional<std::string> scratchpad = {};  ///< as the model wrote it
     bool out_of_room = false;  ///< the model never came to its answer, which is therefore wrong
+    /// Of an external model: whether its reply gave no answer, and is therefore wrong.
+    std::optional<bool> unparsed = {};
 };
 
 struct HiddenStates {

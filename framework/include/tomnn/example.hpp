@@ -53,6 +53,9 @@ struct Question {
     bool open_ended = false;
     /// If set, the model reads only this many bytes of the context: see per_position().
     std::optional<std::size_t> after = {};
+    /// Where `answer` is a label from outside: what the task works out by itself, if it can.
+    /// `tomnn audit` compares the two.
+    std::optional<std::string> derived_answer = {};
 };
 
 /// A model reads the context, one space, then a question's prompt.

@@ -35,6 +35,10 @@ struct Option {
     std::vector<std::string> choices = {};
     bool is_path = false;
     bool takes_list_too = false;
+    /// Each of its paths may stand for several files, as files_behind() reads it.
+    bool is_file_set = false;
+    /// Another option, whose text is the suffix of each file's twin: see twin_of().
+    std::string twins_option = {};
 
     // For the arguments of a Python class.
     std::optional<Value> sample = {};  ///< of its type, where the default is `none`
@@ -64,6 +68,8 @@ struct Option {
     /// Lets an option of text take a list of text too. Settings::entries() tells which it was
     /// given.
     [[nodiscard]] Option or_list() const;
+    /// Lets a path be a folder or a glob too. A run is identified by all their files, and twins.
+    [[nodiscard]] Option or_file_set(std::string twins = "") const;
 };
 
 using Options = std::vector<Option>;

@@ -29,6 +29,7 @@ struct TaskSetup {
     /// Whether `vocabulary.answers` is "sequence", so that an answer may be any text of the
     /// lexicon, and a question needs no choices.
     bool sequences = false;
+    std::string python = "python3";  ///< the one that tomnn uses, for a task that runs a script
 };
 
 /// Two examples of one question each that differ in one respect.

@@ -31,12 +31,21 @@ constexpr bool is_word_byte(char byte) {
     return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') ||
            (byte >= '0' && byte <= '9') || byte == '_' || (byte & 0x80) != 0;
 }
+constexpr bool is_digit_byte(char byte) { return byte >= '0' && byte <= '9'; }
+/// The letters A to Z in either case, digits, '_' and '-': what a name for a file may have.
+constexpr bool is_name_byte(char byte) {
+    return byte == '-' || ((byte & 0x80) == 0 && is_word_byte(byte));
+}
 constexpr bool is_space_byte(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
 
 /// Trimmed, and with each run of white space as one space: a token's spelling.
 std::string single_spaced(std::string_view text);
 /// The same for each line, with the line breaks between them kept.
 std::string single_spaced_lines(std::string_view text);
+
+/// The same for the spellings of one decimal number: "1050" for "1,050.0" and "+1050". Zeros in
+/// front are kept, as in a code. Empty if `text` is no number.
+std::string plain_number(std::string_view text);
 
 /// The candidate with the fewest edits from `word`, for "did you mean".
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates);

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 
+#include "beyond_shortcuts.hpp"
 #include "tomnn/plugin.hpp"
 #include "tomnn/questions.hpp"
 #include "verdicts.hpp"
@@ -156,6 +157,9 @@ class Accuracy : public Evaluator {
             if (rule.answers[0] != seen.question.answer)
                 tally.add(seen.correct() ? 1 : 0, seen.cluster);
         }
+        split.beyond_shortcuts.add(seen);
+        if (const auto unparsed = seen.prediction.unparsed)
+            split.unparsed.add(*unparsed ? 1 : 0, seen.cluster);
         if (const auto rival = opponent_of(seen.question)) {
             split.shares[*rival].add(seen, chance);
             ++split.in_shares;
@@ -165,13 +169,24 @@ class Accuracy : public Evaluator {
     std::vector<Metric> finish(Evaluation& evaluation) override {
         std::vector<Metric> metrics;
         for (const Split& split : evaluation.splits()) {
-            const auto& [all, slices, shares, in_shares] = splits_[split.name];
+            const auto& [all, slices, shares, in_shares, beyond_shortcuts, unparsed] =
+                splits_[split.name];
             all.model.report(split.name, "all", metrics);
-            report_best(all.shortcuts.estimates(), {split.name, "all", "best_shortcut", {}},
-                        metrics);
+            const Estimates shortcuts = all.shortcuts.estimates();
+            report_best(shortcuts, {split.name, "all", "best_shortcut", {}}, metrics);
+            if (unparsed.count() > 0)
+                metrics.push_back({split.name, "all", "unparsed", unparsed.proportion()});
             report_best(all.rivals.estimates(), {split.name, "all", "best_rival", {}}, metrics);
             if (in_shares == all.model.among_choices.count()) {
                 report_worst_share(split.name, shares, metrics);
+            }
+            if (evaluation.task().reads_files()) {
+                const double chance =
+                    all.model.chance / static_cast<double>(all.model.among_choices.count());
+                if (const Estimate left = beyond_shortcuts.accuracy(shortcuts, chance);
+                    left.count > 0)
+                    metrics.push_back(
+                        {split.name, verdicts::beyond_shortcuts_slice, "accuracy", left});
             }
             for (const auto& [tag, slice] : slices) {
                 slice.report(split.name, tag.first + "=" + to_string(tag.second), metrics);
@@ -183,7 +198,8 @@ class Accuracy : public Evaluator {
     void explain(const std::vector<Metric>& metrics, const std::vector<Split>& splits,
                  Account& account) const override {
         for (const Sentence& sentence :
-             {verdicts::on_shortcuts(metrics, splits), verdicts::on_rivals(where_wrong_, splits)}) {
+             {verdicts::on_shortcuts(metrics, splits), verdicts::beyond_shortcuts(metrics, splits),
+              verdicts::on_rivals(where_wrong_, splits)}) {
             if (!sentence.empty()) account.say(sentence);
         }
     }
@@ -194,6 +210,8 @@ class Accuracy : public Evaluator {
         std::map<Tags::value_type, Scores> slices;
         std::map<std::string, Part> shares;
         std::int64_t in_shares = 0;
+        BeyondShortcuts beyond_shortcuts;
+        Tally unparsed;
     };
     std::map<std::string, PerSplit> splits_;
     std::map<std::string, verdicts::WhereWrong> where_wrong_;

@@ -93,6 +93,18 @@ Sentence on_shortcuts(const std::vector<Metric>& metrics, const std::vector<Spli
             all && !matches.excused.empty() ? fmt::format("; {}.", matches.excuses()) : "."};
 }
 
+Sentence beyond_shortcuts(const std::vector<Metric>& metrics, const std::vector<Split>& splits) {
+    const Metric* least = nullptr;
+    for (const Split& split : tests_among(splits)) {
+        const Metric* own = find_metric(metrics, split.name, beyond_shortcuts_slice, "accuracy");
+        if (own != nullptr && (least == nullptr || own->estimate.value < least->estimate.value))
+            least = own;
+    }
+    if (least == nullptr) return {};
+    return {"Where every shortcut is wrong: it gets ", quantity_of(*least),
+            fmt::format(" of those {} questions of {}.", least->estimate.count, least->split)};
+}
+
 Sentence on_rivals(const std::map<std::string, WhereWrong>& by_split,
                    const std::vector<Split>& splits) {
     struct Duel {

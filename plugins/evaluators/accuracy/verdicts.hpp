@@ -18,4 +18,9 @@ using WhereWrong = std::map<std::string, tomnn::Tally>;
 tomnn::Sentence on_rivals(const std::map<std::string, WhereWrong>& by_split,
                           const std::vector<tomnn::Split>& splits);
 
+inline const std::string beyond_shortcuts_slice = "shortcuts_fail";
+/// What the model gets where every shortcut is wrong, on the split where that is least.
+tomnn::Sentence beyond_shortcuts(const std::vector<tomnn::Metric>& metrics,
+                                 const std::vector<tomnn::Split>& splits);
+
 }  // namespace verdicts

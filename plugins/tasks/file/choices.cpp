@@ -6,6 +6,7 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "record_fields.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/text.hpp"
 
@@ -104,6 +105,25 @@ Texts separated_items(std::string_view text, const std::vector<std::size_t>& par
     return items;
 }
 
+/// The length of "A. ", "(a)", "a )" or "A: " for the letter of choice `place`, at the start; or 0.
+std::size_t letter_length(std::string_view text, std::size_t place) {
+    const std::string start = tomnn::lower_case(text.substr(0, 3));
+    for (const char* form : {"{}. ", "{}: ", "{})", "{} )", "({})"}) {
+        const std::string letter =
+            fmt::format(fmt::runtime(form), static_cast<char>('a' + place % 26));
+        if (place < 26 && start.starts_with(letter) && text.size() > letter.size())
+            return letter.size();
+    }
+    return 0;
+}
+
+/// Without the marks in "(B)" or "B.".
+std::string_view bare_letter(std::string_view answer) {
+    if (answer.starts_with('(')) answer.remove_prefix(1);
+    if (answer.ends_with(')') || answer.ends_with('.')) answer.remove_suffix(1);
+    return answer;
+}
+
 }  // namespace
 
 std::optional<std::vector<std::string>> printed_list(std::string_view text) {
@@ -129,35 +149,84 @@ std::vector<std::string> split_choices(std::string_view text, const std::string&
     return separated_items(text, partners);
 }
 
-const std::string& choice_at(const std::vector<std::string>& choices, std::string_view answer,
-                             const std::string& kind, const std::string& place) {
-    if (choices.empty()) {
+std::optional<Choices> lettered_choices(std::string_view text) {
+    if (letter_length(text, 0) == 0) return std::nullopt;
+    // The next letter is written as the first is.
+    const std::size_t within = text.starts_with('(') ? 1 : 0;
+    std::string next(text.substr(0, letter_length(text, 0)));
+    Choices choices;
+    while (!text.empty()) {
+        ++next[within];
+        std::size_t end = text.find(next, 1);
+        while (end != text.npos && std::string_view(",;| \n\t").find(text[end - 1]) == text.npos)
+            end = text.find(next, end + 1);
+        const std::string_view choice = text.substr(0, end);
+        choices.texts.emplace_back(choice.substr(0, choice.find_last_not_of(",;| \n\t") + 1));
+        text.remove_prefix(choice.size());
+    }
+    take_letters(choices);
+    return choices.names.empty() ? std::nullopt : std::optional(choices);
+}
+
+void take_letters(Choices& choices) {
+    Choices bare;
+    for (const std::string_view text : choices.texts) {
+        const std::size_t length = letter_length(text, bare.texts.size());
+        if (length == 0 && !text.empty()) return;
+        bare.names.emplace_back(1, static_cast<char>('A' + bare.texts.size()));
+        bare.texts.emplace_back(tomnn::trim(text.substr(length)));
+    }
+    if (bare.texts.size() < 2 || bare.texts[1].empty()) return;
+    choices.texts = std::move(bare.texts);
+    if (choices.names.empty()) choices.names = std::move(bare.names);
+}
+
+std::string choice_named(const Choices& choices, std::string_view answer) {
+    for (std::size_t at = 0; at < choices.names.size(); ++at) {
+        const std::size_t length = letter_length(answer, at);
+        if (same_name(choices.names[at], answer) ||
+            same_name(choices.names[at], bare_letter(answer)) ||
+            (length > 0 && tomnn::trim(answer.substr(length)) == choices.texts[at]))
+            return choices.texts[at];
+    }
+    return "";
+}
+
+std::string choice_at(const Choices& choices, std::string_view answer, const std::string& kind,
+                      const std::string& place) {
+    const std::size_t count = choices.texts.size();
+    if (count == 0) {
         throw tomnn::InputError(
             fmt::format("{}: task.answer_is = \"{}\" needs choices, and this record has none; set "
                         "task.choices_field to the field or the columns that hold them",
                         place, kind));
     }
-    std::size_t index = choices.size();
-    std::string_view core = answer;
-    if (kind == "index") {
-        if (core.ends_with(".0")) core.remove_suffix(2);  // as pandas writes it beside a gap
-        if (!read_whole(core, index)) index = choices.size();
-    } else {
-        if (core.starts_with('(')) core.remove_prefix(1);
-        if (core.ends_with(')') || core.ends_with('.')) core.remove_suffix(1);
-        const std::string lower = tomnn::lower_case(core);
-        if (lower.size() == 1 && lower[0] >= 'a' && lower[0] <= 'z') index = lower[0] - 'a';
+    const std::size_t first = kind == "number" ? 1 : 0;
+    std::size_t number = SIZE_MAX;
+    if (kind != "letter") {
+        // pandas writes 1 as 1.0 beside a gap.
+        if (!read_whole(answer.substr(0, answer.size() - (answer.ends_with(".0") ? 2 : 0)), number))
+            number = SIZE_MAX;
+    } else if (const std::string letter = tomnn::lower_case(bare_letter(answer));
+               letter.size() == 1 && letter[0] >= 'a' && letter[0] <= 'z') {
+        number = letter[0] - 'a';
     }
-    if (index < choices.size() && !choices[index].empty()) return choices[index];
-    const std::size_t last = choices.size() - 1;
+    // Choices that carry labels may have them in any order, or have digits.
+    if (std::string named = kind == "letter" ? choice_named(choices, answer) : ""; !named.empty())
+        return named;
+    if (number - first < count && !choices.texts[number - first].empty())
+        return choices.texts[number - first];
     const std::string range =
-        kind == "index"
-            ? fmt::format("0 to {}", last)
-            : fmt::format("A to {}", static_cast<char>('A' + std::min<std::size_t>(last, 25)));
+        kind == "letter"
+            ? fmt::format("A to {}", static_cast<char>('A' + std::min<std::size_t>(count - 1, 25)))
+            : fmt::format("{} to {}", first, first + count - 1);
+    std::string advice;
+    if (kind == "index" && number == count) advice = ":\n    answer_is = \"number\"";
+    if (kind == "number" && number == 0) advice = ":\n    answer_is = \"index\"";
     throw tomnn::InputError(
         fmt::format("{}: the answer '{:.60}' is not the {} of a choice that is filled in; they go "
-                    "from {}. Correct it, or task.answer_is",
-                    place, answer, kind, range));
+                    "from {}. Correct it, or task.answer_is{}",
+                    place, answer, kind, range, advice));
 }
 
 }  // namespace data_file

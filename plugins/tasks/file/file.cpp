@@ -5,11 +5,16 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <set>
 
 #include "../data_version.hpp"
+#include "file_options.hpp"
 #include "loading.hpp"
+#include "quick_models.hpp"
+#include "stories/reading.hpp"
+#include "stories/shortcuts.hpp"
 #include "story_rules.hpp"
 #include "tomnn/plugin.hpp"
 #include "tomnn/text.hpp"
@@ -29,53 +34,22 @@ struct Source {
     /// rules over those.
     std::vector<std::string> answers = {};
     std::optional<data_file::StoryRules> rules = {};
+    mutable std::once_flag training_quick_models = {};
+    mutable std::vector<std::vector<Rule>> quick_answers = {};  ///< of each item
 };
 
 class FileTask : public Task {
   public:
-    static Options options() {
-        return {
-            Option::path("train", "Questions to train on."),
-            Option::path("validation", "Questions that may steer training."),
-            Option::paths("test", "Files to test on. Each is a split, named after the file."),
-            Option::text("format", "auto",
-                         "The format of the files. auto tells it from their content. babi is also "
-                         "ToMi's format.")
-                .one_of({"auto", "jsonl", "json", "csv", "babi", "hi_tom"}),
-            Option::text("context_field", "context",
-                         "The field with the story; \"\" if there is none."),
-            Option::text("prompt_field", "prompt", "The field with the question."),
-            Option::text("answer_field", "answer", "The field with the answer."),
-            Option::text("choices_field", "choices",
-                         "The field with the choices, or a list of fields with one each. Without "
-                         "it they are all known answers, or none if answers are sequences.")
-                .or_list(),
-            Option::text("answer_is", "text",
-                         "What the answer field holds: the answer itself, the index of a choice "
-                         "from 0, or its letter from A.")
-                .one_of({"text", "index", "letter"}),
-            Option::texts("tag_fields", {},
-                          "Fields that become slices, besides those in a \"tags\" object."),
-            Option::text("cluster_tag", "",
-                         "Intervals are clustered by this tag; \"\" for by story."),
-            Option::text("header", "auto",
-                         "The header of a csv file. auto takes the line that names the fields, or "
-                         "no header if the fields are given as numbers.")
-                .one_of({"auto", "first_row", "none"}),
-            Option::text("separator", "auto", "The character between the cells of a csv file.")
-                .one_of({"auto", "comma", "semicolon", "tab", "bar"}),
-            Option::flag("case_sensitive", false,
-                         "Labels that differ only in letter case are different labels.")};
-    }
+    static Options options() { return data_file::options(); }
 
     explicit FileTask(const TaskSetup& setup)
         : sequences_(setup.sequences), case_sensitive_(setup.settings.flag("case_sensitive")) {
         const Settings& settings = setup.settings;
-        std::vector<std::string> files;
-        const auto add = [&](const std::string& name, Role role, const std::string& file) {
-            if (file.empty()) return;
+        std::vector<data_file::Input> inputs;
+        const auto add = [&](const std::string& name, Role role, const std::string& path) {
+            if (path.empty()) return;
             splits_.push_back({name, role, 0, 1, settings.text("cluster_tag")});
-            files.push_back(file);
+            inputs.push_back({role == Role::test ? "test" : name, path});
         };
         add("train", Role::train, settings.text("train"));
         add("validation", Role::validation, settings.text("validation"));
@@ -86,7 +60,17 @@ class FileTask : public Task {
         if (splits_.empty()) {
             settings.reject("test", "names no file, nor does task.train; give at least one");
         }
-        data_file::Loaded loaded = data_file::load_files(files, setup);
+        const bool splits_off = settings.number("validation_share") > 0;
+        if (splits_off && !settings.text("validation").empty())
+            settings.reject("validation_share",
+                            "does not go with task.validation; leave one of them out");
+        data_file::Loaded loaded = data_file::load_files(inputs, setup);
+        if (splits_off && splits_[0].role == Role::train) {
+            splits_.insert(splits_.begin() + 1,
+                           {"validation", Role::validation, 0, 1, settings.text("cluster_tag")});
+            data_file::Items validation = data_file::take_validation(loaded.items[0], settings);
+            loaded.items.insert(loaded.items.begin() + 1, std::move(validation));
+        }
         traces_ = std::move(loaded.traces);
         for (std::size_t at = 0; at < splits_.size(); ++at) {
             splits_[at].examples = std::ssize(loaded.items[at]);
@@ -114,12 +98,18 @@ class FileTask : public Task {
         Example example = bare_example(split, index);
         Question& question = example.questions[0];
         const RuleAnswers& given = item(split, index).example.questions[0].baselines;
-        for (Rule& rule : story_rules(split, index)) {
+        std::vector<Rule> rules = story_rules(split, index);
+        add_belief_rules(example.context, question, rules);
+        for (Rule& rule : rules) {
             if (given.empty() && rule.name != data_file::guessing_rule && !rule.answers.empty()) {
                 question.baselines.emplace_back(rule.name, rule.answers[0]);
             } else if (std::ranges::count(given, rule.name, &RuleAnswers::value_type::first) == 0) {
                 question.rules.push_back(std::move(rule));
             }
+        }
+        for (const Rule& rule : quick_answers(split)[index]) {
+            if (std::ranges::count(given, rule.name, &RuleAnswers::value_type::first) == 0)
+                question.rules.push_back(rule);
         }
         return example;
     }
@@ -151,6 +141,40 @@ class FileTask : public Task {
         const std::vector<std::string>& choices = example.questions[0].choices;
         return choices.empty() ? sources_.at(split.name).rules->apply(text_of(example))
                                : rules_among(split, index, choices);
+    }
+
+    /// For a story of people who enter, move things and leave: the belief shortcuts, and what the
+    /// belief engine answers.
+    static void add_belief_rules(const std::string& context, Question& question,
+                                 std::vector<Rule>& rules) {
+        const auto reading = stories::read_story(context, question.prompt);
+        if (!reading) return;
+        const auto label_of = [&](int container) {
+            const std::string& word = reading->containers[container];
+            const auto is_it = [&](const std::string& label) {
+                return label.size() == word.size() && lower_case(label) == lower_case(word);
+            };
+            if (is_it(question.answer)) return question.answer;
+            const auto choice = std::ranges::find_if(question.choices, is_it);
+            return choice != question.choices.end() ? *choice : word;
+        };
+        const auto answers = stories::shortcut_answers(reading->story, reading->query);
+        for (std::size_t rule = 0; rule < answers.size(); ++rule)
+            rules.push_back(
+                {std::string(stories::shortcut_names[rule]), {label_of(answers[rule])}});
+        if (reading->answer) question.derived_answer = label_of(*reading->answer);
+    }
+
+    const std::vector<std::vector<Rule>>& quick_answers(const Split& split) const {
+        const Source& source = sources_.at(split.name);
+        std::call_once(source.training_quick_models, [&] {
+            const bool has_training = splits_[0].role == Role::train;
+            const data_file::Items& training =
+                has_training ? sources_.at("train").items : source.items;
+            source.quick_answers =
+                data_file::quick_model_rules(source.items, training, split.cluster_tag);
+        });
+        return source.quick_answers;
     }
 
     void check_cluster_tag(const Settings& settings) const {
@@ -240,4 +264,4 @@ class FileTask : public Task {
 
 }  // namespace
 
-TOMNN_TASK(FileTask, "file", "Your own questions: JSONL, JSON, CSV, bAbI or Hi-ToM")
+TOMNN_TASK(FileTask, "file", "Your own questions: JSON, CSV, Parquet, Excel, lines, bAbI or Hi-ToM")

@@ -6,7 +6,10 @@
 #include <set>
 
 #include "../data_version.hpp"
+#include "advice.hpp"
+#include "documents.hpp"
 #include "tomnn/error.hpp"
+#include "tomnn/file_sets.hpp"
 #include "tomnn/text.hpp"
 
 namespace data_file {
@@ -14,7 +17,32 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t max_file_bytes = std::size_t{1} << 30;
+std::optional<Pattern> pattern_of(const tomnn::Settings& settings, const std::string& option) {
+    try {
+        return settings.text(option).empty() ? std::nullopt
+                                             : std::optional(Pattern(settings.text(option)));
+    } catch (const std::invalid_argument& error) {
+        settings.reject(option, fmt::format("is no regular expression ({}); put it in single "
+                                            "quotes, so that TOML keeps each '\\'",
+                                            error.what()));
+    }
+}
+
+void require_fitting_layout(const tomnn::Settings& settings, const Fields& fields) {
+    const bool has_twins = !settings.text("answers_suffix").empty();
+    if (has_twins && !fields.questions.empty())
+        settings.reject("answers_suffix",
+                        "gives a record one answer, so it does not go with task.questions_field");
+    if (!fields.line_pattern) return;
+    if (settings.text("format") != "auto")
+        settings.reject("format", "does not go with task.line_pattern; leave it out");
+    const auto names = [&](const std::string& field) {
+        return std::ranges::count(fields.line_pattern->names(), field) > 0;
+    };
+    if (!names(fields.prompt) || !(names(fields.answer) || has_twins))
+        settings.reject("line_pattern", fmt::format("needs the groups (?<{}>...) and (?<{}>...)",
+                                                    fields.prompt, fields.answer));
+}
 
 Fields fields_of(const tomnn::TaskSetup& setup) {
     const tomnn::Settings& settings = setup.settings;
@@ -27,7 +55,12 @@ Fields fields_of(const tomnn::TaskSetup& setup) {
                   .header = settings.text("header"),
                   .separator = settings.text("separator"),
                   .sequences = setup.sequences,
-                  .as_in_1_6 = data_version(setup) < 3};
+                  .as_in_1_6 = data_version(setup) < 3,
+                  .as_in_1_11 = data_version(setup) < 4,
+                  .questions = settings.text("questions_field"),
+                  .line_pattern = pattern_of(settings, "line_pattern"),
+                  .answer_pattern = pattern_of(settings, "answer_pattern")};
+    require_fitting_layout(settings, fields);
     if (std::holds_alternative<std::string>(settings.entries().at("choices_field").value)) {
         fields.choices = settings.text("choices_field");
     } else if (settings.texts("choices_field").size() == 1) {
@@ -38,17 +71,28 @@ Fields fields_of(const tomnn::TaskSetup& setup) {
     return fields;
 }
 
-std::string format_of(const fs::path& file, std::string_view text, const std::string& given,
+std::string format_of(const Document& document, const tomnn::Settings& settings,
                       const Fields& fields) {
-    const std::string ending = tomnn::lower_case(file.extension().string());
+    const fs::path file = document.name;
+    const std::string& given = settings.text("format");
+    const std::string name = tomnn::lower_case(file.filename().string());
+    const std::string ending = name.substr(
+        tomnn::bare_name(name).size(),
+        name.find('.', tomnn::bare_name(name).size() + 1) - tomnn::bare_name(name).size());
     if (ending == ".trace" && given == "auto") {
         throw tomnn::InputError(file.string() +
                                 ": a trace holds no questions; name the file of stories beside "
                                 "it, and the trace is read with that");
     }
-    if (given != "auto") return given;
+    if (document.format == "csv") return "csv";
+    if (given != "auto" && (document.format == "auto" || given == "hi_tom")) return given;
+    if (fields.line_pattern && document.format == "auto") return "lines";
     if (ending == ".csv" || ending == ".tsv") return "csv";
-    std::string format = detect_format(text, fields);
+    std::string format = detect_format(document.text, fields);
+    if (document.format == "jsonl" && format != "hi_tom") return "jsonl";
+    if (!settings.text("answers_suffix").empty() && !ending.starts_with(".json") &&
+        format != "jsonl")
+        return "lines";
     if (format != "csv" || !ending.starts_with(".json")) return format;
     // Whatever is wrong with such a file, the JSON reader's message says it better.
     return ending == ".json" ? "json" : "jsonl";
@@ -68,7 +112,10 @@ void refuse_unused(const tomnn::Settings& settings, const Fields& fields,
                                        {"prompt_field", fields.prompt != plain.prompt},
                                        {"answer_field", fields.answer != plain.answer},
                                        {"choices_field", fields.choices != plain.choices},
-                                       {"answer_is", fields.answer_is != plain.answer_is}}) {
+                                       {"answer_is", fields.answer_is != plain.answer_is},
+                                       {"questions_field", !fields.questions.empty()},
+                                       {"answers_suffix", !settings.text("answers_suffix").empty()},
+                                       {"answer_pattern", fields.answer_pattern.has_value()}}) {
         if (changed) {
             settings.reject(key,
                             "does not apply to the babi format, which has no fields; leave it out");
@@ -85,16 +132,76 @@ void refuse_unused(const tomnn::Settings& settings, const Fields& fields,
     }
 }
 
+/// Without those that are the twins of others.
+std::vector<Document> documents_of(const Input& input, const tomnn::TaskSetup& setup,
+                                   const Fields& fields) {
+    std::vector<Document> documents = documents_at(input.path, setup);
+    std::set<fs::path> twins;
+    for (const Document& document : documents) {
+        const std::string& suffix = setup.settings.text("answers_suffix");
+        const fs::path twin = tomnn::twin_of(document.name, suffix);
+        if (!suffix.empty() && twin != document.name) twins.insert(twin);
+    }
+    std::erase_if(documents, [&](const Document& document) {
+        return twins.contains(document.name) || tomnn::trim(document.text).empty();
+    });
+    if (documents.empty()) throw tomnn::InputError(input.path + ": it holds no questions");
+    require_one_split(documents, input.path, input.option);
+    for (Document& document : documents)
+        document.format = format_of(document, setup.settings, fields);
+    return documents;
+}
+
+Document twin_document(const std::string& file, const tomnn::TaskSetup& setup) {
+    const std::string path = tomnn::twin_of(file, setup.settings.text("answers_suffix"));
+    std::vector<Document> found =
+        path != file ? documents_at(path, setup) : std::vector<Document>();
+    if (found.size() == 1) return std::move(found[0]);
+    setup.settings.reject(
+        "answers_suffix",
+        fmt::format("asks for {} as the answers of {}, and there is no such other file", path,
+                    file));
+}
+
+Items items_in(const Document& document, Fields fields, const tomnn::TaskSetup& setup) {
+    const auto& [file, text, format] = document;
+    if (format == "babi") return read_babi(text, file);
+    const bool has_twin = !setup.settings.text("answers_suffix").empty();
+    const Document answers = has_twin ? twin_document(file, setup) : Document();
+    const Twin twin{answers.name, tomnn::split_text(answers.text, '\n')};
+    if (has_twin) fields.twin = &twin;
+    if (format == "lines") return read_lines(text, file, fields);
+    if (format == "hi_tom") return read_hi_tom(text, file, fields);
+    try {
+        if (format == "csv") return read_table(text, file, fields);
+        return format == "json" ? read_json(text, file, fields) : read_jsonl(text, file, fields);
+    } catch (const tomnn::InputError& error) {
+        const std::string advice = has_twin ? "" : advice_on_lines(file, text);
+        if (advice.empty()) throw;
+        const std::string message = error.what();
+        const bool has_advice = message.find("\nAdd to") != std::string::npos;
+        throw tomnn::InputError(message + advice.substr(has_advice ? advice.rfind('\n') : 0));
+    }
+}
+
+void add_file_tag(Items& items, const std::string& file) {
+    for (Item& item : items) {
+        tomnn::Tags& tags = item.example.questions[0].tags;
+        if (std::ranges::count(tags, "file", &tomnn::Tags::value_type::first) == 0)
+            tags.emplace_back("file", file);
+    }
+}
+
 }  // namespace
 
-Loaded load_files(const std::vector<std::string>& files, const tomnn::TaskSetup& setup) {
+Loaded load_files(const std::vector<Input>& inputs, const tomnn::TaskSetup& setup) {
     const tomnn::Settings& settings = setup.settings;
     const Fields fields = fields_of(setup);
-    std::vector<std::string> texts, formats;
-    for (const std::string& file : files) {
-        const std::string& text = texts.emplace_back(tomnn::read_text(file, max_file_bytes));
-        if (tomnn::trim(text).empty()) throw tomnn::InputError(file + ": it holds no questions");
-        formats.push_back(format_of(file, text, settings.text("format"), fields));
+    std::vector<std::vector<Document>> all;
+    std::set<std::string> formats;
+    for (const Input& input : inputs) {
+        for (const Document& document : all.emplace_back(documents_of(input, setup, fields)))
+            formats.insert(document.format);
     }
     // Beside files whose fields the manifest has to name, Hi-ToM keeps its own.
     const bool mixed = std::ranges::any_of(
@@ -104,28 +211,42 @@ Loaded load_files(const std::vector<std::string>& files, const tomnn::TaskSetup&
                                             .sequences = fields.sequences,
                                             .as_in_1_6 = fields.as_in_1_6}
                                    : fields;
-
     Loaded loaded;
-    for (std::size_t at = 0; at < files.size(); ++at) {
-        const std::string text = std::move(texts[at]);
-        const std::string& file = files[at];
-        Items& items = loaded.items.emplace_back();
-        if (formats[at] == "jsonl") items = read_jsonl(text, file, fields);
-        if (formats[at] == "json") items = read_json(text, file, fields);
-        if (formats[at] == "csv") items = read_table(text, file, fields);
-        if (formats[at] == "hi_tom") items = read_hi_tom(text, file, of_hi_tom);
-        if (formats[at] == "babi") items = read_babi(text, file);
-        if (items.empty()) throw tomnn::InputError(file + ": it holds no questions");
-        const fs::path trace = fs::path(file).replace_extension(".trace");
-        if (formats[at] == "babi" && trace != file && fs::exists(trace)) {
-            add_trace(tomnn::read_text(trace, max_file_bytes), trace, items);
-            loaded.traces.push_back(trace);
+    for (std::vector<Document>& documents : all) {
+        Items& of_input = loaded.items.emplace_back();
+        const std::vector<std::string> names = short_names(documents);
+        for (std::size_t at = 0; at < documents.size(); ++at) {
+            const Document document = std::move(documents[at]);
+            const std::string& file = document.name;
+            Items items =
+                items_in(document, document.format == "hi_tom" ? of_hi_tom : fields, setup);
+            if (items.empty()) throw tomnn::InputError(file + ": it holds no questions");
+            const std::string advice =
+                fields.answer_pattern || fields.as_in_1_11 ? "" : advice_on_answers(items);
+            if (!advice.empty()) {
+                throw tomnn::InputError(
+                    fmt::format("{}: its answers are worked solutions, of which only the end "
+                                "should count. To keep them whole, the pattern is '(?s).+'{}",
+                                file, advice));
+            }
+            const fs::path trace = tomnn::twin_of(file, ".trace");
+            if (document.format == "babi" && trace != file && fs::exists(trace)) {
+                add_trace(documents_at(trace, setup).at(0).text, trace, items);
+                loaded.traces.push_back(trace);
+            }
+            if (documents.size() > 1) add_file_tag(items, names[at]);
+            std::ranges::move(items, std::back_inserter(of_input));
         }
     }
-    refuse_unused(settings, fields, {formats.begin(), formats.end()}, !loaded.traces.empty());
-    if (fields.as_in_1_6) return loaded;
-    for (Items& items : loaded.items) std::ranges::for_each(items, normalize);
-    if (!settings.flag("case_sensitive")) merge_letter_cases(loaded.items, files, fields.sequences);
+    refuse_unused(settings, fields, formats, !loaded.traces.empty());
+    if (!fields.as_in_1_6) {
+        for (Items& items : loaded.items) std::ranges::for_each(items, normalize);
+        merge_labels(
+            loaded.items, inputs,
+            {.letter_case = !settings.flag("case_sensitive"), .whole_numbers = !fields.as_in_1_11},
+            fields.sequences);
+    }
+    select_items(loaded.items, settings);
     return loaded;
 }
 

@@ -10,21 +10,38 @@
 
 namespace data_file {
 
+/// A path of the manifest, which gives one split.
+struct Input {
+    std::string option, path;
+};
+
 struct Loaded {
-    std::vector<Items> items;  ///< of each file
+    std::vector<Items> items;  ///< of each input
     std::vector<std::string> traces;
 };
 
-/// Reads each file in its own format. An option that applies to none of them is refused.
-Loaded load_files(const std::vector<std::string>& files, const tomnn::TaskSetup& setup);
+/// Reads each file in its own format. An option that applies to none of them is refused. The items
+/// of an input with several files get the tag "file".
+Loaded load_files(const std::vector<Input>& inputs, const tomnn::TaskSetup& setup);
+
+/// Keeps the items that task.where asks for.
+void select_items(std::vector<Items>& of_inputs, const tomnn::Settings& settings);
+/// What the questions of one cluster share: their value of `cluster_tag`, or else their story.
+std::uint64_t cluster_key(const Item& item, const std::string& cluster_tag);
+/// Takes task.validation_share out of `training`, in whole clusters and whatever the seed.
+Items take_validation(Items& training, const tomnn::Settings& settings);
 
 /// Brings all its text into Unicode's normal form C.
 void normalize(Item& item);
 
-/// Labels that differ only in letter case get the spelling of the first. So a later file, such as
-/// a test's, never changes an earlier one. A question that offers two of them is an InputError.
-void merge_letter_cases(std::vector<Items>& of_files, const std::vector<std::string>& files,
-                        bool sequences);
+/// Labels that differ only in letter case, or by a ".0", get the spelling of the first. So a later
+/// file, such as a test's, never changes an earlier one. A question that offers two in different
+/// letter cases is an InputError.
+struct Sameness {
+    bool letter_case, whole_numbers;
+};
+void merge_labels(std::vector<Items>& of_inputs, const std::vector<Input>& inputs,
+                  Sameness sameness, bool sequences);
 
 /// A split's name for each test file: the file's own or, `with_folders`, behind as many of its
 /// folders as tell it from the other files of that name. Names that are still alike get a number.

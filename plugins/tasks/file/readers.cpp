@@ -1,4 +1,4 @@
-// The readers of JSON, and what tells the formats apart.
+// The readers of JSON and of lines, and what tells the formats apart.
 
 #include "readers.hpp"
 
@@ -7,6 +7,8 @@
 
 #include <algorithm>
 
+#include "chats.hpp"
+#include "record_fields.hpp"
 #include "records.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/text.hpp"
@@ -30,6 +32,53 @@ bool keyed_by_id(const Json& document) {
     // An object beside a list describes it.
     const auto lists = static_cast<std::size_t>(std::ranges::count_if(document, holds_records));
     return numbers || (singles && (lists == 0 || lists == document.size()));
+}
+
+/// The records of a table that pandas has saved by its columns, or with orient "split" or "values".
+std::optional<Json> rows_of_frame(const Json& document, const std::string& source,
+                                  const Fields& fields) {
+    const bool is_split =
+        document.contains("columns") && document["columns"].is_array() && document.contains("data");
+    const Json& rows = is_split ? document["data"] : document;
+    if (rows.is_array() && std::ranges::all_of(rows, &Json::is_array)) {
+        std::optional<Json> records(std::in_place, Json::array());
+        for (const Json& row : rows) {
+            Json& record = records->emplace_back(Json::object());
+            for (std::size_t at = 0; at < row.size(); ++at) {
+                const Json name = is_split && at < document["columns"].size()
+                                      ? document["columns"][at]
+                                      : Json(at + 1);
+                record[name.is_string() ? name.get<std::string>() : name.dump()] = row[at];
+            }
+        }
+        return records;
+    }
+    if (!document.is_object() || document.empty()) return std::nullopt;
+    const Json& first = document.front();
+    const bool has_answers =
+        has_field(document, fields.answer.substr(0, fields.answer.find('.'))) ||
+        has_field(document, fields.answer);
+    // Lists are columns, unless they are the tokens or messages of a single record.
+    const bool by_columns =
+        first.is_array()
+            ? !source.ends_with(".jsonl") && !holds_records(first) && first.size() > 1
+            : first.is_object() && !first.empty() &&
+                  (has_answers || std::ranges::all_of(first.begin().key(), tomnn::is_digit_byte));
+    return by_columns ? rows_of_columns(document) : std::nullopt;
+}
+
+/// Whether the outermost object is itself a record, and no wrapping for others.
+bool is_one_record(const Json& document, const std::string& source, const Fields& fields) {
+    if (!fields.questions.empty()) return questions_in(document, fields.questions).has_value();
+    if (has_field(document, fields.prompt) &&
+        (has_field(document, fields.answer) || fields.twin != nullptr))
+        return true;
+    const auto holds_whole_record = [&](const Json& value) {
+        const Json& first = holds_records(value) ? value[0] : value;
+        return has_field(first, fields.prompt) &&
+               (fields.context.empty() || has_field(first, fields.context));
+    };
+    return source.ends_with(".jsonl") && std::ranges::none_of(document, holds_whole_record);
 }
 
 bool is_jsonl(std::string_view text) {
@@ -60,33 +109,60 @@ bool is_babi(std::string_view text, const Fields& fields) {
 }  // namespace
 
 Items read_jsonl(std::string_view text, const std::string& source, const Fields& fields) {
-    Items items;
+    ItemMaker items(source, fields);
     std::int64_t number = 0;
     for (const std::string_view line : tomnn::split_text(text, '\n')) {
         ++number;
         if (tomnn::trim(line).empty()) continue;
-        items.push_back(item_of(parse_json(tomnn::trim(line), source, number, !fields.as_in_1_6),
-                                fields, fmt::format("{}:{}", source, number)));
+        items.add(parse_json(tomnn::trim(line), source, number, !fields.as_in_1_6),
+                  fmt::format("{}:{}", source, number), number);
     }
-    return with_named_choices(std::move(items));
+    return std::move(items).finish();
+}
+
+Items read_lines(std::string_view text, const std::string& source, Fields fields) {
+    const std::vector<std::string> names =
+        fields.line_pattern ? fields.line_pattern->names() : std::vector{fields.prompt};
+    if (fields.context == Fields().context && std::ranges::count(names, fields.context) == 0)
+        fields.context.clear();
+    ItemMaker items(source, fields);
+    std::int64_t number = 0;
+    for (std::string_view line : tomnn::split_text(text, '\n')) {
+        const std::string place = fmt::format("{}:{}", source, ++number);
+        if (tomnn::trim(line).empty()) continue;
+        std::optional values = std::vector{std::string(line)};
+        if (fields.line_pattern) values = fields.line_pattern->fields_in(line, place);
+        if (fields.line_pattern && !values)
+            values = fields.line_pattern->fields_in(tomnn::trim(line), place);
+        if (!values) {
+            throw tomnn::InputError(
+                fmt::format("{}: task.line_pattern does not match all of the line '{:.200}'; "
+                            "correct one of them",
+                            place, line));
+        }
+        Json record = Json::object();
+        for (std::size_t at = 0; at < names.size(); ++at) record[names[at]] = (*values)[at];
+        items.add(record, place, number);
+    }
+    return std::move(items).finish();
 }
 
 Items read_json(std::string_view text, const std::string& source, const Fields& fields) {
     const Json document = parse_json(text, source, 1, !fields.as_in_1_6);
-    Items items;
+    ItemMaker items(source, fields);
     const auto add = [&](const Json& records, const std::string& place) {
-        if (!records.is_array()) return items.push_back(item_of(records, fields, place));
+        if (!records.is_array()) return items.add(records, place);
         for (std::size_t index = 0; index < records.size(); ++index) {
-            items.push_back(
-                item_of(records[index], fields, fmt::format("{}: record {}", place, index + 1)));
+            items.add(records[index], fmt::format("{}: record {}", place, index + 1));
         }
     };
     const auto wraps_records = [](const Json& value) {  // and not the messages of a chat
-        return holds_records(value) && !(value[0].contains("role") && value[0].contains("content"));
+        return holds_records(value) && !is_chat(value);
     };
     const auto lists = document.is_object() ? std::ranges::count_if(document, wraps_records) : 0;
-    if (!document.is_object() ||
-        (has_field(document, fields.prompt) && has_field(document, fields.answer))) {
+    if (const auto rows = rows_of_frame(document, source, fields)) {
+        add(*rows, source);
+    } else if (!document.is_object() || is_one_record(document, source, fields)) {
         add(document, source);
     } else if (keyed_by_id(document)) {
         for (const auto& [key, value] : document.items()) {
@@ -101,7 +177,7 @@ Items read_json(std::string_view text, const std::string& source, const Fields& 
         add(lists == 0 ? document : *std::find_if(document.begin(), document.end(), wraps_records),
             source);
     }
-    return with_named_choices(std::move(items));
+    return std::move(items).finish();
 }
 
 Items read_hi_tom(std::string_view text, const std::string& source, Fields fields) {
@@ -111,6 +187,7 @@ Items read_hi_tom(std::string_view text, const std::string& source, Fields field
     std::erase(fields.tags, "order");
     fields.tags.insert(fields.tags.begin(),
                        {"question_order", "story_length", "deception", "prompting_type"});
+    fields.as_in_1_11 = false;  // its choices have always lost their letters
     Items items = (is_jsonl(text) ? read_jsonl : read_json)(text, source, fields);
     for (Item& item : items) {
         // Unnumbered lines are instructions to a chat model, or rows of stars.
@@ -120,13 +197,7 @@ Items read_hi_tom(std::string_view text, const std::string& source, Fields field
             if (take_line_number(line) > 0) sentences.push_back(line);
         }
         if (!sentences.empty()) item.example.context = fmt::to_string(fmt::join(sentences, "\n"));
-        tomnn::Question& question = item.example.questions[0];
-        const auto drop_letter = [](std::string& choice) {
-            if (choice.size() > 3 && choice[1] == '.' && choice[2] == ' ') choice.erase(0, 3);
-        };
-        std::ranges::for_each(question.choices, drop_letter);
-        drop_letter(question.answer);
-        auto& tags = question.tags;
+        auto& tags = item.example.questions[0].tags;
         const auto order =
             std::ranges::find(tags, "question_order", &tomnn::Tags::value_type::first);
         if (order == tags.end()) continue;

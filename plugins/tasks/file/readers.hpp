@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "pattern.hpp"
 #include "tomnn/task.hpp"
 
 namespace data_file {
@@ -19,6 +20,12 @@ struct Item {
     std::string named_choice = {};
 };
 using Items = std::vector<Item>;
+
+/// The file whose lines are the answers of another.
+struct Twin {
+    std::string name;
+    std::vector<std::string_view> lines;
+};
 
 /// How a file is laid out. Letter case does not matter in names.
 struct Fields {
@@ -35,12 +42,19 @@ struct Fields {
     bool sequences = false;  ///< an answer may have several tokens, and several lines
     /// For a run of data version 1 or 2, which goes on with the text that it was given then.
     bool as_in_1_6 = false;
+    bool as_in_1_11 = false;     ///< likewise for those and data version 3
+    std::string questions = {};  ///< the list of questions in a record, if it has several
+    std::optional<Pattern> line_pattern = {}, answer_pattern = {};
+    const Twin* twin = nullptr;
 };
 
 Items read_jsonl(std::string_view text, const std::string& source, const Fields& fields);
-/// One record, or a list of them: alone, as the only list in an object, or keyed by id.
+/// One record, or a list of them: alone, as the only list in an object, keyed by id, or in any of
+/// the layouts of pandas.
 Items read_json(std::string_view text, const std::string& source, const Fields& fields);
 Items read_table(std::string_view text, const std::string& source, const Fields& fields);
+/// Each line is a record by `line_pattern`, or without one a prompt.
+Items read_lines(std::string_view text, const std::string& source, Fields fields);
 /// Whether the fields are given as the numbers of a table's columns.
 bool has_numbered_columns(const Fields& fields);
 /// Fields that have their default names get Hi-ToM's.

@@ -6,7 +6,10 @@
 #include <algorithm>
 #include <charconv>
 
+#include "advice.hpp"
+#include "chats.hpp"
 #include "choices.hpp"
+#include "record_fields.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/text.hpp"
 
@@ -14,12 +17,6 @@ namespace data_file {
 namespace {
 
 using tomnn::InputError;
-
-/// An empty text keeps the place of a choice that was left blank.
-struct Choices {
-    std::vector<std::string> texts;
-    std::vector<std::string> columns = {};  // their names, if they have any
-};
 
 bool holds_scores(const Json& value) {
     return value.is_object() && !value.empty() && std::ranges::all_of(value, &Json::is_number);
@@ -47,26 +44,15 @@ struct Record {
                                                      : tomnn::single_spaced(tomnn::trim(text));
     }
 
-    const Json* find(const std::string& name) const {
-        if (const auto exact = json.find(name); exact != json.end()) return &*exact;
-        const Json* found = nullptr;
-        for (auto field = json.begin(); field != json.end(); ++field) {
-            if (!same_name(field.key(), name)) continue;
-            if (found != nullptr) {
-                throw InputError(
-                    fmt::format("{}: two fields are called '{}'; rename one", place, name));
-            }
-            found = &*field;
-        }
-        return found;
-    }
+    std::optional<Json> find(const std::string& name) const { return field_of(json, name, place); }
 
-    const Json& need(const std::string& name, std::string_view option) const {
-        if (const Json* value = find(name)) return *value;
+    Json need(const std::string& name, std::string_view option) const {
+        if (auto value = find(name)) return std::move(*value);
         std::vector<std::string> names;
         for (const auto& field : json.items()) names.push_back(field.key());
-        throw InputError(fmt::format("{}: no field '{}'; set task.{} to one of: {}", place, name,
-                                     option, fmt::join(names, ", ")));
+        throw InputError(fmt::format("{}: no field '{}'; set task.{} to one of: {:.1000}{}", place,
+                                     name, option, fmt::to_string(fmt::join(names, ", ")),
+                                     advice_on_fields(json, fields)));
     }
 
     std::string text(const Json& value, const std::string& name) const {
@@ -74,8 +60,12 @@ struct Record {
         if (value.is_number() || value.is_boolean()) return value.dump();
         if (value.is_null()) return "";
         throw InputError(fmt::format(
-            "{}: '{}' holds an {}; it needs text. Name another field, or save this one as text",
-            place, name, value.type_name()));
+            "{}: '{}' holds an {}; it needs text. Name another field, or save this one as text{}",
+            place, name, value.type_name(),
+            value.is_object() && !value.empty()
+                ? fmt::format(". A field inside it is named as in \"{}.{}\"", name,
+                              value.begin().key())
+                : ""));
     }
 
     std::string filled(const Json& value, const std::string& name) const {
@@ -91,16 +81,21 @@ struct Record {
     /// messages of a chat.
     std::string passage(const Json& value, const std::string& name) const {
         if (!value.is_array()) return text(value, name);
+        // A chat that ends with the answer may have earlier replies. Any other must have none.
+        const bool ends_in_answer = name == fields.answer && is_chat(value);
         std::vector<std::string> lines;
         for (const Json& line : value) {
-            const bool message = line.contains("role") && line.contains("content");
-            if (message && line["role"] != "user" && line["role"] != "system") {
-                throw InputError(fmt::format(
-                    "{}: '{}' has a message of the role {}, which could give the answer away; keep "
-                    "only those of the user and the system",
-                    place, name, line["role"].dump()));
+            const std::optional<Message> message = message_in(line);
+            if (ends_in_answer && &line == &value.back()) break;
+            if (message && !message->is_asked() && !ends_in_answer) {
+                throw InputError(
+                    fmt::format("{}: '{}' has a message of the role \"{}\", which could give the "
+                                "answer away; keep "
+                                "only those of the user and the system or, if the last is the "
+                                "answer, add to [task]:\n    answer_field = {}",
+                                place, name, message->role, tomnn::to_toml(name)));
             }
-            const Json& content = message ? line["content"] : line;
+            const Json& content = message ? message->content : line;
             const std::string own =
                 content.is_array() ? passage(content, name) : text(content, name);
             if (!own.empty())
@@ -147,9 +142,35 @@ struct Record {
         return label(best[0]);
     }
 
+    /// The answer field, without the rest of a chat, and cut down by the answer pattern.
+    Json given_answer() const {
+        Json value = need(fields.answer, "answer_field");
+        if (is_chat(value)) {
+            const Message last = message_in(value.back()).value_or(Message());
+            if (last.is_asked()) {
+                throw InputError(
+                    fmt::format("{}: '{}' ends with a message of the role \"{}\", so it has no "
+                                "answer; add the assistant's, or remove the record",
+                                place, fields.answer, last.role));
+            }
+            value = last.content;
+        }
+        if (!fields.answer_pattern) return value;
+        const std::string whole = passage(value, "answer_field");
+        if (const auto part = fields.answer_pattern->last_in(whole, place)) return *part;
+        throw InputError(fmt::format(
+            "{}: task.answer_pattern finds nothing in the answer '{:.200}'; correct one of them",
+            place, whole));
+    }
+
     Choices choices_in(const Json& value, const std::string& name) const {
         Choices choices;
-        if (value.is_array()) {
+        const auto texts = field_of(value, "text", place), labels = field_of(value, "label", place);
+        if (texts && labels && texts->is_array() && labels->is_array() &&
+            texts->size() == labels->size()) {
+            for (const Json& item : *texts) choices.texts.push_back(filled(item, name));
+            for (const Json& item : *labels) choices.names.push_back(filled(item, name));
+        } else if (value.is_array()) {
             for (const Json& item : value)
                 choices.texts.push_back(is_spelt_out(item) ? answer(item, name)
                                                            : filled(item, name));
@@ -162,10 +183,13 @@ struct Record {
                         R"({}: '{}' nests its choices; save them as a list, as in ["a", "b"])",
                         place, name));
                 }
-                choices.columns.push_back(column);
+                choices.names.push_back(column);
                 choices.texts.push_back(text(item, name));
             }
         } else {
+            if (auto lettered =
+                    fields.as_in_1_11 ? std::nullopt : lettered_choices(text(value, name)))
+                return *lettered;
             choices.texts = split_choices(text(value, name), fmt::format("{}: '{}'", place, name));
         }
         return choices;
@@ -179,26 +203,28 @@ struct Record {
         if (!fields.choices.empty()) {
             // Choices may be absent, but not under a name that the manifest went out of its way
             // to give.
-            const Json* given = fields.choices != Fields().choices
-                                    ? &need(fields.choices, "choices_field")
-                                    : find(fields.choices);
-            if (given != nullptr) found = choices_in(*given, fields.choices);
+            const std::optional<Json> given =
+                fields.choices != Fields().choices
+                    ? std::optional<Json>(std::in_place, need(fields.choices, "choices_field"))
+                    : find(fields.choices);
+            if (given) found = choices_in(*given, fields.choices);
         }
         if (found.texts.empty() && holds_scores(answer)) found = choices_in(answer, fields.answer);
         for (std::string& choice : found.texts) choice = label(choice);
+        if (!fields.as_in_1_11) take_letters(found);
         return found;
     }
 
     /// A tag is given once, or its slice would count the question twice.
     tomnn::Tags tags() const {
         tomnn::Tags all;
-        if (const Json* given = find("tags"); given != nullptr && given->is_object()) {
+        if (const auto given = find("tags"); given && given->is_object()) {
             for (const auto& [name, value] : given->items())
                 all.emplace_back(name, tag(value, name));
         }
         for (const std::string& name : fields.tags) {
             const auto known = std::ranges::find(all, name, &tomnn::Tags::value_type::first);
-            if (find(name) == nullptr && (known != all.end() || fields.tags_optional)) continue;
+            if (!find(name) && (known != all.end() || fields.tags_optional)) continue;
             const tomnn::Scalar value = tag(need(name, "tag_fields"), name);
             if (known == all.end()) {
                 all.emplace_back(name, value);
@@ -211,7 +237,7 @@ struct Record {
 
     tomnn::RuleAnswers rules(const std::string& name) const {
         tomnn::RuleAnswers answers;
-        if (const Json* given = find(name); given != nullptr && given->is_object()) {
+        if (const auto given = find(name); given && given->is_object()) {
             for (const auto& [rule, value] : given->items()) {
                 answers.emplace_back(rule, label(text(value, rule)));
             }
@@ -231,20 +257,6 @@ struct Record {
     }
 };
 
-}  // namespace
-
-bool same_name(std::string_view left, std::string_view right) {
-    return tomnn::case_folded(tomnn::trim(left)) == tomnn::case_folded(tomnn::trim(right));
-}
-
-bool has_field(const Json& record, const std::string& name) {
-    if (!record.is_object()) return false;
-    for (const auto& field : record.items()) {
-        if (same_name(field.key(), name)) return true;
-    }
-    return false;
-}
-
 Item item_of(const Json& json, const Fields& fields, const std::string& place) {
     if (!json.is_object()) {
         throw InputError(
@@ -257,7 +269,7 @@ Item item_of(const Json& json, const Fields& fields, const std::string& place) {
     tomnn::Question& question = item.example.questions[0];
     question.prompt = record.filled(
         record.passage(record.need(fields.prompt, "prompt_field"), fields.prompt), fields.prompt);
-    const Json& answer = record.need(fields.answer, "answer_field");
+    const Json answer = record.given_answer();
     question.answer = record.answer(answer, fields.answer);
     if (!fields.context.empty()) {
         item.example.context =
@@ -265,11 +277,9 @@ Item item_of(const Json& json, const Fields& fields, const std::string& place) {
     }
     const Choices choices = record.choices(answer);
     if (fields.answer_is != "text") {
-        question.answer = choice_at(choices.texts, question.answer, fields.answer_is, place);
+        question.answer = choice_at(choices, question.answer, fields.answer_is, place);
     }
-    for (std::size_t at = 0; fields.answer_is == "text" && at < choices.columns.size(); ++at) {
-        if (same_name(choices.columns[at], question.answer)) item.named_choice = choices.texts[at];
-    }
+    if (fields.answer_is == "text") item.named_choice = choice_named(choices, question.answer);
     question.choices = choices.texts;
     std::erase(question.choices, "");
     question.tags = record.tags();
@@ -277,7 +287,47 @@ Item item_of(const Json& json, const Fields& fields, const std::string& place) {
     return item;
 }
 
-Items with_named_choices(Items items) {
+}  // namespace
+
+void ItemMaker::add(const Json& record, const std::string& place, std::size_t line) {
+    ++records_;
+    if (fields_.twin != nullptr && record.is_object()) {
+        const auto& [name, lines] = *fields_.twin;
+        if (line == 0) line = records_;
+        if (line > lines.size() || tomnn::trim(lines[line - 1]).empty())
+            throw InputError(
+                fmt::format("{}: its answer would be line {} of {}, which is empty or missing; "
+                            "give each question its line",
+                            place, line, name));
+        Json whole = record;
+        whole[fields_.answer] = lines[line - 1];
+        return items_.push_back(item_of(whole, fields_, place));
+    }
+    if (fields_.questions.empty() || !record.is_object())
+        return items_.push_back(item_of(record, fields_, place));
+    const auto questions = questions_in(record, fields_.questions);
+    if (!questions) {
+        Fields without = fields_;
+        without.questions.clear();
+        throw InputError(
+            fmt::format("{}: it has no list of questions '{}'; correct task.questions_field{}",
+                        place, fields_.questions, advice_on_fields(record, without)));
+    }
+    for (std::size_t at = 0; at < questions->size(); ++at)
+        items_.push_back(
+            item_of((*questions)[at], fields_, fmt::format("{}: question {}", place, at + 1)));
+}
+
+Items ItemMaker::finish() && {
+    Items items = std::move(items_);
+    if (const Twin* twin = fields_.twin) {
+        const auto answers = std::ranges::count_if(
+            twin->lines, [](std::string_view line) { return !tomnn::trim(line).empty(); });
+        if (answers != std::ssize(items))
+            throw InputError(fmt::format(
+                "{}: it has {} answers for the {} questions of {}; give each question its line",
+                twin->name, answers, items.size(), source_));
+    }
     const auto in_words = [](const Item& item) {
         const tomnn::Question& question = item.example.questions[0];
         return std::ranges::count(question.choices, question.answer) > 0;

@@ -5,15 +5,23 @@
 
 namespace data_file {
 
-/// Whether two field names are the same but for letter case and surrounding space.
-bool same_name(std::string_view left, std::string_view right);
-bool has_field(const Json& record, const std::string& name);
+/// Makes items of the records of one file, whatever its format.
+class ItemMaker {
+  public:
+    ItemMaker(const std::string& source, const Fields& fields) : source_(source), fields_(fields) {}
 
-/// The question in one record of any format. `place` says where the record is.
-Item item_of(const Json& record, const Fields& fields, const std::string& place);
+    /// `place` says where the record is. `line` is given where a record is a line, and is then its
+    /// line in the twin too.
+    void add(const Json& record, const std::string& place, std::size_t line = 0);
+    /// Where choices have names or letters, and the answers of the whole file are those rather than
+    /// the choices' text, each answer becomes the choice that it names.
+    Items finish() &&;
 
-/// Where choices stand in columns and the answers of a whole file are those columns' names, rather
-/// than what the columns hold, each answer becomes the choice that it names.
-Items with_named_choices(Items items);
+  private:
+    const std::string& source_;
+    const Fields& fields_;
+    Items items_;
+    std::size_t records_ = 0;
+};
 
 }  // namespace data_file

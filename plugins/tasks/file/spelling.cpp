@@ -59,17 +59,29 @@ void normalize(Item& item) {
     }
 }
 
-void merge_letter_cases(std::vector<Items>& of_files, const std::vector<std::string>& files,
-                        bool sequences) {
+void merge_labels(std::vector<Items>& of_inputs, const std::vector<Input>& inputs,
+                  Sameness sameness, bool sequences) {
+    const auto key_of = [&](const std::string& label) {
+        const std::string number = sameness.whole_numbers ? tomnn::plain_number(label) : "";
+        if (!number.empty() && number.find('.') == number.npos && label.starts_with(number + "."))
+            return std::string(number);
+        return sameness.letter_case ? tomnn::case_folded(label) : label;
+    };
     std::unordered_map<std::string, std::string> spellings;
     const auto merge = [&](std::string& label) {
-        label = spellings.try_emplace(tomnn::case_folded(label), label).first->second;
+        label = spellings.try_emplace(key_of(label), label).first->second;
     };
-    for (std::size_t file = 0; file < of_files.size(); ++file) {
-        for (Item& item : of_files[file]) {
+    for (std::size_t input = 0; input < of_inputs.size(); ++input) {
+        for (Item& item : of_inputs[input]) {
             if (!is_label(item, sequences)) continue;
             tomnn::Question& question = item.example.questions[0];
-            refuse_twin_choices(question, files[file]);
+            if (sameness.letter_case) refuse_twin_choices(question, inputs[input].path);
+            // A question that offers both 1 and 1.0 is about the difference.
+            std::map<std::string, std::string_view> offered;
+            if (std::ranges::any_of(question.choices, [&](const std::string& choice) {
+                    return offered.emplace(key_of(choice), choice).first->second != choice;
+                }))
+                continue;
             std::ranges::for_each(question.choices, merge);
             merge(question.answer);
             each_rule_answer(item, merge);

@@ -4,21 +4,30 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 
+#include "tomnn/file_sets.hpp"
 #include "tomnn/text.hpp"
 
 namespace data_file {
 namespace {
 
 /// The file's name without its ending, behind the last `folders` of its path.
-std::string end_of(const std::filesystem::path& file, int folders) {
-    std::string name = file.stem().string().substr(0, 64);
+/// A glob is named by its other letters or, if it has none, by its folder.
+std::string end_of(std::filesystem::path file, int folders) {
+    const auto is_all_marks = [](const std::string& name) {
+        return name.find_first_not_of("*?") == name.npos;
+    };
+    while (file.has_relative_path() && is_all_marks(tomnn::bare_name(file)))
+        file = file.parent_path();
+    std::string name = tomnn::bare_name(file).substr(0, 64);
+    if (std::erase_if(name, [](char byte) { return byte == '*' || byte == '?'; }) > 0) {
+        name.erase(0, name.find_first_not_of("_-."));
+        name.erase(name.find_last_not_of("_-.") + 1);
+    }
     for (auto above = file.parent_path(); folders-- > 0; above = above.parent_path())
         name.insert(0, above.filename().string().substr(0, 40) + "_");
-    std::ranges::replace_if(
-        name,
-        [](char byte) { return byte != '-' && ((byte & 0x80) != 0 || !tomnn::is_word_byte(byte)); },
-        '_');
+    std::ranges::replace_if(name, std::not_fn(tomnn::is_name_byte), '_');
     if (name.find_first_not_of("_-") == std::string::npos) return "test";
     return name == "train" || name == "validation" ? "test_" + name : name;
 }

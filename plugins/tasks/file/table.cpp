@@ -7,7 +7,9 @@
 #include <map>
 #include <optional>
 
+#include "advice.hpp"
 #include "choices.hpp"
+#include "record_fields.hpp"
 #include "records.hpp"
 #include "tomnn/csv.hpp"
 #include "tomnn/error.hpp"
@@ -116,7 +118,8 @@ std::optional<Columns> find_header(std::string_view text, const Fields& fields, 
             } catch (const tomnn::InputError&) {
                 continue;  // a title, or the wrong separator
             }
-            if (among(cells, fields.prompt) && among(cells, fields.answer)) {
+            if (among(cells, fields.prompt) &&
+                (among(cells, fields.answer) || fields.twin != nullptr)) {
                 return Columns{separator, cells, {line, cells}};
             }
             if (widest.size() < 2) widest = cells;
@@ -196,11 +199,19 @@ Columns columns_of(std::string_view text, const std::string& source, const Field
         }
     }
     if (numbered || fields.header == "none") return number_columns(text, source, fields);
+    Json first_record = Json::object();
+    for (std::size_t column = 0; column < std::min(widest.size(), max_columns) && widest.size() > 1;
+         ++column)
+        first_record[std::string(tomnn::trim(widest[column]))] = "";
+    const std::string advice = advice_on_fields(first_record, fields);
     throw tomnn::InputError(fmt::format(
         "{}: no header has the columns '{}' and '{}'; set task.prompt_field, task.answer_field and "
         "task.context_field to their names, or to their numbers from 1 if there is no header; or "
-        "set task.format (the first row has: {:.200})",
-        source, fields.prompt, fields.answer, fmt::to_string(fmt::join(widest, ", "))));
+        "set task.format (the first row has: {:.200}){}",
+        source, fields.prompt, fields.answer, fmt::to_string(fmt::join(widest, ", ")),
+        advice.find("answer_field") != advice.npos || advice.find("prompt_field") != advice.npos
+            ? advice
+            : ""));
 }
 
 }  // namespace
@@ -243,7 +254,7 @@ Items read_table(std::string_view text, const std::string& source, const Fields&
                          holds_lists(rows, column));
     }
 
-    Items items;
+    ItemMaker items(source, fields);
     for (tomnn::CsvRecord& row : rows) {
         Cells& cells = row.fields;
         while (cells.size() > names.size() && blank(cells.back())) cells.pop_back();
@@ -260,9 +271,9 @@ Items read_table(std::string_view text, const std::string& source, const Fields&
             const auto list = listed[column] ? printed_list(cells[column]) : std::nullopt;
             record[names[column]] = list ? Json(*list) : Json(std::move(cells[column]));
         }
-        items.push_back(item_of(record, fields, place));
+        items.add(record, place);
     }
-    return with_named_choices(std::move(items));
+    return std::move(items).finish();
 }
 
 }  // namespace data_file

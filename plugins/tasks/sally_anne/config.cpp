@@ -7,19 +7,15 @@
 #include <numeric>
 #include <set>
 
-#include "../data_version.hpp"
+#include "../word_pools.hpp"
 #include "queries.hpp"
-#include "tomnn/error.hpp"
 #include "tomnn/text.hpp"
 
 namespace sally_anne {
 namespace {
 
-using tomnn::InputError;
 using tomnn::Option;
 using tomnn::Settings;
-
-constexpr std::size_t max_pool_bytes = 1 << 20;
 
 int fewest_interactions(int characters) { return (characters + 1) / 2; }
 int most_interactions(int characters) { return characters * (characters - 1) / 2; }
@@ -105,44 +101,6 @@ std::vector<double> read_weights(const Settings& settings, std::size_t orders) {
     for (double& weight : weights) weight /= total;
     return weights;
 }
-
-/// Reads word pools, and refuses a word that is in two places.
-struct PoolReader {
-    const tomnn::TaskSetup& setup;
-    std::map<std::string, std::string> places = {};
-
-    Words read(const std::string& pool, const std::string& sized_by, int needed) {
-        const std::string key = pool + "_file";
-        std::filesystem::path file = setup.settings.path(key);
-        const bool built_in = file.empty();
-        if (built_in) file = setup.share_folder / "words" / (pool + ".txt");
-        const std::string text = tomnn::read_text(file, max_pool_bytes);
-        Words words;
-        int number = 0;
-        for (const std::string_view line : tomnn::split_text(text, '\n')) {
-            const std::string place = fmt::format("{}:{}", file.string(), ++number);
-            const std::string_view trimmed = tomnn::trim(line);
-            if (trimmed.empty() || trimmed.starts_with("# ")) continue;
-            if (trimmed.find_first_of(",;\t") != std::string_view::npos) {
-                throw InputError(fmt::format(
-                    "{}: '{}' looks like several words; put one on each line", place, trimmed));
-            }
-            words.push_back(tomnn::single_spaced(trimmed));
-            if (data_version(setup) > 2) words.back() = tomnn::to_nfc(words.back());
-            if (const auto [first, added] = places.emplace(words.back(), place); !added) {
-                throw InputError(fmt::format("{}: '{}' is also at {}; every word must be different",
-                                             place, trimmed, first->second));
-            }
-        }
-        if (std::cmp_less(words.size(), needed)) {
-            setup.settings.reject(
-                built_in ? sized_by : key,
-                fmt::format("needs {} words, but {} has {}; give task.{} a longer list", needed,
-                            file.string(), words.size(), key));
-        }
-        return words;
-    }
-};
 
 }  // namespace
 
@@ -269,7 +227,7 @@ Config::Config(const tomnn::TaskSetup& setup) {
     if (std::set(pair_kinds.begin(), pair_kinds.end()).size() < pair_kinds.size())
         settings.reject("pair_kinds", "lists a kind twice");
 
-    PoolReader pools{setup};
+    PoolReader pools(setup, "words");
     names = pools.read("names", "characters", std::max(group.characters, test_group.characters));
     if (hold_out == "names") {
         held_out_names = pools.read("held_out_names", "characters", group.characters);

@@ -1,4 +1,4 @@
-"""Answers questions by the log-likelihood of each whole choice after a prompt."""
+"""Answers by the log-likelihood of each whole choice after a prompt, or by greedy decoding."""
 
 import inspect
 import math
@@ -105,8 +105,12 @@ class Scorer:
             "transformers": transformers.__version__,
         }
 
+    @property
+    def positions(self) -> int:
+        return getattr(self.model.config, "max_position_embeddings", None) or 1 << 30
+
     def require_room(self, longest: int) -> None:
-        limit = getattr(self.model.config, "max_position_embeddings", None) or math.inf
+        limit = self.positions
         if longest > limit:
             raise InputError(
                 f"a prompt has {longest} tokens, and {self.name} takes {limit}; use fewer "
@@ -158,6 +162,30 @@ class Scorer:
                     total = logs[range(len(ending)), list(ending)].sum().item()
                     found[row, ending] = total, tuple(logs.argmax(-1).tolist())
         return found
+
+    def write(self, text: str, max_tokens: int) -> dict[str, object]:
+        """A model that merely goes on from its prompt has answered at the first empty line."""
+        source, prompt = self.speller.spell_prompt(text)
+        self.require_room(max(len(source), len(prompt) + 1))
+        tokens = self.padded([source or prompt])
+        inputs = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
+        if source:
+            inputs["decoder_input_ids"] = self.padded([prompt])
+        ends = self.model.generation_config.eos_token_id
+        # The model's own settings may sample or penalise, and these are merged with them.
+        self.model.generation_config = transformers.GenerationConfig(
+            max_new_tokens=min(max_tokens, self.positions - len(prompt)),
+            eos_token_id=ends,
+            pad_token_id=0,
+            decoder_start_token_id=prompt[0] if source else None,
+        )
+        written = self.model.generate(**inputs)[0, len(prompt) :].tolist()
+        if written[-1] in (ends if isinstance(ends, list) else [ends]):
+            written.pop()
+        reply = self.tokenizer.decode(written).strip()
+        if self.speller.end:
+            return {"answer": reply}
+        return {"reply": reply if self.speller.chat else reply.partition("\n\n")[0]}
 
     def unknown_choices(self, choices: list[str], spelt: Spelt) -> list[str]:
         unknown = self.tokenizer.unk_token_id

@@ -54,6 +54,14 @@ class Speller:
             return chat.rstrip() + "\n\n</think>\n\n"
         return chat + self.reply_start
 
+    def spell_prompt(self, text: str) -> tuple[Tokens, Tokens]:
+        """The source and the prompt of a question without choices."""
+        if self.has_encoder:
+            return self.spell(text, [])[:2]
+        if self.chat:
+            return (), self.encode(self.as_chat(text))
+        return (), self.start + self.encode(text.rstrip(" "))
+
     def spell(self, text: str, choices: list[str]) -> Spelt:
         if self.chat:
             text = self.as_chat(text)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+
+#include "tomnn/questions.hpp"
+
+/// A model's accuracy on the questions where every shortcut is wrong. A rule that does no better
+/// than chance is no shortcut: one of the choices' positions is right on any question.
+class BeyondShortcuts {
+  public:
+    void add(const tomnn::Observation& seen) {
+        const tomnn::Question& question = seen.question;
+        std::vector<std::string> right;
+        for (const auto& [rule, answer] : question.baselines) {
+            if (answer == question.answer) right.push_back(rule);
+        }
+        for (const tomnn::Rule& rule : question.rules) {
+            if (rule.kind == tomnn::RuleKind::shortcut && rule.answers.size() == 1 &&
+                rule.answers[0] == question.answer)
+                right.push_back(rule.name);
+        }
+        by_right_rules_[std::move(right)].add(seen.correct() ? 1 : 0, seen.cluster);
+    }
+
+    /// Its count is 0 if there are no such questions, or no shortcut beats `chance`.
+    tomnn::Estimate accuracy(const std::map<std::string, tomnn::Estimate>& shortcuts,
+                             double chance) const {
+        const auto works = [&](const std::string& rule) { return shortcuts.at(rule).low > chance; };
+        tomnn::Tally left;
+        bool any_works = false;
+        for (const auto& [right, tally] : by_right_rules_) {
+            if (std::ranges::any_of(right, works)) {
+                any_works = true;
+            } else {
+                left.add(tally);
+            }
+        }
+        return any_works ? left.proportion() : tomnn::Estimate();
+    }
+
+  private:
+    std::map<std::vector<std::string>, tomnn::Tally> by_right_rules_;
+};
