@@ -44,7 +44,7 @@ std::optional<Json> rows_of_frame(const Json& document, const std::string& sourc
         std::optional<Json> records(std::in_place, Json::array());
         for (const Json& row : rows) {
             Json& record = records->emplace_back(Json::object());
-            for (std::size_t at = 0; at < row.size(); ++at) {
+            for (std::size_t at = 0; at < row.size() && record.size() <= max_fields; ++at) {
                 const Json name = is_split && at < document["columns"].size()
                                       ? document["columns"][at]
                                       : Json(at + 1);

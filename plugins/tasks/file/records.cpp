@@ -290,6 +290,10 @@ Item item_of(const Json& json, const Fields& fields, const std::string& place) {
 }  // namespace
 
 void ItemMaker::add(const Json& record, const std::string& place, std::size_t line) {
+    if (record.is_object() && record.size() > max_fields)
+        throw InputError(fmt::format(
+            "{}: a record has more than the limit of {} fields; save the records as a list", place,
+            max_fields));
     ++records_;
     if (fields_.twin != nullptr && record.is_object()) {
         const auto& [name, lines] = *fields_.twin;

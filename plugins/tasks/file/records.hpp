@@ -5,6 +5,8 @@
 
 namespace data_file {
 
+inline constexpr std::size_t max_fields = 1024;
+
 /// Makes items of the records of one file, whatever its format.
 class ItemMaker {
   public:

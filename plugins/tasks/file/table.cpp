@@ -20,8 +20,6 @@ namespace {
 
 using Cells = std::vector<std::string>;
 
-constexpr std::size_t max_columns = 1024;
-
 struct Columns {
     char separator = 0;
     Cells names;
@@ -200,7 +198,7 @@ Columns columns_of(std::string_view text, const std::string& source, const Field
     }
     if (numbered || fields.header == "none") return number_columns(text, source, fields);
     Json first_record = Json::object();
-    for (std::size_t column = 0; column < std::min(widest.size(), max_columns) && widest.size() > 1;
+    for (std::size_t column = 0; column < std::min(widest.size(), max_fields) && widest.size() > 1;
          ++column)
         first_record[std::string(tomnn::trim(widest[column]))] = "";
     const std::string advice = advice_on_fields(first_record, fields);
@@ -224,8 +222,8 @@ Items read_table(std::string_view text, const std::string& source, const Fields&
     using tomnn::InputError;
     const Columns columns = columns_of(text, source, fields);
     const Cells& names = columns.names;
-    if (names.size() > max_columns) {
-        throw InputError(fmt::format("{}: more than the limit of {} columns", source, max_columns));
+    if (names.size() > max_fields) {
+        throw InputError(fmt::format("{}: more than the limit of {} columns", source, max_fields));
     }
     for (auto name = names.begin(); name != names.end(); ++name) {
         if (!blank(*name) && among({names.begin(), name}, *name)) {

@@ -44,6 +44,8 @@ tomnn::Options Config::options() {
         Option::flag("shallow_speech", false,
                      "As in Hi-ToM, a claim changes only a listener's belief, and what the speaker "
                      "and a listener believe of each other."),
+        Option::flag("first_object_only", false,
+                     "As in Hi-ToM, every question is about the first episode's object."),
         Option::text("wording", "plain",
                      "One form for each kind of sentence, several, or Hi-ToM's.")
             .one_of({"plain", "varied", "hi_tom"}),
@@ -91,6 +93,7 @@ Config::Config(const tomnn::TaskSetup& setup)
       idle_probability(given.number("idle_probability")),
       open_containers(given.flag("open_containers")),
       shallow_speech(given.flag("shallow_speech")),
+      first_object_only(given.flag("first_object_only")),
       wording(given.text("wording")),
       hold_out(given.text("hold_out")),
       train_orders(given.integers("train_orders")),

@@ -16,7 +16,7 @@ struct Config {
     int characters, rooms, objects, containers, episodes;
     double move_probability, return_probability, speech_probability, public_probability;
     double lie_probability, spy_probability, distraction_probability, idle_probability;
-    bool open_containers, shallow_speech;
+    bool open_containers, shallow_speech, first_object_only;
     std::string wording, hold_out;
     std::vector<std::int64_t> train_orders, test_orders;
     std::int64_t questions_per_story, hard_questions;

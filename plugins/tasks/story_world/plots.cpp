@@ -199,6 +199,8 @@ Query draw_query(const Config& config, const Story& story, int order, Random& ra
     const People everyone = only(config.characters) - 1;
     while (true) {
         Query query{static_cast<int>(random.below(config.objects))};
+        if (config.first_object_only)
+            query.object = std::ranges::find(story.events, Act::show, &Event::act)->object;
         for (People taken = 0; std::ssize(query.named) < order;) {
             const int next = any_of(everyone & ~taken, random);
             query.named.push_back(next);
