@@ -3,10 +3,15 @@
 import json
 import math
 import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 import torch
 from harness import (
+    FILE_TASK,
     PYTHON,
     RUN,
     TINY,
@@ -188,6 +193,44 @@ def test_a_thinking_model_answers_after_an_empty_thinking_block(tmp_path, openin
     rows = [{"prompt": "Where is it?", "answer": "box", "choices": ["box", "bag"]}]
     (line,) = score_model(tmp_path, rows, "--chat")
     assert line["probabilities"][0] > 0.9
+
+
+def test_a_model_writes_its_answers_in_process_and_from_a_real_server(tmp_path):
+    tokenizer = word_tokenizer(["Eggs", "Hens", "Cows", ":", " ", *"123"])
+    tokenizer.backend_tokenizer.decoder = decoders.Fuse()
+    tokenizer.chat_template = "{{ messages[0].content }}:"
+    teach(tmp_path, tokenizer, "Eggs:12", "Hens:3", "Cows:")
+    rows = [{"prompt": prompt, "answer": 12.0} for prompt in ("Eggs", "Hens", "Cows")]
+    flags = ["--template={prompt}", "--max-tokens=4", *sets("vocabulary.answers=sequence")]
+    written = score_model(tmp_path, rows, "--chat", *flags)
+    assert [row["prediction"] for row in written] == ["12.0", "3", ""]
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    serve = [Path(sys.executable).with_name("transformers"), "serve", tmp_path / "model"]
+    server = subprocess.Popen([*serve, "--host=127.0.0.1", f"--port={port}"])
+    try:
+        command = ["score", "test.jsonl", f"--url=http://127.0.0.1:{port}/v1", "--out=served"]
+        command += ["--model", tmp_path / "model", "--retries=20", *flags]
+        tomnn(*command, env=PYTHON, cwd=tmp_path)  # it asks again until the server is up
+    finally:
+        server.kill()
+        server.wait()
+    assert predictions(tmp_path / "served" / RUN, "test") == written
+    about = json.loads((tmp_path / "served" / RUN / "provenance.json").read_text())["model"]
+    assert about["prompt_tokens"] == 6
+
+
+def test_an_exported_tokeniser_splits_numbers_as_training_did(tmp_path):
+    rows = [{"context": "Zoe has 120 eggs.", "prompt": "And 7 more?", "answer": "127"}]
+    file = write_records(tmp_path / "a.jsonl", rows)
+    more = sets(f"task.train={file}", "vocabulary.digits=true", "vocabulary.answers=sequence")
+    tomnn("run", manifest(tmp_path, FILE_TASK), "--out", tmp_path / "own", *more)
+    tomnn("export", tmp_path / "own" / RUN, "--out", tmp_path / "model")
+    tokenizer = PreTrainedTokenizerFast.from_pretrained(tmp_path / "model")
+    tokens = tokenizer.encode("Zoe has 1272 eggs.", add_special_tokens=False)
+    assert len(tokens) == 8 and tokenizer.unk_token_id not in tokens
+    assert tokenizer.decode(tokens[2:6]) == "1272"
 
 
 def test_an_encoder_decoder_model_is_scored_whole(tmp_path):
