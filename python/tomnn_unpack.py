@@ -72,7 +72,8 @@ class Unpacker:
         elif content.startswith(b"BZh") and content[4:10] == b"1AY&SY":
             parts = [(name, self.read(name, bz2.BZ2File(stream)))]
         elif content.startswith(b"\xfd7zXZ"):
-            parts = [(name, self.read(name, lzma.LZMAFile(stream)))]
+            with lzma.open(stream) as unpacked_stream:
+                parts = [(name, self.read(name, unpacked_stream))]
         elif content.startswith(b"\x28\xb5\x2f\xfd"):
             import pyarrow
 

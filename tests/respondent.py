@@ -32,7 +32,7 @@ def faulty_line(fault, question):
     replies = {
         "strays": {"answer": "moon"},
         "points": {"answer": 1},
-        "says nothing": {},
+        "misspells": {"anwser": "box"},
         "miscounts": {"probabilities": [0.5, 0.5]},
         "gives logits": {"probabilities": [2.5, -1, 0]},
         "gives NaN": {"probabilities": [float("nan"), 0, 0]},

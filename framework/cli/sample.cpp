@@ -75,7 +75,7 @@ int sample(const Arguments& arguments) {
 
 Command sample_command() {
     return {"sample",
-            "Print questions of a split (of the first run, in a sweep)",
+            "Print questions of a split (of a sweep's first run, in its last stage)",
             {manifest_operand,
              {"split", "NAME", "such as train or test_k2", Count::required},
              {"count", "N",

@@ -313,8 +313,10 @@ Sweep resolve(Manifest manifest, const Component& model) {
 RunSpec resolve_first_task(const Manifest& manifest) {
     Manifest first = manifest.variants.empty() ? manifest : manifest.variants[0];
     const auto has_model = [](const auto& keys) { return keys.contains("model.plugin"); };
-    if (has_model(first.keys) || std::ranges::any_of(first.sweep, has_model))
-        return resolve(manifest).runs.at(0);
+    if (has_model(first.keys) || std::ranges::any_of(first.sweep, has_model)) {
+        const Sweep sweep = resolve(manifest);
+        return sweep.runs.at(sweep.chains.at(0).last_run);
+    }
     // Unlike an external model, this keeps [vocabulary], which shapes the task.
     strip(first, [](const std::string& key) { return key.starts_with("model."); });
     const Component none = ExternalModelSpec{""}.component();

@@ -45,7 +45,8 @@ Sweep resolve(const Manifest& manifest, const Choose& choose);
 /// over.
 Sweep resolve(Manifest manifest, const Component& model);
 
-/// For uses that need the task alone, so that the manifest may have no model.
+/// The first run, in its last stage. It is for uses that need the task alone, so the manifest may
+/// have no model.
 RunSpec resolve_first_task(const Manifest& manifest);
 
 // From the keys of one run to its checked RunSpec.

@@ -119,7 +119,7 @@ def test_it_stands_beside_a_trained_run_paired_by_question(scored, tmp_path):
         ("skips", "skipped a line"),
         ("strays", 'answered "moon" to q'),
         ("points", "outside its choices"),
-        ("says nothing", 'neither "answer" nor'),
+        ("misspells", 'neither "answer" nor'),
         ("miscounts", "do not fit its 3 choices"),
         ("gives logits", "a number from 0 to 1"),
         ("gives NaN", "with no NaN"),

@@ -168,7 +168,8 @@ def test_a_served_model_is_never_shown_the_files_answers(mock, tmp_path):
 
 
 def test_a_program_writes_numbers_in_any_spelling_and_may_give_no_answer(tmp_path):
-    reply = '{"51": "1051", "52": 1052, "53": "1 1053", "54": None}[q["prompt"][:2] + "".join(q["choices"])]'
+    reply = '{"51": "1051", "52": 1052, "53": "1 1053", "54": None}'
+    reply += '[q["prompt"][:2] + "".join(q["choices"])]'
     file = write_records(tmp_path / "a.jsonl", SUMS)
     score(file, tmp_path / "out", reply, "vocabulary.answers=sequence")
     rows = predictions(tmp_path / "out" / RUN, "a")

@@ -80,7 +80,9 @@ def test_a_position_among_the_choices_does_not_beat_the_shortcuts(tmp_path, plac
     file = on_files(tmp_path, test=rows)
     printed = score(file, tmp_path / "out", f'q["choices"][{place}]', BOTH).stdout
     assert "It does not beat the best shortcut" in printed
-    assert f"It follows the rule {name}:" in printed
+    assert rule(tmp_path / "out", name) == 0.9
+    # A quick model learns the same position, and the finding names the first of equals.
+    assert f"It follows the rule {min(name, 'choices_only')}: they agree on 100.0%" in printed
     assert estimate(tmp_path / "out", "test", "best_shortcut")["value"] == 0.9
     assert place < 0 or audit(file)["test"]["shortcuts"][name] == 0.9
 

@@ -17,6 +17,7 @@ from harness import (
     plan,
     refusal,
     results,
+    sample,
     sets,
     start,
     tensors,
@@ -170,3 +171,8 @@ def test_settings_share_a_first_stage_that_fixes_what_they_differ_in(tmp_path):
         9,
         9,
     ]
+
+
+def test_sample_shows_the_last_stage(tmp_path):
+    file = manifest(tmp_path, CURRICULUM)
+    assert {row["tags"]["order"] for row in sample(file, "train", "--count=64")} == {1, 2}

@@ -193,11 +193,17 @@ def test_an_edited_function_does_not_get_the_old_ones_answers():
         tomnn.score(SETTINGS, lambda batch: [q["choices"][1] for q in batch], out="out")
 
 
+def test_a_function_may_give_no_answer():
+    results = tomnn.score(SETTINGS, lambda batch: [None] * len(batch), out="out").results
+    whole = results[results["slice"] == "all"].groupby("metric")["value"]
+    assert (whole.max()["accuracy"], whole.min()["unparsed"]) == (0, 1)
+
+
 @pytest.mark.parametrize(
     ("function", "message"),
     [
         (lambda batch: ["moon"] * len(batch), "outside its choices"),
-        (lambda batch: [None] * len(batch), "answered null"),
+        (lambda batch: [True] * len(batch), "answered true"),
         (lambda batch: batch[1:], "one reply for each"),
         (lambda batch: None, "returned None"),
     ],
