@@ -4,6 +4,7 @@ tomnn_host.py CXX_LIBRARY PYTORCH_RELEASE TOMNN_LIBRARY PROGRAM WORD...
 """
 
 import ctypes
+import gc
 import signal
 import sys
 
@@ -14,6 +15,7 @@ def main() -> int:
         signal.signal(number, signal.SIG_DFL)
     sys.stdout = sys.stderr  # what a plugin prints is no part of a command's output
     ctypes.CDLL(cxx_library)
+    gc.disable()  # PyTorch's objects live to the end, so the collector need never search them
     try:
         import torch
 
@@ -29,6 +31,8 @@ def main() -> int:
         return 2
     from tomnn.host.server import serve
 
+    gc.freeze()
+    gc.enable()
     return serve(library, words)
 
 

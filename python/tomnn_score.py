@@ -1,17 +1,20 @@
 """The model of `tomnn score --hf`, at the far end of the line protocol."""
 
 import argparse
+import gc
 import json
 import os
 import sys
 from typing import TextIO
 
+from tomnn.collector import collector_paused
 from tomnn.errors import InputError
 
 try:
-    import torch
+    with collector_paused():
+        import torch
 
-    from tomnn.hugging_face.scorer import Scorer, load
+        from tomnn.hugging_face.scorer import Scorer, load
 except ModuleNotFoundError as missing:
     sys.exit(
         f"--hf needs torch and transformers, and {sys.executable} has no {missing.name}. "
@@ -45,7 +48,9 @@ def scorer_for(name: str, chat: bool, device: str) -> Scorer:
         sys.exit('train.device is "cuda", and PyTorch finds no GPU; use "auto" or "cpu"')
     on_gpu = device != "cpu" and torch.cuda.is_available()
     try:
-        model, tokenizer = load(name, "auto" if on_gpu else torch.float32, remote_code=False)
+        with collector_paused():  # transformers imports most of itself here
+            model, tokenizer = load(name, "auto" if on_gpu else torch.float32, remote_code=False)
+        gc.freeze()  # all that lives to the end, and need not be searched at exit
         if chat and not tokenizer.chat_template:
             sys.exit(f"--chat: {name} has no chat template; leave the flag out")
         scorer = Scorer(name, model.to("cuda" if on_gpu else "cpu").eval(), tokenizer, chat)

@@ -91,9 +91,9 @@ foreach(suite IN LISTS suites)
   cmake_path(GET suite STEM name)
   add_test(NAME ${name} COMMAND Python::Interpreter -m pytest "${suite}")
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
-    "TOMNN_BUILD=${PROJECT_BINARY_DIR};CXX=${CMAKE_CXX_COMPILER};PYTHONDONTWRITEBYTECODE=1;HF_HUB_OFFLINE=1;CUDA_VISIBLE_DEVICES=")
+    "TOMNN_BUILD=${PROJECT_BINARY_DIR};CXX=${CMAKE_CXX_COMPILER};PYTHONDONTWRITEBYTECODE=1;PYTEST_DISABLE_PLUGIN_AUTOLOAD=1;OMP_NUM_THREADS=1;HF_HUB_OFFLINE=1;CUDA_VISIBLE_DEVICES=")
 endforeach()
 
 # The longest go first, so that no core waits for one at the end.
 set_tests_properties(test_faults test_hugging_face test_quickstart test_scores test_install test_parity test_headline
-  test_python_models test_transformers   sanitized_kernels PROPERTIES COST 1000)
+  test_python_models test_transformers sanitized_kernels PROPERTIES COST 1000)

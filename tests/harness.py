@@ -1,7 +1,9 @@
 """What the tests through the real program share."""
 
+import atexit
 import contextlib
 import csv
+import gc
 import json
 import os
 import pty
@@ -16,6 +18,10 @@ from array import array
 from pathlib import Path
 
 import pytest
+
+# Or the collector searches all of transformers again and again, and once more at exit.
+gc.set_threshold(200_000)
+atexit.register(gc.freeze)
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("TOMNN_BUILD", ROOT / "build"))

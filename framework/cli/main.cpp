@@ -13,6 +13,7 @@
 #include "system/process_group.hpp"
 #include "system/python.hpp"
 #include "system/version.hpp"
+#include "system/worker.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::cli {
@@ -84,6 +85,7 @@ extern "C" int tomnn_main(int argc, char** argv, tomnn::python::Callback python)
     } catch (...) {
         code = tomnn::cli::report_current_error();
     }
+    tomnn::host::dismiss_idle_workers();
     if (tomnn::host::has_company()) return code;  // MPI takes leave of its launcher at exit
     std::fflush(nullptr);
     std::_Exit(code);  // the work is done, and a plugin's static destructors must not undo its code

@@ -12,6 +12,7 @@
 #include "loader/python_parts.hpp"
 #include "system/plugin_call.hpp"
 #include "system/version.hpp"
+#include "system/worker.hpp"
 #include "tomnn/text.hpp"
 
 namespace tomnn::host {
@@ -74,6 +75,9 @@ const detail::EntryPoint& checked_entry_point(const fs::path& file) {
 }
 
 Plugin open_plugin(const fs::path& file) {
+    std::error_code error;
+    const bool built_in = fs::equivalent(file.parent_path(), library_folder() / "plugins", error);
+    if (!built_in) retire_after_this_work();  // it may keep state
     const detail::EntryPoint& offer = checked_entry_point(file);
     Plugin plugin{offer.name,
                   offer.kind,
@@ -82,8 +86,7 @@ Plugin open_plugin(const fs::path& file) {
                   fmt::format("plugin '{}' ({})", offer.name, file.string()),
                   &offer.factories,
                   {}};
-    std::error_code error;
-    if (!fs::equivalent(file.parent_path(), library_folder() / "plugins", error)) {
+    if (!built_in) {
         plugin.build = fmt::format("{} for tomnn {}", checksum_of(file), offer.release);
         if (offer.libtorch_major != 0) plugin.build += " and LibTorch " + libtorch_release();
     }

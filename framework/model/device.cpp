@@ -11,6 +11,7 @@
 #include "model/hardware.hpp"
 #include "system/files.hpp"
 #include "system/gpus.hpp"
+#include "system/worker.hpp"
 
 namespace tomnn::host {
 
@@ -27,6 +28,7 @@ c10::Device device_for(const TrainOptions& train, int slot) {
 
     const int count = gpus_for(train);
     if (count == 0) return at::kCPU;
+    retire_after_this_work();  // the next run may be on another GPU
     return {at::kCUDA, static_cast<c10::DeviceIndex>(slot % count)};
 }
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <malloc.h>
 #include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
 #include <system_error>
 
 #include <cstring>
@@ -34,6 +36,13 @@ struct Idle {
 };
 std::vector<Idle> idle_workers;
 constexpr std::string_view end_of_work = "null";
+bool is_retiring = false;
+
+/// So that the next run has the memory, and a peak of its own.
+void give_back_memory() {
+    malloc_trim(0);
+    std::ofstream("/proc/self/clear_refs") << "5";
+}
 
 /// Returns an error number. Stop signals wait until the worker has its handlers.
 int spawn(pid_t& id, int descriptor) {
@@ -169,6 +178,8 @@ std::string Worker::cause_of_end() const {
                        status_ == -SIGKILL ? ", perhaps for lack of memory" : "");
 }
 
+void retire_after_this_work() { is_retiring = !python_process().is_this; }
+
 int serve(const std::map<std::string, Service>& services, int descriptor) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "tomnn");
@@ -187,8 +198,9 @@ int serve(const std::map<std::string, Service>& services, int descriptor) {
         if (!letter.is_array() || letter.at(0) != getppid()) return 1;  // its parent has gone
         letter.at(1).get_to(first_checksums());
         const int code = services.at(letter.at(2))(letter.at(3), send);
-        if (code != 0 || !python_process().is_this) return code;
+        if (code != 0 || is_retiring || stop_signal() != 0) return code;
         std::fflush(nullptr);
+        give_back_memory();
         send(Json::parse(end_of_work));
     }
 }

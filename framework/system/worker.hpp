@@ -1,8 +1,9 @@
 #pragma once
 
 // Work in another process, so that its crash does not end this one. A worker is this program,
-// started afresh as `tomnn worker`: threads, CUDA and MPI would not survive a fork. Python takes
-// seconds to start, so there a process that has done its work well waits to be the next worker.
+// started afresh as `tomnn worker`: threads, CUDA and MPI would not survive a fork. Loading
+// LibTorch takes longer than a small run, so a process that has done its work well waits to be the
+// next worker.
 
 #include <sys/types.h>
 
@@ -48,6 +49,10 @@ class Worker : boost::noncopyable {
 
 /// Ends the workers that wait for more work, which share the locks of this process.
 void dismiss_idle_workers();
+
+/// If this process is a worker, it takes no further work: it holds something that could change the
+/// next run. In Python, which takes seconds to start, it stays all the same.
+void retire_after_this_work();
 
 /// The worker's side, on the descriptor that its command line names.
 int serve(const std::map<std::string, Service>& services, int descriptor);

@@ -1,15 +1,18 @@
 """How a sweep starts: what is shared, what runs in which process, and on how many threads."""
 
+import contextlib
 import json
 import os
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
 from harness import (
     BROKEN,
     RUN,
+    TINY,
     checkpoints,
     manifest,
     plan,
@@ -19,6 +22,7 @@ from harness import (
     start,
     tomnn,
     wait_until,
+    weights,
     worker_of,
 )
 
@@ -39,6 +43,29 @@ def test_a_run_has_a_program_of_its_own_and_not_a_copy_of_its_parent(tmp_path):
     process.communicate(timeout=60)  # ends once the worker has gone too
     assert words[1] == "worker"
     assert "own use" in refusal("worker")
+
+
+def test_a_worker_that_goes_on_gives_the_bytes_and_the_peak_of_a_fresh_one(tmp_path):
+    file = manifest(tmp_path, TINY.replace("steps = 20", "steps = 3"))
+    widths = sets("sweep=[{'model.width'=[1024,16]}]")
+    process = start("run", file, "--out", tmp_path / "both", *widths)
+    workers = {worker_of(process)}
+    while process.poll() is None:
+        with contextlib.suppress(OSError):
+            children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
+            workers.update(map(int, children.split()))
+        time.sleep(0.001)
+    process.communicate()
+    assert (process.returncode, len(workers)) == (0, 1)
+
+    tomnn("run", file, "--out", tmp_path / "alone")
+    runs = [tmp_path / f"both/runs/width-{width}_seed-0" for width in (1024, 16)]
+    wide, narrow, alone = (
+        json.loads((run / "provenance.json").read_text())["training_peak_bytes"]
+        for run in (*runs, tmp_path / "alone" / RUN)
+    )
+    assert narrow - alone < (wide - alone) / 4
+    assert weights(runs[1]) == weights(tmp_path / "alone" / RUN)
 
 
 def test_a_signal_to_a_worker_that_is_still_loading_is_an_interruption(tmp_path):

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from tomnn.collector import collector_paused
 from tomnn.errors import InputError
 from tomnn.host.evaluator import HostedEvaluator
 from tomnn.host.imports import Root, import_plugin, root_at
@@ -84,7 +85,8 @@ class PluginClass:
     def __init__(self, reference: str) -> None:
         self.reference = reference
         place, _, name = (reference + ":" * reference.endswith(".py")).rpartition(":")
-        self.root, self.module = import_plugin(place)
+        with collector_paused():
+            self.root, self.module = import_plugin(place)
         found, self.kind = class_in(self.module, place, name)
         # An evaluator's name is part of its options' keys, where a dot would not do.
         self.name = name if self.kind == "evaluator" else Path(reference).name
