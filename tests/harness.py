@@ -56,6 +56,13 @@ questions = 32
 FILE_TASK = '[task]\nplugin = "file"\n' + TINY[TINY.index("[model]") :]
 RECALL = '[task]\nplugin = "recall"\n' + TINY[TINY.index("[model]") :]
 RUN = "runs/seed-0"
+ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "CUDA_VISIBLE_DEVICES": "",
+    "TOMNN_NO_SVG": "1",
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # LibTorch loads a seventh sooner on huge pages
+}
+SMALL_PAGES = {"GLIBC_TUNABLES": ""}  # for a test that measures memory
 WITH_SVG = {"TOMNN_NO_SVG": ""}
 PYTHON = {"TOMNN_PYTHON": sys.executable, "HF_HUB_OFFLINE": "1"}
 
@@ -76,7 +83,7 @@ def start(*words, env=None, program=(TOMNN,), one_thread=True, **options):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
     return subprocess.Popen(
         [*program, *words, *threads],
-        env={"OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": "", "TOMNN_NO_SVG": "1"} | (env or {}),
+        env=ENVIRONMENT | (env or {}),
         text=True,
         **options,
     )

@@ -1,6 +1,7 @@
 #include "reading.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "beliefs.hpp"

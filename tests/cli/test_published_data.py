@@ -225,6 +225,7 @@ def test_any_field_may_be_a_dotted_path_and_where_keeps_some_tags(tmp_path):
         ({"a.tgt": "1\n\n2\n"}, "answers_suffix='.tgt'", "which is empty or missing"),
         ({}, "answers_suffix='.tgt'", "no such other file"),
         ({}, r"line_pattern='(?P<prompt>x) (?<answer>\d)'", "a.src:2: task.line_pattern does not"),
+        ({"a.src": "x\xa01\n"}, "line_pattern='(?<prompt>x) (?<answer>1)'", "a no-break space"),
         ({}, "line_pattern='(?<prompt>.*'", "is no regular expression"),
         ({}, "line_pattern='(?<prompt>.*)'", "needs the groups"),
     ],

@@ -12,6 +12,7 @@ import pytest
 from harness import (
     BROKEN,
     RUN,
+    SMALL_PAGES,
     TINY,
     checkpoints,
     manifest,
@@ -48,7 +49,7 @@ def test_a_run_has_a_program_of_its_own_and_not_a_copy_of_its_parent(tmp_path):
 def test_a_worker_that_goes_on_gives_the_bytes_and_the_peak_of_a_fresh_one(tmp_path):
     file = manifest(tmp_path, TINY.replace("steps = 20", "steps = 3"))
     widths = sets("sweep=[{'model.width'=[1024,16]}]")
-    process = start("run", file, "--out", tmp_path / "both", *widths)
+    process = start("run", file, "--out", tmp_path / "both", *widths, env=SMALL_PAGES)
     workers = {worker_of(process)}
     while process.poll() is None:
         with contextlib.suppress(OSError):
@@ -58,7 +59,7 @@ def test_a_worker_that_goes_on_gives_the_bytes_and_the_peak_of_a_fresh_one(tmp_p
     process.communicate()
     assert (process.returncode, len(workers)) == (0, 1)
 
-    tomnn("run", file, "--out", tmp_path / "alone")
+    tomnn("run", file, "--out", tmp_path / "alone", env=SMALL_PAGES)
     runs = [tmp_path / f"both/runs/width-{width}_seed-0" for width in (1024, 16)]
     wide, narrow, alone = (
         json.loads((run / "provenance.json").read_text())["training_peak_bytes"]

@@ -56,7 +56,8 @@ VARIANTS = [
 )
 def test_every_built_in_plugin_keeps_its_contract(name, tmp_path):
     (tmp_path / "a.csv").write_text("context,prompt,answer\nit's here,where?,old box\n")
-    options = sets(f"train={tmp_path / 'a.csv'}") if name == "file" else []
+    needs = {"file": [f"train={tmp_path / 'a.csv'}"], "story_world": ["hard_questions=128"]}
+    options = sets(*needs.get(name, []))
     assert " 0 failed" in tomnn("check", name, *options).stdout
 
 

@@ -202,14 +202,13 @@ def test_a_model_writes_its_answers_in_process_and_from_a_real_server(tmp_path):
     teach(tmp_path, tokenizer, "Eggs:12", "Hens:3", "Cows:")
     rows = [{"prompt": prompt, "answer": 12.0} for prompt in ("Eggs", "Hens", "Cows")]
     flags = ["--template={prompt}", "--max-tokens=4", *sets("vocabulary.answers=sequence")]
-    written = score_model(tmp_path, rows, "--chat", *flags)
-    assert [row["prediction"] for row in written] == ["12.0", "3", ""]
-
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     serve = [Path(sys.executable).with_name("transformers"), "serve", tmp_path / "model"]
     server = subprocess.Popen([*serve, "--host=127.0.0.1", f"--port={port}"])
     try:
+        written = score_model(tmp_path, rows, "--chat", *flags)
+        assert [row["prediction"] for row in written] == ["12.0", "3", ""]
         command = ["score", "test.jsonl", f"--url=http://127.0.0.1:{port}/v1", "--out=served"]
         command += ["--model", tmp_path / "model", "--retries=20", *flags]
         tomnn(*command, env=PYTHON, cwd=tmp_path)  # it asks again until the server is up

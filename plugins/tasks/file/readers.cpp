@@ -135,10 +135,11 @@ Items read_lines(std::string_view text, const std::string& source, Fields fields
         if (fields.line_pattern && !values)
             values = fields.line_pattern->fields_in(tomnn::trim(line), place);
         if (!values) {
-            throw tomnn::InputError(
-                fmt::format("{}: task.line_pattern does not match all of the line '{:.200}'; "
-                            "correct one of them",
-                            place, line));
+            throw tomnn::InputError(fmt::format(
+                "{}: task.line_pattern does not match all of the line '{:.200}'; {}", place, line,
+                line.find("\u00a0") != line.npos
+                    ? "it has a no-break space, for which the pattern needs \\s"
+                    : "correct one of them"));
         }
         Json record = Json::object();
         for (std::size_t at = 0; at < names.size(); ++at) record[names[at]] = (*values)[at];
