@@ -15,7 +15,9 @@ def main() -> int:
         signal.signal(number, signal.SIG_DFL)
     sys.stdout = sys.stderr  # what a plugin prints is no part of a command's output
     ctypes.CDLL(cxx_library)
-    gc.disable()  # PyTorch's objects live to the end, so the collector need never search them
+    # PyTorch's objects live to the end, so the collector need never search them. tomnn.collector
+    # would import the package, which must wait until the version of Python has been checked.
+    gc.disable()
     try:
         import torch
 

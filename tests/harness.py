@@ -288,8 +288,12 @@ def kill_and_wait_for_its_workers(process):
     process.communicate(timeout=120)
 
 
+def children_of(pid):
+    return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+
+
 def worker_of(process):
     """The process number of its only worker, once it has one."""
-    children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
-    wait_until(children.read_text, process)
-    return int(children.read_text())
+    wait_until(lambda: children_of(process.pid), process)
+    (worker,) = children_of(process.pid)
+    return worker

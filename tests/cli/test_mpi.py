@@ -9,6 +9,7 @@ from harness import (
     TINY,
     TOMNN,
     checkpoints,
+    children_of,
     differing,
     manifest,
     sets,
@@ -32,9 +33,9 @@ def ranks(count):
 
 def rank_processes(launcher):
     found = []
-    for child in Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split():
+    for child in children_of(launcher):
         is_rank = Path(f"/proc/{child}/comm").read_text() == "tomnn\n"
-        found += [int(child)] if is_rank else rank_processes(child)
+        found += [child] if is_rank else rank_processes(child)
     return found
 
 

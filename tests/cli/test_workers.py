@@ -15,6 +15,7 @@ from harness import (
     SMALL_PAGES,
     TINY,
     checkpoints,
+    children_of,
     manifest,
     plan,
     refusal,
@@ -53,8 +54,7 @@ def test_a_worker_that_goes_on_gives_the_bytes_and_the_peak_of_a_fresh_one(tmp_p
     workers = {worker_of(process)}
     while process.poll() is None:
         with contextlib.suppress(OSError):
-            children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
-            workers.update(map(int, children.split()))
+            workers.update(children_of(process.pid))
         time.sleep(0.001)
     process.communicate()
     assert (process.returncode, len(workers)) == (0, 1)

@@ -56,8 +56,7 @@ VARIANTS = [
 )
 def test_every_built_in_plugin_keeps_its_contract(name, tmp_path):
     (tmp_path / "a.csv").write_text("context,prompt,answer\nit's here,where?,old box\n")
-    needs = {"file": [f"train={tmp_path / 'a.csv'}"], "story_world": ["hard_questions=128"]}
-    options = sets(*needs.get(name, []))
+    options = sets(f"train={tmp_path / 'a.csv'}") if name == "file" else []
     assert " 0 failed" in tomnn("check", name, *options).stdout
 
 
