@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tomnn VERSION 1.12.0 LANGUAGES CXX
+project(tomnn VERSION 1.13.0 LANGUAGES CXX
         DESCRIPTION "Experiments on how neural networks generalise")
 
 option(TOMNN_WERROR "Treat warnings as errors" OFF)
@@ -16,7 +16,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
-add_compile_options(-Wall -Wextra $<$<BOOL:${TOMNN_WERROR}>:-Werror>
+add_compile_options(-Wall -Wextra $<$<BOOL:${TOMNN_WERROR}>:-Werror> -fno-semantic-interposition
                     "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
 
 # The build folder has the layout of an installation, so the program finds its parts in one way.
@@ -44,8 +44,6 @@ include(cmake/libtorch.cmake)
 include(cmake/drawing.cmake)
 find_package(Eigen3 CONFIG REQUIRED)
 find_package(OpenMP REQUIRED)
-set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI COMPONENTS CXX)
 
 include(share/cmake/tomnnPlugin.cmake)
 add_subdirectory(framework)

@@ -179,7 +179,7 @@ void serve_evaluation(const host::Training& training, const std::string& rows_fi
 
 void serve(const std::vector<std::string>& words) {
     for (const std::string& setting : host::brief_spinning()) putenv(strdup(setting.c_str()));
-    host::open_cuda_library();
+    if (std::ranges::count(words, "train.device=cuda") > 0) host::open_cuda_library();
     host::use_threads(host::default_threads());
     if (words.at(0) == "peak") return reply(peaks());
     const std::string& manifest = words.at(1);

@@ -16,7 +16,8 @@ struct Rig {
     host::Dataset data{spec};
     host::Vocabulary vocabulary = vocabulary_of(spec, data);
     host::Plan plan = host::Planner(data, vocabulary).plan(spec);
-    host::LoadedModel network{spec, plan.size, host::device_for(spec.train, 0)};
+    host::LoadedModel network{spec, plan.size,
+                              host::device_for(spec.train, {.gpu = spec.train.device == "cuda"})};
     host::ProcessGroup alone;
     host::Training training{spec, data, vocabulary, network, alone, plan.steps};
 };

@@ -1,5 +1,5 @@
 # What draws the report. Vega-Lite draws its figures: in the browser for the page, and in QuickJS for
-# the SVG files. Typst turns those into PDF, and like MPI is optional.
+# the SVG files. Typst turns those into PDF, and is optional.
 find_file(VEGA_SCRIPT vega.min.js REQUIRED
   PATH_SUFFIXES share/vega-lite-cli/node_modules/vega/build node_modules/vega/build)
 find_file(VEGA_LITE_SCRIPT vega-lite.min.js REQUIRED

@@ -69,54 +69,41 @@ add_custom_target(tomnn_version
           -P "${CMAKE_CURRENT_SOURCE_DIR}/system/version.cmake"
   BYPRODUCTS version.cpp COMMENT "Checking the commit" VERBATIM)
 
-# The folders that know only LibTorch's release number. MPI is a module of its own.
-sources_in(sources system loader manifest data store)
-list(REMOVE_ITEM sources system/mpi.cpp)
-add_library(tomnn_host STATIC ${sources} "${CMAKE_CURRENT_BINARY_DIR}/version.cpp")
+# The program is two libraries. They show only tomnn's own names, since PyTorch has its own copies of
+# some of the libraries that they use.
+file(CONFIGURE OUTPUT exports.map CONTENT
+  "{ global: tomnn_*; _ZN5tomnn*; _ZNK5tomnn*; _ZZN5tomnn*; _ZGV*N5tomnn*; _ZT?N5tomnn*; local: *; };")
+set(own_names_only "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map,-z,defs")
+
+# The first knows only LibTorch's release number.
+set(in_engine external/score_external.cpp engine/table.cpp)
+sources_in(sources system loader manifest data store sweep external engine report cli)
+list(REMOVE_ITEM sources ${in_engine})
+add_library(tomnn_host SHARED ${sources} "${CMAKE_CURRENT_BINARY_DIR}/version.cpp")
 add_dependencies(tomnn_host tomnn_version)
 target_include_directories(tomnn_host PUBLIC .)
 target_include_directories(tomnn_host SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE})
 target_compile_definitions(tomnn_host PRIVATE BOOST_DLL_USE_STD_FS)
 target_link_libraries(tomnn_host
   PUBLIC tomnn_sdk Boost::headers fmt::fmt nlohmann_json::nlohmann_json
-  PRIVATE xxhash ${CMAKE_DL_LIBS})
+  PRIVATE xxhash quickjs Boost::program_options ${CMAKE_DL_LIBS})
+target_link_options(tomnn_host PRIVATE ${own_names_only})
 
-if(MPI_CXX_FOUND)
-  add_library(tomnn_mpi MODULE system/mpi.cpp)
-  target_include_directories(tomnn_mpi PRIVATE .)
-  target_link_libraries(tomnn_mpi PRIVATE Boost::headers MPI::MPI_CXX)
-endif()
-
-# The folders that use LibTorch.
-sources_in(sources model eval train run check)
-add_library(tomnn_engine STATIC ${sources})
-target_link_libraries(tomnn_engine PUBLIC tomnn_host PRIVATE tomnn_nn)
+sources_in(sources model eval train run check python)
+add_library(tomnn_engine SHARED ${sources} ${in_engine})
+target_link_libraries(tomnn_engine PUBLIC tomnn_host PRIVATE tomnn_nn Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(tomnn_engine PRIVATE ${own_names_only})
 tomnn_use_torch(tomnn_engine)
 
-sources_in(sources external)
-add_library(tomnn_external STATIC ${sources})
-target_link_libraries(tomnn_external PUBLIC tomnn_engine)
-
-sources_in(sources report)
-add_library(tomnn_report STATIC ${sources})
-target_link_libraries(tomnn_report PUBLIC tomnn_host PRIVATE quickjs)
-
-sources_in(sources python)
-add_library(tomnn_python STATIC ${sources})
-target_link_libraries(tomnn_python PUBLIC tomnn_external PRIVATE tomnn_nn)
-tomnn_use_torch(tomnn_python)
-
-# The program is a library that shows only its C functions, and bin/tomnn or Python calls it.
-sources_in(sources cli)
-add_library(tomnn_main SHARED ${sources})
-target_link_libraries(tomnn_main PRIVATE tomnn_python tomnn_report Boost::program_options)
-file(CONFIGURE OUTPUT exports.map CONTENT "{ global: tomnn_*; local: *; };")
-target_link_options(tomnn_main PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map")
 add_executable(tomnn main.cpp)
-target_link_libraries(tomnn PRIVATE tomnn_main)
+target_link_libraries(tomnn PRIVATE tomnn_host)
+add_dependencies(tomnn tomnn_engine)
+add_executable(tomnn_describe describe.cpp)
+target_link_libraries(tomnn_describe PRIVATE tomnn_host)
+set_target_properties(tomnn_describe PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
 # Most of the time of a build goes on parsing the same headers, so files are compiled in batches.
-set_target_properties(tomnn_sdk tomnn_nn_objects tomnn_host tomnn_engine tomnn_external tomnn_python
-  tomnn_report tomnn_main PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
+set_target_properties(tomnn_sdk tomnn_nn_objects tomnn_host tomnn_engine
+  PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
 set_source_files_properties(manifest/toml_layer.cpp "${CMAKE_CURRENT_BINARY_DIR}/version.cpp"
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -18,6 +18,11 @@ foreach(kind model task evaluator)
     set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
     if(kind STREQUAL "model")
       tomnn_use_torch(${name})
+      # A wheel is built with the run paths of its installation, so the libraries are named here.
+      add_custom_command(TARGET ${name} POST_BUILD VERBATIM
+        COMMAND "${CMAKE_COMMAND}" -E env "LD_LIBRARY_PATH=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}:${TORCH_LIBRARY_DIR}"
+                $<TARGET_FILE:tomnn_describe> $<TARGET_FILE:${name}>)
+      install(FILES "$<TARGET_FILE_DIR:${name}>/${name}.json" DESTINATION lib/tomnn/plugins)
     endif()
     set_property(GLOBAL APPEND PROPERTY tomnn_plugins ${name})
   endforeach()

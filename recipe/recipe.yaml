@@ -1,7 +1,7 @@
 # Build it with ./dev conda.
 package:
   name: tomnn
-  version: 1.12.0
+  version: 1.13.0
 
 source:
   path: ..
@@ -30,7 +30,6 @@ requirements:
     - xxhash 0.8.*
     - icu 78.*
     - eigen 5.0.*
-    - mpich 5.0.*
     - quickjs 2025.09.13.*
     - typst 0.15.*
   run:

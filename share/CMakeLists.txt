@@ -40,10 +40,7 @@ write_basic_package_version_file("${package}/tomnnConfigVersion.cmake" COMPATIBI
 
 # Installation. Libraries go to lib/tomnn, where they can shadow nothing of the system's.
 get_property(plugins GLOBAL PROPERTY tomnn_plugins)
-set(libraries tomnn_sdk tomnn_nn tomnn_main)
-if(TARGET tomnn_mpi)
-  list(APPEND libraries tomnn_mpi)
-endif()
+set(libraries tomnn_sdk tomnn_nn tomnn_host tomnn_engine)
 set_target_properties(tomnn tomnn_bench PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/tomnn")
 set_target_properties(${libraries} PROPERTIES INSTALL_RPATH "$ORIGIN")
 set_target_properties(${plugins} PROPERTIES INSTALL_RPATH "$ORIGIN/..")

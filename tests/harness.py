@@ -26,6 +26,7 @@ atexit.register(gc.freeze)
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("TOMNN_BUILD", ROOT / "build"))
 TOMNN = BUILD / "bin" / "tomnn"
+TWO_RANKS = [Path(sys.executable).with_name("mpirun"), "-n", "2", TOMNN]
 BROKEN = BUILD / "tests" / "broken_plugins"
 CASES = ROOT / "tests" / "cases"
 QUICKSTART = ROOT / "experiments" / "quickstart.toml"

@@ -2,7 +2,7 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
-#include "eval/ask.hpp"
+#include "engine/engine.hpp"
 #include "report/table.hpp"
 #include "store/stored.hpp"
 
@@ -12,8 +12,8 @@ namespace {
 int ask(const Arguments& arguments) {
     const host::CheckpointRef saved = checkpoint_ref(arguments.text("RUN"), arguments);
     const host::Reply reply =
-        host::ask(saved, host::stored_model_spec(saved.run), arguments.text("context"),
-                  arguments.text("prompt"), arguments.list("choice"), {.warn = warn});
+        host::engine().ask(saved, host::stored_model_spec(saved.run), arguments.text("context"),
+                           arguments.text("prompt"), arguments.list("choice"), {.warn = warn});
     if (!reply.unseen.empty()) warn(reply.unseen);
     if (arguments.has("json")) {
         host::Json ranking = host::Json::array();

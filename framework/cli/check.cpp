@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "check/contract.hpp"
 #include "cli/command.hpp"
+#include "engine/engine.hpp"
 #include "manifest/resolve.hpp"
 
 namespace tomnn::cli {
@@ -13,11 +13,12 @@ int check(const Arguments& arguments) {
     fmt::print("Checking {}\n", subject.plugin->label);
     int passed = 0;
     int failed = 0;
-    check_contract(subject, [&](const std::string& promise, const std::string& breach) {
-        fmt::print("{}  {}{}\n", breach.empty() ? "ok    " : "FAILED", promise,
-                   breach.empty() ? "" : ": " + breach);
-        ++(breach.empty() ? passed : failed);
-    });
+    host::engine().check_contract(subject,
+                                  [&](const std::string& promise, const std::string& breach) {
+                                      fmt::print("{}  {}{}\n", breach.empty() ? "ok    " : "FAILED",
+                                                 promise, breach.empty() ? "" : ": " + breach);
+                                      ++(breach.empty() ? passed : failed);
+                                  });
     fmt::print("{} passed, {} failed\n", passed, failed);
     return failed > 0 ? 1 : 0;
 }

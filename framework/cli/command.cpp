@@ -81,6 +81,14 @@ host::Manifest manifest_of(const Arguments& arguments) {
     return host::open_manifest(file, arguments.list("set"));
 }
 
+// Overrides go into the default name, so that a variation does not collide with the original.
+std::filesystem::path output_path(const Arguments& arguments, const host::RunSpec& spec) {
+    if (arguments.has("out")) return arguments.text("out");
+    const std::string changes = host::overrides_name(arguments.list("set"));
+    return std::filesystem::path("results") /
+           (host::file_name_for(spec.top.name) + (changes.empty() ? "" : "_" + changes));
+}
+
 const host::Plugin& plugin_named(const std::string& reference) {
     return host::find_plugin(
         host::is_python_reference(reference) ? host::anchored(reference, ".") : reference, "",
@@ -88,13 +96,8 @@ const host::Plugin& plugin_named(const std::string& reference) {
 }
 
 host::RunSpec task_of(const Arguments& arguments) {
-    host::Manifest manifest = manifest_of(arguments);
+    host::RunSpec spec = host::resolve_first_task(manifest_of(arguments));
     const auto run = host::run_of_manifest(arguments.text("MANIFEST"));
-    // A stored run's other plugins have been checked, and need not be loaded for its questions.
-    std::erase_if(manifest.keys, [&](const auto& item) {
-        return run && (item.first.starts_with("model.") || item.first.starts_with("evaluators."));
-    });
-    host::RunSpec spec = host::resolve_first_task(manifest);
     if (run) spec.behaviour = host::behaviour_of(run->read_identity().data_version);
     return spec;
 }

@@ -56,12 +56,18 @@ inline const Parameter run_operand{"RUN", "", "", Count::required};
 inline const Parameter set_flag{
     "set", "KEY=VALUE", "override a key; the value is TOML, or a bare word for text", Count::any};
 
+inline const Parameter out_flag{
+    "out", "DIR", "the output folder (default: results/<name>, with any --set in its name)"};
+inline const Parameter threads_flag{"threads", "N",
+                                    "threads of each run (default: the cores divided by the jobs)"};
 inline const Parameter jobs_flag{"jobs", "N", "how many runs to train at once (default: 1)"};
 inline const Parameter pdf_flag{"pdf", "",
                                 "also write each figure as a PDF, as wide as a column of a paper"};
 
 /// From MANIFEST and --set. A file that is not there may be one of the built-in experiments.
 host::Manifest manifest_of(const Arguments& arguments);
+/// --out, or else the default for that run's manifest.
+std::filesystem::path output_path(const Arguments& arguments, const host::RunSpec& spec);
 /// Its first run, which needs no model. That of a stored run has the data that the run had.
 host::RunSpec task_of(const Arguments& arguments);
 /// Of any kind, as the command line names it.
@@ -75,7 +81,7 @@ host::CheckpointRef checkpoint_ref(const std::filesystem::path& run, const Argum
 /// An InputError unless the folder has finished runs, and the manifest of each of its runs.
 void require_reproducible(const std::filesystem::path& folder);
 
-/// `tomnn worker SERVICE DESCRIPTOR`: see system/worker.hpp.
+/// `tomnn worker DESCRIPTOR`: see system/worker.hpp.
 int work(const std::vector<std::string>& words);
 
 Command ask_command();
@@ -97,5 +103,6 @@ Command schema_command();
 Command score_command();
 Command selftest_command();
 Command status_command();
+Command submit_command();
 
 }  // namespace tomnn::cli

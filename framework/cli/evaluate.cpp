@@ -3,10 +3,11 @@
 #include "cli/command.hpp"
 #include "cli/progress.hpp"
 #include "cli/terminal.hpp"
-#include "model/hardware.hpp"
-#include "run/run.hpp"
+#include "engine/engine.hpp"
 #include "store/assign_folders.hpp"
+#include "store/results.hpp"
 #include "store/stored.hpp"
+#include "sweep/devices.hpp"
 #include "system/limits.hpp"
 #include "system/signals.hpp"
 
@@ -21,7 +22,10 @@ struct EvalJob {
         : saved(std::move(given)),
           spec(host::stored_spec(saved.run, overrides)),
           identity(identity_of(spec)) {
-        host::gpus_for(spec.train);
+        host::Plan size;
+        size.parameters =
+            host::Results::read(saved.run.results()).value_or(host::Results()).parameters;
+        device = host::choose_device(spec, size);
         identity.add_training(saved.run.read_identity(), spec.model.plugin->test_time_options,
                               saved.step);
         identity.weights = host::checksum_now(saved.file);
@@ -30,6 +34,7 @@ struct EvalJob {
     host::CheckpointRef saved;
     host::RunSpec spec;
     host::Identity identity;
+    host::DeviceChoice device;
 };
 
 std::vector<EvalJob> jobs_of_sweep(const fs::path& folder, const Arguments& arguments) {
@@ -68,7 +73,9 @@ int evaluate(const Arguments& arguments) {
     const std::vector<EvalJob> jobs =
         whole ? jobs_of_sweep(given, arguments)
               : std::vector{EvalJob(checkpoint_ref(given, arguments), arguments.list("set"))};
-    if (const auto warning = host::unused_gpu_warning(jobs[0].spec.train)) warn(*warning);
+    if (!jobs[0].device.warning.empty()) warn(jobs[0].device.warning);
+    if (std::ranges::any_of(jobs, [](const EvalJob& job) { return job.device.gpu; }))
+        host::engine().open_cuda_library();
     const std::vector<std::string> swept =
         whole ? host::read_index(given).swept : std::vector<std::string>();
     const fs::path out =
@@ -88,9 +95,11 @@ int evaluate(const Arguments& arguments) {
         };
         const std::string name = job.saved.run.name();
         try {
-            scored.push_back(host::evaluate_run(job.saved, job.spec, assign_folder_now, {threads},
-                                                whole ? board.listener_for(name)
-                                                      : host::Listener{.note = say, .warn = warn})
+            scored.push_back(host::engine()
+                                 .evaluate_run(job.saved, job.spec, assign_folder_now,
+                                               {threads, job.device.gpu},
+                                               whole ? board.listener_for(name)
+                                                     : host::Listener{.note = say, .warn = warn})
                                  .path);
         } catch (const std::exception&) {
             if (jobs.size() == 1) throw;

@@ -4,10 +4,11 @@
 #include <fmt/ranges.h>
 
 #include "cli/progress.hpp"
+#include "engine/engine.hpp"
 #include "report/card.hpp"
-#include "run/tuner.hpp"
 #include "store/kept_manifests.hpp"
 #include "store/migrate.hpp"
+#include "sweep/tuner.hpp"
 #include "system/worker.hpp"
 
 namespace tomnn::cli {
@@ -19,6 +20,10 @@ namespace fs = std::filesystem;
 struct Refused {
     int code;
 };
+
+void verify(const host::RunFolder& run, const host::RunSpec& spec) {
+    host::engine().require_same_behaviour(run, spec);
+}
 
 /// Writes the page again now and then, for a browser that follows the sweep.
 class LivePage {
@@ -79,7 +84,7 @@ class Runner {
         }
         const std::unique_ptr<host::Session> session = check(std::move(sweep), host::Aim::results);
         together([&] {
-            session->lock_output(out_, lock_, say, warn);
+            session->lock_output(out_, lock_, say, warn, verify);
             if (tuner) session->adopt_trials(tuner->finished_trials());
             session->in_turn([&] {
                 keep_manifest_of(*session);
@@ -119,13 +124,8 @@ class Runner {
     /// Refuses a folder that the chosen runs could not join, before any time goes on trials.
     void claim() {
         if (group_.rank() != 0 || lock_) return;
-        const host::FolderLock::Turn turn(
-            lock_.emplace(out_, host::Purpose::training, parallelism_.parts > 0).lock());
-        std::vector<host::Identity> identities;
-        std::ranges::transform(experiment_.whole.runs, std::back_inserter(identities),
-                               host::identity_of);
-        host::check_folder(*lock_, experiment_.whole, identities);
-        host::assign_folders(*lock_, {}, {}, say);  // marks it as tomnn's
+        claim_for(experiment_.whole,
+                  lock_.emplace(out_, host::Purpose::training, parallelism_.parts > 0));
     }
 
     /// Returns the signal that stopped it, or 0.
@@ -138,7 +138,7 @@ class Runner {
                 check(std::move(round->sweep), round->aim);
             together([&] {
                 claim();
-                session->lock_output(host::tuning_folder(out_), tuning_lock_, say, warn);
+                session->lock_output(host::tuning_folder(out_), tuning_lock_, say, warn, verify);
             });
             const host::Outcome outcome = execute(*session, tuner.work_after(*session));
             if (outcome.signal != 0) return outcome.signal;
@@ -226,6 +226,21 @@ class Runner {
 };
 
 }  // namespace
+
+void claim_for(const host::Sweep& sweep, const host::OutputFolder& folder) {
+    const host::FolderLock::Turn turn(folder.lock());
+    std::vector<host::Identity> identities;
+    std::ranges::transform(sweep.runs, std::back_inserter(identities), host::identity_of);
+    host::check_folder(folder, sweep, identities);
+    host::assign_folders(folder, {}, {}, say);
+}
+
+std::string checksum_of(const host::Sweep& sweep) {
+    std::vector<host::Description> runs;
+    for (const host::RunSpec& spec : sweep.runs)
+        runs.push_back(host::identity_of(spec).fingerprint);
+    return fmt::format("{:016x}", host::hash_of(fmt::format("{}", runs)));
+}
 
 int agreed(host::ProcessGroup& group, const std::function<void()>& step) {
     std::exception_ptr error;

@@ -3,7 +3,7 @@
 // Takes a manifest through its searches and its runs, and tells the user how they go.
 
 #include "cli/terminal.hpp"
-#include "run/session.hpp"
+#include "sweep/session.hpp"
 
 namespace tomnn::cli {
 
@@ -19,6 +19,14 @@ struct Experiment {
 /// exit code.
 int carry_out(const Experiment& experiment, host::ProcessGroup& group,
               const std::function<void()>& report);
+
+/// Refuses a folder that those runs could not join, and otherwise marks it as tomnn's.
+void claim_for(const host::Sweep& sweep, const host::OutputFolder& folder);
+
+/// It changes with any setting, data file or plugin of a run.
+std::string checksum_of(const host::Sweep& sweep);
+/// The variable in which `tomnn submit` tells its jobs the checksum that they must find.
+inline constexpr const char* submitted_variable = "TOMNN_SUBMITTED";
 
 /// Runs `step` on every rank. If it fails on any, the first of them prints why, and all get its
 /// exit code.

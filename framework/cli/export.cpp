@@ -2,7 +2,7 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
-#include "model/export.hpp"
+#include "engine/engine.hpp"
 #include "store/stored.hpp"
 
 namespace tomnn::cli {
@@ -13,8 +13,8 @@ Command export_command() {
             {run_operand, step_flag, {"out", "DIR", "where to write it", Count::required}},
             [](const Arguments& arguments) {
                 const host::CheckpointRef saved = checkpoint_ref(arguments.text("RUN"), arguments);
-                host::export_run(saved, host::stored_model_spec(saved.run), arguments.text("out"),
-                                 {.warn = warn});
+                host::engine().export_run(saved, host::stored_model_spec(saved.run),
+                                          arguments.text("out"), {.warn = warn});
                 fmt::print("{}\n", arguments.text("out"));
                 return 0;
             }};

@@ -6,11 +6,9 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
-#include "model/hardware.hpp"
-#include "python/attach.hpp"
+#include "engine/engine.hpp"
 #include "store/folder.hpp"
 #include "system/plugin_call.hpp"
-#include "system/process_group.hpp"
 #include "system/python.hpp"
 #include "system/version.hpp"
 #include "system/worker.hpp"
@@ -33,11 +31,11 @@ std::string overview(const std::vector<Command>& commands) {
 
 int execute(std::vector<std::string> words) {
     const std::vector commands{
-        run_command(),     status_command(),    plan_command(),    sample_command(),
-        plugins_command(), describe_command(),  ask_command(),     evaluate_command(),
-        score_command(),   compare_command(),   report_command(),  export_command(),
-        pack_command(),    reproduce_command(), audit_command(),   check_command(),
-        new_command(),     schema_command(),    selftest_command()};
+        run_command(),      submit_command(),  status_command(),    plan_command(),
+        sample_command(),   plugins_command(), describe_command(),  ask_command(),
+        evaluate_command(), score_command(),   compare_command(),   report_command(),
+        export_command(),   pack_command(),    reproduce_command(), audit_command(),
+        check_command(),    new_command(),     schema_command(),    selftest_command()};
     if (words.empty()) throw InputError("a command is missing\n" + overview(commands));
     const std::string name = words[0];
     if (name == "worker") return work({words.begin() + 1, words.end()});
@@ -51,7 +49,7 @@ int execute(std::vector<std::string> words) {
             "tomnn {} (commit {})\nplugin ABI {}, folder format {}, LibTorch {}, CPU kernels "
             "{}\n",
             host::version(), host::commit(), detail::plugin_abi, host::folder_format,
-            host::libtorch_version(), host::kernels_in_use());
+            host::engine().libtorch_version(), host::engine().kernels_in_use());
         return 0;
     }
     std::vector<std::string> names;
@@ -71,13 +69,12 @@ extern "C" int tomnn_main(int argc, char** argv, tomnn::python::Callback python)
     if (python != nullptr) {
         tomnn::host::program_file() = argv[0];
         tomnn::host::python_process().is_this = true;
-        tomnn::python::attach(python);
+        tomnn::host::engine().attach_python(python);
     }
     tomnn::host::report_crashes(STDERR_FILENO, "error: ");
     std::signal(SIGXFSZ, SIG_IGN);  // so that a file-size limit is an error like a full disk
     int code = 0;
     try {
-        tomnn::host::open_cuda_library();
         code = tomnn::cli::execute({argv + 1, argv + argc});
         if (std::fflush(stdout) != 0) {
             throw std::system_error(errno, std::generic_category(), "cannot write the output");
@@ -86,7 +83,6 @@ extern "C" int tomnn_main(int argc, char** argv, tomnn::python::Callback python)
         code = tomnn::cli::report_current_error();
     }
     tomnn::host::dismiss_idle_workers();
-    if (tomnn::host::has_company()) return code;  // MPI takes leave of its launcher at exit
     std::fflush(nullptr);
     std::_Exit(code);  // the work is done, and a plugin's static destructors must not undo its code
 }

@@ -6,10 +6,11 @@
 #include "cli/terminal.hpp"
 #include "manifest/resolve.hpp"
 #include "report/summary.hpp"
-#include "run/memory.hpp"
-#include "run/preflight.hpp"
-#include "run/tuner.hpp"
 #include "store/folder.hpp"
+#include "sweep/devices.hpp"
+#include "sweep/memory.hpp"
+#include "sweep/preflight.hpp"
+#include "sweep/tuner.hpp"
 
 namespace tomnn::cli {
 namespace {
@@ -101,7 +102,10 @@ int plan(const Arguments& arguments) {
             continue;
         }
         std::vector<std::string> warnings;
-        const auto gpus = host::gpus_in_use(spec.train);
+        const bool wanted = spec.train.device == "cuda" ||
+                            (spec.train.device == "auto" && gains_from_gpu(spec, *made));
+        const auto gpus =
+            wanted && host::gpu_obstacle().empty() ? host::gpus() : std::span<const host::Gpu>();
         if (const auto problem = host::memory_problem(spec, *made, gpus, 1, 1))
             warnings.push_back(*problem);
         for (const auto& [key, warning] : spec.left_out) warnings.push_back(warning);

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "run/sweep.hpp"
+#include "sweep/sweep.hpp"
 
 namespace tomnn::cli {
 

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <charconv>
 
-#include <future>
 #include "cli/command.hpp"
 #include "cli/experiment.hpp"
 #include "cli/terminal.hpp"
+#include "engine/engine.hpp"
 #include "report/card.hpp"
 #include "store/migrate.hpp"
 #include "system/python.hpp"
@@ -17,14 +17,6 @@ namespace tomnn::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Overrides go into the default name, so that a variation does not collide with the original.
-fs::path output_path(const Arguments& arguments, const host::RunSpec& spec) {
-    if (arguments.has("out")) return arguments.text("out");
-    const std::string changes = host::overrides_name(arguments.list("set"));
-    return fs::path("results") /
-           (host::file_name_for(spec.top.name) + (changes.empty() ? "" : "_" + changes));
-}
 
 void read_part(const std::string& text, host::Parallelism& parallelism) {
     const auto read = [](std::string_view digits, std::size_t& number) {
@@ -40,17 +32,58 @@ void read_part(const std::string& text, host::Parallelism& parallelism) {
         fmt::format("--part {}: write I/N, with I from 0 to N - 1, as in --part 0/4", text));
 }
 
+std::string mode_of(const Arguments& arguments) {
+    if (arguments.has("part") && !arguments.has("mpi")) return "none";
+    return arguments.choice("mpi", {"auto", "data", "runs", "none"});
+}
+
 host::Parallelism parallelism_of(const Arguments& arguments, std::size_t runs, int ranks) {
-    const std::string mode = arguments.choice("mpi", {"auto", "data", "runs"});
+    const std::string mode = mode_of(arguments);
     host::Parallelism parallelism{static_cast<int>(arguments.integer("jobs", 1, 1, 4096)),
-                                  static_cast<int>(arguments.integer("threads", 0, 1, 1024)),
-                                  ranks > 1 && (mode == "data" || (mode == "auto" && runs == 1))};
-    if (parallelism.data_parallel && parallelism.jobs > 1) {
-        throw InputError(
-            "--jobs: ranks that train one model together cannot also run several; add --mpi runs");
+                                  static_cast<int>(arguments.integer("threads", 0, 1, 1024))};
+    if (ranks > 1 && (mode == "data" || (mode == "auto" && runs == 1))) {
+        if (parallelism.jobs > 1) {
+            throw InputError(
+                "--jobs: ranks that train one model together cannot also run several; add --mpi "
+                "runs");
+        }
+        parallelism.data_parallel = host::engine().train_run;
     }
     if (arguments.has("part")) read_part(arguments.text("part"), parallelism);
     return parallelism;
+}
+
+/// A file that all ranks of this command find, without a look at the manifest. It lies as near to
+/// the output as there is a folder, since they all must see that.
+fs::path meeting_place(const Arguments& arguments) {
+    const fs::path out = fs::absolute(arguments.text("out", "results"));
+    fs::path folder = out;
+    for (std::error_code error; !fs::is_directory(folder, error);) folder = folder.parent_path();
+    const std::string command = fmt::format("{} {} {} {}", out.string(), arguments.text("MANIFEST"),
+                                            arguments.list("set"), arguments.text("part"));
+    return folder / fmt::format(".tomnn-ranks-{:016x}", host::hash_of(command));
+}
+
+std::unique_ptr<host::ProcessGroup> join_ranks(const Arguments& arguments) {
+    const auto launch = mode_of(arguments) == "none" ? std::nullopt : host::launch();
+    if (!launch) return std::make_unique<host::ProcessGroup>();
+    if (!host::python_process().is_this) {
+        try {
+            host::restart_in_python();
+        } catch (const InputError& error) {
+            throw InputError(fmt::format("a command of {} ranks: {}", launch->size, error.what()));
+        }
+    }
+    return host::engine().join_ranks(*launch, meeting_place(arguments));
+}
+
+void require_as_submitted(const host::Manifest& manifest, const host::Sweep& sweep) {
+    const std::string_view submitted = host::environment_variable(submitted_variable);
+    if (submitted.empty() || submitted == checksum_of(sweep)) return;
+    throw InputError(
+        fmt::format("{}, its data or a plugin has changed since it was submitted; undo that, or "
+                    "submit it again",
+                    manifest.file.string()));
 }
 
 /// A manifest and its runs, by the name of its baseline. The manifest's own model has no name.
@@ -85,15 +118,14 @@ void report_after(const Experiment& done, const std::vector<Experiment>& all, bo
 
 int run(const Arguments& arguments) {
     outlive_readers();
-    // It comes before MPI, since a Python part starts the command again.
-    auto resolved = std::async(std::launch::deferred, resolve_all, std::cref(arguments));
-    resolved.wait();
-    host::python_process().words_to_repeat.clear();
-    const auto group = host::join_process_group();
+    const auto group = join_ranks(arguments);
     std::vector<Experiment> experiments;
     const auto prepare = [&] {
-        for (auto& [name, own] : resolved.get()) {
+        Resolved resolved = resolve_all(arguments);
+        host::python_process().words_to_repeat.clear();
+        for (auto& [name, own] : resolved) {
             auto& [manifest, sweep] = own;
+            if (name.empty()) require_as_submitted(manifest, sweep);
             const host::Parallelism parallelism =
                 parallelism_of(arguments, sweep.runs.size(), group->size());
             const fs::path out = name.empty() ? output_path(arguments, sweep.runs[0])
@@ -124,23 +156,24 @@ int run(const Arguments& arguments) {
 }  // namespace
 
 Command run_command() {
-    return {
-        "run",
-        "Train and evaluate every run of a manifest; run it again to resume",
-        {manifest_operand,
-         set_flag,
-         {"out", "DIR", "the output folder (default: results/<name>, with any --set in its name)"},
-         jobs_flag,
-         {"threads", "N", "threads of each run (default: the cores divided by the jobs)"},
-         {"part", "I/N",
-          "do every Nth run, from the Ith, counting from 0; all parts share the folder"},
-         {"mpi", "MODE",
-          "under mpirun: 'data' trains each run on all ranks, 'runs' divides the runs among the "
-          "ranks, and 'auto' takes 'data' if there is one run"},
-         {"rerun-baselines", "",
-          "train the baselines of a report card too, in place of their stored scores"},
-         pdf_flag},
-        run};
+    return {"run",
+            "Train and evaluate every run of a manifest; run it again to resume",
+            {manifest_operand,
+             set_flag,
+             out_flag,
+             jobs_flag,
+             threads_flag,
+             {"part", "I/N",
+              "do every Nth run, from the Ith, counting from 0; all parts share the folder"},
+             {"mpi", "MODE",
+              "under torchrun, srun or mpirun: 'data' trains each run on all ranks, 'runs' divides "
+              "the runs among the "
+              "ranks, 'auto' takes 'data' if there is one run, and with 'none', as with --part, "
+              "each process works alone"},
+             {"rerun-baselines", "",
+              "train the baselines of a report card too, in place of their stored scores"},
+             pdf_flag},
+            run};
 }
 
 }  // namespace tomnn::cli

@@ -2,6 +2,7 @@
 
 #include "cli/score_model.hpp"
 #include "cli/terminal.hpp"
+#include "engine/engine.hpp"
 #include "store/folder.hpp"
 
 namespace tomnn::cli {
@@ -37,8 +38,8 @@ int score(const Arguments& arguments) {
         spec.top.given.set("name", label, "the command line");
     }
 
-    host::score_external(external, sweep, out, {.note = say, .warn = warn},
-                         [&] { report_on(out); });
+    host::engine().score_external(external, sweep, out, {.note = say, .warn = warn},
+                                  [&] { report_on(out); });
     return 0;
 }
 

@@ -4,8 +4,9 @@
 #include <cstring>
 
 #include "cli/command.hpp"
-#include "model/hardware.hpp"
+#include "sweep/devices.hpp"
 #include "system/files.hpp"
+#include "system/gpus.hpp"
 #include "system/python.hpp"
 #include "system/worker.hpp"
 
@@ -13,9 +14,13 @@ namespace tomnn::cli {
 namespace {
 
 int selftest(const Arguments& arguments) {
-    const std::string device = arguments.choice("device", {"auto", "cpu", "cuda"});
-    if (const auto problem = device == "cpu" ? std::nullopt : host::unusable_gpu())
-        throw std::runtime_error(*problem + ". To test the CPU, add --device cpu");
+    std::string device = arguments.choice("device", {"auto", "cpu", "cuda"});
+    if (device != "cpu" && !host::gpus().empty() && !host::gpu_obstacle().empty()) {
+        throw std::runtime_error(
+            fmt::format("this machine's {} is not used: {}. To test the CPU, add --device cpu",
+                        host::gpus()[0].name, host::gpu_obstacle()));
+    }
+    if (device == "auto") device = host::gpus().empty() ? "cpu" : "cuda";
     std::vector<std::string> words = host::python_command("bench/selftest.py");
     words.insert(words.end(),
                  {host::share_folder().parent_path().parent_path(),

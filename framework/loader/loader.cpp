@@ -9,6 +9,7 @@
 #include <cstring>
 #include <set>
 
+#include "loader/description.hpp"
 #include "loader/python_parts.hpp"
 #include "system/plugin_call.hpp"
 #include "system/version.hpp"
@@ -74,23 +75,36 @@ const detail::EntryPoint& checked_entry_point(const fs::path& file) {
     return *offer;
 }
 
-Plugin open_plugin(const fs::path& file) {
+bool is_built_in(const fs::path& file) {
     std::error_code error;
-    const bool built_in = fs::equivalent(file.parent_path(), library_folder() / "plugins", error);
+    return fs::equivalent(file.parent_path(), library_folder() / "plugins", error);
+}
+
+fs::path description_file(fs::path library) { return library.replace_extension(".json"); }
+
+std::string label_of(const std::string& name, const fs::path& file) {
+    return fmt::format("plugin '{}' ({})", name, file.string());
+}
+
+Plugin read_description(const fs::path& file) {
+    Plugin plugin = described_plugin(read_json(description_file(file)));
+    plugin.file = file;
+    plugin.label = label_of(plugin.name, file);
+    plugin.factories = LazyFactories(file);
+    return plugin;
+}
+
+Plugin open_plugin(const fs::path& file) {
+    const bool built_in = is_built_in(file);
     if (!built_in) retire_after_this_work();  // it may keep state
     const detail::EntryPoint& offer = checked_entry_point(file);
-    Plugin plugin{offer.name,
-                  offer.kind,
-                  offer.summary,
-                  file,
-                  fmt::format("plugin '{}' ({})", offer.name, file.string()),
-                  &offer.factories,
-                  {}};
+    Plugin plugin{offer.name,       offer.kind, offer.summary, file, label_of(offer.name, file),
+                  &offer.factories, {}};
     if (!built_in) {
         plugin.build = fmt::format("{} for tomnn {}", checksum_of(file), offer.release);
         if (offer.libtorch_major != 0) plugin.build += " and LibTorch " + libtorch_release();
     }
-    const auto& makes = *plugin.factories;
+    const auto& makes = offer.factories;
     plugin.options = makes.options();
     std::set<std::string> names{"plugin", "plugin_build"};
     for (const Option& option : plugin.options) {
@@ -160,6 +174,15 @@ std::vector<std::string> files_named(const std::string& name,
 
 }  // namespace
 
+const detail::Factories* LazyFactories::operator->() const {
+    if (loaded_ == nullptr) loaded_ = &checked_entry_point(library_).factories;
+    return loaded_;
+}
+
+void describe_built_in(const fs::path& file) {
+    write_json(description_file(file), description_of(open_plugin(file)), 2, Sync::never);
+}
+
 std::vector<fs::path> plugin_folders(const std::vector<std::string>& extra) {
     std::vector<fs::path> folders(extra.begin(), extra.end());
     for (const std::string_view folder :
@@ -175,6 +198,8 @@ const Plugin& load_plugin(const fs::path& file) {
     static auto& loaded = *new std::map<fs::path, Plugin>;
     const fs::path path = fs::absolute(file).lexically_normal();
     if (const auto found = loaded.find(path); found != loaded.end()) return found->second;
+    if (is_built_in(path) && fs::exists(description_file(path)))
+        return loaded.emplace(path, read_description(path)).first->second;
     Plugin plugin = call_plugin(
         "plugin " + path.string(), "being loaded", [&] { return open_plugin(path); }, 2);
     return loaded.emplace(path, std::move(plugin)).first->second;
@@ -221,17 +246,22 @@ const Plugin& find_plugin(const std::string& reference, const std::string& kind,
 
 std::vector<const Plugin*> working_plugins(const std::vector<fs::path>& folders,
                                            std::vector<std::string>& problems) {
-    const std::vector<std::string> names = names_in(folders);
+    std::vector<const Plugin*> plugins;
     std::vector<Json> trials;
-    trials.reserve(names.size());
-    for (const std::string& name : names)
+    for (const std::string& name : names_in(folders)) {
+        const std::vector<std::string> files = files_named(name, folders);
+        if (files.size() == 1 && is_built_in(files[0])) {
+            plugins.push_back(&find_plugin(name, "", folders));
+            continue;
+        }
         trials.push_back({{"name", name},
                           {"folders", std::vector<std::string>(folders.begin(), folders.end())}});
-    std::vector<const Plugin*> plugins;
+    }
     map_in_worker("load", trials, [&](std::size_t trial, const Answer& answer) {
         if (!answer.failure.empty()) return problems.push_back(answer.failure);
         plugins.push_back(&find_plugin(trials[trial].at("name"), "", folders));
     });
+    std::ranges::sort(plugins, {}, &Plugin::name);
     return plugins;
 }
 

@@ -23,12 +23,24 @@ struct PythonSource {
     NLOHMANN_DEFINE_TYPE_INTRUSIVE(PythonSource, reference, checksum, entry, files, packages)
 };
 
+/// What a plugin makes things with. Those of a built-in model load its library on their first use.
+class LazyFactories {
+  public:
+    LazyFactories(const detail::Factories* loaded = nullptr) : loaded_(loaded) {}
+    explicit LazyFactories(fs::path library) : library_(std::move(library)) {}
+    const detail::Factories* operator->() const;
+
+  private:
+    fs::path library_;
+    mutable const detail::Factories* loaded_ = nullptr;
+};
+
 /// A loaded plugin. It is never unloaded, so references to it stay valid.
 struct Plugin {
     std::string name, kind, summary;
     fs::path file;
     std::string label;  ///< for messages: its name and file
-    const detail::Factories* factories = nullptr;
+    LazyFactories factories = {};
     Options options;
     std::vector<std::string> test_time_options = {};
     /// Such as "0a1b... for tomnn 1.7.0": its checksum, and what it was compiled against. Empty for
@@ -47,6 +59,10 @@ std::vector<fs::path> plugin_folders(const std::vector<std::string>& extra = {})
 /// A library that is no plugin for this host is an InputError that names the file and the cause.
 const Plugin& load_plugin(const fs::path& file);
 
+/// Writes <name>.json beside a built-in model. load_plugin() then reads that, and leaves LibTorch
+/// unloaded until a model is made.
+void describe_built_in(const fs::path& file);
+
 bool is_plugin_path(const std::string& reference);
 
 /// The plugin `reference`: a Python class, a path, or a name with one file <name>.so in `folders`.
@@ -54,8 +70,8 @@ bool is_plugin_path(const std::string& reference);
 const Plugin& find_plugin(const std::string& reference, const std::string& kind,
                           const std::vector<fs::path>& folders);
 
-/// Every plugin in `folders` that loads. Each is tried in a worker first, and why one failed is
-/// added to `problems`.
+/// Every plugin in `folders` that loads. Any of a user's own is tried in a worker first, and why
+/// one failed is added to `problems`.
 std::vector<const Plugin*> working_plugins(const std::vector<fs::path>& folders,
                                            std::vector<std::string>& problems);
 /// That worker: the service "load".

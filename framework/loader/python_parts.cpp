@@ -37,6 +37,7 @@ Value without_folders(Value value) {
 
 const Plugin& python_plugin(const Json& recipe) {
     if (python_loader == nullptr) restart_in_python();
+    python_process().has_parts = true;
     static auto& loaded = *new std::map<std::string, Plugin>;  // for good, as libraries are
     const std::string key = dump(recipe);
     if (const auto found = loaded.find(key); found != loaded.end()) return found->second;

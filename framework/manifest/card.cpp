@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "manifest/values.hpp"
 #include "tomnn/error.hpp"
 #include "tomnn/text.hpp"

@@ -312,15 +312,17 @@ Sweep resolve(Manifest manifest, const Component& model) {
 
 RunSpec resolve_first_task(const Manifest& manifest) {
     Manifest first = manifest.variants.empty() ? manifest : manifest.variants[0];
-    const auto has_model = [](const auto& keys) { return keys.contains("model.plugin"); };
-    if (has_model(first.keys) || std::ranges::any_of(first.sweep, has_model)) {
-        const Sweep sweep = resolve(manifest);
-        return sweep.runs.at(sweep.chains.at(0).last_run);
-    }
-    // Unlike an external model, this keeps [vocabulary], which shapes the task.
-    strip(first, [](const std::string& key) { return key.starts_with("model."); });
+    // The model and the evaluators are not loaded, since the questions do not depend on them.
+    const auto goes = [](const auto& item) {
+        return item.first.starts_with("model.") || item.first.starts_with("evaluators.");
+    };
+    first.tune.clear();
+    std::erase_if(first.keys, goes);
+    for (Axis& axis : first.sweep) std::erase_if(axis, goes);
+    for (Overrides& stage : first.stages) std::erase_if(stage.keys, goes);
     const Component none = ExternalModelSpec{""}.component();
-    return SweepBuilder(first, &none).sweep.runs.at(0);
+    const Sweep sweep = SweepBuilder(first, &none).sweep;
+    return sweep.runs.at(sweep.chains.at(0).last_run);
 }
 
 }  // namespace tomnn::host

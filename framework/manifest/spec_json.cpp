@@ -24,14 +24,6 @@ Json to_json(const Settings& settings) {
     return {{"table", settings.table()}, {"entries", std::move(entries)}};
 }
 
-template <std::size_t Type = 0>
-Value value_from_json(std::size_t type, const Json& json) {
-    if constexpr (Type + 1 < std::variant_size_v<Value>) {
-        if (type != Type) return value_from_json<Type + 1>(type, json);
-    }
-    return json.get<std::variant_alternative_t<Type, Value>>();
-}
-
 Settings settings_from_json(const Json& message) {
     Settings settings(message.at("table"), {});
     for (const Json& entry : message.at("entries"))

@@ -6,6 +6,8 @@
 #include <array>
 #include <numeric>
 
+#include "nn/tree_index.hpp"
+
 namespace tomnn::host {
 namespace {
 
@@ -132,6 +134,8 @@ LabelledBatch Batcher::make(std::int64_t items, const Fill& fill) {
     batch.row_starts = views[row_starts];
     batch.readout_starts = views[readout_starts];
     batch.readouts = views[readouts];
+    batch.index = std::make_shared<nn::TreeIndex>(
+        batch.previous, block.narrow(0, to[previous] - to[tokens], total.tokens));
     return {batch, views[targets]};
 }
 

@@ -15,7 +15,7 @@
 
 namespace tomnn::host {
 
-c10::Device device_for(const TrainOptions& train, int slot) {
+c10::Device device_for(const TrainOptions& train, Resources resources) {
     at::Context& context = at::globalContext();
     if (train.deterministic) {
         setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", /*overwrite=*/0);
@@ -25,11 +25,15 @@ c10::Device device_for(const TrainOptions& train, int slot) {
     // cuDNN's attention builds a plan for each new shape, and batches differ in theirs.
     context.setSDPUseCuDNN(environment_variable("TOMNN_CUDNN_ATTENTION") == "1");
     context.setAllowTF32CuDNN(false);  // or its recurrences and convolutions would not be fp32
+    // Or cuBLAS would add the parts of a long product in bf16.
+    context.setAllowBF16ReductionCuBLAS(false);
 
-    const int count = gpus_for(train);
-    if (count == 0) return at::kCPU;
-    retire_after_this_work();  // the next run may be on another GPU
-    return {at::kCUDA, static_cast<c10::DeviceIndex>(slot % count)};
+    if (!resources.gpu) return at::kCPU;
+    retire_after_this_work();  // which frees the GPU for other commands
+    static const std::size_t least_used = claim_gpu(gpus());
+    const std::size_t number =
+        resources.local_rank < 0 ? least_used : resources.local_rank % gpus().size();
+    return {at::kCUDA, static_cast<c10::DeviceIndex>(number)};
 }
 
 std::string name_of(c10::Device device) {

@@ -4,13 +4,12 @@
 
 #include <string>
 
-#include "manifest/host_options.hpp"
+#include "sweep/job.hpp"
 
 namespace tomnn::host {
 
-/// What `train.device` asks for, made ready. Processes on one machine take different GPUs by
-/// `slot`.
-c10::Device device_for(const TrainOptions& train, int slot);
+/// The CPU or one GPU, made ready for such training.
+c10::Device device_for(const TrainOptions& train, Resources resources);
 
 /// Such as "cuda:0 (NVIDIA H100)" or "the CPU (avx2 kernels, 2 threads)".
 std::string name_of(c10::Device device);

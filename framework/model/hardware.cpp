@@ -1,6 +1,6 @@
 #include "model/hardware.hpp"
 
-#include <ATen/Context.h>
+#include <ATen/ATen.h>
 #include <ATen/Parallel.h>
 #include <c10/core/CPUAllocator.h>
 #include <dlfcn.h>
@@ -10,19 +10,17 @@
 
 #include <cstdlib>
 #include <memory>
+#include <set>
 
 #include "nn/dispatch.hpp"
 #include "system/files.hpp"
 #include "system/gpus.hpp"
+#include "system/plugin_call.hpp"
 #include "system/python.hpp"
 #include "tomnn/nn/kernels.hpp"
 
 namespace tomnn::host {
 namespace {
-
-/// Why LibTorch does not use a GPU that the driver lists.
-std::string obstacle =
-    "LibTorch's CUDA does not start on it; the driver may be too old for this PyTorch";
 
 /// Aligns by hand. posix_memalign cuts a sliver off each block, and the slivers keep freed blocks
 /// from joining, so that the heap creeps up while batches vary in size.
@@ -63,42 +61,37 @@ void use_threads(int threads) {
     c10::SetCPUAllocator(&allocator);
 }
 
-void open_cuda_library() {
-    if (!has_gpu_driver()) return;
+std::string open_cuda_library() {
     Dl_info place{};
     dladdr(reinterpret_cast<const void*>(&at::get_parallel_info), &place);
     const fs::path library = fs::path(place.dli_fname).replace_filename("libtorch_cuda.so");
     if (!fs::exists(library)) {
-        obstacle =
-            "this tomnn is built on a LibTorch for CPUs; install its wheel, or build it on "
-            "a CUDA LibTorch";
-    } else if (dlopen(library.c_str(), RTLD_LAZY | RTLD_GLOBAL) == nullptr) {
-        obstacle = fmt::format("LibTorch's CUDA library does not load ({})", dlerror());
+        return "this tomnn is built on a LibTorch for CPUs; install its wheel, or build it on a "
+               "CUDA LibTorch";
     }
+    if (dlopen(library.c_str(), RTLD_LAZY | RTLD_GLOBAL) != nullptr) return "";
+    return fmt::format("LibTorch's CUDA library does not load ({})", dlerror());
 }
 
 int usable_gpus() { return gpus().empty() ? 0 : static_cast<int>(at::getNumGPUs()); }
 
-int gpus_for(const TrainOptions& train) {
-    if (train.device == "cpu") return 0;
-    if (usable_gpus() == 0 && train.device == "cuda") {
-        train.given.reject(
-            "device",
-            fmt::format("needs a GPU, and {}. Or use \"auto\" or \"cpu\"",
-                        gpus().empty() ? "CUDA's driver is missing or finds none" : obstacle));
+std::string try_gpus() {
+    if (std::string obstacle = open_cuda_library(); !obstacle.empty()) return obstacle;
+    if (usable_gpus() == 0)
+        return "LibTorch's CUDA does not start on it; the driver may be too old for this PyTorch";
+    // GPUs of one kind share their kernels, and a try leaves a context on its GPU.
+    std::set<std::string> tried;
+    for (c10::DeviceIndex number = 0; number < usable_gpus(); ++number) {
+        if (!tried.insert(gpus().at(number).name).second) continue;
+        try {
+            at::ones({2}, at::device({at::kCUDA, number})).sum().item();
+        } catch (const std::exception&) {
+            return fmt::format(
+                "LibTorch runs no kernel on cuda:{} ({}); CUDA_VISIBLE_DEVICES can hide it",
+                int{number}, current_message());
+        }
     }
-    return usable_gpus();
-}
-
-std::optional<std::string> unusable_gpu() {
-    if (gpus().empty() || usable_gpus() > 0) return std::nullopt;
-    return fmt::format("this machine's {} is not used: {}", gpus()[0].name, obstacle);
-}
-
-std::optional<std::string> unused_gpu_warning(const TrainOptions& train) {
-    const auto problem = train.device == "auto" ? unusable_gpu() : std::nullopt;
-    if (!problem) return std::nullopt;
-    return *problem + R"(. With train.device = "cpu" this is not said)";
+    return "";
 }
 
 std::string libtorch_version() { return TORCH_VERSION; }

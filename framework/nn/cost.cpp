@@ -14,6 +14,7 @@
 #include <set>
 
 #include "nn/cpu/table.hpp"
+#include "nn/reference.hpp"
 #include "nn/stack/body.hpp"
 
 namespace tomnn::nn {
@@ -88,11 +89,16 @@ class SketchAllocator : public c10::Allocator {
 
 struct Count {
     double flops = 0;
-    double keys_seen = 0;  ///< by a typical query
+    double keys_seen = 0;          ///< by a typical query
+    cpu::Index plain_scratch = 0;  ///< see ModelCost
 };
 std::optional<Count> count_in_progress;
 
 void add_flops(cpu::Index flops) { count_in_progress->flops += static_cast<double>(flops); }
+/// The factors that it is given come from tests/unit/gpu_path_test.cpp, which checks the plans.
+void note_scratch(cpu::Index floats) {
+    count_in_progress->plain_scratch = std::max(count_in_progress->plain_scratch, floats);
+}
 cpu::Index tokens_of(const cpu::Trees& trees) { return trees.row_starts[trees.rows]; }
 
 /// The kernels whose work grows faster than their output count it and skip it.
@@ -116,11 +122,13 @@ const cpu::Table& counting_kernels() {
         };
         counting.selective_scan = [](const cpu::SelectiveScan& scan, float* /*output*/) {
             add_flops(6 * tokens_of(scan.trees) * scan.width * scan.state_size);
+            note_scratch(6 * std::min(scan.state_size, reference::states_at_once) * scan.width);
         };
         counting.delta_rule = [](const cpu::DeltaRule& rule, float* /*output*/) {
             const cpu::DeltaForm& form = rule.form;
             add_flops((3 + 4 * form.steps) * tokens_of(rule.trees) * form.heads * form.head_width *
                       form.head_width);
+            note_scratch(40 * form.steps * form.heads * std::max<cpu::Index>(form.head_width, 16));
         };
         return counting;
     }();
@@ -226,6 +234,7 @@ tomnn::ModelCost tomnn::detail::count_cost(const MakeModel& make, const ModelSet
     cost.flops_per_token = (more_tokens.flops - base.flops) / few;
     cost.flops_per_readout = (more_of_both.flops - more_tokens.flops) / few;
     const double saved = cost.saved_floats_per_token = (more_of_both.floats - base.floats) / few;
+    cost.plain_scratch_floats_per_token = static_cast<double>(count_in_progress->plain_scratch);
     if (const Stack* stack = model->inner_stack()) {
         // Each block's input stays, and one block at a time has its activations and gradients.
         const auto depth = static_cast<double>(stack->depth());

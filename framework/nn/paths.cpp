@@ -3,7 +3,6 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
-#include <span>
 
 namespace tomnn::nn {
 namespace {
@@ -30,9 +29,14 @@ void append_grid(const std::vector<Path>& paths, Path& grids, Path& places) {
 
 }  // namespace
 
-Paths::Paths(const Batch& batch, bool fork) {
-    const Tensor on_host = batch.previous.flatten().cpu();
-    const std::span previous(on_host.const_data_ptr<std::int64_t>(), on_host.numel());
+Tensor send_to(c10::Device device, const std::vector<std::int64_t>& indices) {
+    const Tensor here =
+        at::empty({std::ssize(indices)}, at::dtype(at::kLong).pinned_memory(device.is_cuda()));
+    std::ranges::copy(indices, here.mutable_data_ptr<std::int64_t>());
+    return here.to(device, at::kLong, /*non_blocking=*/true);
+}
+
+Paths::Paths(std::span<const std::int64_t> previous, bool fork, c10::Device device) {
     const std::int64_t tokens = std::ssize(previous);
     std::vector<int> children(tokens);
     for (const std::int64_t parent : previous) {
@@ -65,18 +69,19 @@ Paths::Paths(const Batch& batch, bool fork) {
     append_grid(branch_paths, all, token_places);
     for (const std::int64_t token : fork_tokens) all.push_back(token_places[token]);
     all.insert(all.end(), token_places.begin(), token_places.end());
+    for (const Path& trunk : trunk_paths) all.push_back(std::ssize(trunk));
 
     const std::array trunk_shape{longest_of(trunk_paths), std::ssize(trunk_paths)};
     const std::array branch_shape{longest_of(branch_paths), std::ssize(branch_paths)};
     const auto parts =
-        at::tensor(all)
-            .to(batch.previous.device())
+        send_to(device, all)
             .split_with_sizes({trunk_shape[0] * trunk_shape[1], branch_shape[0] * branch_shape[1],
-                               branch_shape[1], tokens});
+                               branch_shape[1], tokens, trunk_shape[1]});
     trunks = parts[0].view(trunk_shape);
     branches = parts[1].view(branch_shape);
     forks = parts[2];
     places = parts[3];
+    lengths = parts[4];
 }
 
 }  // namespace tomnn::nn

@@ -6,9 +6,19 @@
 #include "nn/delta_forms.hpp"
 #include "nn/fused.hpp"
 #include "nn/reference.hpp"
+#include "nn/tree_index.hpp"
 
 namespace tomnn::nn {
 namespace {
+
+/// A state in bf16 would gather a rounding error at every token.
+Tensor exact(const Tensor& x) {
+    return at::isReducedFloatingType(x.scalar_type()) ? x.to(at::kFloat) : x;
+}
+
+struct WithoutAutocast {
+    c10::impl::ExcludeDispatchKeyGuard guard{c10::autocast_dispatch_keyset};
+};
 
 void check_columns(const char* operation, const Tensor& input, std::int64_t columns,
                    const Batch& batch) {
@@ -25,7 +35,10 @@ std::int64_t delta_head_width(const Tensor& input, std::int64_t heads, std::int6
 Tensor delta_in_form(const char* operation, const Tensor& input, const cpu::DeltaForm& form,
                      const Batch& batch) {
     check_columns(operation, input, form.columns(), batch);
-    if (!fusable(input)) return reference::delta_steps(form).over(input, batch);
+    if (!fusable(input)) {
+        const WithoutAutocast in_fp32;
+        return reference::delta(exact(input), form, batch);
+    }
     const auto describe = [form, trees = Trees(batch)](const Tensor& given) {
         return cpu::DeltaRule{trees.view(), form, in(given)};
     };
@@ -44,7 +57,7 @@ Tensor scan(const Tensor& decay, const Tensor& input, const Batch& batch) {
     for (const Tensor& part : {input, decay}) check_columns("scan", part, input.size(-1), batch);
     const Tensors inputs{decay.contiguous(), input.contiguous()};
     if (!fusable(inputs[0], inputs[1]))
-        return reference::scan_steps(input.size(1)).over(at::stack(inputs, 1), batch);
+        return reference::scan(exact(inputs[0]), exact(inputs[1]), batch);
     const auto describe = [trees = Trees(batch)](const Tensors& given) {
         return cpu::Scan{trees.view(), given[0].size(1), in(given[0]), in(given[1])};
     };
@@ -64,7 +77,7 @@ Tensor gru(const Tensor& gates, const Tensor& weight, const Tensor& bias, const 
                 " are not those of three gates");
     check_columns("gru", gates, 3 * width, batch);
     if (!fusable(gates, weight, bias)) {
-        const c10::impl::ExcludeDispatchKeyGuard in_fp32(c10::autocast_dispatch_keyset);
+        const WithoutAutocast in_fp32;
         return reference::gru(gates.to(weight.scalar_type()), weight, bias, batch);
     }
     const std::int64_t tokens = gates.size(0);
@@ -96,9 +109,10 @@ Tensor selective_scan(const Tensor& input, const Tensor& log_rates, const Tensor
         "selective_scan: the rates ", log_rates.sizes(), " do not fit the skip ", skip.sizes());
     const std::int64_t size = log_rates.numel() / width;
     check_columns("selective_scan", input, 3 * width + 2 * size, batch);
-    if (!fusable(input, log_rates, skip))
-        return reference::selective_scan_steps(log_rates, skip)
-            .over(input.to(skip.scalar_type()), batch);
+    if (!fusable(input, log_rates, skip)) {
+        const WithoutAutocast in_fp32;
+        return reference::selective_scan(input.to(skip.scalar_type()), log_rates, skip, batch);
+    }
     const auto describe = [=, trees = Trees(batch)](const Tensors& given) {
         return cpu::SelectiveScan{trees.view(), width,        size,
                                   in(given[0]), in(given[1]), in(given[2])};
@@ -133,26 +147,16 @@ Tensor recur(const Tensor& input, at::IntArrayRef state_shape, const Batch& batc
              const Cell& cell) {
     TORCH_CHECK(input.size(0) == batch.tokens.numel(), "recur: the input ", input.sizes(),
                 " must have a row for each of ", batch.tokens.numel(), " tokens");
-    const Tensor depths = batch.positions.flatten();
-    const Tensor counts = depths.bincount().cpu();
-    const at::IntArrayRef sizes(indices_of(counts), counts.numel());
-    const Tensor order = depths.argsort(/*stable=*/true, 0);
-    const Tensor ranks = order.argsort();
-    const Tensor parents =
-        ranks.index_select(0, batch.previous.flatten().index_select(0, order).clamp_min(0));
-    // A state in bf16 would gather a rounding error at every token.
-    const Tensor exact =
-        at::isReducedFloatingType(input.scalar_type()) ? input.to(at::kFloat) : input;
-    const Tensors inputs = exact.index_select(0, order).split_with_sizes(sizes);
+    const std::shared_ptr<TreeIndex> index = TreeIndex::of(batch);
+    const auto& [sizes, order, ranks, parents] = index->levels();
+    const Tensors inputs = exact(input).index_select(0, order).split_with_sizes(sizes);
 
     std::vector<std::int64_t> shape{sizes[0]};
     shape.insert(shape.end(), state_shape.begin(), state_shape.end());
-    Tensor state = exact.new_zeros(shape);
+    Tensor state = inputs[0].new_zeros(shape);
     Tensors outputs{cell(inputs[0], state)};
-    std::int64_t start = 0;  // of the level before
-    for (std::size_t level = 1; level < sizes.size(); start += sizes[level++ - 1]) {
-        state = state.index_select(
-            0, parents.narrow(0, start + sizes[level - 1], sizes[level]) - start);
+    for (std::size_t level = 1; level < sizes.size(); ++level) {
+        state = state.index_select(0, parents[level]);
         outputs.push_back(cell(inputs[level], state));
     }
     return at::cat(outputs).index_select(0, ranks);

@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "nn/fused.hpp"
-#include "nn/paths.hpp"
+#include "nn/tree_index.hpp"
 
 namespace tomnn::nn::reference {
 namespace {
@@ -67,16 +67,25 @@ std::optional<Tensor> mask_of(const Grid& grid, const Batch& batch, const Tensor
                                : added.masked_fill(batch.mask().logical_not(), hidden);
 }
 
-Tensor with_taps(const Tensor& start, const Tensor& x, const Tensor& weight, const Batch& batch) {
-    const Tensor previous = batch.previous.flatten();
-    const Tensor exists = previous.ge(0).unsqueeze(1);
-    Tensor shifted = x;
-    Tensor sum = start + x * weight[0];
-    for (std::int64_t tap = 1; tap < weight.size(0); ++tap) {
-        shifted = reference::gather(shifted, previous.clamp_min(0)) * exists;
-        sum = sum + shifted * weight[tap];
-    }
-    return sum;
+/// The sum over the taps. The shifted copies of x are made again in the backward pass.
+Tensor over_taps(const Tensor& given, const Tensor& weight, const Batch& batch) {
+    const Tensor ancestors = TreeIndex::of(batch)->ancestors(weight.size(0));
+    const auto shifted = [ancestors](const Tensor& x) {  // [tokens, taps, width]
+        return at::constant_pad_nd(x, {0, 0, 0, 1})
+            .index_select(0, ancestors)
+            .unflatten(0, {x.size(0), -1});
+    };
+    const Tensor x = given.to(weight.scalar_type());
+    return record(shifted(x.detach()).mul_(weight.detach()).sum(1), {x, weight}, 2,
+                  [=](const Tensor& gradient, const Tensors& saved) {
+                      const std::int64_t tokens = gradient.size(0);
+                      const Tensor each = gradient.unsqueeze(1);
+                      const Tensor to_weight = shifted(saved[0]).mul_(each).sum(0);
+                      return Tensors{gradient.new_zeros({tokens + 1, gradient.size(1)})
+                                         .index_add_(0, ancestors, (each * saved[1]).flatten(0, 1))
+                                         .narrow(0, 0, tokens),
+                                     to_weight};
+                  });
 }
 
 }  // namespace
@@ -112,12 +121,13 @@ Tensor gather(const Tensor& table, const Tensor& indices) {
 }
 
 Tensor short_convolution(const Tensor& x, const Tensor& weight, const Batch& batch) {
-    return with_taps(x, x, weight, batch);
+    return x + over_taps(x, weight, batch);
 }
 
 Tensor silu_convolution(const Tensor& x, const Tensor& weight, const Tensor& bias,
                         const Batch& batch) {
-    return at::silu(with_taps(bias.defined() ? bias : x.new_zeros({}), x, weight, batch));
+    const Tensor sum = over_taps(x, weight, batch);
+    return at::silu(bias.defined() ? sum + bias : sum);
 }
 
 Tensor attention(const Tensor& qkv, const Batch& batch, Heads heads, const Placing& placing) {
@@ -155,29 +165,6 @@ Tensor attention_at_readouts(const Tensor& queries, const Tensor& keys_and_value
         at_tokens(queries) / at_tokens(queries.new_ones({queries.size(0), 1})).clamp_min(1);
     const Tensor qkv = at::cat({spread, keys_and_values}, 1);
     return reference::attention(qkv, batch, heads, placing).index_select(0, batch.readouts);
-}
-
-Tensor gru(const Tensor& gates, const Tensor& weight, const Tensor& bias, const Batch& batch) {
-    const std::int64_t width = weight.size(1);
-    const std::int64_t columns = 3 * width;
-    // The gates are projected already, so the input's weight is the identity. cuDNN wants all four
-    // in one block.
-    Tensors weights = at::cat({at::eye(columns, weight.options()).flatten(), weight.flatten(),
-                               at::zeros_like(bias), bias})
-                          .split_with_sizes({columns * columns, columns * width, columns, columns});
-    for (const int matrix : {0, 1}) weights[matrix] = weights[matrix].view({columns, -1});
-    const auto along = [&](const Tensor& grid, const Tensor& start) {
-        const Tensor input = gates.index_select(0, grid.flatten()).unflatten(0, grid.sizes());
-        return std::get<0>(at::gru(input, start.unsqueeze(0), weights, /*has_biases=*/true,
-                                   /*num_layers=*/1, /*dropout=*/0, at::GradMode::is_enabled(),
-                                   /*bidirectional=*/false, /*batch_first=*/false))
-            .flatten(0, 1);
-    };
-    const Paths paths(batch);
-    Tensor states = along(paths.trunks, gates.new_zeros({paths.trunks.size(1), width}));
-    if (paths.forks.numel() > 0)
-        states = at::cat({states, along(paths.branches, states.index_select(0, paths.forks))});
-    return states.index_select(0, paths.places);
 }
 
 Projections::Projections(const Tensor& qkv, const Tensor& positions, Heads heads,

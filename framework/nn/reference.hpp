@@ -20,6 +20,17 @@ Tensor silu_convolution(const Tensor& x, const Tensor& weight, const Tensor& bia
 Tensor attention(const Tensor& qkv, const Batch& batch, Heads heads, const Placing& placing);
 Tensor attention_at_readouts(const Tensor& queries, const Tensor& keys_and_values,
                              const Batch& batch, Heads heads, const Placing& placing);
+
+// The recurrences, over all tokens at once. They take fp32, and need autocast off.
+
+/// By pointer doubling, in as many rounds as the deepest token has binary digits.
+Tensor scan(const Tensor& decay, const Tensor& input, const Batch& batch);
+/// That scan, on so many of each channel's states at a time.
+inline constexpr std::int64_t states_at_once = 4;
+Tensor selective_scan(const Tensor& input, const Tensor& log_rates, const Tensor& skip,
+                      const Batch& batch);
+/// In chunks, with a memory for each chunk and not each token (Yang and others 2024).
+Tensor delta(const Tensor& input, const cpu::DeltaForm& form, const Batch& batch);
 /// Two calls of LibTorch's GRU, which on a GPU is cuDNN's.
 Tensor gru(const Tensor& gates, const Tensor& weight, const Tensor& bias, const Batch& batch);
 
@@ -34,14 +45,10 @@ Tensor attention_weights(const Tensor& qkv, const Batch& batch, Heads heads,
 /// [heads, ...]: what the slopes, the learned bias and the window add to a score at each distance.
 Tensor bias_at(const Tensor& distances, Heads heads, const Placing& placing);
 
-/// A recurrence as nn::recur takes it.
+/// A recurrence as nn::recur takes it, for decoding one token at a time.
 struct Steps {
     std::vector<std::int64_t> state_shape;
     Cell cell;
-
-    Tensor over(const Tensor& input, const Batch& batch) const {
-        return recur(input, state_shape, batch, cell);
-    }
 };
 /// Its input is [tokens, decay and input, width].
 Steps scan_steps(std::int64_t width);

@@ -1,5 +1,5 @@
-#include "nn/paths.hpp"
 #include "nn/stack/state_counter.hpp"
+#include "nn/tree_index.hpp"
 #include "python/kinds.hpp"
 #include "python/mirror.hpp"
 #include "tomnn/nn/mixer_stack.hpp"
@@ -21,7 +21,7 @@ class PythonMixer : public Mirror<nn::Mixer> {
     nn::States forward(const nn::States& x, const nn::Pass& pass) override {
         ++visits;
         return pass.across(x, [&](const at::Tensor& tokens, const nn::Batch& batch) {
-            const nn::Paths paths(batch, /*fork=*/false);
+            const nn::Paths paths = nn::TreeIndex::of(batch)->paths(/*fork=*/false);
             const at::Tensor grid = paths.trunks.t().contiguous();
             const at::Tensor rows = nn::gather(tokens, grid.flatten()).unflatten(0, grid.sizes());
             const Tensors outputs = run("forward", {rows}, batch);

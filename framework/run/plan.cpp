@@ -181,6 +181,7 @@ void Planner::add_training(Plan& plan, const RunSpec& spec, const ModelCost& cos
     plan.activation_bytes =
         bytes * tokens *
         (recomputed ? cost.checkpointed_floats_per_token : cost.saved_floats_per_token);
+    plan.plain_scratch_bytes = bytes * tokens * cost.plain_scratch_floats_per_token;
     plan.logit_bytes = bytes * readouts * 3 * static_cast<double>(plan.size.vocabulary);
 }
 

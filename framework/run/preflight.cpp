@@ -1,58 +1,29 @@
-#include "run/preflight.hpp"
+// The worker's side of sweep/preflight.hpp.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-
-#include <tuple>
 
 #include "data/warnings.hpp"
 #include "eval/eval_set.hpp"
 #include "manifest/spec_json.hpp"
 #include "model/causality.hpp"
 #include "model/device.hpp"
+#include "model/hardware.hpp"
+#include "run/plan.hpp"
+#include "run/services.hpp"
 #include "run/warm_start.hpp"
+#include "sweep/preflight.hpp"
 #include "system/limits.hpp"
-#include "system/python.hpp"
 
-namespace tomnn {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Split, name, role, examples, questions_per_example, cluster_tag,
-                                   uneven)
-
-namespace host {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelSize, vocabulary, positions, arithmetic_version, options)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, splits, size, side_checksums, parameters, steps, tokens,
-                                   flops, weight_bytes, activation_bytes, logit_bytes,
-                                   scoring_bytes, remarks, longest_input)
-
+namespace tomnn::host {
 namespace {
-
-Json message_of(const Preflight& result) {
-    const Plan plan = result.plan.value_or(Plan());
-    return {{"plan", plan}, {"facts", json_of(plan.facts)}, {"warnings", result.warnings}};
-}
-
-Preflight preflight_from(const Json& message) {
-    Plan plan = message.at("plan");
-    for (const auto& [name, value] : message.at("facts").items()) {
-        plan.facts.insert(plan.facts.end(),
-                          {name, value.is_string() ? Scalar(value.get<std::string>())
-                                                   : Scalar(value.get<std::int64_t>())});
-    }
-    return {std::move(plan), message.at("warnings")};
-}
-
-/// The same for runs whose data differs in the seed at most.
-std::string data_key(const RunSpec& spec) {
-    return fmt::format("{}{}{}{}{}", signature_of(spec.task), spec.vocabulary.phrases,
-                       spec.vocabulary.digits, spec.vocabulary.answers, spec.train.start_from);
-}
 
 /// A model that reads later tokens, or other rows, would get false scores.
 void require_honest_model(const RunSpec& spec, const Plan& plan, std::int64_t longest) {
     // A Python model may have kernels that only a GPU runs.
-    const c10::Device device = python_process().is_this ? device_for(spec.train, 0) : at::kCPU;
+    const bool gpu = !spec.model.plugin->recipe.is_null() && spec.train.device != "cpu" &&
+                     usable_gpus() > 0 && try_gpus().empty();
+    const c10::Device device = device_for(spec.train, {.gpu = gpu});
     const std::string cause =
         cause_of_false_scores([&] { return LoadedModel(spec, plan.size, device); }, longest);
     if (cause.empty()) return;
@@ -134,7 +105,7 @@ class Preflighter {
     void set_up(const RunSpec& spec) {
         auto next = std::make_unique<TaskCache>(spec);
         facts_ = next->data().facts();
-        if (task_ && Json(next->data().splits()) == Json(task_->data().splits())) return;
+        if (task_ && same_splits(next->data().splits(), task_->data().splits())) return;
         task_ = std::move(next);
     }
 
@@ -146,48 +117,12 @@ class Preflighter {
 
 }  // namespace
 
-std::vector<Preflight> preflight(const std::vector<RunSpec>& runs, Depth depth) {
-    // In Python the worker stays for the runs, and it alone opens a GPU.
-    if (runs.size() == 1 && (!python_process().is_this || depth == Depth::data_warnings))
-        return {Preflighter().check(runs[0], depth)};
-
-    std::map<Description, std::size_t> firsts;
-    std::map<std::string, std::size_t> tasks;  // numbered as they come
-    std::vector<std::size_t> stand_ins;
-    std::vector<std::tuple<std::size_t, std::uint64_t, std::size_t>> order;  // task, seed, run
-    for (std::size_t run = 0; run < runs.size(); ++run) {
-        Description setting = describe(runs[run]);
-        if (depth == Depth::settings) setting.erase("seed");
-        stand_ins.push_back(firsts.emplace(std::move(setting), run).first->second);
-        if (stand_ins[run] != run) continue;
-        order.emplace_back(tasks.emplace(data_key(runs[run]), tasks.size()).first->second,
-                           runs[run].seed(), run);
-    }
-    std::ranges::sort(order);
-    std::vector<Json> items;
-    items.reserve(order.size());
-    for (const auto& [task, seed, run] : order)
-        items.push_back({{"spec", to_json(runs[run])}, {"depth", depth}});
-
-    std::vector<Preflight> preflights(runs.size());
-    map_in_worker("preflight", items, [&](std::size_t item, const Answer& answer) {
-        if (answer.bad_input) throw InputError(answer.failure);
-        preflights[std::get<2>(order[item])] = answer.failure.empty()
-                                                   ? preflight_from(answer.value)
-                                                   : Preflight{.failure = answer.failure};
-    });
-    for (std::size_t run = 0; run < runs.size(); ++run) {
-        if (stand_ins[run] != run) preflights[run].plan = preflights[stand_ins[run]].plan;
-    }
-    return preflights;
-}
-
 int serve_preflight(const Json& request, const Send& send) {
     Preflighter preflighter;
     return answer_each(request, send, [&](const Json& item) {
+        kernels_in_use();  // a bad TOMNN_KERNELS is bad input too
         return message_of(preflighter.check(spec_from_json(item.at("spec")), item.at("depth")));
     });
 }
 
-}  // namespace host
-}  // namespace tomnn
+}  // namespace tomnn::host

@@ -1,4 +1,4 @@
-#include "run/preflight.hpp"
+#include "run/services.hpp"
 
 #include <fmt/format.h>
 

@@ -140,7 +140,7 @@ Listener with_heartbeat(Listener listener, Heartbeat& heartbeat) {
 void help_train(const RunSpec& spec, const RunFolder& folder, Resources resources,
                 ProcessGroup& group, Goal goal) {
     const auto inputs = prepare_training(spec, folder, /*scores=*/false, {});
-    const LoadedModel model = build_model(*inputs, device_for(spec.train, resources.slot));
+    const LoadedModel model = build_model(*inputs, device_for(spec.train, resources));
     if (!is_trained(folder, group)) train_model(model, *inputs, folder, group, {}, goal);
 }
 
@@ -152,13 +152,6 @@ void note_sizes(const SizedOptions& options, const Listener& listener) {
 
 }  // namespace
 
-bool Goal::is_reached_by(const RunFolder& run) const {
-    if (run.finished()) return true;
-    const std::vector<fs::path> saved = run.checkpoint_files();
-    return pause_at > 0 && !saved.empty() && *step_of_checkpoint(saved[0]) >= pause_at &&
-           !fs::exists(run.failure());
-}
-
 void train_run(const RunSpec& spec, const RunFolder& folder, Resources resources,
                ProcessGroup& group, const Listener& listener, Goal goal) {
     use_threads(resources.threads);
@@ -169,7 +162,7 @@ void train_run(const RunSpec& spec, const RunFolder& folder, Resources resources
 
     const auto inputs =
         prepare_training(spec, folder, !goal.is_trial || spec.evaluation.every > 0, listener);
-    const c10::Device device = device_for(spec.train, resources.slot);
+    const c10::Device device = device_for(spec.train, resources);
     RunWriter writer(folder, *inputs, hardware_of(resources, group.size(), device));
     inputs->vocab->save(folder);
 
@@ -204,7 +197,7 @@ RunFolder evaluate_run(const CheckpointRef& saved, const RunSpec& spec,
     const StopAtOnce nothing_to_save;
     use_threads(resources.threads);
     const auto inputs = prepare_evaluation(spec, saved, listener);
-    const LoadedModel model = build_model(*inputs, device_for(spec.train, resources.slot));
+    const LoadedModel model = build_model(*inputs, device_for(spec.train, resources));
     load_weights(saved.file, model.state(), listener);
     const TrainStats stats = saved.stats();
 

@@ -32,7 +32,9 @@ double lower_end(double share, double size) {
 }  // namespace
 
 void Tally::add(double value, const std::string& cluster) {
-    Cluster& totals = clusters_[cluster];
+    if (latest_.entry == nullptr || latest_.entry->first != cluster)
+        latest_.entry = &*clusters_.try_emplace(cluster).first;
+    Cluster& totals = latest_.entry->second;
     totals.sum += value;
     ++totals.count;
     sum_ += value;

@@ -1,6 +1,17 @@
 #include "system/json.hpp"
 
 namespace tomnn::host {
+namespace {
+
+template <std::size_t Type = 0>
+Value value_of_type(std::size_t type, const Json& json) {
+    if constexpr (Type + 1 < std::variant_size_v<Value>) {
+        if (type != Type) return value_of_type<Type + 1>(type, json);
+    }
+    return json.get<std::variant_alternative_t<Type, Value>>();
+}
+
+}  // namespace
 
 std::string dump(const Json& json, int indent) {
     return json.dump(indent, ' ', false, Json::error_handler_t::replace);
@@ -9,6 +20,8 @@ std::string dump(const Json& json, int indent) {
 Json json_of(const Value& value) {
     return std::visit([](const auto& held) { return Json(held); }, value);
 }
+
+Value value_from_json(std::size_t type, const Json& json) { return value_of_type(type, json); }
 
 Json json_of(const Tags& tags) {
     Json object = Json::object();

@@ -15,6 +15,8 @@ using Json = nlohmann::ordered_json;
 /// Never throws: bytes that are not UTF-8 become U+FFFD.
 std::string dump(const Json& json, int indent = -1);
 Json json_of(const Value& value);
+/// `type` is the value's index(), which its JSON may not show.
+Value value_from_json(std::size_t type, const Json& json);
 Json json_of(const Tags& tags);
 
 /// A file that tomnn wrote. One that does not parse is a DamagedFile.

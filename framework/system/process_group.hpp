@@ -1,9 +1,13 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
+
+namespace at {
+class Tensor;
+}
 
 namespace tomnn::host {
 
@@ -18,8 +22,8 @@ class ProcessGroup {
     virtual int local_rank() const { return 0; }
     virtual int local_size() const { return 1; }
 
-    /// Every rank ends with the sum over all ranks.
-    virtual void sum(std::span<float> /*values*/) {}
+    /// Every rank ends with the sum over all ranks. A tensor is summed on its device.
+    virtual void sum(const at::Tensor& /*values*/) {}
     virtual void sum(std::span<double> /*values*/) {}
     /// Every rank ends with the text of rank `root`.
     virtual void broadcast(std::string& /*text*/, int /*root*/) {}
@@ -35,9 +39,10 @@ class Diverged : public std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
-/// MPI's world for one of several tasks under mpirun or srun, and otherwise a group of one.
-std::unique_ptr<ProcessGroup> join_process_group();
-/// Whether a launcher started this process as one of several.
-bool has_company();
+struct Launch {
+    int rank, size;
+};
+/// This process's place, if torchrun, mpirun or srun started it as one of several.
+std::optional<Launch> launch();
 
 }  // namespace tomnn::host

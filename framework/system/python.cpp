@@ -29,7 +29,7 @@ std::vector<std::string> python_host_command() {
     dladdr(reinterpret_cast<const void*>(&std::terminate), &cxx_library);
     std::vector<std::string> words = python_command("python/tomnn_host.py");
     words.insert(words.end(), {cxx_library.dli_fname, libtorch_release(),
-                               library_folder() / "libtomnn_main.so", program_file()});
+                               library_folder() / "libtomnn_engine.so", program_file()});
     return words;
 }
 

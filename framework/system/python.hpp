@@ -1,7 +1,7 @@
 #pragma once
 
-// The process that a Python part needs. Nothing embeds an interpreter: Python is started, and loads
-// tomnn as a library.
+// The process that a Python part needs, and so do ranks that work together. Nothing embeds an
+// interpreter: Python is started, and loads tomnn as a library.
 
 #include <string>
 #include <vector>
@@ -19,6 +19,7 @@ std::vector<std::string> python_host_command();
 
 struct PythonProcess {
     bool is_this = false;
+    bool has_parts = false;   ///< a plugin is Python's, so the workers must be too
     int workers_threads = 0;  ///< that its workers start with; 0 for PyTorch's default
     /// The words of the command, until it has done something that it must not do twice.
     std::vector<std::string> words_to_repeat;

@@ -46,10 +46,11 @@ void give_back_memory() {
 
 /// Returns an error number. Stop signals wait until the worker has its handlers.
 int spawn(pid_t& id, int descriptor) {
-    const bool in_python = python_process().is_this;
+    const bool in_python = python_process().has_parts;
     std::vector<std::string> words =
         in_python ? python_host_command() : std::vector<std::string>{"tomnn"};
-    const std::string program = in_python ? words[0] : "/proc/self/exe";
+    std::string program = in_python ? words[0] : "/proc/self/exe";
+    if (!in_python && python_process().is_this) program = program_file();
     words.insert(words.end(), {"worker", std::to_string(descriptor)});
     std::vector<std::string> environment = brief_spinning();
     if (const int threads = python_process().workers_threads; in_python && threads > 0)
@@ -123,7 +124,8 @@ void dismiss_idle_workers() {
     for (const auto& [id, descriptor] : std::exchange(idle_workers, {})) end_worker(id, descriptor);
 }
 
-Worker::Worker(const std::string& service, const Json& request) {
+Worker::Worker(const std::string& service, const Json& request, Start start) {
+    if (start == Start::fresh && !python_process().has_parts) dismiss_idle_workers();
     const Idle process = idle_or_new_worker();
     id_ = process.id;
     descriptor_ = process.descriptor;
@@ -206,9 +208,9 @@ int serve(const std::map<std::string, Service>& services, int descriptor) {
 }
 
 void map_in_worker(const std::string& service, const std::vector<Json>& items,
-                   const std::function<void(std::size_t, const Answer&)>& hear) {
+                   const std::function<void(std::size_t, const Answer&)>& hear, Start start) {
     for (auto next = items.begin(); next != items.end();) {
-        Worker worker(service, Json::array_t(next, items.end()));
+        Worker worker(service, Json::array_t(next, items.end()), start);
         while (worker.receive([&](const Json& message) {
             hear(next++ - items.begin(), {message.at(0), message.at(1), message.at(2)});
         })) {

@@ -1,7 +1,7 @@
 #pragma once
 
 // Work in another process, so that its crash does not end this one. A worker is this program,
-// started afresh as `tomnn worker`: threads, CUDA and MPI would not survive a fork. Loading
+// started afresh as `tomnn worker`: threads, CUDA and Gloo would not survive a fork. Loading
 // LibTorch takes longer than a small run, so a process that has done its work well waits to be the
 // next worker.
 
@@ -24,10 +24,13 @@ using Service = int (*)(const Json& request, const Send& send);
 /// As exec takes them.
 std::vector<char*> pointers_to(std::vector<std::string>& texts);
 
+/// LibTorch looks for CUDA only once, so work for a GPU needs a `fresh` process. Python has looked.
+enum class Start : std::uint8_t { any, fresh };
+
 /// It starts with the checksums that its parent has taken, and dies with its parent.
 class Worker : boost::noncopyable {
   public:
-    Worker(const std::string& service, const Json& request);
+    Worker(const std::string& service, const Json& request, Start start = Start::any);
     ~Worker();
 
     int descriptor() const { return descriptor_; }
@@ -66,7 +69,8 @@ struct Answer {
 /// Has `service` answer each of `items`, which `hear` is told in order. One worker takes them all,
 /// until an item ends it; the next takes the rest.
 void map_in_worker(const std::string& service, const std::vector<Json>& items,
-                   const std::function<void(std::size_t item, const Answer&)>& hear);
+                   const std::function<void(std::size_t item, const Answer&)>& hear,
+                   Start start = Start::any);
 /// The body of such a service.
 int answer_each(const Json& request, const Send& send,
                 const std::function<Json(const Json& item)>& answer);

@@ -53,11 +53,9 @@ void Parameters::all_reduce_gradients(ProcessGroup& group) const {
         if (&weight != &weights_.back().second &&
             std::reduce(sizes.begin(), sizes.end()) < bucket_size)
             continue;
-        const Tensor bucket = at::cat(gradients).to(at::kCPU, at::kFloat);
-        group.sum(std::span(bucket.mutable_data_ptr<float>(), bucket.numel()));
-        const auto sums = bucket.split_with_sizes(sizes);
-        for (std::size_t index = 0; index < sums.size(); ++index)
-            gradients[index].copy_(sums[index]);
+        const Tensor bucket = at::cat(gradients).to(at::kFloat);
+        group.sum(bucket);
+        at::_foreach_copy_(gradients, bucket.split_with_sizes(sizes));
         gradients.clear();
         sizes.clear();
     }

@@ -1,14 +1,8 @@
 """`--part I/N`: array jobs in one folder."""
 
-import os
-import re
-import subprocess
-
 import pytest
 from harness import (
-    ROOT,
     TINY,
-    TOMNN,
     checkpoints,
     differing,
     manifest,
@@ -73,24 +67,3 @@ def test_no_run_is_worked_on_twice_at_once(tmp_path):
 @pytest.mark.parametrize("part", ["2/2", "1", "-1/2", "0/0", "a/b", "0/2/3", ""])
 def test_a_bad_part_is_refused(tmp_path, part):
     assert "from 0 to N - 1" in refusal("run", manifest(tmp_path), "--part", part)
-
-
-@pytest.mark.parametrize("script", ["slurm.sh", "slurm_array.sh"])
-def test_the_slurm_examples_ask_for_memory_and_give_commands_that_work(tmp_path, script):
-    """A stand-in for srun checks its flags, and runs the command on a tiny sweep."""
-    text = (ROOT / "experiments/paper" / script).read_text()
-    assert re.search(r"^#SBATCH --mem", text, re.MULTILINE)
-    srun = tmp_path / "srun"
-    srun.write_text(
-        f"""#!/bin/bash
-[[ " $* " == *" --cpus-per-task=1 "* ]] || exit 9
-while [[ $1 == --* ]]; do shift; done
-exec {TOMNN} "$2" {manifest(tmp_path)} "${{@:4}}" --set train.device=cpu
-"""
-    )
-    srun.chmod(0o755)
-    slurm = {"CPUS_PER_TASK": "1", "ARRAY_TASK_ID": "0"}
-    env = {f"SLURM_{key}": value for key, value in slurm.items()}
-    env["PATH"] = f"{tmp_path}:{os.environ['PATH']}"
-    subprocess.run(["bash", ROOT / "experiments/paper" / script], env=env, cwd=tmp_path, check=True)
-    assert list(tmp_path.glob("results/*/report.html"))

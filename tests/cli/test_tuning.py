@@ -7,7 +7,7 @@ import signal
 import pytest
 from harness import (
     RECALL,
-    TOMNN,
+    TWO_RANKS,
     compare,
     differing,
     manifest,
@@ -107,9 +107,8 @@ def test_parts_and_ranks_give_the_same_results(out, tmp_path):
     for part in ("1/2", "0/2"):
         tomnn(*command, tmp_path / "parts", "--part", part)
     same_results(out, tmp_path / "parts")
-    if mpirun := shutil.which("mpirun"):
-        tomnn(*command, tmp_path / "ranks", program=[mpirun, "-n", "2", TOMNN])
-        same_results(out, tmp_path / "ranks")
+    tomnn(*command, tmp_path / "ranks", program=TWO_RANKS)
+    same_results(out, tmp_path / "ranks")
 
 
 def test_more_seeds_search_no_more_and_a_new_grid_loses_no_run(out, tmp_path):

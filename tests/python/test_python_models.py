@@ -8,9 +8,9 @@ from array import array
 
 import pytest
 from harness import (
-    BUILD,
     PYTHON,
     TOMNN,
+    TWO_RANKS,
     WITH_SVG,
     accuracy,
     checkpoints,
@@ -224,11 +224,8 @@ def test_a_variant_cannot_take_the_results_of_another_file_of_the_same_name(tmp_
 
 
 def test_two_ranks_match_one_process(folder, tmp_path):
-    mpirun = shutil.which("mpirun")
-    if not (mpirun and (BUILD / "lib/tomnn/libtomnn_mpi.so").exists()):
-        pytest.skip("built without MPI")
     command = ["run", folder / "tiny.toml", *sets("variant=mixer"), "--out", tmp_path]
-    tomnn(*command, program=[mpirun, "-n", "2", TOMNN])
+    tomnn(*command, program=TWO_RANKS)
     run = "runs/mixer_seed-0"
     assert json.loads((tmp_path / run / "provenance.json").read_text())["ranks"] == 2
     assert weight_gap(tmp_path / run, folder / "out" / run) < 1e-3

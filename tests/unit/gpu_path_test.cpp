@@ -1,16 +1,19 @@
 // The operations and the autocast that a GPU takes, rehearsed on the CPU.
 
 #include <ATen/ATen.h>
+#include <ATen/SequenceNumber.h>
 #include <ATen/record_function.h>
 #include <c10/core/CPUAllocator.h>
 
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "../../bench/compare.hpp"
 #include "../../bench/rig.hpp"
 #include "kernel_support.hpp"
-#include "run/memory.hpp"
+#include "sweep/devices.hpp"
+#include "sweep/memory.hpp"
 #include "tomnn/nn/recurrences.hpp"
 
 BOOST_AUTO_TEST_SUITE(gpu_path)
@@ -81,6 +84,74 @@ std::map<std::string, int> calls_in_a_pass(const support::Overrides& overrides) 
     return std::exchange(calls, {});
 }
 
+/// Counts the operations that a GPU would be given, forwards and backwards. A view is none.
+/// LibTorch's GRU and RMSNorm are many on a CPU, but on a GPU one each, and two on the way back.
+class Operations {
+  public:
+    static std::map<std::string, int> in(const std::function<void()>& work) {
+        const at::CallbackHandle handle =
+            at::addThreadLocalCallback(at::RecordFunctionCallback(begin, end));
+        work();
+        at::removeCallback(handle);
+        return std::exchange(state(), {}).counts;
+    }
+
+  private:
+    static Operations& state() {
+        static Operations one;
+        return one;
+    }
+    static bool is_fused(std::string_view name) {
+        return name == "aten::gru" || name == "aten::rms_norm";
+    }
+    static bool takes_work(const at::RecordFunction& call) {
+        const std::string_view name = call.name();
+        if (!name.starts_with("aten::") || name.starts_with("aten::empty")) return false;
+        const auto schema = call.operator_schema();
+        if (!schema || schema->returns().empty()) return true;
+        const c10::AliasInfo* alias = schema->returns()[0].alias_info();
+        return alias == nullptr || alias->isWrite();
+    }
+
+    static std::unique_ptr<at::ObserverContext> begin(const at::RecordFunction& call) {
+        Operations& self = state();
+        if (self.inside != nullptr) return nullptr;
+        if (call.scope() == at::RecordScope::BACKWARD_FUNCTION) {
+            if (self.fused_nodes.contains(call.seqNr())) self.inside = &call;
+        } else if (takes_work(call)) {
+            self.counts[call.name()] += is_fused(call.name()) ? 3 : 1;
+            self.inside = &call;
+            self.first_node = at::sequence_number::peek();
+        }
+        return nullptr;
+    }
+    static void end(const at::RecordFunction& call, at::ObserverContext* /*context*/) {
+        Operations& self = state();
+        if (self.inside != &call) return;
+        self.inside = nullptr;
+        while (is_fused(call.name()) && self.first_node < at::sequence_number::peek())
+            self.fused_nodes.insert(static_cast<std::int64_t>(self.first_node++));
+    }
+
+    std::map<std::string, int> counts;
+    const at::RecordFunction* inside = nullptr;
+    std::uint64_t first_node = 0;
+    std::set<std::int64_t> fused_nodes;
+};
+
+int operations_in_a_step(const std::string& manifest, const support::Overrides& overrides) {
+    const bench::Rig rig(host::share_folder() / "experiments" / manifest, overrides);
+    const nn::GpuRehearsal rehearsal;
+    host::Stepper stepper(rig.training);
+    int total = 0;
+    for (const auto& [name, count] : Operations::in([&] { stepper.train_step(0); })) {
+        BOOST_TEST_MESSAGE(name << ": " << count);
+        total += count;
+    }
+    BOOST_TEST_MESSAGE(manifest << " takes " << total);
+    return total;
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_CASE(a_common_word_gets_all_of_its_gradient_in_bf16) {
@@ -144,6 +215,22 @@ BOOST_AUTO_TEST_CASE(a_gru_is_two_library_calls_however_long_the_stories_are) {
     BOOST_TEST(calls.at("aten::gru") == 2);
 }
 
+BOOST_AUTO_TEST_CASE(a_step_of_higher_orders_is_under_400_operations) {
+    const int operations = operations_in_a_step("higher_orders.toml", {"stages=[]"});
+    BOOST_TEST((operations > 200 && operations < 400), operations);
+}
+
+BOOST_AUTO_TEST_CASE(no_built_in_recurrence_goes_token_by_token) {
+    constexpr int length = 1024;
+    for (const std::string mixer : {"scan", "mamba", "delta", "deltanet"}) {
+        const int operations = operations_in_a_step(
+            "published/mqar.toml",
+            {"model.mixers=['" + mixer + "']", "model.layers=1", "task.vocabulary=64",
+             "task.length=" + std::to_string(length), "train.batch_size=4"});
+        BOOST_TEST(operations < length, mixer << ": " << operations);
+    }
+}
+
 BOOST_AUTO_TEST_CASE(auto_is_bf16_only_from_a_width_of_128) {
     for (const auto& [width, precision] : {std::pair{"64", "fp32"}, {"128", "bf16"}}) {
         const host::Json gaps = bench::compare_steps(
@@ -155,10 +242,12 @@ BOOST_AUTO_TEST_CASE(auto_is_bf16_only_from_a_width_of_128) {
 BOOST_AUTO_TEST_CASE(cudnn_is_kept_from_attention_and_from_tf32_and_bytes_can_be_made_to_repeat) {
     for (const bool deterministic : {true, false}) {
         host::device_for(
-            support::quickstart({deterministic ? "train.deterministic=true" : "seed=0"}).train, 0);
+            support::quickstart({deterministic ? "train.deterministic=true" : "seed=0"}).train, {});
         BOOST_TEST(at::globalContext().deterministicAlgorithms() == deterministic);
         BOOST_TEST(!at::globalContext().userEnabledCuDNNSDP());
         BOOST_TEST(!at::globalContext().allowTF32CuDNN());
+        BOOST_TEST((at::globalContext().allowBF16ReductionCuBLAS() !=
+                    at::CuBLASReductionOption::AllowReducedPrecisionWithSplitK));
     }
 }
 
@@ -180,6 +269,48 @@ BOOST_AUTO_TEST_CASE(the_plan_is_a_little_above_what_the_plain_operations_hold) 
             BOOST_TEST((ratio > 0.7 && ratio < 1), model << " " << precision << ": " << ratio);
         }
     }
+}
+
+BOOST_AUTO_TEST_CASE(the_plan_of_each_recurrence_is_within_half_of_what_it_holds) {
+    const host::Gpu gpu{"", 9, 0};
+    for (const std::string mixer : {"gru", "scan", "mamba", "delta", "deltanet"}) {
+        for (const auto& [heads, questions] : {std::pair{"4", "4"}, {"1", "1"}}) {
+            const Scales scales;
+            const bench::Rig rig(
+                quickstart_file(),
+                {"model={plugin='stack', mixers=['" + mixer +
+                     "'], layers=2, width=64, heads=" + heads + "}",
+                 std::string("task.questions_per_scene=") + questions, "train.batch_size=64"});
+            const nn::GpuRehearsal rehearsal;
+            host::Stepper(rig.training).train_step(0);
+            host::RunSpec in_fp32 = rig.spec;
+            in_fp32.train.precision = "fp32";
+            const double ratio = Scales::peak() / host::memory_needed(in_fp32, rig.plan, &gpu);
+            BOOST_TEST_MESSAGE(mixer << " with " << heads << " heads: " << ratio);
+            BOOST_TEST((ratio > 1 / 1.5 && ratio < 1.5),
+                       mixer << " with " << heads << " heads: " << ratio);
+        }
+    }
+}
+
+BOOST_AUTO_TEST_CASE(auto_leaves_the_quickstart_on_the_cpu_and_moves_what_is_larger) {
+    const auto moves = [](const std::string& manifest, const support::Overrides& overrides) {
+        const bench::Rig rig(host::share_folder() / "experiments" / manifest, overrides);
+        return host::gains_from_gpu(rig.spec, rig.plan);
+    };
+    BOOST_TEST(!moves("quickstart.toml", {}));
+    BOOST_TEST(moves("quickstart.toml", {"train.batch_size=1024"}));
+    BOOST_TEST(!moves("quickstart.toml", {"train.batch_size=1024", "train.steps=20"}));
+    BOOST_TEST(moves("higher_orders.toml", {"stages=[]"}));
+}
+
+BOOST_AUTO_TEST_CASE(claims_go_round_the_gpus) {
+    const std::string own = std::to_string(getpid());
+    const std::vector<host::Gpu> three{
+        {"", 9, 0, own + "a"}, {"", 9, 0, own + "b"}, {"", 9, 0, own + "c"}};
+    BOOST_TEST(host::claim_gpu(std::span(three).subspan(1, 1)) == 0);  // a command that sees only b
+    for (const std::size_t expected : {0, 2, 0, 1, 2})
+        BOOST_TEST(host::claim_gpu(three) == expected);
 }
 
 BOOST_AUTO_TEST_CASE(jobs_that_share_a_gpu_all_count_and_an_old_one_needs_room_for_fp32) {

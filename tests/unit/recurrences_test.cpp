@@ -57,6 +57,17 @@ BOOST_AUTO_TEST_CASE(fused_and_plain_agree_in_values_and_gradients) {
     }
 }
 
+BOOST_AUTO_TEST_CASE(the_chunked_delta_rule_takes_a_decay_of_zero_or_below) {
+    const nn::Batch batch = random_batch(host::Layout::trees, false);
+    const std::int64_t tokens = batch.tokens.numel();
+    const Tensor factors = (at::arange(tokens).remainder(3) - 1).unsqueeze(1);
+    compare(
+        [&](const Tensors& x) {
+            return nn::delta_product(at::cat({x[0], x[1].sigmoid() * factors}, 1), 2, 1, 2, batch);
+        },
+        {{tokens, 2 * (4 * 8 + 1)}, {tokens, 2}}, 2e-4);
+}
+
 BOOST_AUTO_TEST_CASE(the_gru_is_libtorchs_on_each_question) {
     const nn::Batch batch = random_batch(host::Layout::trees, false);
     const Tensor gates = at::randn({batch.tokens.numel(), 30});

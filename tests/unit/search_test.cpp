@@ -1,4 +1,4 @@
-#include "run/search.hpp"
+#include "sweep/search.hpp"
 
 #include <cmath>
 

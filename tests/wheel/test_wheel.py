@@ -21,6 +21,7 @@ from harness import (
     sets,
     tomnn,
     wait_until,
+    weight_gap,
 )
 
 
@@ -68,6 +69,20 @@ def test_text_is_decoded_composed_and_folded_without_icus_data(node, tmp_path, e
     assert printed == tomnn(*words).stdout
     first = json.loads(printed.splitlines()[0])
     assert (first["context"], len(first["choices"])) == ("Zoë ging 。", 2)
+
+
+def test_two_processes_under_torchrun_give_the_scores_of_one(node, tmp_path):
+    command = ["run", manifest(tmp_path), "--out"]
+    node.run("tomnn", *command, "one", cwd=tmp_path)
+    # The node's network is its own, and even its loopback starts out down.
+    torchrun = 'ip link set lo up; exec python -m torch.distributed.run --nproc-per-node=2 "$@"'
+    node.run("sh", "-ec", torchrun, "-", "-m", "tomnn", *command, "two", cwd=tmp_path)
+    one, two = (tmp_path / out / RUN for out in ("one", "two"))
+    assert json.loads((two / "provenance.json").read_text())["ranks"] == 2
+    assert weight_gap(one, two) < 1e-4
+    assert results(tmp_path / "two", metric="accuracy") == results(
+        tmp_path / "one", metric="accuracy"
+    )
 
 
 def test_the_example_goes_from_a_sweep_of_the_quickstart_to_a_figure(node, tmp_path):

@@ -35,6 +35,8 @@ struct ModelCost {
     /// The same under activation checkpointing; 0 for a model that does not support it.
     double checkpointed_floats_per_token = 0;
     bool packed_rows = false;  ///< whether a context counts once: see nn::Model::packed_rows
+    /// The most that one operation holds besides, for a moment, where it is plain LibTorch.
+    double plain_scratch_floats_per_token = 0;
 };
 
 }  // namespace tomnn

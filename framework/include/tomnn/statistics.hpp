@@ -40,10 +40,24 @@ class Tally {
         double sum = 0;
         std::int64_t count = 0;
     };
+    /// The cluster that was last added to, since the next observation tends to share it. A copy
+    /// starts without one, and so does the original after a move.
+    struct Latest {
+        Latest() = default;
+        Latest(const Latest& /*other*/) {}
+        Latest(Latest&& other) noexcept { other.entry = nullptr; }
+        Latest& operator=(Latest /*other*/) {
+            entry = nullptr;
+            return *this;
+        }
+        ~Latest() = default;
+        std::pair<const std::string, Cluster>* entry = nullptr;
+    };
     double variance_of_mean() const;
     double distinct_observations() const;
 
     std::map<std::string, Cluster> clusters_;
+    Latest latest_;
     double sum_ = 0;
     std::int64_t count_ = 0;
 };

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 from tomnn.errors import InputError
-from tomnn.host import bridge
+from tomnn.host import bridge, ranks
 from tomnn.host.classes import PluginClass, plugin_class
 from tomnn.host.errors import Breach, Rejected
 from tomnn.host.imports import Root
@@ -43,6 +43,9 @@ class Server:
         handle = next(self.handles)
         self.objects[handle] = made, found.root
         return {"handle": handle, "remarks": getattr(made, "remarks", {})}
+
+    def join_ranks(self, rank: int, size: int, meeting: str) -> dict[str, object]:
+        return ranks.join(rank, size, meeting)
 
     def drop(self, handle: int) -> None:
         del self.objects[handle]

@@ -1,7 +1,9 @@
 """Answers by the log-likelihood of each whole choice after a prompt, or by greedy decoding."""
 
+import functools
 import inspect
 import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +15,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from tomnn.errors import InputError
 from tomnn.hugging_face.spelling import Speller, Spelt, Tokens
+from tomnn.hugging_face.trees import largest_tree, trees_of
 
 Row = tuple[Tokens, Tokens]  # of the encoder, and of the decoder
 TOKENS_IN_A_PASS = {"cpu": 1024, "cuda": 8192}
@@ -146,21 +149,37 @@ class Scorer:
             inputs["logits_to_keep"] = tokens.shape[1] - first
         return self.model(**inputs, use_cache=False).logits
 
+    @functools.cached_property
+    def largest_tree(self) -> int:
+        return largest_tree(self.model)
+
+    def last_logits(self, counts: dict[Row, int]) -> Iterator[tuple[Row, torch.Tensor]]:
+        """Each row, with the logits after at least so many of its last tokens."""
+        in_trees = {row[1]: row for row in counts if len(row[1]) <= self.largest_tree}
+        for tree in trees_of(list(in_trees), self.largest_tree, self.device):
+            ends = {row: path[-counts[in_trees[row]] :] for row, path in tree.paths.items()}
+            wanted = sorted({place for end in ends.values() for place in end})
+            logits = tree.logits(self.model, wanted)
+            for row, end in ends.items():
+                yield in_trees[row], logits[[bisect_left(wanted, place) for place in end]]
+        for rows in self.passes([row for row in counts if row[1] not in in_trees]):
+            logits = self.logits(rows, min(len(row[1]) - counts[row] for row in rows))
+            skipped = max(len(row[1]) for row in rows) - logits.shape[1]
+            for row, scores in zip(rows, logits, strict=True):
+                yield row, scores[: len(row[1]) - skipped]
+
     def read(
         self, wanted: dict[Row, set[Tokens]]
     ) -> dict[tuple[Row, Tokens], tuple[float, Tokens]]:
         """For each row and each of its endings: the log-likelihood, and the best tokens."""
         found = {}
-        for rows in self.passes(list(wanted)):
-            first = min(len(row[1]) - len(ending) for row in rows for ending in wanted[row])
-            logits = self.logits(rows, first)
-            skipped = max(len(row[1]) for row in rows) - logits.shape[1]
-            for row, scores in zip(rows, logits, strict=True):
-                for ending in wanted[row]:
-                    end = len(row[1]) - skipped
-                    logs = scores[end - len(ending) : end].double().log_softmax(-1)
-                    total = logs[range(len(ending)), list(ending)].sum().item()
-                    found[row, ending] = total, tuple(logs.argmax(-1).tolist())
+        counts = {row: max(map(len, endings)) for row, endings in wanted.items()}
+        for row, scores in self.last_logits(counts):
+            every = scores[-counts[row] :].double().log_softmax(-1)
+            bests = tuple(every.argmax(-1).tolist())
+            for ending in wanted[row]:
+                total = every[range(-len(ending), 0), list(ending)].sum().item()
+                found[row, ending] = total, bests[-len(ending) :]
         return found
 
     def write(self, text: str, max_tokens: int) -> dict[str, object]:

@@ -19,9 +19,9 @@ class Model;
 namespace tomnn::detail {
 
 /// Goes up whenever a public type or virtual table changes. A host loads only its own.
-inline constexpr std::uint32_t plugin_abi = 6;
+inline constexpr std::uint32_t plugin_abi = 7;
 /// The tomnn that these headers are of.
-inline constexpr const char* release = "1.12.0";
+inline constexpr const char* release = "1.13.0";
 
 /// Which standard library lays out strings and containers: 1 is libstdc++'s C++11 ABI, 0 its old
 /// one, 2 anything else.

@@ -3,10 +3,12 @@
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
+#include <memory>
 
 namespace tomnn::nn {
 
 using at::Tensor;
+class TreeIndex;
 
 /// What a model reads. Every tensor is int64 and on the model's device.
 ///
@@ -34,6 +36,7 @@ struct Batch {
     Tensor row_starts;      ///< [rows + 1]
     Tensor readouts;        ///< [readouts]: the tokens after which logits are wanted, row by row
     Tensor readout_starts;  ///< [rows + 1], into `readouts`
+    std::shared_ptr<TreeIndex> index = {};  ///< tomnn's own notes on `previous`, which layers share
 
     /// [rows, length]: the token in each place of the grid. A short row repeats its last.
     Tensor grid() const;

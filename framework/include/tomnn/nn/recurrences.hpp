@@ -49,8 +49,8 @@ Tensor delta_product(const Tensor& input, std::int64_t heads, std::int64_t steps
 /// their outputs. All three have a row for each of those tokens.
 using Cell = std::function<Tensor(const Tensor& input, Tensor& state)>;
 
-/// Any recurrence, in plain LibTorch: `cell` is called once for all tokens of each depth. On a GPU
-/// it waits once, for the shape of the trees.
+/// Any recurrence, in plain LibTorch: `cell` is called once for all tokens of each depth. So on a
+/// GPU it is far slower than the others.
 Tensor recur(const Tensor& input, at::IntArrayRef state_shape, const Batch& batch,
              const Cell& cell);
 

@@ -1,8 +1,8 @@
-#include "run/memory.hpp"
+#include "sweep/memory.hpp"
 
 #include <fmt/format.h>
 
-#include "model/hardware.hpp"
+#include "system/files.hpp"
 #include "system/limits.hpp"
 
 namespace tomnn::host {
@@ -18,21 +18,18 @@ constexpr double cuda_context = 0.6 * gib;
 }  // namespace
 
 double memory_needed(const RunSpec& spec, const Plan& plan, const Gpu* gpu, int ranks) {
-    if (gpu == nullptr)
+    if (gpu == nullptr && environment_variable("TOMNN_KERNELS") != "libtorch")
         return plan.weight_bytes + (plan.activation_bytes + plan.logit_bytes) / ranks;
-    const bool bf16 = gpu->has_bf16() && spec.train.precision != "fp32";
+    const bool bf16 = gpu != nullptr && gpu->has_bf16() && spec.train.precision != "fp32";
     const double copies_in_bf16 = bf16 ? 2 * static_cast<double>(plan.parameters) : 0;
     return plan.weight_bytes + copies_in_bf16 +
-           ((bf16 ? plain_bf16 : plain_fp32) * plan.activation_bytes + plan.logit_bytes) / ranks;
+           ((bf16 ? plain_bf16 : plain_fp32) * plan.activation_bytes + plan.plain_scratch_bytes +
+            plan.logit_bytes) /
+               ranks;
 }
 
 double scoring_memory(const Plan& plan, const Gpu* gpu) {
     return plan.weight_bytes + (gpu != nullptr ? plain_fp32 : 1) * plan.scoring_bytes;
-}
-
-std::span<const Gpu> gpus_in_use(const TrainOptions& train) {
-    if (train.device == "cpu" || usable_gpus() == 0) return {};
-    return gpus();
 }
 
 std::optional<std::string> memory_problem(const RunSpec& spec, const Plan& plan,

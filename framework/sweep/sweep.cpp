@@ -1,4 +1,4 @@
-#include "run/sweep.hpp"
+#include "sweep/sweep.hpp"
 
 #include <fmt/format.h>
 #include <poll.h>
@@ -7,8 +7,6 @@
 #include <set>
 
 #include "manifest/spec_json.hpp"
-#include "run/run.hpp"
-#include "system/plugin_call.hpp"
 #include "system/signals.hpp"
 
 namespace tomnn::host {
@@ -17,14 +15,16 @@ namespace {
 /// A job in the hands of a worker.
 class Attempt {
   public:
-    Attempt(const Job& job, Resources resources, const SweepListener& sweep)
+    Attempt(const Job& job, int threads, const SweepListener& sweep)
         : job_(job),
           listener_(sweep.started(job)),
-          worker_("run", {{"spec", to_json(*job.spec)},
-                          {"folder", job.folder.path.string()},
-                          {"goal", job.goal},
-                          {"threads", resources.threads},
-                          {"slot", resources.slot}}) {}
+          worker_("run",
+                  {{"spec", to_json(*job.spec)},
+                   {"folder", job.folder.path.string()},
+                   {"goal", job.goal},
+                   {"threads", threads},
+                   {"gpu", job.gpu}},
+                  job.gpu ? Start::fresh : Start::any) {}
 
     const Job& job() const { return job_; }
     const Worker& worker() const { return worker_; }
@@ -70,6 +70,13 @@ bool can_start(const Job& job, const SweepListener& listener) {
 
 }  // namespace
 
+bool Goal::is_reached_by(const RunFolder& run) const {
+    if (run.finished()) return true;
+    const std::vector<fs::path> saved = run.checkpoint_files();
+    return pause_at > 0 && !saved.empty() && *step_of_checkpoint(saved[0]) >= pause_at &&
+           !fs::exists(run.failure());
+}
+
 void fail(const Job& job, const std::string& error, const SweepListener& listener) {
     std::string message = error;
     try {
@@ -80,30 +87,9 @@ void fail(const Job& job, const std::string& error, const SweepListener& listene
     listener.failed(job, message);
 }
 
-int serve_run(const Json& request, const Send& send) {
-    const auto tell = [&](const char* kind, const Json& content) {
-        send(Json::array({kind, content}));
-    };
-    const Listener relay{[&](const Progress& progress) { tell("progress", progress); },
-                         [&](const std::string& text) { tell("note", text); },
-                         [&](const std::string& text) { tell("warning", text); }};
-    try {
-        ProcessGroup alone;
-        train_run(spec_from_json(request.at("spec")), {request.at("folder").get<std::string>()},
-                  {request.at("threads"), request.at("slot")}, alone, relay, request.at("goal"));
-        return 0;
-    } catch (const Paused&) {
-        return 0;
-    } catch (const Interrupted&) {
-        return 128 + stop_signal();
-    } catch (...) {
-        tell("error", current_message());
-        return 1;
-    }
-}
-
-void run_in_workers(const std::vector<Job>& jobs, Workers workers, const SweepListener& listener) {
-    std::vector<std::unique_ptr<Attempt>> slots(workers.count);
+void run_in_workers(const std::vector<Job>& jobs, int workers, int threads,
+                    const SweepListener& listener) {
+    std::vector<std::unique_ptr<Attempt>> slots(workers);
     std::list<const Job*> waiting;
     std::set<fs::path> open;  // the folders of jobs that wait or run
     for (const Job& job : jobs) {
@@ -122,21 +108,20 @@ void run_in_workers(const std::vector<Job>& jobs, Workers workers, const SweepLi
     };
     while (true) {
         std::vector<pollfd> watched;
-        for (int slot = 0; slot < workers.count; ++slot) {
+        for (int slot = 0; slot < workers; ++slot) {
             if (const Job* job = !slots[slot] && stop_signal() == 0 ? next_job() : nullptr) {
-                slots[slot] = std::make_unique<Attempt>(
-                    *job, Resources{workers.threads, workers.first_slot + slot}, listener);
+                slots[slot] = std::make_unique<Attempt>(*job, threads, listener);
             }
             if (slots[slot] && stop_signal() != 0) {
                 slots[slot]->worker().signal(stop_signal());
             }
             watched.push_back({slots[slot] ? slots[slot]->worker().descriptor() : -1, POLLIN, 0});
         }
-        if (std::ranges::count(slots, nullptr, &std::unique_ptr<Attempt>::get) == workers.count) {
+        if (std::ranges::count(slots, nullptr, &std::unique_ptr<Attempt>::get) == workers) {
             return;
         }
         poll(watched.data(), watched.size(), 200);
-        for (int slot = 0; slot < workers.count; ++slot) {
+        for (int slot = 0; slot < workers; ++slot) {
             if (watched[slot].revents == 0 || slots[slot]->attend(listener)) continue;
             open.erase(slots[slot]->job().folder.path);
             slots[slot].reset();
@@ -145,7 +130,7 @@ void run_in_workers(const std::vector<Job>& jobs, Workers workers, const SweepLi
 }
 
 void run_data_parallel(const std::vector<Job>& jobs, int threads, ProcessGroup& group,
-                       const SweepListener& listener) {
+                       const SweepListener& listener, TrainRun* train_run) {
     const bool leads = group.rank() == 0;
     for (const Job& job : jobs) {
         double ready = leads && can_start(job, listener) ? 1 : 0;
@@ -153,7 +138,7 @@ void run_data_parallel(const std::vector<Job>& jobs, int threads, ProcessGroup& 
         if (ready == 0) continue;
         double interrupted = 0;
         try {
-            train_run(*job.spec, job.folder, {threads, group.local_rank()}, group,
+            train_run(*job.spec, job.folder, {threads, job.gpu, group.local_rank()}, group,
                       leads ? listener.started(job) : Listener(), job.goal);
             if (leads) listener.finished(job);
         } catch (const Paused&) {

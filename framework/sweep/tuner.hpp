@@ -3,9 +3,9 @@
 // Carries the searches of a manifest through their rounds, in DIR/tuning. Every decision follows
 // from what the trials have stored, so a command that is run again takes the same rounds.
 
-#include "run/search.hpp"
-#include "run/session.hpp"
 #include "store/searches.hpp"
+#include "sweep/search.hpp"
+#include "sweep/session.hpp"
 
 namespace tomnn::host {
 

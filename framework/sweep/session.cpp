@@ -1,11 +1,11 @@
-#include "run/session.hpp"
+#include "sweep/session.hpp"
 
 #include <fmt/format.h>
 
-#include "model/hardware.hpp"
-#include "run/memory.hpp"
 #include "store/repair.hpp"
 #include "store/searches.hpp"
+#include "sweep/devices.hpp"
+#include "sweep/memory.hpp"
 #include "system/limits.hpp"
 #include "system/python.hpp"
 #include "system/signals.hpp"
@@ -19,24 +19,25 @@ std::int64_t halfway_step(const TrainOptions& train, std::int64_t steps) {
 Session::Session(Sweep sweep, Parallelism parallelism, ProcessGroup& group, const Tell& warn,
                  Aim aim)
     : sweep_(std::move(sweep)), parallelism_(parallelism), group_(group), aim_(aim) {
-    kernels_in_use();  // a bad TOMNN_KERNELS is bad input too
     for (std::size_t count = 0; const RunSpec& spec : sweep_.runs)
         stage_chains_.push_back(spec.after ? stage_chains_[*spec.after] : count++);
     python_process().workers_threads = threads_of_each();
     // Ranks that train together have no worker between them and a crash.
-    preflights_ =
-        preflight(sweep_.runs, parallelism.data_parallel ? Depth::seeds : Depth::settings);
+    preflights_ = preflight(sweep_.runs,
+                            parallelism.data_parallel != nullptr ? Depth::seeds : Depth::settings);
+    on_gpu_.resize(preflights_.size());
     std::set<std::string> warnings;
     for (std::size_t run = 0; run < preflights_.size(); ++run) {
         for (const auto& [key, warning] : sweep_.runs[run].left_out) warnings.insert(warning);
         if (const auto& plan = preflights_[run].plan) {
-            check(sweep_.runs[run], *plan, [&](const std::string& text) { warnings.insert(text); });
+            on_gpu_[run] = check(sweep_.runs[run], *plan,
+                                 [&](const std::string& text) { warnings.insert(text); });
         }
     }
     if (leads()) std::ranges::for_each(warnings, warn);
 }
 
-void Session::check(const RunSpec& spec, const Plan& plan, const Tell& warn) const {
+bool Session::check(const RunSpec& spec, const Plan& plan, const Tell& warn) const {
     if (std::ranges::count(plan.splits, Role::train, &Split::role) == 0) {
         spec.task.settings.reject("plugin",
                                   "has no training split as it is set up; give it one, or "
@@ -48,20 +49,23 @@ void Session::check(const RunSpec& spec, const Plan& plan, const Tell& warn) con
                                   "has no validation split as it is set up, and [tune] never "
                                   "chooses on tests; give it one");
     }
-    const bool gpu = gpus_for(spec.train) > 0;
-    if (const auto warning = unused_gpu_warning(spec.train)) warn(*warning);
-    const int at_once = std::min(parallelism_.jobs * group_.local_size(),
-                                 parallelism_.data_parallel ? group_.local_size() : own_runs());
-    if (const auto problem = memory_problem(spec, plan, gpus_in_use(spec.train), at_once,
-                                            parallelism_.data_parallel ? group_.size() : 1)) {
+    const auto [gpu, warning] = choose_device(spec, plan);
+    if (!warning.empty()) warn(warning);
+    const int at_once =
+        std::min(parallelism_.jobs * group_.local_size(),
+                 parallelism_.data_parallel != nullptr ? group_.local_size() : own_runs());
+    if (const auto problem =
+            memory_problem(spec, plan, gpu ? gpus() : std::span<const Gpu>(), at_once,
+                           parallelism_.data_parallel != nullptr ? group_.size() : 1)) {
         // A GPU fails cleanly when it is full, so there the estimate need not be trusted.
         if (!gpu) throw InputError(*problem);
         warn(*problem);
     }
+    return gpu;
 }
 
 void Session::lock_output(const fs::path& out, std::optional<OutputFolder>& lock, const Tell& say,
-                          const Tell& warn) {
+                          const Tell& warn, const Verify& verify) {
     out_ = out;
     if (!leads()) return;
     std::vector<Identity> identities;
@@ -70,8 +74,7 @@ void Session::lock_output(const fs::path& out, std::optional<OutputFolder>& lock
     folder_ = &*lock;
     const OutputFolder& whole = *lock;
     const FolderLock::Turn turn(whole.lock());
-    for (const RunFolder& folder :
-         host::assign_folders(whole, sweep_, identities, say, require_same_behaviour)) {
+    for (const RunFolder& folder : host::assign_folders(whole, sweep_, identities, say, verify)) {
         const Preflight& found = preflights_[runs_.size()];
         const bool own = is_own(runs_.size());
         if (own) whole.lock().claim(folder.name());
@@ -132,7 +135,8 @@ Job Session::job_at(std::size_t index) const {
             spec.after ? std::optional(folder_of(*spec.after)) : std::nullopt,
             goal,
             plan ? plan->steps : 0,
-            std::max(1.0, plan ? plan->flops : 0)};
+            std::max(1.0, plan ? plan->flops : 0),
+            on_gpu_[index]};
 }
 
 Outcome Session::execute(const std::function<SweepListener(const std::vector<Job>&)>& listen,
@@ -145,7 +149,8 @@ Outcome Session::execute(const std::function<SweepListener(const std::vector<Job
     for (std::size_t index = 0; index < runs_.size(); ++index) {
         if (!is_own(index) || runs_[index].finished || !runs_[index].failure.empty()) continue;
         const int turn = turns.emplace(stage_chains_[index], turns.size()).first->second;
-        if (turn % group_.size() != group_.rank() && !parallelism_.data_parallel) continue;
+        if (turn % group_.size() != group_.rank() && parallelism_.data_parallel == nullptr)
+            continue;
         mine.push_back(job_at(index));
         if (const auto& before = mine.back().after)
             sweep_.runs[index].start_from(fs::absolute(before->path));
@@ -181,9 +186,10 @@ int Session::threads_of_each() const {
 
 void Session::work_on(const std::vector<Job>& jobs, const SweepListener& listener) const {
     const int threads = threads_of_each();
-    if (parallelism_.data_parallel) return run_data_parallel(jobs, threads, group_, listener);
+    if (parallelism_.data_parallel != nullptr)
+        return run_data_parallel(jobs, threads, group_, listener, parallelism_.data_parallel);
     const int workers = std::clamp(static_cast<int>(jobs.size()), 1, parallelism_.jobs);
-    run_in_workers(jobs, {workers, threads, group_.local_rank() * parallelism_.jobs}, listener);
+    run_in_workers(jobs, workers, threads, listener);
 }
 
 /// The first of the stop signals that is any rank's `own`, or 0. Every rank must call it.

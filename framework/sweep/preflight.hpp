@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "run/plan.hpp"
 #include "store/folder.hpp"
+#include "sweep/plan.hpp"
 #include "system/worker.hpp"
 
 namespace tomnn::host {
@@ -26,15 +26,15 @@ struct Preflight {
     std::string failure = {};  ///< of a plugin
 };
 
-/// One for each run. Bad input in any is thrown. Several runs are looked at by a worker, so that a
+/// One for each run. Bad input in any is thrown. A worker looks at them, so that a
 /// plugin's crash is the failure of its own runs alone.
 std::vector<Preflight> preflight(const std::vector<RunSpec>& runs, Depth depth);
-/// That worker: the service "preflight".
-int serve_preflight(const Json& request, const Send& send);
 
-/// For plugins that an upgrade of tomnn had rebuilt, whose checksums therefore say nothing. It is
-/// an InputError unless the task gives the stored run's training data and first test questions, and
-/// the model its probabilities for those.
-void require_same_behaviour(const RunFolder& run, const RunSpec& spec);
+/// How that worker sends one.
+Json message_of(const Preflight& result);
+/// The same for runs whose data differs in the seed at most.
+std::string data_key(const RunSpec& spec);
+/// In all that a plan has of them.
+bool same_splits(const std::vector<Split>& left, const std::vector<Split>& right);
 
 }  // namespace tomnn::host

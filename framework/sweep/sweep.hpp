@@ -4,21 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "run/run.hpp"
+#include "sweep/job.hpp"
 #include "system/listener.hpp"
 #include "system/process_group.hpp"
 #include "system/worker.hpp"
 
 namespace tomnn::host {
-
-struct Job {
-    const RunSpec* spec;
-    RunFolder folder;
-    std::optional<RunFolder> after = {};  ///< the stage before it, which must finish first
-    Goal goal = {};
-    std::int64_t steps = 0;
-    double work = 1;  ///< a guess at how long it takes, against other jobs
-};
 
 struct SweepListener {
     std::function<Listener(const Job&)> started;
@@ -28,24 +19,20 @@ struct SweepListener {
     std::function<void(const Job&, int signal)> interrupted;
 };
 
-struct Workers {
-    int count;
-    int threads;     ///< of each
-    int first_slot;  ///< see Resources::slot
-};
-
 /// Writes the run's error.txt, and tells the listener.
 void fail(const Job& job, const std::string& error, const SweepListener& listener);
 
 /// Gives each run a worker of its own, so that even a crash leaves the others to finish. A
 /// failure is recorded in the run's error.txt. After a stop signal no further run starts.
-void run_in_workers(const std::vector<Job>& jobs, Workers workers, const SweepListener& listener);
-/// That worker: the service "run".
-int serve_run(const Json& request, const Send& send);
+void run_in_workers(const std::vector<Job>& jobs, int workers, int threads,
+                    const SweepListener& listener);
 
+/// train_run() of the engine.
+using TrainRun = void(const RunSpec&, const RunFolder&, Resources, ProcessGroup&, const Listener&,
+                      Goal);
 /// Trains each run in turn across all ranks. A failure that they do not all share is thrown, and
 /// the caller must end the job.
 void run_data_parallel(const std::vector<Job>& jobs, int threads, ProcessGroup& group,
-                       const SweepListener& listener);
+                       const SweepListener& listener, TrainRun* train_run);
 
 }  // namespace tomnn::host

@@ -1,4 +1,4 @@
-#include "run/tuner.hpp"
+#include "sweep/tuner.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

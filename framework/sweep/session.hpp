@@ -6,16 +6,17 @@
 #include <string>
 #include <vector>
 
-#include "run/preflight.hpp"
-#include "run/sweep.hpp"
 #include "store/assign_folders.hpp"
+#include "sweep/preflight.hpp"
+#include "sweep/sweep.hpp"
 
 namespace tomnn::host {
 
 struct Parallelism {
-    int jobs = 1;                     ///< runs at once, on each rank
-    int threads = 0;                  ///< of each run; 0 for its share of the cores
-    bool data_parallel = false;       ///< all ranks train each run, and do not share out the runs
+    int jobs = 1;     ///< runs at once, on each rank
+    int threads = 0;  ///< of each run; 0 for its share of the cores
+    /// If set, all ranks train each run with it, and do not share out the runs.
+    TrainRun* data_parallel = nullptr;
     std::size_t part = 0, parts = 0;  ///< of --part; 0 parts without it
 };
 
@@ -46,7 +47,7 @@ class Session {
     /// Rank 0 locks the folder, unless `lock` is that of an earlier session there, and gives each
     /// run its place. `lock` must outlive the session.
     void lock_output(const fs::path& out, std::optional<OutputFolder>& lock, const Tell& say,
-                     const Tell& warn);
+                     const Tell& warn, const Verify& verify);
     /// On rank 0: a run that has not begun takes over the training of the trial with its settings.
     void adopt_trials(const std::map<Description, RunFolder>& by_fingerprint) const;
     /// Does the runs that are not finished. `listen` is given those of this rank.
@@ -77,7 +78,8 @@ class Session {
     }
     int own_runs() const;
     int threads_of_each() const;
-    void check(const RunSpec& spec, const Plan& plan, const Tell& warn) const;
+    /// Returns whether it takes a GPU.
+    bool check(const RunSpec& spec, const Plan& plan, const Tell& warn) const;
     void work_on(const std::vector<Job>& jobs, const SweepListener& listener) const;
     int signal_on_any_rank(int own) const;
     Outcome outcome(int workers_signal) const;
@@ -88,6 +90,7 @@ class Session {
     Aim aim_;
     std::vector<std::size_t> stage_chains_;  // numbered as they come; stages stay together
     std::vector<Preflight> preflights_;
+    std::vector<bool> on_gpu_;
     fs::path out_;
     const OutputFolder* folder_ = nullptr;
     std::vector<PlannedRun> runs_;

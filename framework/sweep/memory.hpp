@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "run/plan.hpp"
+#include "sweep/plan.hpp"
 #include "system/gpus.hpp"
 
 namespace tomnn::host {
@@ -15,9 +15,6 @@ double memory_needed(const RunSpec& spec, const Plan& plan, const Gpu* gpu, int 
 
 /// The same while it validates or scores.
 double scoring_memory(const Plan& plan, const Gpu* gpu);
-
-/// The GPUs that runs with these options are spread over.
-std::span<const Gpu> gpus_in_use(const TrainOptions& train);
 
 /// What to tell the user if `jobs` such runs at once, each over `ranks`, exceed the memory of
 /// `devices`, or of the machine if there are none.
