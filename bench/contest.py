@@ -31,7 +31,13 @@ PEER_ENVIRONMENT = {
     "PYTHONDONTWRITEBYTECODE": "1",
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
 }
-PEER_NAMES = {"hugging_face": "Hugging Face", "llama": "PyTorch", "hybrid": "PyTorch", "jax": "JAX"}
+PEER_NAMES = {"hugging_face": "Hugging Face", "jax": "JAX"}
+HYBRID = [
+    "model.plugin=stack",
+    'model.mixers=["gru", "attention", "gru"]',
+    "model.layers=3",
+    "model.position_scheme=none",
+]
 WIDE = [
     "train.batch_size=64",
     "model.width=512",
@@ -158,6 +164,8 @@ class Contest:
         script = HERE / ("peer_jax.py" if name == "jax" else "peer.py")
         words = [script, name, self.work, self.model, self.rows]
         command = [sys.executable, *map(str, words), form, precision, self.device]
-        peer = Contender(f"{PEER_NAMES[name]}, {form}, {precision}", command, PEER_ENVIRONMENT)
+        peer = Contender(
+            f"{PEER_NAMES.get(name, 'PyTorch')}, {form}, {precision}", command, PEER_ENVIRONMENT
+        )
         peer.must_agree(ours, precision)
         return peer

@@ -1,6 +1,8 @@
 """A peer of ./dev bench: a model in the best PyTorch loop that we could write.
 
-peer.py hugging_face|llama|hybrid|module train|evaluate MODEL ROWS_FILE FORM fp32|bf16 cpu|cuda
+peer.py NAME train|evaluate MODEL ROWS_FILE FORM fp32|bf16 cpu|cuda
+
+The model is that of peer_NAME.py.
 """
 
 import importlib
@@ -29,7 +31,7 @@ def make_step(
         return torch.nn.functional.cross_entropy(scores.float(), answers, reduction="none")
 
     mode = "reduce-overhead" if parameters[0].is_cuda else None  # CUDA graphs
-    forward = losses if form == "eager" else torch.compile(losses, dynamic=False, mode=mode)
+    forward = losses if form.endswith("eager") else torch.compile(losses, dynamic=False, mode=mode)
     groups = [
         {"params": [p for p in parameters if (p.dim() > 1) == matrix], "weight_decay": decay}
         for matrix, decay in ((True, 0.01), (False, 0.0))

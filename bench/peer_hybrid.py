@@ -28,8 +28,8 @@ def batches(steps: list[Step]) -> list[tuple[Tensor, ...]]:
     return made
 
 
-def load(folder: Path, form: str, _device: str) -> tuple[list[Tensor], Callable[..., Tensor]]:
-    stored = load_file(folder / "model.safetensors")
+def load(folder: Path, form: str, device: str) -> tuple[list[Tensor], Callable[..., Tensor]]:
+    stored = load_file(folder / "model.safetensors", device)
     weights = {name: torch.nn.Parameter(values) for name, values in stored.items()}
     width = weights["embedding"].shape[1]
     modules = {}
@@ -93,7 +93,7 @@ def load(folder: Path, form: str, _device: str) -> tuple[list[Tensor], Callable[
         x = functional.embedding(tokens, weights["embedding"])
         x = finish("block0", x, row(*gru_states("block0", x, shared)))
 
-        place = torch.arange(x.shape[1])
+        place = torch.arange(x.shape[1], device=device)
         question = (place - shared) // length
         sees = (place <= place[:, None]) & ((place < shared) | (question == question[:, None]))
         qkv = linear("block1.mixer.qkv", row(*mixer_inputs("block1", x, shared)))

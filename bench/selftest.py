@@ -19,14 +19,16 @@ from functools import partial
 from pathlib import Path
 from types import FrameType
 from typing import Any
+from unittest import mock
 
-from contest import QUICKSTART, WIDE, Contender, Contest, tomnn
+from contest import HYBRID, QUICKSTART, WIDE, Contender, Contest, tomnn
 
 Figures = dict[str, Any]
 Step = tuple[str, Callable[[Path], Figures]]  # a title, and its work in a scratch folder
 
 SECONDS = 570
 PAPER = QUICKSTART.parent / "paper" / "main.toml"
+REVERSE = QUICKSTART.parent / "reverse.toml"
 BRIEF = ["evaluation.questions=8", "train.validation_questions=8", "train.stop_at_accuracy=0"]
 MODELS = {name: [f"model.plugin={name}"] for name in ("llama", "gpt2", "canon", "lstm")} | {
     "stack": [
@@ -106,6 +108,33 @@ class Selftest:
                     f"{name} in {precision} against the CPU's kernels",
                     partial(self.compare, exact, tried),
                 )
+        dropping = [*MODELS["published"], PLAIN_START, "model.dropout=0.1", "train.batch_size=16"]
+        dropping += [self.on_device, "train.precision=fp32"]
+        yield (
+            "activation checkpointing draws the same dropout again",
+            partial(self.compare, dropping, ["train.activation_checkpointing=true"]),
+        )
+        yield "decoding with a cache writes what the CPU's kernels write", self.decoding
+
+    def decoding(self, scratch: Path) -> Figures:
+        model = "model={plugin='stack', mixers=['attention', 'gru', 'mamba', 'deltanet'], width=32}"
+        settings = [model, "train.steps=20", "train.batch_size=16", *BRIEF]
+        plain = {"TOMNN_KERNELS": "libtorch"} if self.device == "cpu" else {}
+        with mock.patch.dict(os.environ, plain):
+            run = self.train(scratch / "own", [*settings, self.on_device], REVERSE)
+        tomnn(
+            self.prefix, "evaluate", run, f"--out={scratch / 'cpu'}", settings=["train.device=cpu"]
+        )
+        own, exact = (
+            [
+                json.loads(line)["best_token"]
+                for file in sorted(scratch.glob(f"{out}/runs/*/predictions/*.jsonl"))
+                for line in file.read_text().splitlines()
+            ]
+            for out in ("own", "cpu")
+        )
+        same = sum(one == other for one, other in zip(own, exact, strict=True)) / len(own)
+        return {"same": same, "passed": same >= 0.85}  # rounding may decide a near tie
 
     def accumulation(self) -> Iterator[Step]:
         size = 256 if self.small else 2048
@@ -167,8 +196,10 @@ class Selftest:
         ]
         return sizes[: 1 if self.small else 2 if self.device == "cpu" else 3]
 
-    def race(self, manifest: Path, settings: list[str], scratch: Path) -> Figures:
-        contest = Contest(self.prefix, scratch, "train", settings, True, manifest, self.device)
+    def race(self, manifest: Path, settings: list[str], name: str, scratch: Path) -> Figures:
+        contest = Contest(
+            self.prefix, scratch, "train", settings, name == "llama", manifest, self.device
+        )
         figures: Figures = {}
         if self.device == "cuda" and manifest != PAPER:
             cudnn = {"TOMNN_CUDNN_ATTENTION": "1"}
@@ -178,7 +209,7 @@ class Selftest:
         with contextlib.ExitStack() as running:
             ours: Contender = running.enter_context(contextlib.closing(contest.ours()))
             form = "eager" if self.small else "compile"
-            peer = contest.peer("llama", form, ours.greeting["precision"], ours)
+            peer = contest.peer(name, form, ours.greeting["precision"], ours)
             running.callback(peer.close)
             for _ in range(1 if self.small else 3):
                 ours.time()
@@ -194,7 +225,12 @@ class Selftest:
         for title, manifest, settings in self.sizes():
             yield (
                 f"a step of {title} against PyTorch",
-                partial(self.race, manifest, settings),
+                partial(self.race, manifest, settings, "llama"),
+            )
+        if not self.small:
+            yield (
+                "a step of the GRU hybrid against PyTorch",
+                partial(self.race, QUICKSTART, HYBRID, "hybrid"),
             )
 
 

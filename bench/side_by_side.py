@@ -6,10 +6,11 @@ import os
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from unittest import mock
 
-from contest import WIDE, Contender, Contest
+from contest import HYBRID, WIDE, Contender, Contest
 from whole_commands import MEASURES
 
 Rates = dict[str, dict[str, float]]  # FLOP/s, by library and precision, and then by width
@@ -17,6 +18,13 @@ Rates = dict[str, dict[str, float]]  # FLOP/s, by library and precision, and the
 HUGGING_FACE = (("hugging_face", "eager"), ("hugging_face", "compile"))
 PYTORCH = (("llama", "eager"), ("llama", "compile"))
 JAX = (("jax", "heads_first"), ("jax", "tokens_first"))
+AVX2 = {
+    "TOMNN_KERNELS": "avx2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+}
 
 
 @dataclass
@@ -25,6 +33,7 @@ class Case:
     work: str
     settings: list[str]
     peers: tuple[tuple[str, str], ...] = HUGGING_FACE + PYTORCH + JAX  # names and forms
+    environment: dict[str, str] = field(default_factory=dict)  # of every side
 
 
 CASES = {
@@ -38,12 +47,7 @@ CASES = {
     "hybrid": Case(
         "Training, GRU, attention and GRU",
         "train",
-        [
-            "model.plugin=stack",
-            'model.mixers=["gru", "attention", "gru"]',
-            "model.layers=3",
-            "model.position_scheme=none",
-        ],
+        HYBRID,
         (("hybrid", "eager"), ("hybrid", "compile"), ("hybrid", "unrolled")),
     ),
     "evaluation": Case(
@@ -52,6 +56,20 @@ CASES = {
         ["task.questions_per_scene=24", "task.hard_questions=0"],
     ),
 }
+for name in ("one", "several"):
+    CASES[f"{name}_avx2"] = replace(
+        CASES[name], title=f"{CASES[name].title}, AVX2 alone", environment=AVX2
+    )
+for name in ("mamba", "deltanet"):
+    CASES[name] = Case(
+        f"Training, two layers of {name}",
+        "train",
+        [f"model={{plugin='stack', mixers=['{name}'], layers=2}}", "task.questions_per_scene=1"],
+        tuple(
+            ("recurrent", form)
+            for form in ("eager", "compile", "parallel_eager", "parallel_compile")
+        ),
+    )
 
 
 def measure_rates(build: Path, best: Rates) -> dict[str, float]:
@@ -68,9 +86,8 @@ def measure_rates(build: Path, best: Rates) -> dict[str, float]:
     return peaks
 
 
-def race(
-    build: Path, case: Case, precisions: list[str], rates: Rates, rounds: int, scratch: Path
-) -> None:
+def race(build: Path, case: Case, rates: Rates, rounds: int, scratch: Path) -> None:
+    precisions = list(measure_rates(build, rates))
     contest = Contest(build, scratch, case.work, case.settings, HUGGING_FACE[0] in case.peers)
     ours = contest.ours()
     sides = {case.title: ours}
@@ -127,15 +144,17 @@ def main() -> None:
     cases = [CASES[name] for name in arguments.only if name in CASES]
     if cases:
         rates: Rates = {}
-        precisions = list(measure_rates(arguments.build, rates))
         print(
             "\n| Work | tomnn, ms a step | Fastest peer, ms a step | Ratio | To Hugging Face "
             "| Share of peak | Data | Peak MiB, tomnn / peer |"
         )
         print("|---|--:|--:|--:|--:|--:|--:|--:|")
         for case in cases:
-            with tempfile.TemporaryDirectory() as scratch:
-                race(arguments.build, case, precisions, rates, arguments.rounds, Path(scratch))
+            with (
+                tempfile.TemporaryDirectory() as scratch,
+                mock.patch.dict(os.environ, case.environment),
+            ):
+                race(arguments.build, case, rates, arguments.rounds, Path(scratch))
         print()
         for name, by_width in rates.items():
             best = ", ".join(f"{width}: {rate / 1e9:.0f}" for width, rate in by_width.items())

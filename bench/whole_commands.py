@@ -2,11 +2,13 @@
 
 import csv
 import json
+import statistics
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from contest import QUICKSTART, spread, tomnn
+from other_tools import measure_hugging_face, measure_mqar
 from python_parts import measure_python
 
 SEEDS = 20
@@ -24,13 +26,36 @@ def measured(out: Path, split: str, metric: str) -> list[dict[str, str]]:
 
 
 def measure_quickstart(build: Path, scratch: Path) -> None:
-    seconds, scores = [], []
+    seconds, scores, shares = [], [], []
     for seed in range(SEEDS):
         out = scratch / str(seed)
         seconds.append(tomnn(build, "run", QUICKSTART, "--out", out, settings=[f"seed={seed}"])[0])
         scores += [100 * float(row["value"]) for row in measured(out, "test_k1", "accuracy")]
+        record = json.loads((out / f"runs/seed-{seed}/provenance.json").read_text())
+        shares.append(record["evaluation_seconds"] / record["training_seconds"])
     print(f"The quickstart, on {SEEDS} seeds: {spread(seconds, ' s', 1)}, ", end="")
     print(f"and {spread(scores, '%')} at first order")
+    print(f"Scoring and writing take {spread(shares, 'x')} its training")
+
+
+def measure_start(build: Path, scratch: Path) -> None:
+    tomnn(build, "run", QUICKSTART, "--out", scratch)
+
+    def seconds(*words: str | Path) -> float:
+        return statistics.median(tomnn(build, *words)[0] for _ in range(21))
+
+    loading = seconds("--version")
+    print(f"--version, which loads LibTorch: {1000 * loading:.0f} ms")
+    commands: list[list[str | Path]] = [
+        ["--help"],
+        ["plugins"],
+        ["status", scratch],
+        ["compare", scratch],
+        ["sample", QUICKSTART, "--split=train"],
+    ]
+    for words in commands:
+        own = seconds(*words)
+        print(f"{words[0]}: {1000 * own:.0f} ms, or {own / loading:.2f} of that")
 
 
 def measure_sweep(build: Path, scratch: Path) -> None:
@@ -130,6 +155,9 @@ def measure_growth(build: Path, scratch: Path) -> None:
 
 MEASURES: dict[str, Callable[[Path, Path], None]] = {
     "quickstart": measure_quickstart,
+    "start": measure_start,
+    "mqar": measure_mqar,
+    "hugging_face": measure_hugging_face,
     "sweep": measure_sweep,
     "scoring": measure_scoring,
     "jobs": measure_jobs,

@@ -22,7 +22,7 @@ add_unit_tests(unit_tests
   unit/positions_test.cpp unit/replies_test.cpp unit/seed_statistics_test.cpp unit/wrapper_test.cpp
   fuzz/targets.cpp ${file_readers}
   ../plugins/tasks/group/groups.cpp ../plugins/tasks/sally_anne/graphs.cpp)
-target_link_libraries(unit_tests PRIVATE tomnn_stories ICU::i18n ICU::uc xxhash)
+target_link_libraries(unit_tests PRIVATE tomnn_engine tomnn_stories ICU::i18n ICU::uc xxhash)
 target_compile_definitions(unit_tests PRIVATE FUZZ_CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus"
   TEST_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases")
 add_unit_tests(libtorch_tests unit/kernels_test.cpp unit/models_test.cpp unit/recurrences_test.cpp

@@ -58,6 +58,8 @@ void BlindRules::count(const Question& question) {
 
 void BlindRules::add_to(Question& question) const {
     const Texts& choices = question.choices;
+    question.rules.reserve(question.rules.size() + 4 +
+                           std::min(listed_positions, by_position_.size()));
     const auto add = [&](std::string name, Texts guess) {
         const auto is_taken = [&](const Rule& rule) {
             return rule.kind == RuleKind::shortcut && rule.name == name;

@@ -56,13 +56,14 @@ std::vector<Prediction> ModelPredictor::predict(std::span<const Example> example
 }
 
 /// With what the model may write after each question.
-void ModelPredictor::count_tokens(const Example& example, RowSizes& rows) const {
-    std::vector<std::int64_t> ids;
+std::vector<std::int64_t> ModelPredictor::row_lengths(const Example& example) const {
+    std::vector<std::int64_t> ids, lengths;
     vocabulary_->encode(example.context, ids);
     const std::int64_t context = std::ssize(ids);
-    if (!vocabulary_->sequences() && is_one_sequence(example.questions)) return rows.add(context);
+    if (!vocabulary_->sequences() && is_one_sequence(example.questions)) return {context};
     const bool shared = network_->takes_trees();
-    if (shared) rows.add(context);
+    lengths.reserve(example.questions.size() + 1);
+    if (shared) lengths.push_back(context);
     for (const Question& question : example.questions) {
         ids.clear();
         vocabulary_->encode(question.prompt, ids);
@@ -70,18 +71,23 @@ void ModelPredictor::count_tokens(const Example& example, RowSizes& rows) const 
         const std::int64_t own = vocabulary_->answers() == Answers::scratchpad
                                      ? std::max(std::ssize(ids), room_ - context)
                                      : std::ssize(ids);
-        rows.add(own + (shared ? 0 : context));
+        lengths.push_back(own + (shared ? 0 : context));
     }
+    return lengths;
 }
 
 void ModelPredictor::divide(std::span<const Example> examples, const UseBatch& use) const {
     const std::int64_t most_readouts = PassLimits::readouts(network_->vocabulary_size());
+    std::vector<std::vector<std::int64_t>> lengths(examples.size());
+    at::parallel_for(0, std::ssize(examples), 8, [&](std::int64_t begin, std::int64_t end) {
+        for (; begin < end; ++begin) lengths[begin] = row_lengths(examples[begin]);
+    });
     for (std::size_t first = 0, end = 0; first < examples.size(); first = end) {
         RowSizes rows(!network_->takes_trees());
         std::int64_t questions = 0;
         bool fits = true;
         for (; fits && end < examples.size() && questions < limits_.questions; ++end) {
-            count_tokens(examples[end], rows);
+            for (const std::int64_t length : lengths[end]) rows.add(length);
             questions += std::ssize(examples[end].questions);
             fits = rows.tokens() <= limits_.tokens && questions <= most_readouts;
         }

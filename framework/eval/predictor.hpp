@@ -32,7 +32,7 @@ class ModelPredictor : public Predictor {
     void each_batch(const LoadedModel& network, std::span<const Example> examples,
                     const UseBatch& use) const;
     void divide(std::span<const Example> examples, const UseBatch& use) const;
-    void count_tokens(const Example& example, RowSizes& rows) const;
+    std::vector<std::int64_t> row_lengths(const Example& example) const;
     std::vector<Prediction> answer(std::span<const Example> examples, const Forward& forward);
     nn::Batch pack(std::span<const Example> examples);
     nn::Stack& open_model() const;

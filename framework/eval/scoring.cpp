@@ -3,6 +3,8 @@
 #include <ATen/Parallel.h>
 #include <fmt/format.h>
 
+#include <atomic>
+
 namespace tomnn::host {
 namespace {
 
@@ -96,7 +98,7 @@ class Scorer : public Evaluation {
   private:
     /// One question, as it is answered.
     struct Answered {
-        const Observation& seen;
+        Observation seen;
         std::int64_t rank;    ///< of its example in the sample
         std::int64_t number;  ///< in its split
     };
@@ -132,14 +134,19 @@ class Scorer : public Evaluation {
         whole = choice_filter_.filter(cut_to(eval_set_.questions, split, std::move(whole)));
         choice_filter_.require_answerable(split, whole);
         const bool narrowed = whole.questions[0].choices.size() < offered;
+        const std::int64_t first = notes.index * split.stride();
+        for (std::int64_t number = first; const Question& question : whole.questions) {
+            if (!sampled.left_out.contains(number))
+                notes.questions.push_back(
+                    {number, data_.cluster(split, notes.index, whole, question)});
+            ++number;
+        }
         std::vector<Question> kept;
-        for (std::int64_t at = 0; at < std::ssize(whole.questions); ++at) {
-            const std::int64_t number = notes.index * split.stride() + at;
-            if (sampled.left_out.contains(number)) continue;
-            Question& question = kept.emplace_back(whole.questions[at]);
+        kept.reserve(notes.questions.size());
+        for (const Note& note : notes.questions) {
+            Question& question = kept.emplace_back(std::move(whole.questions[note.number - first]));
             if (narrowed) narrow_rules(split, notes.index, question);
             sampled.rules.add_to(question);
-            notes.questions.push_back({number, data_.cluster(split, notes.index, whole, question)});
         }
         return {std::move(whole.context), std::move(kept)};
     }
@@ -262,21 +269,46 @@ class Scorer : public Evaluation {
             std::erase_if(examples, [](const Example& one) { return one.questions.empty(); });
             std::erase_if(all, [](const Notes& one) { return one.questions.empty(); });
             const std::vector<Prediction> predictions = predictor_.predict(examples);
+            std::vector<Answered> answers;
             for (std::size_t place = 0, next = 0; place < examples.size(); ++place) {
                 const Example& example = examples[place];
                 for (std::size_t at = 0; at < example.questions.size(); ++at, ++next) {
                     if (!predictions[next].scorable) continue;
                     const Note& note = all[place].questions[at];
-                    const Observation seen{split, example, example.questions[at], predictions[next],
-                                           note.cluster};
-                    if (on_answer) on_answer({seen, all[place].rank, note.number});
-                    for (const auto& [plugin, evaluator] : evaluators_) {
-                        call_plugin(plugin->label, "observing a question",
-                                    [&] { evaluator->observe(seen); });
-                    }
+                    answers.push_back(
+                        {{split, example, example.questions[at], predictions[next], note.cluster},
+                         all[place].rank,
+                         note.number});
                 }
             }
+            show(answers, on_answer);
         }
+    }
+
+    /// Each reader gets all the answers, in order. tomnn's own readers share nothing, and work side
+    /// by side.
+    void show(const std::vector<Answered>& answers,
+              const std::function<void(const Answered&)>& on_answer) {
+        std::vector<std::function<void()>> readers;
+        for (const auto& [plugin, evaluator] : evaluators_) {
+            const auto observe = [&] {
+                call_plugin(plugin->label, "observing a question", [&] {
+                    for (const Answered& answered : answers) evaluator->observe(answered.seen);
+                });
+            };
+            if (plugin->build.empty()) {
+                readers.emplace_back(observe);
+            } else {
+                observe();
+            }
+        }
+        if (on_answer) readers.emplace_back([&] { std::ranges::for_each(answers, on_answer); });
+        std::atomic<std::size_t> taken = 0;
+        at::parallel_for(0, std::ssize(readers), 1,
+                         [&](std::int64_t /*begin*/, std::int64_t /*end*/) {
+                             for (std::size_t next = 0; (next = taken++) < readers.size();)
+                                 readers[next]();
+                         });
     }
 
     EvalSet eval_set_;

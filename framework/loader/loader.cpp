@@ -1,5 +1,6 @@
 #include "loader/loader.hpp"
 
+#include <dlfcn.h>
 #include <elf.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -36,9 +37,22 @@ void check_whole_library(const fs::path& file) {
     }
 }
 
+/// A model takes this tomnn's layers and LibTorch, wherever it was built or has been copied to.
+void load_layers_for(const fs::path& file) {
+    const MappedFile mapped(file);
+    if (mapped.bytes().find("libtomnn_nn.so") == std::string_view::npos &&
+        mapped.bytes().find("libc10.so") == std::string_view::npos)
+        return;
+    const std::string_view release = detail::release;
+    const std::string name = fmt::format("libtomnn_nn.so.{}", release.substr(0, release.find('.')));
+    if (dlopen((library_folder() / name).c_str(), RTLD_LAZY) == nullptr)
+        throw std::runtime_error(fmt::format("LibTorch does not load: {}", dlerror()));
+}
+
 const detail::EntryPoint& checked_entry_point(const fs::path& file) {
     namespace dll = boost::dll;
     check_whole_library(file);
+    load_layers_for(file);
     // Tensors and exceptions outlive a call into a plugin, so the library is never closed.
     dll::shared_library& library = *new dll::shared_library;
     try {

@@ -128,7 +128,7 @@ const cpu::Table& counting_kernels() {
             const cpu::DeltaForm& form = rule.form;
             add_flops((3 + 4 * form.steps) * tokens_of(rule.trees) * form.heads * form.head_width *
                       form.head_width);
-            note_scratch(40 * form.steps * form.heads * std::max<cpu::Index>(form.head_width, 16));
+            note_scratch(26 * form.steps * form.heads * std::max<cpu::Index>(form.head_width, 16));
         };
         return counting;
     }();

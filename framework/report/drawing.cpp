@@ -30,6 +30,7 @@ std::string drawing_scripts() {
 
 Painter::Painter() : runtime_(JS_NewRuntime()), context_(JS_NewContext(runtime_)) {
     JS_SetMaxStackSize(runtime_, 4 << 20);
+    JS_SetGCThreshold(runtime_, 32 << 20);  // the scripts alone would bring on many collections
     evaluate(shared_script("report/files.js") + drawing_scripts());
 }
 

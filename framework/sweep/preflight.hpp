@@ -26,8 +26,8 @@ struct Preflight {
     std::string failure = {};  ///< of a plugin
 };
 
-/// One for each run. Bad input in any is thrown. A worker looks at them, so that a
-/// plugin's crash is the failure of its own runs alone.
+/// One for each run. Bad input in any is thrown, and so is the failure of a lone run. A worker
+/// looks at them, so that a plugin's crash is the failure of its own runs alone.
 std::vector<Preflight> preflight(const std::vector<RunSpec>& runs, Depth depth);
 
 /// How that worker sends one.

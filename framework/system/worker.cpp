@@ -215,6 +215,12 @@ void map_in_worker(const std::string& service, const std::vector<Json>& items,
             hear(next++ - items.begin(), {message.at(0), message.at(1), message.at(2)});
         })) {
         }
+        if (const int signal = worker.status() - 128;
+            std::ranges::count(stop_signals, signal) > 0) {
+            catch_stop_signals();
+            raise(signal);  // no run has begun, so it stops the command
+            throw Interrupted();
+        }
         if (next != items.end()) hear(next++ - items.begin(), {Json(), worker.cause_of_end()});
     }
 }

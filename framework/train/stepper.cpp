@@ -2,6 +2,7 @@
 
 #include <ATen/ATen.h>
 
+#include "nn/loss.hpp"
 #include "system/gpus.hpp"
 
 namespace tomnn::host {
@@ -124,8 +125,7 @@ Tensor Stepper::accumulate(const std::vector<LabelledBatch>& batches) {
             used_bf16_ = used_bf16_ || scope.used_bf16();
             return result;
         }();
-        const Tensor loss =
-            at::cross_entropy_loss(logits, part.targets, {}, at::Reduction::Sum) / targets;
+        const Tensor loss = nn::cross_entropy(logits, part.targets, targets);
         const Tensor extra = network.extra_loss();
         const double share = static_cast<double>(part.targets.numel()) / targets;
         for (const auto& [name, value] : network.logged_scalars()) scalars_[name].push_back(value);

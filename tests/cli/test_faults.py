@@ -229,7 +229,7 @@ def test_broken_runs_are_named_and_the_rest_of_the_sweep_finishes(tmp_path):
     [
         ("no_entry_point", "no entry point"),
         ("other_api", "plugin ABI 99"),
-        ("older_api", "plugin ABI 5, and this host has 6; rebuild it"),
+        ("older_api", "plugin ABI 6, and this host has 7; rebuild it"),
         ("other_abi", "another C++ ABI"),
         ("other_libtorch", "LibTorch 1.13"),
         ("throws_on_load", "no options today"),

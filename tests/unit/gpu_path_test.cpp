@@ -85,7 +85,8 @@ std::map<std::string, int> calls_in_a_pass(const support::Overrides& overrides) 
 }
 
 /// Counts the operations that a GPU would be given, forwards and backwards. A view is none.
-/// LibTorch's GRU and RMSNorm are many on a CPU, but on a GPU one each, and two on the way back.
+/// LibTorch's GRU and RMSNorm are many on a CPU, but on a GPU one each. With the way back and the
+/// sums of their gradients, they count as six.
 class Operations {
   public:
     static std::map<std::string, int> in(const std::function<void()>& work) {
@@ -116,10 +117,12 @@ class Operations {
     static std::unique_ptr<at::ObserverContext> begin(const at::RecordFunction& call) {
         Operations& self = state();
         if (self.inside != nullptr) return nullptr;
-        if (call.scope() == at::RecordScope::BACKWARD_FUNCTION) {
-            if (self.fused_nodes.contains(call.seqNr())) self.inside = &call;
+        if (std::string_view(call.name()).starts_with("autograd::engine::evaluate_function")) {
+            self.node = &call;  // which also adds up the node's gradients
+        } else if (call.scope() == at::RecordScope::BACKWARD_FUNCTION) {
+            if (self.fused_nodes.contains(call.seqNr())) self.inside = self.node;
         } else if (takes_work(call)) {
-            self.counts[call.name()] += is_fused(call.name()) ? 3 : 1;
+            self.counts[call.name()] += is_fused(call.name()) ? 6 : 1;
             self.inside = &call;
             self.first_node = at::sequence_number::peek();
         }
@@ -134,7 +137,7 @@ class Operations {
     }
 
     std::map<std::string, int> counts;
-    const at::RecordFunction* inside = nullptr;
+    const at::RecordFunction *inside = nullptr, *node = nullptr;
     std::uint64_t first_node = 0;
     std::set<std::int64_t> fused_nodes;
 };
@@ -145,7 +148,6 @@ int operations_in_a_step(const std::string& manifest, const support::Overrides& 
     host::Stepper stepper(rig.training);
     int total = 0;
     for (const auto& [name, count] : Operations::in([&] { stepper.train_step(0); })) {
-        BOOST_TEST_MESSAGE(name << ": " << count);
         total += count;
     }
     BOOST_TEST_MESSAGE(manifest << " takes " << total);

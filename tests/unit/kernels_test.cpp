@@ -8,6 +8,7 @@
 #include "nn/chain.hpp"
 #include "nn/cpu/table.hpp"
 #include "nn/dispatch.hpp"
+#include "nn/loss.hpp"
 #include "nn/precision.hpp"
 
 BOOST_AUTO_TEST_SUITE(kernels)
@@ -23,6 +24,25 @@ boost::test_tools::assertion_result has_bf16(boost::unit_test::test_unit_id /*te
 }
 
 }  // namespace
+
+BOOST_AUTO_TEST_CASE(the_loss_matches_with_large_and_masked_logits) {
+    for (const std::int64_t words : {1, 5, 43, 8195}) {
+        const Tensor targets = at::arange(9).remainder(words);
+        const Tensor masked = at::arange(words).ge(9) & at::arange(words).remainder(7).eq(0);
+        compare(
+            [&](const Tensors& x) {
+                return nn::cross_entropy((x[0] * 5 - 200).masked_fill(masked, -INFINITY), targets,
+                                         3);
+            },
+            {{9, words}});
+    }
+    const Tensor first = at::zeros({1}, at::kLong);
+    for (const float broken : {NAN, INFINITY})
+        BOOST_TEST(nn::cross_entropy(at::tensor({0.F, broken}).view({1, 2}), first, 1)
+                       .isnan()
+                       .item<bool>());
+    BOOST_CHECK_THROW(nn::cross_entropy(at::zeros({1, 2}), first + 2, 1), c10::Error);
+}
 
 BOOST_AUTO_TEST_CASE(linear_matches_at_ragged_deep_and_wide_shapes) {
     for (const auto& [tokens, in, out] : {std::array<std::int64_t, 3>{1, 1, 1},

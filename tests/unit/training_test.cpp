@@ -240,9 +240,10 @@ BOOST_AUTO_TEST_CASE(a_tie_or_a_nan_is_no_answer) {
 // inside a step, is an error there as it would be a fault or a stall on a GPU.
 BOOST_AUTO_TEST_CASE(a_step_stays_on_its_device_and_reads_nothing_back) {
     const torch::Library lent = complete_the_meta_device();
-    for (const std::string model : {"model.plugin=llama", "model.plugin=canon", "model.plugin=gpt2",
-                                    "model={plugin='stack', width=16, mixers=['gru', 'scan', "
-                                    "'mamba', 'delta', 'deltanet']}"}) {
+    for (const std::string model :
+         {"model.plugin=llama", "model.plugin=canon", "model.plugin=gpt2",
+          "model={plugin='stack', width=16, layers=5, mixers=['gru', 'scan', "
+          "'mamba', 'delta', 'deltanet']}"}) {
         for (const std::string questions : {"1", "4"}) {
             Rig rig({model, "task.questions_per_scene=" + questions, "train.accumulation=2",
                      "train.activation_checkpointing=true"},

@@ -115,6 +115,35 @@ void gelu_backward(Rows input, const float* gradient, float* to_input) {
     });
 }
 
+void cross_entropy(Rows logits, const Index* targets, float scale, float* losses,
+                   float* to_logits) {
+    const auto one = [=](Index row) {
+        const float* from = logits.data + row * logits.width;
+        float* to = to_logits + row * logits.width;
+        const auto padded = [=](Index at, Index count) {
+            return lane_numbers < static_cast<int>(count) ? load(from + at, count)
+                                                          : splat(-__builtin_inff());
+        };
+        Vector largest[1] = {splat(from[0])}, sum{};
+        each_vector(logits.width, [&](Index at, Index count) {
+            largest[0] = larger(padded(at, count), largest[0]);
+        });
+        const float top = fold_each<larger>(largest)[0];
+        each_vector(logits.width, [&](Index at, Index count) {
+            const Vector weight = exponential(padded(at, count) - top);
+            sum += weight;
+            store(to + at, weight, count);
+        });
+        const float total = sum_lanes(sum);
+        each_vector(logits.width, [=](Index at, Index count) {
+            store(to + at, load(to + at, count) * (scale / total), count);
+        });
+        to[targets[row]] -= scale;
+        losses[row] = __builtin_logf(total) + (top - from[targets[row]]);
+    };
+    parallel(logits.count, one, logits.count * logits.width);
+}
+
 void gather(Rows table, const Index* indices, Index rows, float* output) {
     parallel(
         rows,
@@ -197,6 +226,7 @@ const Table& table() {
                                    swiglu_backward,
                                    gelu,
                                    gelu_backward,
+                                   cross_entropy,
                                    gather,
                                    gather_backward,
                                    convolve,

@@ -53,7 +53,7 @@ class Selection {
 
     void forward(Index at, float* output) {
         const Index count = lesser(lanes, scan_.width - at);
-        sweep(at, count);
+        sweep<false>(at, count);
         for (Index token = 0; token < length_; ++token) {
             const Vector gate = load(input(token) + scan_.width + at, count);
             store(output + (start_ + token) * scan_.width + at,
@@ -65,7 +65,7 @@ class Selection {
         __builtin_memset(to_mixes_, 0, 2 * length_ * size_ * sizeof(float));
         for (Index at = 0; at < scan_.width; at += lanes) {
             const Index count = lesser(lanes, scan_.width - at);
-            sweep(at, count);
+            sweep<true>(at, count);
             __builtin_memset(to_states_ - size_, 0, (length_ + 1) * size_ * sizeof(float));
             for (Index token = length_ - 1; token >= 0; --token) {
                 step_back(token, at, count,
@@ -87,7 +87,9 @@ class Selection {
         return greater(scan_.trees.previous[start_ + token] - start_, -1);
     }
 
-    void sweep(Index at, Index count) {
+    // `__restrict` tells the compiler that the stores leave the members as they are.
+    template <bool KeepsDecays>
+    [[gnu::noinline]] void sweep(Index at, Index count) const __restrict {
         const Index width = scan_.width;
         const Index states = scan_.state_size;
         for (Index state = 0; state < states; ++state) {
@@ -101,12 +103,13 @@ class Selection {
             const float* before = states_ + parent(token) * size_;
             const Vector value = load(input(token) + at, count);
             const Vector step = softplus(load(input(token) + 2 * width + at, count));
+            const Vector exponent = step * log2_e, written = step * value;
             Vector sum = skip * value;
             for (Index state = 0; state < states; ++state) {
                 const Index place = state * lanes;
-                const Vector decay = exponential(step * load(rates_ + place));
-                const Vector now = decay * load(before + place) + step * value * writes[state];
-                store(decays_ + token * size_ + place, decay);
+                const Vector decay = power_of_two(exponent * load(rates_ + place));
+                const Vector now = decay * load(before + place) + written * writes[state];
+                if (KeepsDecays) store(decays_ + token * size_ + place, decay);
                 store(states_ + token * size_ + place, now);
                 sum += now * writes[states + state];
             }
@@ -115,8 +118,8 @@ class Selection {
         }
     }
 
-    TOMNN_INLINE void step_back(Index token, Index at, Index count, Vector incoming,
-                                float* to_input, float* to_parameters) {
+    [[gnu::noinline]] void step_back(Index token, Index at, Index count, Vector incoming,
+                                     float* to_input, float* to_parameters) const __restrict {
         const Index width = scan_.width;
         const Index states = scan_.state_size;
         const float* writes = input(token) + 3 * width;
@@ -132,7 +135,7 @@ class Selection {
         for (Index state = 0; state < states; ++state) {
             const Index place = state * lanes;
             const Vector to_now = load(to_states_ + own + place) + to_sum * writes[states + state];
-            add_to(to_mixes_ + 2 * own + place, to_now * step * value, lanes);
+            add_to(to_mixes_ + 2 * own + place, to_now * (step * value), lanes);
             add_to(to_mixes_ + 2 * own + size_ + place, to_sum * load(states_ + own + place),
                    lanes);
             to_written += to_now * writes[state];

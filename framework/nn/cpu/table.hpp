@@ -140,6 +140,9 @@ struct Table {
     void (*swiglu_backward)(Rows input, const float* gradient, float* to_input);
     void (*gelu)(Rows input, float* output);
     void (*gelu_backward)(Rows input, const float* gradient, float* to_input);
+    // Each row's loss, and its gradient times `scale`.
+    void (*cross_entropy)(Rows logits, const Index* targets, float scale, float* losses,
+                          float* to_logits);
     void (*gather)(Rows table, const Index* indices, Index count, float* output);
     void (*gather_backward)(Rows gradient, const Index* indices, Index table_rows, float* to_table);
     void (*convolve)(const Convolution&, float* output);

@@ -28,10 +28,12 @@ std::vector<Stack::Body::Visit> Stack::Body::visits(std::int64_t step) const {
 
 Tensor Stack::Body::run(const Batch& batch, bool training, const Observer& observe) {
     const double rate = training ? design.dropout_ : 0;
+    // A recurrence takes every token, and copying its input out costs what sharing saves in a
+    // model that is this much narrower.
+    const std::int64_t saving_width = embedding.size(1) / (has_wide_recurrences ? 8 : 1);
     // Rows that shared their beginnings would share their dropout.
-    const DistinctTokens distinct = rate > 0 || interceptor != nullptr
-                                        ? DistinctTokens()
-                                        : DistinctTokens(batch, embedding.size(1));
+    const DistinctTokens distinct =
+        rate > 0 || interceptor != nullptr ? DistinctTokens() : DistinctTokens(batch, saving_width);
     const Tensor readouts =
         distinct.places.defined() ? gather(distinct.places, batch.readouts) : batch.readouts;
     const auto pass = std::make_shared<StackPass>(

@@ -47,6 +47,7 @@ struct Stack::Body : Weights {
     Tensor head;                                           ///< the embedding, when tied
     std::map<std::int64_t, Tensor> rotary_tables, slopes;  ///< by the width and the number of heads
     Tensor (*slopes_for)(std::int64_t heads) = alibi_slopes;
+    bool has_wide_recurrences = false;  ///< whose inputs are several times the width
     Interceptor* interceptor = nullptr;
     Random loop_counts{0};
     std::vector<Tensor> losses;  ///< of the last pass, as are these:

@@ -6,6 +6,7 @@
 #include "nn/stack/body.hpp"
 #include "nn/stack/interceptor.hpp"
 #include "nn/stack/source.hpp"
+#include "tomnn/nn/mixers.hpp"
 
 namespace tomnn::nn {
 namespace {
@@ -57,6 +58,11 @@ Stack::Stack(const ModelSetup& setup, const Design& design)
         body_->blocks.push_back(
             register_module(fmt::format("block{}", layer), design.make_block_(setup, layer)));
     }
+    body_->has_wide_recurrences =
+        std::ranges::any_of(modules(/*include_self=*/false), [](const auto& module) {
+            return module->template as<Mamba>() || module->template as<DeltaNet>() ||
+                   module->template as<SelectiveScan>() || module->template as<GatedDelta>();
+        });
     body_->head = shape.tied_head ? body_->embedding
                                   : register_parameter("head", at::empty_like(body_->embedding));
     if (!sketching()) draw_weights(*this, shape, setup.seed);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "beyond_shortcuts.hpp"
+#include "rule_numbers.hpp"
 #include "tomnn/plugin.hpp"
 #include "tomnn/questions.hpp"
 #include "verdicts.hpp"
@@ -39,30 +40,40 @@ struct Scores {
 /// What some rules score on a set of questions. One that a rule does not answer counts against it.
 class RuleScores {
   public:
-    void add_question(const std::string& cluster) { ++questions_[cluster]; }
-    void credit(const std::string& rule, const std::string& cluster, double worth) {
-        auto& by_cluster = credits_[rule];
-        if (worth > 0) by_cluster[cluster] += worth;
+    struct Cluster {
+        std::int64_t questions = 0;
+        std::vector<double> credits;  // by the rule's number
+    };
+
+    Cluster& add_question(const std::string& name) {
+        Cluster& cluster = clusters_[name];
+        ++cluster.questions;
+        return cluster;
+    }
+    void credit(const std::string& rule, Cluster& cluster, double worth) {
+        const std::size_t number = rules_.of(rule);
+        cluster.credits.resize(rules_.names().size());
+        cluster.credits[number] += worth;
     }
 
     std::map<std::string, Estimate> estimates() const {
         std::map<std::string, Estimate> scores;
-        for (const auto& [rule, by_cluster] : credits_) {
+        for (std::size_t rule = 0; rule < rules_.names().size(); ++rule) {
             Tally tally;
-            for (const auto& [cluster, count] : questions_) {
-                double left = by_cluster.contains(cluster) ? by_cluster.at(cluster) : 0;
-                for (std::int64_t question = 0; question < count; ++question, --left) {
-                    tally.add(std::clamp(left, 0.0, 1.0), cluster);
+            for (const auto& [name, cluster] : clusters_) {
+                double left = rule < cluster.credits.size() ? cluster.credits[rule] : 0;
+                for (std::int64_t question = 0; question < cluster.questions; ++question, --left) {
+                    tally.add(std::clamp(left, 0.0, 1.0), name);
                 }
             }
-            scores[rule] = tally.proportion();
+            scores[rules_.names()[rule]] = tally.proportion();
         }
         return scores;
     }
 
   private:
-    std::map<std::string, std::int64_t> questions_;
-    std::map<std::string, std::map<std::string, double>> credits_;
+    RuleNumbers rules_;
+    std::map<std::string, Cluster> clusters_;
 };
 
 /// The least of several values lies between the least of their lows and the least of their highs.
@@ -98,16 +109,18 @@ struct Part {
 
     void add(const Observation& seen, double chance) {
         model.add(seen, chance);
-        shortcuts.add_question(seen.cluster);
-        for (const auto& [rule, answer] : seen.question.baselines) {
-            shortcuts.credit(rule, seen.cluster, answer == seen.question.answer ? 1 : 0);
-        }
-        if (std::ranges::count(seen.question.rules, RuleKind::rival, &Rule::kind) > 0)
-            rivals.add_question(seen.cluster);
+        RuleScores::Cluster& of_shortcuts = shortcuts.add_question(seen.cluster);
+        for (const auto& [rule, answer] : seen.question.baselines)
+            shortcuts.credit(rule, of_shortcuts, answer == seen.question.answer ? 1 : 0);
+        RuleScores::Cluster* of_rivals = nullptr;
         for (const Rule& rule : seen.question.rules) {
-            RuleScores& scores = rule.kind == RuleKind::rival ? rivals : shortcuts;
-            scores.credit(rule.name, seen.cluster,
-                          chance_of(seen.question, rule, seen.question.answer));
+            const double worth = chance_of(seen.question, rule, seen.question.answer);
+            if (rule.kind != RuleKind::rival) {
+                shortcuts.credit(rule.name, of_shortcuts, worth);
+                continue;
+            }
+            if (of_rivals == nullptr) of_rivals = &rivals.add_question(seen.cluster);
+            rivals.credit(rule.name, *of_rivals, worth);
         }
     }
 };
