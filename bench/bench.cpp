@@ -100,7 +100,11 @@ Json rows_of(const host::LabelledBatch& packed) {
 /// its first projections, which are worked out per word.
 double executed_flops(const host::RunSpec& spec, const host::Plan& plan, const nn::Batch& batch) {
     const std::int64_t width = spec.model.settings.integer("width");
-    const std::int64_t distinct = nn::DistinctTokens(batch, width).pick(batch.tokens).numel();
+    const auto& given = spec.model.settings.entries();
+    const bool shares =
+        !given.contains("mixers") || spec.model.settings.texts("mixers")[0] == "gru";
+    const std::int64_t distinct =
+        nn::DistinctTokens(batch, shares ? width : width / 8).pick(batch.tokens).numel();
     const std::int64_t per_word = spec.model.plugin->name == "llama" ? 18 * width * width : 0;
     return static_cast<double>(distinct) *
            (plan.flops / plan.tokens - static_cast<double>(per_word));

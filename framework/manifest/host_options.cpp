@@ -108,8 +108,9 @@ void declare(TrainOptions& table, Declarations& option) {
         .is_path = true;
     option(table.tuned, "tuned", {},
            "The keys that were chosen on validation. tomnn sets it from [tune].");
-    option(table.device, "device", "auto", "auto takes a GPU if there is one.").choices = {
-        "auto", "cpu", "cuda"};
+    option(table.device, "device", "auto",
+           "auto takes a GPU if there is one, unless the run is small.")
+        .choices = {"auto", "cpu", "cuda"};
     option(table.precision, "precision", "auto",
            "The precision of matrix products in training. auto takes bf16 if the device has it, "
            "but only from a width of 128.")

@@ -113,7 +113,8 @@ States DeltaNet::forward(const States& x, const Pass& pass) {
                 delta_product_form(shape.heads, norm.numel(), householders, strongest));
         });
     // The norm's weight goes into the output's, which is far smaller than the states.
-    return nn::linear(read, output.weight * norm.repeat({shape.heads}));
+    return per_token(read, [weight = output.weight * norm.repeat({shape.heads})](
+                               const Tensor& rows) { return nn::linear(rows, weight); });
 }
 
 }  // namespace tomnn::nn
