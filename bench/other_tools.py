@@ -51,7 +51,7 @@ def measure_hugging_face(build: Path, scratch: Path) -> None:
 
     score(4)  # which downloads the model
     file = scratch / "questions.jsonl"
-    sample = [build / "bin/tomnn", "sample", QUICKSTART, "--split=test_k2", "--json"]
+    sample = [f"{build}/bin/tomnn", "sample", str(QUICKSTART), "--split=test_k2", "--json"]
     file.write_bytes(subprocess.check_output([*sample, f"--count={QUESTIONS}"]))
     ours = score(QUESTIONS)
     lines = (

@@ -54,16 +54,17 @@ def main(form: str) -> None:
     torch.manual_seed(1)
     model, training, validation, test = Model(), examples(100000), examples(256), examples(2048)
 
-    @torch.compile
     def loss_of(tokens: Tensor, places: Tensor, values: Tensor) -> Tensor:
         if form == "targets":
             return functional.cross_entropy(model(tokens, places).flatten(0, 1), values.flatten())
         targets = torch.full_like(tokens, -100).scatter(1, places, values)
         return functional.cross_entropy(model(tokens, None).flatten(0, 1), targets.flatten())
 
-    @torch.no_grad()
     def accuracy(tokens: Tensor, places: Tensor, values: Tensor) -> float:
-        return float(model(tokens, places).argmax(2).eq(values).float().mean())
+        with torch.no_grad():
+            return float(model(tokens, places).argmax(2).eq(values).float().mean())
+
+    compiled = torch.compile(loss_of)
 
     groups = [
         {"params": [p for p in model.parameters() if p.dim() == rank], "weight_decay": decay}
@@ -74,7 +75,7 @@ def main(form: str) -> None:
         optimizer, lambda step: min((step + 1) / 50, 1, (STEPS - step) / (0.2 * STEPS))
     )
     for step in range(1, STEPS + 1):
-        loss_of(*(part[(step - 1) * ROWS : step * ROWS] for part in training)).backward()
+        compiled(*(part[(step - 1) * ROWS : step * ROWS] for part in training)).backward()
         nn.utils.clip_grad_norm_(model.parameters(), 1.0, foreach=True)
         optimizer.step()
         schedule.step()

@@ -69,9 +69,12 @@ Tensor delta_table(const Tensor& input, const cpu::DeltaForm& form) {
         (part[0] * (part[0].square().sum(-1, true) + cpu::DeltaForm::length_epsilon).rsqrt())
             .split_with_sizes({1, steps}, 1);
     const Tensor decay = form.decay_is_logit ? gates[1].sigmoid() : gates[1];
-    const Tensor at_first_step = at::constant_pad_nd(
-        at::cat({decay.abs().clamp_min(1e-30).log(), decay.lt(0).to(decay.scalar_type())}, 3),
-        {0, 0, 0, 0, 0, steps - 1});
+    const Tensor is_negative = decay.lt(0);
+    const Tensor at_first_step =
+        at::constant_pad_nd(at::cat({at::where(is_negative, -decay, decay).clamp_min(1e-30).log(),
+                                     is_negative.to(decay.scalar_type())},
+                                    3),
+                            {0, 0, 0, 0, 0, steps - 1});
     return at::constant_pad_nd(at::cat({units[0].expand_as(units[1]), units[1], part[1],
                                         form.strongest * gates[0].sigmoid(), at_first_step},
                                        3),

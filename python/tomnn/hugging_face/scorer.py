@@ -160,8 +160,8 @@ class Scorer:
             ends = {row: path[-counts[in_trees[row]] :] for row, path in tree.paths.items()}
             wanted = sorted({place for end in ends.values() for place in end})
             logits = tree.logits(self.model, wanted)
-            for row, end in ends.items():
-                yield in_trees[row], logits[[bisect_left(wanted, place) for place in end]]
+            for tokens, end in ends.items():
+                yield in_trees[tokens], logits[[bisect_left(wanted, place) for place in end]]
         for rows in self.passes([row for row in counts if row[1] not in in_trees]):
             logits = self.logits(rows, min(len(row[1]) - counts[row] for row in rows))
             skipped = max(len(row[1]) for row in rows) - logits.shape[1]
