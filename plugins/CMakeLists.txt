@@ -22,6 +22,7 @@ foreach(kind model task evaluator)
       add_custom_command(TARGET ${name} POST_BUILD VERBATIM
         COMMAND "${CMAKE_COMMAND}" -E env "LD_LIBRARY_PATH=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}:${TORCH_LIBRARY_DIR}"
                 $<TARGET_FILE:tomnn_describe> $<TARGET_FILE:${name}>)
+      set_target_properties(${name} PROPERTIES LINK_DEPENDS "${PROJECT_SOURCE_DIR}/framework/loader/description.cpp")
       install(FILES "$<TARGET_FILE_DIR:${name}>/${name}.json" DESTINATION lib/tomnn/plugins)
     endif()
     set_property(GLOBAL APPEND PROPERTY tomnn_plugins ${name})

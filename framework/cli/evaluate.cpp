@@ -5,7 +5,6 @@
 #include "cli/terminal.hpp"
 #include "engine/engine.hpp"
 #include "store/assign_folders.hpp"
-#include "store/results.hpp"
 #include "store/stored.hpp"
 #include "sweep/devices.hpp"
 #include "system/limits.hpp"
@@ -23,8 +22,7 @@ struct EvalJob {
           spec(host::stored_spec(saved.run, overrides)),
           identity(identity_of(spec)) {
         host::Plan size;
-        size.parameters =
-            host::Results::read(saved.run.results()).value_or(host::Results()).parameters;
+        size.parameters = static_cast<std::int64_t>(fs::file_size(saved.file) / sizeof(float));
         device = host::choose_device(spec, size);
         identity.add_training(saved.run.read_identity(), spec.model.plugin->test_time_options,
                               saved.step);

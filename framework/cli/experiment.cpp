@@ -237,9 +237,17 @@ void claim_for(const host::Sweep& sweep, const host::OutputFolder& folder) {
 
 std::string checksum_of(const host::Sweep& sweep) {
     std::vector<host::Description> runs;
+    runs.reserve(sweep.runs.size());
     for (const host::RunSpec& spec : sweep.runs)
         runs.push_back(host::identity_of(spec).fingerprint);
-    return fmt::format("{:016x}", host::hash_of(fmt::format("{}", runs)));
+    std::string all = fmt::format("{}", runs);
+    for (const host::Setting& setting : sweep.settings) {
+        for (const auto& [key, values] : setting.grid) {
+            for (const host::Entry& value : values)
+                all += key + to_toml(value.value.value_or(false));
+        }
+    }
+    return fmt::format("{:016x}", host::hash_of(all));
 }
 
 int agreed(host::ProcessGroup& group, const std::function<void()>& step) {

@@ -7,6 +7,7 @@
 #include "cli/experiment.hpp"
 #include "sweep/slurm.hpp"
 #include "sweep/tuner.hpp"
+#include "system/plugin_call.hpp"
 #include "system/python.hpp"
 
 namespace tomnn::cli {
@@ -31,8 +32,12 @@ void check_before_queueing(const host::Manifest& manifest, const host::Sweep& sw
             ? sweep.runs
             : host::Tuner(manifest, sweep, {}, "/dev/null").next_round()->sweep.runs;
     for (host::RunSpec& spec : runs) spec.train.check_model = false;
-    for (const host::Preflight& found : preflight(runs, host::Depth::settings)) {
-        if (!found.failure.empty()) warn(found.failure);
+    try {
+        for (const host::Preflight& found : preflight(runs, host::Depth::settings)) {
+            if (!found.failure.empty()) warn(found.failure);
+        }
+    } catch (const host::PluginError& error) {
+        warn(error.what());
     }
     host::dismiss_idle_workers();
 }

@@ -81,14 +81,16 @@ std::string try_gpus() {
         return "LibTorch's CUDA does not start on it; the driver may be too old for this PyTorch";
     // GPUs of one kind share their kernels, and a try leaves a context on its GPU.
     std::set<std::string> tried;
-    for (c10::DeviceIndex number = 0; number < usable_gpus(); ++number) {
+    for (int number = 0; number < usable_gpus(); ++number) {
         if (!tried.insert(gpus().at(number).name).second) continue;
         try {
-            at::ones({2}, at::device({at::kCUDA, number})).sum().item();
+            at::ones({2}, at::device({at::kCUDA, static_cast<c10::DeviceIndex>(number)}))
+                .sum()
+                .item();
         } catch (const std::exception&) {
             return fmt::format(
-                "LibTorch runs no kernel on cuda:{} ({}); CUDA_VISIBLE_DEVICES can hide it",
-                int{number}, current_message());
+                "LibTorch runs no kernel on cuda:{} ({}); CUDA_VISIBLE_DEVICES can hide it", number,
+                current_message());
         }
     }
     return "";

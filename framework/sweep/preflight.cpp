@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "manifest/spec_json.hpp"
+#include "system/plugin_call.hpp"
 
 namespace tomnn {
 
@@ -69,7 +70,7 @@ std::vector<Preflight> preflight(const std::vector<RunSpec>& runs, Depth depth) 
     std::vector<Preflight> preflights(runs.size());
     map_in_worker("preflight", items, [&](std::size_t item, const Answer& answer) {
         if (answer.bad_input) throw InputError(answer.failure);
-        if (runs.size() == 1 && !answer.failure.empty()) throw std::runtime_error(answer.failure);
+        if (runs.size() == 1 && !answer.failure.empty()) throw PluginError(answer.failure);
         preflights[std::get<2>(order[item])] = answer.failure.empty()
                                                    ? preflight_from(answer.value)
                                                    : Preflight{.failure = answer.failure};

@@ -144,6 +144,12 @@ Outcome Session::execute(const std::function<SweepListener(const std::vector<Job
     std::string shared = dump(runs_);
     group_.broadcast(shared, 0);
     Json::parse(shared).get_to(runs_);
+    if (parallelism_.data_parallel != nullptr) {  // such ranks take GPUs only if all can
+        std::vector<double> ranks(on_gpu_.begin(), on_gpu_.end());
+        group_.sum(std::span(ranks));
+        for (std::size_t run = 0; run < ranks.size(); ++run)
+            on_gpu_[run] = ranks[run] == group_.size();
+    }
     std::vector<Job> mine;
     std::map<std::size_t, int> turns;  // of the families that have work left
     for (std::size_t index = 0; index < runs_.size(); ++index) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <charconv>
 
 #include "system/files.hpp"
@@ -10,12 +11,14 @@
 namespace tomnn::host {
 
 std::optional<Launch> launch() {
+    // A shell of `srun --pty` is one task of several, but the others do not run its commands.
+    const char* of_srun = environment_variable("SLURM_PTY_PORT").empty() ? "SLURM_PROCID" : "";
     // The innermost launcher first: torchrun and mpirun are often started by Slurm.
     for (const auto& [mark, rank_name, size_name] :
          {std::array{"MASTER_ADDR", "RANK", "WORLD_SIZE"},
           {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
           {"PMI_RANK", "PMI_RANK", "PMI_SIZE"},
-          {"SLURM_PROCID", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}) {
+          {of_srun, "SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}) {
         const std::string_view rank = environment_variable(rank_name),
                                size = environment_variable(size_name);
         if (environment_variable(mark).empty() || rank.empty() || size.empty()) continue;

@@ -187,8 +187,12 @@ def test_a_workers_threads_spin_briefly_unless_the_user_has_chosen(tmp_path, cho
 
 @pytest.mark.parametrize(
     "env",
-    [{}, {"PMIX_NAMESPACE": "slurm.pmix.7.0", "SLURM_NTASKS": "4", "SLURM_STEP_NUM_TASKS": "1"}],
+    [
+        {},
+        {"SLURM_PROCID": "0", "SLURM_NTASKS": "4", "SLURM_STEP_NUM_TASKS": "1"},
+        {"SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "4", "SLURM_PTY_PORT": "1"},
+    ],
 )
-def test_a_single_task_of_slurm_runs_without_mpi(tmp_path, env):
+def test_a_single_task_of_slurm_works_alone(tmp_path, env):
     tomnn("run", manifest(tmp_path), "--out", tmp_path, env=env | {"PMIX_RANK": "0"})
     assert results(tmp_path)

@@ -46,7 +46,7 @@ class Tally {
         Latest() = default;
         Latest(const Latest& /*other*/) {}
         Latest(Latest&& other) noexcept { other.entry = nullptr; }
-        Latest& operator=(Latest /*other*/) {
+        Latest& operator=(Latest /*other*/) {  // NOLINT(performance-*): it serves moves too
             entry = nullptr;
             return *this;
         }

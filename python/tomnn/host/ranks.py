@@ -48,19 +48,22 @@ def find_meeting(file: Path) -> distributed.Store | None:
 
 def meet(rank: int, size: int, file: Path) -> distributed.Store:
     """The store that all ranks share, once all have come."""
-    deadline = time.monotonic() + TO_ARRIVE.total_seconds()
+    start, told = time.monotonic(), False
     store = None
     if "MASTER_ADDR" in os.environ and "MASTER_PORT" in os.environ:
         store = next(distributed.rendezvous("env://", rank, size, timeout=TO_ARRIVE))[0]
     elif rank == 0:
         store = open_meeting(file)
     try:
-        while time.monotonic() < deadline:
+        while (waited := time.monotonic() - start) < TO_ARRIVE.total_seconds():
             if store := store or find_meeting(file):
                 store.set(f"tomnn/{rank}", "")
                 if store.check([f"tomnn/{other}" for other in range(size)]):
                     store.set_timeout(TO_ARRIVE)
                     return store
+            if waited > 30 and not told:
+                told = True
+                print(f"Rank {rank} of {size} waits for the others; --mpi none would work alone.")
             time.sleep(0.02)
     finally:
         if rank == 0:
