@@ -138,7 +138,7 @@ def test_another_pytorch_or_none_is_a_clear_message(node, tmp_path):
     assert "has none" in node.run(*bare, cwd=tmp_path, env={"PYTHONPATH": str(node.site)}, code=2)
 
 
-def test_cuda_is_loaded_where_there_is_a_driver_and_only_there(node, tmp_path):
+def test_cuda_is_loaded_where_there_is_a_driver_and_a_large_run(node, tmp_path):
     source = ROOT / "tests/mock_driver.cpp"
     compiler = shutil.which("c++", path="/usr/bin")
     subprocess.run(
@@ -146,7 +146,10 @@ def test_cuda_is_loaded_where_there_is_a_driver_and_only_there(node, tmp_path):
     )
     command = ["tomnn", "run", manifest(tmp_path)]
     assert "libtorch_cuda" not in node.run(*command, cwd=tmp_path, env={"LD_DEBUG": "files"})
-    printed = node.run(*command, "--out=mock", cwd=tmp_path, env={"LD_LIBRARY_PATH": str(tmp_path)})
+    large = sets("model.feed_forward=12000", "train.steps=1")
+    printed = node.run(
+        *command, *large, "--out=mock", cwd=tmp_path, env={"LD_LIBRARY_PATH": str(tmp_path)}
+    )
     assert "Mock GPU is not used: LibTorch's CUDA does not start on it" in printed
 
 
@@ -200,7 +203,7 @@ def test_selftest_goes_through_its_four_checks_without_a_gpu(node, tmp_path):
     figures = json.loads((tmp_path / "selftest.json").read_text())
     assert figures["device"] == "cpu"
     counts = [len(figures[check]) for check in ("agreement", "accumulation", "resume", "speed")]
-    assert counts == [13, 1, 2, 1]
+    assert counts == [15, 1, 2, 1]
     assert figures["agreement"]["llama in bf16 against the CPU's kernels"]["gradient"] > 1e-4
     assert "another --out" in node.run(
         "tomnn", "selftest", "--out", manifest(tmp_path), cwd=tmp_path, code=2
