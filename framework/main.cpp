@@ -1,4 +1,4 @@
-// The program is a library, so that Python can run it too, and the engine can call it.
+// The program is a library, so that Python can run it too.
 
 extern "C" int tomnn_main(int argc, char** argv, void (*python)(const char*));
 

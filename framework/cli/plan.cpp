@@ -84,8 +84,7 @@ int plan(const Arguments& arguments) {
     const host::Sweep sweep = host::resolve(manifest);
     std::size_t trials = 0;
     if (!sweep.tuned.empty()) {
-        host::Tuner tuner(manifest, sweep, {}, "/dev/null");
-        const host::Sweep grid = tuner.next_round()->sweep;
+        const host::Sweep grid = host::first_trials(manifest, sweep);
         preflight(grid.runs, host::Depth::settings);  // every value must fit
         trials = grid.chains.size();
     }

@@ -110,10 +110,7 @@ Resolved resolve_all(const Arguments& arguments) {
 void report_after(const Experiment& done, const std::vector<Experiment>& all, bool pdf) {
     if (all.size() == 1) return report_on(done.out, {}, pdf);
     report::write_report(report::load_runs({done.out}), done.out, report::Extent::tables);
-    if (&done != &all.back()) return;
-    const host::OutputFolder folder(all[0].out, host::Purpose::own_report);
-    const host::FolderLock::Turn turn(folder.lock());
-    report_on(all[0].out, {}, pdf);
+    if (&done == &all.back()) lock_and_report_on(all[0].out, pdf);
 }
 
 int run(const Arguments& arguments) {

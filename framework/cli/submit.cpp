@@ -28,9 +28,7 @@ void check_before_queueing(const host::Manifest& manifest, const host::Sweep& sw
         throw InputError(manifest.file.string() +
                          " is no file that the jobs can read; save it as one");
     std::vector<host::RunSpec> runs =
-        sweep.tuned.empty()
-            ? sweep.runs
-            : host::Tuner(manifest, sweep, {}, "/dev/null").next_round()->sweep.runs;
+        sweep.tuned.empty() ? sweep.runs : host::first_trials(manifest, sweep).runs;
     for (host::RunSpec& spec : runs) spec.train.check_model = false;
     try {
         for (const host::Preflight& found : preflight(runs, host::Depth::settings)) {
@@ -112,11 +110,7 @@ int submit(const Arguments& arguments) {
                     array.name()));
     wait_for(array);
 
-    if (!host::runs_in(out).empty()) {
-        const host::OutputFolder folder(out, host::Purpose::own_report);
-        const host::FolderLock::Turn turn(folder.lock());
-        report_on(out, {}, arguments.has("pdf"));
-    }
+    if (!host::runs_in(out).empty()) lock_and_report_on(out, arguments.has("pdf"));
     const std::vector<std::filesystem::path> logs = array.failures();
     if (logs.empty()) return 0;
     print_error(

@@ -10,6 +10,7 @@
 
 #include "report/card.hpp"
 #include "report/summary.hpp"
+#include "store/output_folder.hpp"
 #include "system/plugin_call.hpp"
 #include "system/signals.hpp"
 
@@ -77,6 +78,12 @@ void report_on(const std::filesystem::path& out, const std::vector<std::filesyst
     if (!written && errno != EPIPE && errno != EIO)  // EIO is a terminal that was closed
         throw std::system_error(errno, std::generic_category(), "cannot write the output");
     say("Report: " + (out / "report.html").string());
+}
+
+void lock_and_report_on(const std::filesystem::path& out, bool pdf) {
+    const host::OutputFolder folder(out, host::Purpose::own_report);
+    const host::FolderLock::Turn turn(folder.lock());
+    report_on(out, {}, pdf);
 }
 
 }  // namespace tomnn::cli

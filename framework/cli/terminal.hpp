@@ -26,5 +26,7 @@ report::Extent extent_for(bool pdf);
 /// real results are files, so a reader who has gone is no error.
 void report_on(const std::filesystem::path& out,
                const std::vector<std::filesystem::path>& shown = {}, bool pdf = false);
+/// The same of all runs, for a command that does not hold `out`.
+void lock_and_report_on(const std::filesystem::path& out, bool pdf);
 
 }  // namespace tomnn::cli

@@ -257,17 +257,18 @@ class SweepBuilder {
     std::map<std::uint64_t, std::size_t> places_;
 };
 
-/// Drops the stages, and the keys for which `unwanted` holds.
+/// Drops [tune], and the keys for which `unwanted` holds.
 template <class Unwanted>
 void strip(Manifest& manifest, const Unwanted& unwanted) {
     const auto goes = [&](const auto& item) { return unwanted(item.first); };
-    manifest.stages.clear();
     manifest.tune.clear();
     std::erase_if(manifest.keys, goes);
     for (Axis& axis : manifest.sweep) std::erase_if(axis, goes);
+    for (Overrides& stage : manifest.stages) std::erase_if(stage.keys, goes);
 }
 
 void strip_for_external_model(Manifest& manifest) {
+    manifest.stages.clear();
     strip(manifest, is_for_own_models);
     for (Axis& axis : manifest.sweep) axis.erase("train.device");  // the model is started once
 }
@@ -313,13 +314,9 @@ Sweep resolve(Manifest manifest, const Component& model) {
 RunSpec resolve_first_task(const Manifest& manifest) {
     Manifest first = manifest.variants.empty() ? manifest : manifest.variants[0];
     // The model and the evaluators are not loaded, since the questions do not depend on them.
-    const auto goes = [](const auto& item) {
-        return item.first.starts_with("model.") || item.first.starts_with("evaluators.");
-    };
-    first.tune.clear();
-    std::erase_if(first.keys, goes);
-    for (Axis& axis : first.sweep) std::erase_if(axis, goes);
-    for (Overrides& stage : first.stages) std::erase_if(stage.keys, goes);
+    strip(first, [](const std::string& key) {
+        return key.starts_with("model.") || key.starts_with("evaluators.");
+    });
     const Component none = ExternalModelSpec{""}.component();
     const Sweep sweep = SweepBuilder(first, &none).sweep;
     return sweep.runs.at(sweep.chains.at(0).last_run);

@@ -190,4 +190,8 @@ std::vector<std::string> Tuner::failures() const {
     return lines;
 }
 
+Sweep first_trials(const Manifest& manifest, const Sweep& whole) {
+    return Tuner(manifest, whole, {}, "/dev/null").next_round()->sweep;  // where nothing is stored
+}
+
 }  // namespace tomnn::host

@@ -57,4 +57,7 @@ class Tuner {
     bool halfway_ = false;
 };
 
+/// The trials that the searches begin with. `whole` must tune something.
+Sweep first_trials(const Manifest& manifest, const Sweep& whole);
+
 }  // namespace tomnn::host
