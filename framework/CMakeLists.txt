@@ -100,7 +100,18 @@ target_link_libraries(tomnn PRIVATE tomnn_host)
 add_dependencies(tomnn tomnn_engine)
 add_executable(tomnn_describe describe.cpp)
 target_link_libraries(tomnn_describe PRIVATE tomnn_host)
-set_target_properties(tomnn_describe PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+add_executable(tomnn_compile_painter compile_painter.cpp)
+target_link_libraries(tomnn_compile_painter PRIVATE quickjs)
+set_target_properties(tomnn_describe tomnn_compile_painter
+  PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
+set(painter "${PROJECT_BINARY_DIR}/share/tomnn/vega/painter.bytecode")
+set(scripts "${PROJECT_SOURCE_DIR}/share/report/files.js" "${VEGA_SCRIPT}" "${VEGA_LITE_SCRIPT}"
+  "${PROJECT_SOURCE_DIR}/share/report/specs.js")
+add_custom_command(OUTPUT "${painter}" COMMAND tomnn_compile_painter "${painter}" ${scripts}
+  DEPENDS tomnn_compile_painter ${scripts} VERBATIM)
+add_custom_target(tomnn_painter DEPENDS "${painter}")
+add_dependencies(tomnn tomnn_painter)
 
 # Most of the time of a build goes on parsing the same headers, so files are compiled in batches.
 set_target_properties(tomnn_sdk tomnn_nn_objects tomnn_host tomnn_engine

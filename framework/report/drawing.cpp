@@ -21,6 +21,22 @@ std::string text_of(JSContext* context, JSValue value) {
     return text;
 }
 
+/// The text of a script's value, once all that the script has begun is done.
+std::string outcome(JSContext* context, JSValue value) {
+    for (JSContext* busy = nullptr; JS_ExecutePendingJob(JS_GetRuntime(context), &busy) > 0;) {
+    }
+    const bool is_promise =
+        JS_IsObject(value) != 0 && static_cast<int>(JS_PromiseState(context, value)) >= 0;
+    const bool failed = JS_IsException(value) != 0 ||
+                        (is_promise && JS_PromiseState(context, value) != JS_PROMISE_FULFILLED);
+    JSValue result = is_promise ? JS_PromiseResult(context, value) : JS_DupValue(context, value);
+    if (JS_IsException(value) != 0) result = JS_GetException(context);
+    JS_FreeValue(context, value);
+    std::string text = text_of(context, result);
+    if (failed) throw std::runtime_error("cannot draw a figure: " + text);
+    return text;
+}
+
 }  // namespace
 
 std::string drawing_scripts() {
@@ -30,8 +46,12 @@ std::string drawing_scripts() {
 
 Painter::Painter() : runtime_(JS_NewRuntime()), context_(JS_NewContext(runtime_)) {
     JS_SetMaxStackSize(runtime_, 4 << 20);
-    JS_SetGCThreshold(runtime_, 32 << 20);  // the scripts alone would bring on many collections
-    evaluate(shared_script("report/files.js") + drawing_scripts());
+    const host::MappedFile file(host::share_folder() / "vega/painter.bytecode");
+    const std::string_view bytes = file.bytes();
+    const JSValue program =
+        JS_ReadObject(context_, reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size(),
+                      JS_READ_OBJ_BYTECODE);
+    outcome(context_, JS_IsException(program) != 0 ? program : JS_EvalFunction(context_, program));
 }
 
 Painter::~Painter() {
@@ -39,26 +59,11 @@ Painter::~Painter() {
     JS_FreeRuntime(runtime_);
 }
 
-std::string Painter::evaluate(const std::string& script) {
-    const JSValue value =
-        JS_Eval(context_, script.c_str(), script.size(), "report", JS_EVAL_TYPE_GLOBAL);
-    for (JSContext* busy = nullptr; JS_ExecutePendingJob(runtime_, &busy) > 0;) {
-    }
-    const bool is_promise =
-        JS_IsObject(value) != 0 && static_cast<int>(JS_PromiseState(context_, value)) >= 0;
-    const bool failed = JS_IsException(value) != 0 ||
-                        (is_promise && JS_PromiseState(context_, value) != JS_PROMISE_FULFILLED);
-    JSValue result = is_promise ? JS_PromiseResult(context_, value) : JS_DupValue(context_, value);
-    if (JS_IsException(value) != 0) result = JS_GetException(context_);
-    JS_FreeValue(context_, value);
-    std::string text = text_of(context_, result);
-    if (failed) throw std::runtime_error("cannot draw a figure: " + text);
-    return text;
-}
-
 std::string Painter::svg(const Figure& figure, Medium medium) {
-    return evaluate(
-        fmt::format("svgOf({}, {})", host::dump(json_of(figure)), medium == Medium::column));
+    const std::string call =
+        fmt::format("svgOf({}, {})", host::dump(json_of(figure)), medium == Medium::column);
+    return outcome(context_,
+                   JS_Eval(context_, call.c_str(), call.size(), "report", JS_EVAL_TYPE_GLOBAL));
 }
 
 void Painter::write_pdf(const Figure& figure, const std::filesystem::path& file) {

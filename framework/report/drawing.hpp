@@ -26,9 +26,6 @@ class Painter : boost::noncopyable {
     void write_pdf(const Figure& figure, const std::filesystem::path& file);
 
   private:
-    /// The text that the script gives, once all that it has begun is done.
-    std::string evaluate(const std::string& script);
-
     JSRuntime* runtime_;
     JSContext* context_;
 };

@@ -9,7 +9,7 @@
 namespace tomnn::report {
 namespace {
 
-/// Two painters take turns on any machine, since Vega numbers some things across its figures.
+/// Two painters take turns on any machine, since Vega numbers its gradients across figures.
 void draw(std::vector<DrawnFigure>& figures, const fs::path& folder, bool pdf) {
     std::vector<std::string> names;
     for (const DrawnFigure& one : figures) {
