@@ -1,8 +1,7 @@
 // The gated delta rule over trees. A head's memory is a matrix with a line for each channel of a
-// key. A token's last child takes over its parent's matrix, so a row needs one for each level of
-// branching. The backward pass works the matrix after every step out again.
+// key. The backward pass works the matrix after every step out again.
 
-#include "simd.hpp"
+#include "row_tree.hpp"
 
 namespace tomnn::nn::cpu::TOMNN_ISA {
 namespace {
@@ -17,43 +16,34 @@ class Memory {
           steps_(rule.form.steps),
           part_(rule.form.heads * rule.form.head_width),
           stride_(rule.form.columns()),
-          start_(rule.trees.row_starts[row]),
-          length_(rule.trees.row_starts[row + 1] - start_),
-          slots_(reinterpret_cast<int*>(scratch(Scratch::order, length_ + 1)) + 1) {
-        const Index* ends = rule.trees.ends + start_;
-        slots_[-1] = 0;
-        for (Index token = 0; token < length_; ++token) {
-            const Index before = parent(token);
-            slots_[token] = slots_[before] + (before >= 0 && ends[token] == ends[before] ? 0 : 1);
-            slot_count_ = greater(slot_count_, slots_[token] + 1);
-        }
-    }
+          tree_(rule.trees, row) {}
 
     void forward(float* output) {
-        Parts parts{scratch(Scratch::mixer, slot_count_ * square() + 4 * padded())};
-        float* matrices = cleared(parts.take(slot_count_ * square()));
+        Parts parts{scratch(Scratch::mixer, tree_.slot_count * square() + 4 * padded())};
+        float* matrices = cleared(parts.take(tree_.slot_count * square()));
         Step now{parts.take(4 * padded()), padded()};
-        for (Index token = 0; token < length_; ++token) {
-            float* own = matrices + slots_[token] * square();
+        for (Index token = 0; token < tree_.length; ++token) {
+            float* own = matrices + tree_.slot(token) * square();
             for (Index step = 0; step < steps_; ++step) {
                 read(token, step, now);
-                write(now, step == 0 ? matrices + slots_[parent(token)] * square() : own, own);
+                write(now, step == 0 ? matrices + tree_.slot(tree_.parent(token)) * square() : own,
+                      own);
             }
             const float scale = output_scale(now);
             each_vector(width(), [&](Index at, Index count) {
                 const Vector gate = load(input(token) + gate_column() + at, count);
-                store(output + (start_ + token) * part_ + head_ * width() + at,
+                store(output + (tree_.start + token) * part_ + head_ * width() + at,
                       load(now.answer + at) * scale * gate * sigmoid(gate), count);
             });
         }
     }
 
     void backward(const float* gradient, float* to_input) {
-        const Index all_steps = length_ * steps_;
-        Parts parts{scratch(Scratch::mixer, (all_steps + 1 + slot_count_) * square() +
+        const Index all_steps = tree_.length * steps_;
+        Parts parts{scratch(Scratch::mixer, (all_steps + 1 + tree_.slot_count) * square() +
                                                 (4 * all_steps + 2 + 2 * lanes) * padded())};
         float* matrices = cleared(parts.take((all_steps + 1) * square())) + square();
-        float* to_matrices = cleared(parts.take(slot_count_ * square()));
+        float* to_matrices = cleared(parts.take(tree_.slot_count * square()));
         float* vectors = parts.take(4 * all_steps * padded());
         to_answer_ = parts.take(padded());
         to_unit_ = parts.take(padded());
@@ -63,33 +53,34 @@ class Memory {
             return matrices + (token * steps_ + step) * square();
         };
         const auto before = [&](Index token, Index step) {
-            return step == 0 ? after(parent(token), steps_ - 1) : after(token, step - 1);
+            return step == 0 ? after(tree_.parent(token), steps_ - 1) : after(token, step - 1);
         };
         const auto step_of = [&](Index token, Index step) {
             Step now{vectors + 4 * (token * steps_ + step) * padded(), padded()};
             read(token, step, now);
             return now;
         };
-        for (Index token = 0; token < length_; ++token) {
+        for (Index token = 0; token < tree_.length; ++token) {
             for (Index step = 0; step < steps_; ++step)
                 write(step_of(token, step), before(token, step), after(token, step));
         }
-        for (Index token = length_ - 1; token >= 0; --token) {
-            float* to = to_input + (start_ + token) * stride_;
-            float* to_matrix = to_matrices + slots_[token] * square();
-            if (rule_.trees.ends[start_ + token] == start_ + token + 1) cleared(to_matrix);
+        for (Index token = tree_.length - 1; token >= 0; --token) {
+            float* to = to_input + (tree_.start + token) * stride_;
+            float* to_matrix = to_matrices + tree_.slot(token) * square();
+            if (tree_.is_leaf(token)) cleared(to_matrix);
             for (Index step = steps_ - 1; step >= 0; --step) {
                 const Step now = step_of(token, step);
                 if (now.is_last) {
                     answer_backward(token, now,
-                                    gradient + (start_ + token) * part_ + head_ * width(),
+                                    gradient + (tree_.start + token) * part_ + head_ * width(),
                                     to + head_ * width());
                     read_backward(now, after(token, step), to_matrix);
                     unit_backward(to_query_, now.query, now.query_scale, to + head_ * width());
                 }
-                write_backward(
-                    now, step, before(token, step), to_matrix,
-                    step == 0 ? to_matrices + slots_[parent(token)] * square() : to_matrix, to);
+                write_backward(now, step, before(token, step), to_matrix,
+                               step == 0 ? to_matrices + tree_.slot(tree_.parent(token)) * square()
+                                         : to_matrix,
+                               to);
                 unit_backward(to_key_, now.key, now.key_scale,
                               to + key_column(step) + head_ * width());
             }
@@ -120,11 +111,8 @@ class Memory {
     Index width() const { return FixedWidth != 0 ? FixedWidth : rule_.form.head_width; }
     Index padded() const { return round_up(width(), lanes); }
     Index square() const { return width() * padded(); }
-    Index parent(Index token) const {
-        return greater(rule_.trees.previous[start_ + token] - start_, -1);
-    }
     const float* input(Index token) const {
-        return rule_.input + (start_ + token) * stride_ + head_ * width();
+        return rule_.input + (tree_.start + token) * stride_ + head_ * width();
     }
     float* cleared(float* matrix) const {
         for (Index at = 0; at < square(); at += lanes) store(matrix + at, Vector{});
@@ -155,7 +143,7 @@ class Memory {
         if (now.is_last) now.query_scale = unit(input(token), now.query);
         now.key_scale = unit(input(token) + key_column(step), now.key);
         now.value = input(token) + value_column(step);
-        const float* row = rule_.input + (start_ + token) * stride_;
+        const float* row = rule_.input + (tree_.start + token) * stride_;
         const float decay = row[beta_column(steps_)];
         const Vector both = sigmoid(Vector{row[beta_column(step)], decay});
         now.open = both[0];
@@ -270,9 +258,8 @@ class Memory {
     }
 
     const DeltaRule rule_;
-    const Index head_, steps_, part_, stride_, start_, length_;
-    int* slots_;  // which matrix each token has, behind the empty one that roots start from
-    Index slot_count_ = 1;
+    const Index head_, steps_, part_, stride_;
+    const RowTree tree_;
     float *to_answer_ = nullptr, *to_unit_ = nullptr;  // [padded]
     float *to_query_ = nullptr, *to_key_ = nullptr;    // [padded, lanes]
 };

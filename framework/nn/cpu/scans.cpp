@@ -1,7 +1,7 @@
 // Recurrences in which each channel stands alone. A token comes after its parent, so a tree is one
 // loop forwards and the same loop backwards. The backward passes work the states out again.
 
-#include "simd.hpp"
+#include "row_tree.hpp"
 
 namespace tomnn::nn::cpu::TOMNN_ISA {
 namespace {
@@ -38,115 +38,124 @@ class Selection {
         : scan_(scan),
           size_(scan.state_size * lanes),
           stride_(3 * scan.width + 2 * scan.state_size),
-          start_(scan.trees.row_starts[row]),
-          length_(scan.trees.row_starts[row + 1] - start_) {
-        const Index table = (length_ + 1) * size_;
-        Parts parts{scratch(Scratch::mixer, size_ + 5 * table + 2 * length_ * lanes)};
+          tree_(scan.trees, row) {
+        const Index mixes = round_up(2 * scan.state_size, lanes) * lanes;
+        Parts parts{scratch(Scratch::mixer, (2 + tree_.slot_count + 2 * tree_.length) * size_ +
+                                                mixes + 3 * tree_.length * lanes)};
         rates_ = parts.take(size_);
-        states_ = parts.take(table) + size_;
-        to_states_ = parts.take(table) + size_;
-        decays_ = parts.take(table);
-        to_mixes_ = parts.take(2 * table);
-        steps_ = parts.take(length_ * lanes);
-        sums_ = parts.take(length_ * lanes);
+        to_rates_ = parts.take(size_);
+        slots_ = parts.take(tree_.slot_count * size_);
+        to_mixes_ = cleared(parts.take(mixes), mixes);
+        steps_ = parts.take(tree_.length * lanes);
+        values_ = parts.take(tree_.length * lanes);
+        sums_ = parts.take(tree_.length * lanes);
+        history_ = parts.take(2 * tree_.length * size_);
     }
 
-    void forward(Index at, float* output) {
-        const Index count = lesser(lanes, scan_.width - at);
-        sweep<false>(at, count);
-        for (Index token = 0; token < length_; ++token) {
-            const Vector gate = load(input(token) + scan_.width + at, count);
-            store(output + (start_ + token) * scan_.width + at,
-                  load(sums_ + token * lanes) * gate * sigmoid(gate), count);
-        }
+    void forward(float* output) {
+        each_vector(scan_.width, [&](Index at, Index count) {
+            sweep<false>(at, count);
+            for (Index token = 0; token < tree_.length; ++token) {
+                const Vector gate = load(input(token) + scan_.width + at, count);
+                store(output + (tree_.start + token) * scan_.width + at,
+                      load(sums_ + token * lanes) * gate * sigmoid(gate), count);
+            }
+        });
     }
 
     void backward(const float* gradient, float* to_input, float* to_parameters) {
-        __builtin_memset(to_mixes_, 0, 2 * length_ * size_ * sizeof(float));
-        for (Index at = 0; at < scan_.width; at += lanes) {
-            const Index count = lesser(lanes, scan_.width - at);
+        each_vector(scan_.width, [&](Index at, Index count) {
             sweep<true>(at, count);
-            __builtin_memset(to_states_ - size_, 0, (length_ + 1) * size_ * sizeof(float));
-            for (Index token = length_ - 1; token >= 0; --token) {
-                step_back(token, at, count,
-                          load(gradient + (start_ + token) * scan_.width + at, count),
-                          to_input + (start_ + token) * stride_ + at, to_parameters + at);
+            cleared(to_rates_, size_);
+            for (Index token = tree_.length - 1; token >= 0; --token) {
+                const Index place = tree_.start + token;
+                float* to = to_input + place * stride_;
+                step_back(token, at, count, load(gradient + place * scan_.width + at, count),
+                          to + at, to_parameters + scan_.state_size * scan_.width + at);
+                add_mixes(to + 3 * scan_.width, at == 0);
             }
-        }
-        for (Index token = 0; token < length_; ++token) {
-            float* to = to_input + (start_ + token) * stride_ + 3 * scan_.width;
-            for (Index mix = 0; mix < 2 * scan_.state_size; ++mix) {
-                to[mix] = sum_lanes(load(to_mixes_ + 2 * token * size_ + mix * lanes));
-            }
-        }
+            for (Index state = 0; state < scan_.state_size; ++state)
+                add_to(to_parameters + state * scan_.width + at, load(to_rates_ + state * lanes),
+                       count);
+        });
     }
 
   private:
-    const float* input(Index token) const { return scan_.input + (start_ + token) * stride_; }
-    Index parent(Index token) const {
-        return greater(scan_.trees.previous[start_ + token] - start_, -1);
+    const float* input(Index token) const { return scan_.input + (tree_.start + token) * stride_; }
+    float* slot_of(Index token) const { return slots_ + tree_.slot(token) * size_; }
+    static float* cleared(float* floats, Index count) {
+        for (Index at = 0; at < count; at += lanes) store(floats + at, Vector{});
+        return floats;
     }
 
-    // `__restrict` tells the compiler that the stores leave the members as they are.
-    template <bool KeepsDecays>
-    [[gnu::noinline]] void sweep(Index at, Index count) const __restrict {
+    template <bool KeepsHistory>
+    void sweep(Index at, Index count) const {
         const Index width = scan_.width;
         const Index states = scan_.state_size;
         for (Index state = 0; state < states; ++state) {
             store(rates_ + state * lanes,
                   -exponential(load(scan_.log_rates + state * width + at, count)));
-            store(states_ - size_ + state * lanes, Vector{});
         }
+        for (Index token = 0; token < tree_.length; ++token) {
+            store(values_ + token * lanes, load(input(token) + at, count));
+            store(steps_ + token * lanes, softplus(load(input(token) + 2 * width + at, count)));
+        }
+        cleared(slots_, size_);
         const Vector skip = load(scan_.skip + at, count);
-        for (Index token = 0; token < length_; ++token) {
+        for (Index token = 0; token < tree_.length; ++token) {
             const float* writes = input(token) + 3 * width;
-            const float* before = states_ + parent(token) * size_;
-            const Vector value = load(input(token) + at, count);
-            const Vector step = softplus(load(input(token) + 2 * width + at, count));
+            const float* before = slot_of(tree_.parent(token));
+            float* own = slot_of(token);
+            float* history = history_ + 2 * token * size_;
+            const Vector value = load(values_ + token * lanes), step = load(steps_ + token * lanes);
             const Vector exponent = step * log2_e, written = step * value;
             Vector sum = skip * value;
             for (Index state = 0; state < states; ++state) {
                 const Index place = state * lanes;
                 const Vector decay = power_of_two(exponent * load(rates_ + place));
-                const Vector now = decay * load(before + place) + written * writes[state];
-                if (KeepsDecays) store(decays_ + token * size_ + place, decay);
-                store(states_ + token * size_ + place, now);
+                const Vector left = decay * load(before + place);
+                const Vector now = left + written * writes[state];
+                if (KeepsHistory) {
+                    store(history + 2 * place, decay);
+                    store(history + 2 * place + lanes, left);
+                }
+                store(own + place, now);
                 sum += now * writes[states + state];
             }
-            store(steps_ + token * lanes, step);
             store(sums_ + token * lanes, sum);
         }
     }
 
-    [[gnu::noinline]] void step_back(Index token, Index at, Index count, Vector incoming,
-                                     float* to_input, float* to_parameters) const __restrict {
+    void step_back(Index token, Index at, Index count, Vector incoming, float* to_input,
+                   float* to_skip) const {
         const Index width = scan_.width;
         const Index states = scan_.state_size;
         const float* writes = input(token) + 3 * width;
-        const Vector value = load(input(token) + at, count);
+        const float* history = history_ + 2 * token * size_;
+        const Vector value = load(values_ + token * lanes), step = load(steps_ + token * lanes);
         const Vector gate = load(input(token) + width + at, count);
         const Vector open = sigmoid(gate);
-        const Vector step = load(steps_ + token * lanes);
-        const Vector to_sum = incoming * gate * open;
-        const Index own = token * size_;
-        const Index before = parent(token) * size_;
+        const Vector to_sum = incoming * gate * open, written = step * value;
+        float* own = slot_of(token);
+        float* before = slot_of(tree_.parent(token));
+        if (tree_.is_leaf(token)) cleared(own, size_);
         Vector to_written{};
         Vector to_step{};
         for (Index state = 0; state < states; ++state) {
             const Index place = state * lanes;
-            const Vector to_now = load(to_states_ + own + place) + to_sum * writes[states + state];
-            add_to(to_mixes_ + 2 * own + place, to_now * (step * value), lanes);
-            add_to(to_mixes_ + 2 * own + size_ + place, to_sum * load(states_ + own + place),
-                   lanes);
+            const Vector decay = load(history + 2 * place),
+                         left = load(history + 2 * place + lanes);
+            const Vector to_now = load(own + place) + to_sum * writes[states + state];
+            store(to_mixes_ + place, to_now * written);
+            store(to_mixes_ + size_ + place, to_sum * (left + written * writes[state]));
             to_written += to_now * writes[state];
-            const Vector to_before = to_now * load(decays_ + own + place);
-            add_to(to_states_ + before + place, to_before, lanes);
-            const Vector through_decay =
-                to_before * load(states_ + before + place) * load(rates_ + place);
+            store(before + place,
+                  (before == own ? Vector{} : load(before + place)) + to_now * decay);
+            const Vector through_decay = to_now * left * load(rates_ + place);
             to_step += through_decay;
-            add_to(to_parameters + state * width, through_decay * step, count);
+            add_to(to_rates_ + place, through_decay * step, lanes);
         }
-        add_to(to_parameters + states * width, to_sum * value, count);
+        add_to(to_skip, to_sum * value, count);
         store(to_input, to_sum * load(scan_.skip + at, count) + to_written * step, count);
         store(to_input + width, incoming * load(sums_ + token * lanes) * silu_slope(gate, open),
               count);
@@ -155,14 +164,27 @@ class Selection {
               count);
     }
 
+    /// Sums to_mixes_ over its channels.
+    TOMNN_INLINE void add_mixes(float* to, bool first) const {
+        each_vector(2 * scan_.state_size, [&](Index at, Index count) {
+            Vector mixes[lanes];
+            TOMNN_UNROLL
+            for (Index mix = 0; mix < lanes; ++mix)
+                mixes[mix] = load(to_mixes_ + (at + mix) * lanes);
+            store(to + at, (first ? Vector{} : load(to + at, count)) + fold_each<plus>(mixes),
+                  count);
+        });
+    }
+
     const SelectiveScan scan_;
     const Index size_;  // of one token's states
-    const Index stride_, start_, length_;
-    float* rates_;
-    float *states_, *to_states_;  // [length, size], behind the state before the first token
-    float* decays_;               // [length, size]
-    float* to_mixes_;             // [length, 2 * size]: of B and C, before the sum over channels
-    float *steps_, *sums_;        // [length, lanes]
+    const Index stride_;
+    const RowTree tree_;
+    float *rates_, *to_rates_;
+    float* slots_;     // the states on the way forwards, and their gradients on the way back
+    float* to_mixes_;  // of one token's B and C
+    float *steps_, *values_, *sums_;  // [length, lanes]
+    float* history_;  // for each token and state: its decay, and what that left of the state before
 };
 
 }  // namespace
@@ -196,10 +218,7 @@ void scan_backward(const Scan& scan, const float* gradient, float* to_decay, flo
 }
 
 void selective_scan(const SelectiveScan& scan, float* output) {
-    const Index vectors = divide_up(scan.width, lanes);
-    parallel(scan.trees.rows * vectors, [=](Index item) {
-        Selection(scan, item / vectors).forward(item % vectors * lanes, output);
-    });
+    parallel(scan.trees.rows, [=](Index row) { Selection(scan, row).forward(output); });
 }
 
 void selective_scan_backward(const SelectiveScan& scan, const float* gradient, float* to_input,
