@@ -193,9 +193,11 @@ void Planner::note_sizes(const Example& example, const Rows& rows) {
         most_readouts_ = std::max(most_readouts_, choices);
         most_tokens_ = std::max(most_tokens_, longest + choices);
     }
+    most_in_a_tree_ =
+        std::max(most_in_a_tree_, std::ssize(rows.tokens) / std::ssize(example.questions) + 1);
 }
 
-double Planner::scoring_bytes(const RunSpec& spec, const Plan& plan, const ModelCost& cost) const {
+void Planner::add_scoring(Plan& plan, const RunSpec& spec, const ModelCost& cost) const {
     const PassLimits limits = pass_limits(spec);
     std::int64_t questions = 0;
     for (const Split& split : plan.splits) {
@@ -206,17 +208,21 @@ double Planner::scoring_bytes(const RunSpec& spec, const Plan& plan, const Model
         questions = std::max(questions, examples_for(split, wanted) * split.questions_per_example);
     }
     questions = std::min(questions, limits.questions);
-    const std::int64_t tokens =
-        std::min(questions * most_tokens_, std::max(limits.tokens, positions_ / 2));
+    const std::int64_t each =
+        cost.packed_rows && !vocabulary_.sequences() ? most_in_a_tree_ : most_tokens_;
+    const std::int64_t tokens = std::min(questions * each, std::max(limits.tokens, positions_ / 2));
     const std::int64_t readouts =
         std::min(questions * most_readouts_, PassLimits::readouts(plan.size.vocabulary));
-    // Nothing is kept for a backward pass, so about one layer's activations are alive at a time.
+    // Nothing is kept for a backward pass, so one layer's activations are alive at a time. That is
+    // about half of what a checkpointed pass holds, which has their gradients too.
     const double floats =
         cost.checkpointed_floats_per_token > 0
             ? std::min(cost.checkpointed_floats_per_token, cost.saved_floats_per_token)
             : cost.saved_floats_per_token;
-    return 4 * (static_cast<double>(tokens) * floats +
-                static_cast<double>(3 * readouts * plan.size.vocabulary));
+    const double bytes = 4 * static_cast<double>(tokens) / 2;
+    plan.scoring_bytes =
+        bytes * floats + 4 * static_cast<double>(3 * readouts * plan.size.vocabulary);
+    plan.plain_scoring_scratch_bytes = bytes * cost.plain_scratch_floats_per_token;
 }
 
 Plan Planner::plan(const RunSpec& spec) {
@@ -285,7 +291,7 @@ Plan Planner::plan(const RunSpec& spec) {
     plan.parameters = cost.parameters;
     plan.remarks = remarks;
     add_training(plan, spec, cost);
-    plan.scoring_bytes = scoring_bytes(spec, plan, cost);
+    add_scoring(plan, spec, cost);
     plan.weight_bytes = 16 * static_cast<double>(cost.parameters);
     return plan;
 }

@@ -37,7 +37,7 @@ class Planner {
     const Sampled& training_sample(const Split& split, Layout layout);
     const Costed& cost_of(const RunSpec& spec, const ModelSize& size);
     void note_sizes(const Example& example, const Rows& rows);
-    double scoring_bytes(const RunSpec& spec, const Plan& plan, const ModelCost& cost) const;
+    void add_scoring(Plan& plan, const RunSpec& spec, const ModelCost& cost) const;
     void add_training(Plan& plan, const RunSpec& spec, const ModelCost& cost);
 
     const Dataset& data_;
@@ -46,6 +46,8 @@ class Planner {
     std::int64_t positions_ = 0, longest_input_ = 0;
     /// The most that any question of the sample has, over all its choices.
     std::int64_t most_tokens_ = 0, most_readouts_ = 1;
+    /// The most tokens for each question of an example, where they share their context.
+    std::int64_t most_in_a_tree_ = 0;
     std::vector<std::string> side_checksums_;
     std::map<std::pair<std::string, Layout>, Sampled> samples_;
     std::map<std::string, Costed> costs_;

@@ -15,10 +15,14 @@ constexpr double gib = 1 << 30;
 constexpr double plain_fp32 = 1.3, plain_bf16 = 0.78;
 constexpr double cuda_context = 0.6 * gib;
 
+bool has_fused_kernels(const Gpu* gpu) {
+    return gpu == nullptr && environment_variable("TOMNN_KERNELS") != "libtorch";
+}
+
 }  // namespace
 
 double memory_needed(const RunSpec& spec, const Plan& plan, const Gpu* gpu, int ranks) {
-    if (gpu == nullptr && environment_variable("TOMNN_KERNELS") != "libtorch")
+    if (has_fused_kernels(gpu))
         return plan.weight_bytes + (plan.activation_bytes + plan.logit_bytes) / ranks;
     const bool bf16 = gpu != nullptr && gpu->has_bf16() && spec.train.precision != "fp32";
     const double copies_in_bf16 = bf16 ? 2 * static_cast<double>(plan.parameters) : 0;
@@ -29,7 +33,8 @@ double memory_needed(const RunSpec& spec, const Plan& plan, const Gpu* gpu, int 
 }
 
 double scoring_memory(const Plan& plan, const Gpu* gpu) {
-    return plan.weight_bytes + (gpu != nullptr ? plain_fp32 : 1) * plan.scoring_bytes;
+    if (has_fused_kernels(gpu)) return plan.weight_bytes + plan.scoring_bytes;
+    return plan.weight_bytes + plain_fp32 * plan.scoring_bytes + plan.plain_scoring_scratch_bytes;
 }
 
 std::optional<std::string> memory_problem(const RunSpec& spec, const Plan& plan,

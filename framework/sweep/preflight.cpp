@@ -18,7 +18,8 @@ namespace host {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelSize, vocabulary, positions, arithmetic_version, options)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, splits, size, side_checksums, parameters, steps, tokens,
                                    flops, weight_bytes, activation_bytes, logit_bytes,
-                                   plain_scratch_bytes, scoring_bytes, remarks, longest_input)
+                                   plain_scratch_bytes, scoring_bytes, plain_scoring_scratch_bytes,
+                                   remarks, longest_input)
 
 Json message_of(const Preflight& result) {
     const Plan plan = result.plan.value_or(Plan());

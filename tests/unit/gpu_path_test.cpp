@@ -4,6 +4,7 @@
 #include <ATen/SequenceNumber.h>
 #include <ATen/record_function.h>
 #include <c10/core/CPUAllocator.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <mutex>
@@ -11,6 +12,7 @@
 
 #include "../../bench/compare.hpp"
 #include "../../bench/rig.hpp"
+#include "eval/predictor.hpp"
 #include "kernel_support.hpp"
 #include "sweep/devices.hpp"
 #include "sweep/memory.hpp"
@@ -304,6 +306,31 @@ BOOST_AUTO_TEST_CASE(auto_leaves_the_quickstart_on_the_cpu_and_moves_what_is_lar
     BOOST_TEST(moves("quickstart.toml", {"train.batch_size=1024"}));
     BOOST_TEST(!moves("quickstart.toml", {"train.batch_size=1024", "train.steps=20"}));
     BOOST_TEST(moves("higher_orders.toml", {"stages=[]"}));
+}
+
+BOOST_AUTO_TEST_CASE(the_plan_of_scoring_is_never_far_below_what_a_mixer_holds) {
+    const host::Gpu gpu{"", 9, 0};
+    for (const std::string mixer : {"attention", "gru", "scan", "mamba", "delta", "deltanet"}) {
+        for (const auto& [layers, questions] : {std::pair{2, 1}, {4, 4}}) {
+            const Scales scales;
+            const bench::Rig rig(
+                quickstart_file(),
+                {fmt::format("model={{plugin='stack', mixers=['{}'], layers={}}}", mixer, layers),
+                 fmt::format("task={{questions_per_scene={}, hard_questions=0}}", questions),
+                 "evaluation.batch_size=64"});
+            const Split& longest = *std::ranges::find(rig.plan.splits, "test_k3", &Split::name);
+            std::vector<Example> examples;
+            std::ranges::copy(rig.data.bare_examples(longest, 64 / questions),
+                              std::back_inserter(examples));
+            const nn::GpuRehearsal rehearsal;
+            host::ModelPredictor(rig.network, rig.vocabulary, host::pass_limits(rig.spec))
+                .predict(examples);
+            const double ratio = Scales::peak() / host::scoring_memory(rig.plan, &gpu);
+            BOOST_TEST_MESSAGE(mixer << " in " << layers << " layers: " << ratio);
+            BOOST_TEST((ratio > 0.4 && ratio < 1.2),
+                       mixer << " in " << layers << " layers: " << ratio);
+        }
+    }
 }
 
 BOOST_AUTO_TEST_CASE(claims_go_round_the_gpus) {
