@@ -30,9 +30,11 @@ c10::Device device_for(const TrainOptions& train, Resources resources) {
 
     if (!resources.gpu) return at::kCPU;
     retire_after_this_work();  // which frees the GPU for other commands
-    static const std::size_t least_used = claim_gpu(gpus());
-    const std::size_t number =
-        resources.local_rank < 0 ? least_used : resources.local_rank % gpus().size();
+    static const std::size_t number = [&] {
+        if (resources.local_rank < 0) return claim_gpu(gpus());
+        const std::size_t own = resources.local_rank % gpus().size();
+        return own + claim_gpu(std::span(gpus()).subspan(own, 1));
+    }();
     return {at::kCUDA, static_cast<c10::DeviceIndex>(number)};
 }
 

@@ -131,6 +131,7 @@ void run_in_workers(const std::vector<Job>& jobs, int workers, int threads,
 
 void run_data_parallel(const std::vector<Job>& jobs, int threads, ProcessGroup& group,
                        const SweepListener& listener, TrainRun* train_run) {
+    dismiss_idle_workers();  // a rank trains in its own process
     const bool leads = group.rank() == 0;
     for (const Job& job : jobs) {
         double ready = leads && can_start(job, listener) ? 1 : 0;
