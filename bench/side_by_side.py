@@ -89,7 +89,7 @@ def measure_rates(build: Path, best: Rates) -> dict[str, float]:
 
 
 def race(build: Path, case: Case, rates: Rates, rounds: int, scratch: Path) -> None:
-    precisions = list(measure_rates(build, rates))
+    precisions = list(measure_rates(build, rates))  # those that the case's kernels have
     contest = Contest(build, scratch, case.work, case.settings, HUGGING_FACE[0] in case.peers)
     ours = contest.ours()
     sides = {case.title: ours}

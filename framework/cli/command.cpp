@@ -102,6 +102,14 @@ host::RunSpec task_of(const Arguments& arguments) {
     return spec;
 }
 
+int jobs_of(const Arguments& arguments) {
+    return static_cast<int>(arguments.integer("jobs", 1, 1, 4096));
+}
+
+int threads_of(const Arguments& arguments, int otherwise) {
+    return static_cast<int>(arguments.integer("threads", otherwise, 1, 1024));
+}
+
 host::CheckpointRef checkpoint_ref(const std::filesystem::path& run, const Arguments& arguments) {
     return host::CheckpointRef(run, arguments.has("step")
                                         ? std::optional(arguments.integer("step", 0, 0, 1000000000))

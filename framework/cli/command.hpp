@@ -61,6 +61,9 @@ inline const Parameter out_flag{
 inline const Parameter threads_flag{"threads", "N",
                                     "threads of each run (default: the cores divided by the jobs)"};
 inline const Parameter jobs_flag{"jobs", "N", "how many runs to train at once (default: 1)"};
+int jobs_of(const Arguments& arguments);
+int threads_of(const Arguments& arguments, int otherwise = 0);
+
 inline const Parameter pdf_flag{"pdf", "",
                                 "also write each figure as a PDF, as wide as a column of a paper"};
 

@@ -66,8 +66,7 @@ int evaluate(const Arguments& arguments) {
     outlive_readers();
     const fs::path given = arguments.text("RUN");
     const bool whole = fs::exists(host::index_file(given));
-    const auto threads =
-        static_cast<int>(arguments.integer("threads", host::default_threads(), 1, 1024));
+    const int threads = threads_of(arguments, host::default_threads());
     const std::vector<EvalJob> jobs =
         whole ? jobs_of_sweep(given, arguments)
               : std::vector{EvalJob(checkpoint_ref(given, arguments), arguments.list("set"))};

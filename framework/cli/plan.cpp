@@ -101,10 +101,9 @@ int plan(const Arguments& arguments) {
             continue;
         }
         std::vector<std::string> warnings;
-        const bool wanted = spec.train.device == "cuda" ||
-                            (spec.train.device == "auto" && gains_from_gpu(spec, *made));
-        const auto gpus =
-            wanted && host::gpu_obstacle().empty() ? host::gpus() : std::span<const host::Gpu>();
+        const auto gpus = wants_gpu(spec, *made) && host::gpu_obstacle().empty()
+                              ? host::gpus()
+                              : std::span<const host::Gpu>();
         if (const auto problem = host::memory_problem(spec, *made, gpus, 1, 1))
             warnings.push_back(*problem);
         for (const auto& [key, warning] : spec.left_out) warnings.push_back(warning);

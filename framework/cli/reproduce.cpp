@@ -24,7 +24,7 @@ fs::path original_of(const fs::path& given, const fs::path& out) {
 }
 
 /// A Python model's sums depend on them.
-int threads_of(const fs::path& output) {
+int stored_threads(const fs::path& output) {
     const host::Json threads = host::read_json_or_empty(host::runs_in(output).at(0).provenance())
                                    .value("threads", host::Json());
     return threads.is_number_unsigned() ? std::clamp(threads.get<int>(), 1, 1024) : 0;
@@ -42,9 +42,8 @@ int reproduce(const Arguments& arguments) {
             "folder");
     const fs::path original = original_of(given, out);
     require_reproducible(original);
-    const host::Parallelism parallelism{
-        static_cast<int>(arguments.integer("jobs", 1, 1, 4096)),
-        static_cast<int>(arguments.integer("threads", threads_of(original), 1, 1024))};
+    const host::Parallelism parallelism{jobs_of(arguments),
+                                        threads_of(arguments, stored_threads(original))};
     std::vector<Experiment> experiments;
     for (const host::KeptManifest& kept : host::kept_manifests(original)) {
         const host::Manifest manifest = host::open_kept(original, kept);

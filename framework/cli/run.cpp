@@ -39,8 +39,7 @@ std::string mode_of(const Arguments& arguments) {
 
 host::Parallelism parallelism_of(const Arguments& arguments, std::size_t runs, int ranks) {
     const std::string mode = mode_of(arguments);
-    host::Parallelism parallelism{static_cast<int>(arguments.integer("jobs", 1, 1, 4096)),
-                                  static_cast<int>(arguments.integer("threads", 0, 1, 1024))};
+    host::Parallelism parallelism{jobs_of(arguments), threads_of(arguments)};
     if (ranks > 1 && (mode == "data" || (mode == "auto" && runs == 1))) {
         if (parallelism.jobs > 1) {
             throw InputError(

@@ -84,8 +84,8 @@ void wait_for(const host::SlurmArray& array) {
 
 int submit(const Arguments& arguments) {
     outlive_readers();
-    arguments.integer("jobs", 1, 1, 4096);
-    arguments.integer("threads", 1, 1, 1024);
+    jobs_of(arguments);  // refused here, and not in every job
+    threads_of(arguments);
     const host::Manifest manifest = manifest_of(arguments);
     const host::Sweep sweep = host::resolve(manifest);
     host::python_process().words_to_repeat.clear();

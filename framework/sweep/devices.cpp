@@ -30,19 +30,24 @@ bool gains_from_gpu(const RunSpec& spec, const Plan& plan) {
     return plan.flops >= 5e11 && plan.flops >= 1e9 * static_cast<double>(plan.steps);
 }
 
+bool wants_gpu(const RunSpec& spec, const Plan& plan) {
+    const std::string& device = spec.train.device;
+    return device == "cuda" || (device == "auto" && gains_from_gpu(spec, plan));
+}
+
 DeviceChoice choose_device(const RunSpec& spec, const Plan& plan) {
     const TrainOptions& train = spec.train;
+    const bool wanted = wants_gpu(spec, plan);
+    if (wanted && gpu_obstacle().empty()) return {true};
     if (train.device == "cuda") {
-        if (gpu_obstacle().empty()) return {true};
         train.given.reject("device", fmt::format(R"(needs a GPU, and {}. Or use "auto" or "cpu")",
                                                  gpu_obstacle()));
     }
     if (train.device == "cpu" || gpus().empty()) return {};
     const std::string cause =
-        gains_from_gpu(spec, plan)
+        wanted
             ? gpu_obstacle()
             : R"(so small a run ends sooner on the CPU, and only train.device = "cuda" moves it)";
-    if (cause.empty()) return {true};
     return {false,
             fmt::format(
                 R"(this machine's {} is not used: {}. With train.device = "cpu" this is not said)",

@@ -15,6 +15,9 @@ const std::string& gpu_obstacle();
 /// Whether the run is large enough to end sooner on a GPU than on a few cores.
 bool gains_from_gpu(const RunSpec& spec, const Plan& plan);
 
+/// Whether the run takes a GPU, if one can be used.
+bool wants_gpu(const RunSpec& spec, const Plan& plan);
+
 struct DeviceChoice {
     bool gpu = false;
     std::string warning = {};  ///< if "auto" leaves a GPU of this machine unused

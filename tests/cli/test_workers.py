@@ -72,7 +72,10 @@ def test_a_worker_that_goes_on_gives_the_bytes_and_the_peak_of_a_fresh_one(tmp_p
 def test_a_signal_to_a_worker_that_is_still_loading_is_an_interruption(tmp_path):
     process = start("run", manifest(tmp_path), "--out", tmp_path, *sets("train.steps=1000000"))
     os.kill(worker_of(process), signal.SIGTERM)
-    assert "interrupted" in process.communicate(timeout=60)[1].lower()
+    assert process.communicate(timeout=60)[1].splitlines()[-1] in (
+        "Interrupted.",  # during the check before the sweep
+        "Interrupted, with 1 of 1 runs to go. The same command resumes.",
+    )
     assert process.returncode == 128 + signal.SIGTERM
 
 

@@ -76,7 +76,7 @@ def meet(rank: int, size: int, file: Path) -> distributed.Store:
 
 
 def gathered(store: distributed.Store, name: str, own: str) -> list[str]:
-    """What each rank gives under that name."""
+    """What each rank gives under that name. all_gather_object would unpickle a peer's bytes."""
     store.set(f"tomnn/{name}/{distributed.get_rank()}", own)
     keys = [f"tomnn/{name}/{rank}" for rank in range(distributed.get_world_size())]
     return [store.get(key).decode() for key in keys]

@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import os.path
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -73,10 +74,7 @@ def trees_of(rows: list[Tokens], largest: int, device: str) -> Iterator[Tree]:
     for row in sorted(rows):
         room = min(largest, max(TOKENS_IN_A_TREE[device], 2 * len(row)))
         before = next(reversed(tree.paths), ())
-        shared = next(
-            (at for at, pair in enumerate(zip(row, before, strict=False)) if pair[0] != pair[1]),
-            min(len(row), len(before)),
-        )
+        shared = len(os.path.commonprefix([row, before]))
         # A tree that is fairly full ends between two stories, and not inside one.
         full = 4 * len(tree.places) > 3 * room and 2 * shared < len(row)
         if full or len(tree.places) + len(row) - shared > room:
