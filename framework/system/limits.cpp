@@ -65,7 +65,13 @@ std::vector<std::string> brief_spinning() {
     for (const char* name : {"OMP_WAIT_POLICY", "KMP_BLOCKTIME", "GOMP_SPINCOUNT"}) {
         if (std::getenv(name) != nullptr) return {};
     }
-    return {"KMP_BLOCKTIME=50us", "GOMP_SPINCOUNT=5000"};  // LLVM's, and GCC's in pip's PyTorch
+    // The longer count saves a small run a tenth of its time, and doubles it on shared cores.
+    double average = 0;
+    int runnable = 1;  // on the whole machine, with this thread
+    std::ifstream("/proc/loadavg") >> average >> average >> average >> runnable;
+    const bool shared = runnable - 1 + default_threads() > sysconf(_SC_NPROCESSORS_ONLN);
+    // For LLVM's OpenMP, and for GCC's.
+    return {"KMP_BLOCKTIME=50us", shared ? "GOMP_SPINCOUNT=1000" : "GOMP_SPINCOUNT=5000"};
 }
 
 double usable_memory() {

@@ -21,8 +21,8 @@ GroupLimits group_limits(const std::filesystem::path& root = "/");
 /// cores that the affinity mask and the control group allow, and at most OMP_NUM_THREADS.
 int default_threads(int local_ranks = 1, int sharers = 1);
 /// Settings, as NAME=VALUE, that let OpenMP's idle threads sleep within a fraction of a
-/// millisecond. By default they spin far longer, on cores that another run may need. None if the
-/// user has chosen.
+/// millisecond, and sooner if the machine is busy now. By default they spin far longer, on cores
+/// that another run may need. None if the user has chosen.
 std::vector<std::string> brief_spinning();
 /// The least of the machine's memory, the control group's limit and what `ulimit -v` leaves.
 double usable_memory();

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -175,15 +176,25 @@ def test_omp_num_threads_is_obeyed_unless_a_flag_says_otherwise(tmp_path, asked,
     assert json.loads((tmp_path / RUN / "provenance.json").read_text())["threads"] == threads
 
 
+@pytest.fixture
+def busy_cores():
+    loops = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(os.cpu_count())]
+    yield
+    for loop in loops:
+        loop.kill()
+        loop.wait()
+
+
+@pytest.mark.usefixtures("busy_cores")
 @pytest.mark.parametrize("chosen", [{}, {"OMP_WAIT_POLICY": "active"}])
-def test_a_workers_threads_spin_briefly_unless_the_user_has_chosen(tmp_path, chosen):
+def test_threads_on_busy_cores_spin_briefly_unless_the_user_has_chosen(tmp_path, chosen):
     endless = sets("train.steps=1000000")
     process = start("run", manifest(tmp_path), "--out", tmp_path / "out", *endless, env=chosen)
     wait_until((tmp_path / "out" / RUN / "vocabulary.json").exists, process)
     variables = Path(f"/proc/{worker_of(process)}/environ").read_text().split("\0")
     process.kill()
     process.communicate()
-    brief = {"KMP_BLOCKTIME=50us", "GOMP_SPINCOUNT=5000"}
+    brief = {"KMP_BLOCKTIME=50us", "GOMP_SPINCOUNT=1000"}
     assert brief & set(variables) == (set() if chosen else brief)
     assert "OMP_NUM_THREADS=1" in variables
 
