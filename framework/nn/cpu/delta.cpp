@@ -20,7 +20,7 @@ class Memory {
 
     void forward(float* output) {
         Parts parts{scratch(Scratch::mixer, tree_.slot_count * square() + 4 * padded())};
-        float* matrices = cleared(parts.take(tree_.slot_count * square()));
+        float* matrices = cleared(parts.take(tree_.slot_count * square()), square());
         Step now{parts.take(4 * padded()), padded()};
         for (Index token = 0; token < tree_.length; ++token) {
             float* own = matrices + tree_.slot(token) * square();
@@ -42,8 +42,8 @@ class Memory {
         const Index all_steps = tree_.length * steps_;
         Parts parts{scratch(Scratch::mixer, (all_steps + 1 + tree_.slot_count) * square() +
                                                 (4 * all_steps + 2 + 2 * lanes) * padded())};
-        float* matrices = cleared(parts.take((all_steps + 1) * square())) + square();
-        float* to_matrices = cleared(parts.take(tree_.slot_count * square()));
+        float* matrices = cleared(parts.take((all_steps + 1) * square()), square()) + square();
+        float* to_matrices = cleared(parts.take(tree_.slot_count * square()), square());
         float* vectors = parts.take(4 * all_steps * padded());
         to_answer_ = parts.take(padded());
         to_unit_ = parts.take(padded());
@@ -67,7 +67,7 @@ class Memory {
         for (Index token = tree_.length - 1; token >= 0; --token) {
             float* to = to_input + (tree_.start + token) * stride_;
             float* to_matrix = to_matrices + tree_.slot(token) * square();
-            if (tree_.is_leaf(token)) cleared(to_matrix);
+            if (tree_.is_leaf(token)) cleared(to_matrix, square());
             for (Index step = steps_ - 1; step >= 0; --step) {
                 const Step now = step_of(token, step);
                 if (now.is_last) {
@@ -113,10 +113,6 @@ class Memory {
     Index square() const { return width() * padded(); }
     const float* input(Index token) const {
         return rule_.input + (tree_.start + token) * stride_ + head_ * width();
-    }
-    float* cleared(float* matrix) const {
-        for (Index at = 0; at < square(); at += lanes) store(matrix + at, Vector{});
-        return matrix;
     }
     TOMNN_INLINE float dot(const float* left, const float* right) const {
         Vector sum{};
@@ -208,8 +204,7 @@ class Memory {
 
     TOMNN_INLINE void write_backward(const Step now, Index step, const float* before,
                                      const float* to_after, float* to_before, float* to) const {
-        float* to_key = to_key_;
-        for (Index line = 0; line < padded(); ++line) store(to_key + line * lanes, Vector{});
+        float* to_key = cleared(to_key_, padded() * lanes);
         Vector to_beta{};
         Vector to_alpha{};
         each_vector(width(), [&](Index at, Index count) {

@@ -83,10 +83,6 @@ class Selection {
   private:
     const float* input(Index token) const { return scan_.input + (tree_.start + token) * stride_; }
     float* slot_of(Index token) const { return slots_ + tree_.slot(token) * size_; }
-    static float* cleared(float* floats, Index count) {
-        for (Index at = 0; at < count; at += lanes) store(floats + at, Vector{});
-        return floats;
-    }
 
     template <bool KeepsHistory>
     void sweep(Index at, Index count) const {

@@ -219,6 +219,12 @@ TOMNN_INLINE void add_to(float* to, Vector value, Index count) {
     store(to, load(to, count) + value, count);
 }
 
+/// `count` is a multiple of `lanes`.
+TOMNN_INLINE float* cleared(float* floats, Index count) {
+    for (Index at = 0; at < count; at += lanes) store(floats + at, Vector{});
+    return floats;
+}
+
 /// Hands out consecutive parts of one scratch buffer.
 struct Parts {
     float* next;
