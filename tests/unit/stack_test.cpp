@@ -4,6 +4,7 @@
 
 #include "kernel_support.hpp"
 #include "nn/dispatch.hpp"
+#include "nn/dropout.hpp"
 #include "tomnn/nn/mixer_stack.hpp"
 
 BOOST_AUTO_TEST_SUITE(stacks)
@@ -155,6 +156,22 @@ BOOST_AUTO_TEST_CASE(
     BOOST_TEST(std::get<0>(at::unique_dim(dropped, 0)).size(0) == dropped.size(0));
     dropping.eval();
     BOOST_TEST(dropping.forward(batch).equal(plain.forward(batch)));
+}
+
+BOOST_AUTO_TEST_CASE(dropout_keeps_the_mean_follows_the_seed_and_masks_the_gradient_alike) {
+    for (const std::int64_t width : {1, 7, 48}) {
+        const Tensor x = at::ones({96000 / width, width}).requires_grad_();
+        at::manual_seed(3);
+        const Tensor dropped = nn::dropout(x, 0.2);
+        BOOST_TEST(std::abs(dropped.mean().item<double>() - 1) < 0.01);
+        BOOST_TEST((dropped.eq(0).to(at::kFloat).mean(0) - 0.2).abs().max().item<double>() < 0.04);
+        const Tensor gradient = at::randn({width, x.size(0)}).t();
+        dropped.backward(gradient);
+        BOOST_TEST(x.grad().equal(gradient * dropped));
+        BOOST_TEST(!nn::dropout(x, 0.2).equal(dropped));
+        at::manual_seed(3);
+        BOOST_TEST(nn::dropout(x, 0.2).equal(dropped));
+    }
 }
 
 BOOST_AUTO_TEST_CASE(each_position_scheme_gives_another_model_and_none_knows_no_order) {

@@ -1,5 +1,6 @@
 #include <ATen/ATen.h>
 
+#include "nn/dropout.hpp"
 #include "nn/stack/pass.hpp"
 #include "nn/stack/source.hpp"
 
@@ -119,7 +120,7 @@ States StackPass::tap(std::string_view name, const States& x) const {
 }
 
 States StackPass::dropout(const States& x) const {
-    return dropout_ > 0 ? States(at::dropout(x, dropout_, true)) : x;
+    return dropout_ > 0 ? States(nn::dropout(x, dropout_)) : x;
 }
 
 Tensor StackPass::mean(const Tensor& x) const {
