@@ -1,4 +1,4 @@
-// What any_density, any_role, distinct_moves and balanced_answers do, as the text shows it.
+// What the options for scenes that give less away do, as the text shows it.
 
 #include <fmt/format.h>
 
@@ -152,6 +152,47 @@ BOOST_AUTO_TEST_CASE(balanced_questions_still_differ_when_a_place_runs_out) {
         std::set<std::string> prompts;
         for (const Question& question : example.questions) prompts.insert(question.prompt);
         BOOST_TEST_REQUIRE(prompts.size() == 12U);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(deep_share_makes_each_rival_wrong_more_often_in_training_and_not_in_tests) {
+    const Overrides plain{"task.characters=8",          "task.containers=9",
+                          "task.distinct_moves=true",   "task.any_density=true",
+                          "task.train_orders=[2,4]",    "task.test_orders=[4]",
+                          "task.train_structures=1000", "task.questions_per_scene=8"};
+    Overrides deep = plain;
+    deep.emplace_back("task.deep_share=0.6");
+    const auto wrong = [](const Overrides& overrides, const char* split, const char* rival) {
+        double questions = 0, mistakes = 0;
+        for (const Example& example : examples_of(overrides, split, 3000)) {
+            std::set<std::string> prompts;
+            for (const Question& question : example.questions) {
+                BOOST_TEST_REQUIRE(prompts.insert(question.prompt).second);
+                if (std::get<std::int64_t>(question.tags[0].second) != 4) continue;
+                BOOST_TEST_REQUIRE(replay::answer(example.context, question.prompt) ==
+                                   question.answer);
+                ++questions;
+                mistakes +=
+                    replay::rival(rival, example.context, question.prompt) != question.answer ? 1
+                                                                                              : 0;
+            }
+        }
+        return mistakes / questions;
+    };
+    for (const char* rival : {"first_and_last_member", "last_two_members"}) {
+        BOOST_TEST(wrong(plain, "train", rival) < 0.015, rival);
+        for (const char* split : {"train", "validation"})
+            BOOST_TEST(wrong(deep, split, rival) > 0.05, rival << " on " << split);
+    }
+    for (const char* split : {"test_k4", "seen_k4"}) {
+        const auto prompts = [&](const Overrides& overrides) {
+            std::vector<std::string> all;
+            for (const Example& example : examples_of(overrides, split, 200)) {
+                for (const Question& question : example.questions) all.push_back(question.prompt);
+            }
+            return all;
+        };
+        BOOST_TEST(prompts(deep) == prompts(plain), split);
     }
 }
 

@@ -158,6 +158,10 @@ tomnn::Options Config::options() {
                      "each character; with one more, the first place differs too."),
         Option::flag("balanced_answers", false,
                      "Questions are drawn so that the chain ends as often at each of their names."),
+        Option::number("deep_share", 0,
+                       "The share of training's questions from order 3 that are drawn until a "
+                       "rival is wrong, if the scene allows it.")
+            .range(0, 1),
         Option::number("stay_probability", 0,
                        "The chance that a character leaves without moving the object.")
             .range(0, 0.9),
@@ -218,6 +222,7 @@ Config::Config(const tomnn::TaskSetup& setup) {
                 "is too few for a share against each of {} rivals; use at least that many, or 0",
                 shares));
     }
+    deep_share = settings.number("deep_share");
     stay_probability = settings.number("stay_probability");
     return_probability = settings.number("return_probability");
     distractor_probability = settings.number("distractor_probability");

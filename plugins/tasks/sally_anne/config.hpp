@@ -36,7 +36,7 @@ struct Config {
     std::vector<double> order_weights;  ///< of `train_orders`; they sum to 1
     std::int64_t questions_per_scene, hard_questions, deep_questions;
     std::string hold_out;
-    double stay_probability, return_probability, distractor_probability;
+    double deep_share, stay_probability, return_probability, distractor_probability;
     bool any_role, distinct_moves, balanced_answers;
     Wording wording;
     Words pair_kinds;

@@ -5,8 +5,8 @@
 namespace sally_anne {
 namespace {
 
-/// A scene may have no question left with its answer at the wanted place. Then any will do.
-constexpr int tries_per_place = 256;
+/// A scene may have no question left of the wanted kind. Then another will do.
+constexpr int most_tries = 256;
 
 int draw_order(const Config& config, tomnn::Random& random) {
     double left = random.uniform();
@@ -20,25 +20,46 @@ int draw_order(const Config& config, tomnn::Random& random) {
 /// Draws the questions of one scene, each as its rank among the arrangements of its order.
 class Asker {
   public:
-    Asker(const Scene& scene, bool balanced) : characters_(static_cast<int>(scene.names.size())) {
-        if (balanced) witnesses_.emplace(scene);
+    Asker(const Scene& scene, bool balanced, double deep_share)
+        : scene_(&scene),
+          characters_(static_cast<int>(scene.names.size())),
+          balanced_(balanced),
+          deep_share_(deep_share) {
+        if (balanced || deep_share > 0) witnesses_.emplace(scene);
     }
 
     Characters ask(int order, tomnn::Random& random) {
-        const std::int64_t wanted = witnesses_ ? random.below(order) : 0;
-        std::int64_t rank = unasked(order, random);
-        for (int tries = 1;
-             witnesses_ && tries < tries_per_place &&
-             witnesses_->place_of_last_member(arrangement(characters_, order, rank)) != wanted;
-             ++tries) {
-            rank = unasked(order, random);
+        if (deep_share_ > 0 && order >= lowest_deep_order && random.uniform() < deep_share_) {
+            const auto rival = static_cast<std::size_t>(random.below(deep_shares(order)));
+            const auto [rank, found] = search(order, random, [&](const Characters& named) {
+                return witnesses_->rival_answer(rival, named) != answer_to(*scene_, named);
+            });
+            if (found) return take(order, rank);
         }
+        if (!balanced_) return take(order, unasked(order, random));
+        const std::int64_t place = random.below(order);
+        return take(order, search(order, random, [&](const Characters& named) {
+                               return witnesses_->place_of_last_member(named) == place;
+                           }).first);
+    }
+
+  private:
+    /// The rank of the last question drawn, and whether it is as `wanted`.
+    std::pair<std::int64_t, bool> search(int order, tomnn::Random& random,
+                                         const auto& wanted) const {
+        for (int tries = 1;; ++tries) {
+            const std::int64_t rank = unasked(order, random);
+            const bool found = wanted(arrangement(characters_, order, rank));
+            if (found || tries == most_tries) return {rank, found};
+        }
+    }
+
+    Characters take(int order, std::int64_t rank) {
         asked_.emplace_back(order, rank);
         ++asked_of_order_[order];
         return arrangement(characters_, order, rank);
     }
 
-  private:
     std::int64_t unasked(int order, tomnn::Random& random) const {
         const std::int64_t different = arrangements(characters_, order);
         std::pair next(order, random.below(different));
@@ -49,8 +70,11 @@ class Asker {
         return next.second;
     }
 
+    const Scene* scene_;
     int characters_;
-    std::optional<Witnesses> witnesses_;  // if answers are balanced
+    bool balanced_;
+    double deep_share_;
+    std::optional<Witnesses> witnesses_;  // if either of those needs them
     boost::container::small_vector<std::pair<int, std::int64_t>, 32> asked_;
     std::array<std::int64_t, max_characters + 1> asked_of_order_{};
 };
@@ -58,8 +82,8 @@ class Asker {
 }  // namespace
 
 Queries draw_queries(const Config& config, const Scene& scene, std::int64_t index, int order,
-                     std::int64_t count, tomnn::Random random) {
-    Asker asker(scene, config.balanced_answers);
+                     std::int64_t count, double deep_share, tomnn::Random random) {
+    Asker asker(scene, config.balanced_answers, deep_share);
     Queries queries;
     while (std::ssize(queries) < count) {
         const Characters named = asker.ask(order > 0 ? order : draw_order(config, random), random);

@@ -21,9 +21,9 @@ using Queries = boost::container::small_vector<Query, 8>;
 
 /// `count` random questions about `scene`, whose number is `index`. They are of one order, or with
 /// `order` 0 of the mix of training orders. One comes twice only when its order has none left,
-/// which a mix can bring about.
+/// which a mix can bring about. About `deep_share` of them are drawn until a rival is wrong.
 Queries draw_queries(const Config& config, const Scene& scene, std::int64_t index, int order,
-                     std::int64_t count, tomnn::Random random);
+                     std::int64_t count, double deep_share, tomnn::Random random);
 
 /// How many questions hard_queries() gives when asked for `wanted`.
 std::int64_t hard_size(const Population& population, std::int64_t wanted);

@@ -200,9 +200,10 @@ class SallyAnne : public Task {
         const Scene scene = source.split.role == Role::validation
                                 ? source.population->fresh_scene(index)
                                 : source.population->scene(index);
-        return {scene,
-                draw_queries(config_, scene, index, source.order,
-                             source.split.questions_per_example, source.random.stream(index))};
+        const bool tests = source.split.role == Role::test || source.split.role == Role::seen;
+        return {scene, draw_queries(config_, scene, index, source.order,
+                                    source.split.questions_per_example,
+                                    tests ? 0 : config_.deep_share, source.random.stream(index))};
     }
 
     Question question(const Source& source, const Scene& scene, const Query& query,
