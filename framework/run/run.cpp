@@ -1,5 +1,6 @@
 #include "run/run.hpp"
 
+#include <ATen/cpu/Utils.h>
 #include <fmt/format.h>
 
 #include <fmt/ranges.h>
@@ -40,9 +41,13 @@ void pass_on_remarks(const LoadedModel& model, RunInputs& inputs, const Listener
 }
 
 HardwareInfo hardware_of(Resources resources, int ranks, c10::Device device) {
-    return {resources.threads, ranks,
-            device.str(),      libtorch_version(),
-            kernels_in_use(),  device.is_cuda() ? gpus().at(device.index()).name : ""};
+    return {.threads = resources.threads,
+            .ranks = ranks,
+            .device = device.str(),
+            .libtorch = libtorch_version(),
+            .kernels = kernels_in_use(),
+            .processor = at::cpu::get_cpu_capabilities().at("cpu_name").toStringRef(),
+            .gpu = device.is_cuda() ? gpus().at(device.index()).name : ""};
 }
 
 ModelPredictor predictor_for(const LoadedModel& model, const RunInputs& inputs) {

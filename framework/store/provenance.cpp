@@ -37,6 +37,7 @@ Provenance::Provenance(const RunSpec& spec, RunFolder folder, const HardwareInfo
                {"threads", hardware.threads},
                {"ranks", hardware.ranks},
                {"device", hardware.device},
+               {"processor", hardware.processor},
                {"kernels", hardware.kernels},
                {"started", now()}};
     if (!hardware.gpu.empty()) record_["gpu"] = hardware.gpu;

@@ -11,7 +11,7 @@ namespace tomnn::host {
 struct HardwareInfo {
     int threads, ranks;
     std::string device, libtorch, kernels;
-    std::string gpu = {};  ///< its name
+    std::string processor = {}, gpu = {};  ///< their names
 };
 
 /// provenance.json, the one file of a run that holds clock times. Each attempt adds itself.
