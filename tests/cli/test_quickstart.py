@@ -59,6 +59,13 @@ def test_the_readme_shows_what_it_prints_and_explains_each_column_and_split(trai
         assert f"| `{name}` |" in readme
 
 
+def test_gpt2_keeps_the_head_that_it_needs_on_seeds_where_a_blunter_start_loses_it(tmp_path):
+    swap = sets("model.plugin=gpt2", "sweep=[{seed=[5, 9, 14]}]", "task.test_orders=[1]")
+    tomnn("run", QUICKSTART, *swap, *sets("evaluation.questions=64"), "--out", tmp_path)
+    steps = [float(row["value"]) for row in results(tmp_path, metric="steps_to_mastery")]
+    assert len(steps) == 3 and max(steps) <= 300
+
+
 def test_the_readme_has_the_manifest_of_its_comparison():
     text = (ROOT / "experiments/architectures.toml").read_text()
     assert text.partition("\n")[2] in (ROOT / "README.md").read_text()

@@ -71,7 +71,8 @@ void aim_by_table(const Matching& first, const Weights& weights, std::int64_t wa
     weights.embedding.narrow(1, 0, 2 * waves).zero_();
     weights.positions.zero_();
 
-    constexpr double gain = 3;
+    // At half of this, training can move a head off its token before the next layer has used it.
+    constexpr double gain = 6;
     const Tensor place = at::arange(weights.positions.size(0), at::kFloat);
     for (std::int64_t wave = 0; wave < waves; ++wave) {
         const double frequency = std::pow(0.316, static_cast<double>(wave));
