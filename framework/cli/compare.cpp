@@ -61,8 +61,8 @@ report::Table only_paired(const std::vector<report::Group>& groups, const report
 std::string table_asked_for(const Arguments& arguments) {
     std::string table = arguments.has("baseline") ? "differences" : "";
     if (arguments.has("table"))
-        table =
-            arguments.choice("table", {"scores", "ranking", "budgets", "differences", "tuning"});
+        table = arguments.choice("table",
+                                 {"scores", "runs", "ranking", "budgets", "differences", "tuning"});
     if (arguments.has("paired") && !table.empty())
         throw InputError(
             "--paired is a table of its own, against the first setting; leave out --baseline and "
@@ -70,9 +70,10 @@ std::string table_asked_for(const Arguments& arguments) {
     if (arguments.has("baseline") && table != "differences")
         throw InputError("--baseline is for the table of differences; leave out --table");
     if ((arguments.has("metric") || arguments.has("slice")) && !table.empty() &&
-        table != "scores" && table != "differences")
+        table != "scores" && table != "runs" && table != "differences")
         throw InputError(
-            "--metric and --slice are for the tables of scores and of differences; leave them out");
+            "--metric and --slice are for the tables of scores, runs and differences; leave them "
+            "out");
     return table;
 }
 
@@ -83,6 +84,7 @@ std::vector<report::Table> tables_for(const Arguments& arguments,
     const bool tidy = format == "csv";
     const std::string table = table_asked_for(arguments);
     if (arguments.has("paired")) return {only_paired(groups, measure, tidy)};
+    if (table == "runs") return {runs_table(groups, measure, tidy)};
     if (table == "budgets")
         return {budget_table(tasks_or_all(groups, /*mixtures_apart=*/false), tidy)};
     if (table == "ranking") return ranking_tables(rankings_of(tasks_of(groups)), tidy);
@@ -159,7 +161,8 @@ Command compare_command() {
          {"slice", "NAME", "show this slice (default: all, or worst_share where a split has it)"},
          {"baseline", "VARIANT",
           "print only each other variant's difference from it, over seeds, with a p value"},
-         {"table", "NAME", "print only this: scores, ranking, budgets, differences or tuning"},
+         {"table", "NAME",
+          "print only this: scores, runs, ranking, budgets, differences or tuning"},
          {"best", "KEY",
           "of the settings that differ in KEY, keep the one that is best on validation"},
          {"paired", "",

@@ -22,6 +22,8 @@ struct TaskGroups {
 };
 using Tasks = std::vector<TaskGroups>;
 
+/// Those from whose weights no other of `groups` goes on, labelled afresh.
+std::vector<Group> last_stages(const std::vector<Group>& groups);
 /// With `mixtures_apart`, each task of a mixture is one by itself.
 Tasks tasks_of(const std::vector<Group>& groups, bool mixtures_apart = true);
 /// Whether any of them has two settings.

@@ -22,6 +22,8 @@ Table difference_table(const Tasks& tasks, const std::string& baseline, const Me
 Table paired_table(const Tasks& tasks, const Measure& measure, bool tidy);
 /// A row for each setting, with the tasks side by side and words in place of keys.
 Table paper_table(const std::vector<Group>& groups, const Measure& measure = {});
+/// A row for each run, with the version and the machine that made it.
+Table runs_table(const std::vector<Group>& groups, const Measure& measure, bool tidy);
 /// Every trial of those output folders.
 Table tuning_table(const std::vector<fs::path>& outputs, bool tidy);
 

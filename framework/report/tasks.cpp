@@ -75,11 +75,16 @@ std::optional<Estimate> TaskGroups::score(const Group& group, const Measure& mea
     return group.pooled(seeds, most_shared, Unit::share);
 }
 
-Tasks tasks_of(const std::vector<Group>& groups, bool mixtures_apart) {
+std::vector<Group> last_stages(const std::vector<Group>& groups) {
     std::vector<Group> last;
     std::ranges::copy_if(groups, std::back_inserter(last),
                          [&](const Group& group) { return !is_early_stage(group, groups); });
     label_groups(last);
+    return last;
+}
+
+Tasks tasks_of(const std::vector<Group>& groups, bool mixtures_apart) {
+    std::vector<Group> last = last_stages(groups);
     Tasks tasks;
     std::vector<std::string> titles;
     for (Group& group : last) {

@@ -13,6 +13,15 @@ std::string now() {
                        std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()));
 }
 
+/// In order; none if the record is damaged.
+Json attempts_of(const RunFolder& run) {
+    const Json last = read_json_or_empty(run.provenance());
+    Json attempts = last.value("earlier_attempts", Json::array());
+    if (!attempts.is_array()) return Json::array();
+    attempts.push_back(last);
+    return attempts;
+}
+
 }  // namespace
 
 Provenance::Provenance(const RunSpec& spec, RunFolder folder, const HardwareInfo& hardware)
@@ -66,10 +75,8 @@ void Provenance::finish(const std::string& precision) {
 }
 
 std::optional<double> training_seconds(const RunFolder& run) {
-    const Json last = read_json_or_empty(run.provenance());
-    Json attempts = last.value("earlier_attempts", Json::array());
-    if (!attempts.is_array()) return std::nullopt;
-    attempts.push_back(last);
+    const Json attempts = attempts_of(run);
+    if (attempts.empty()) return std::nullopt;
     double seconds = 0;
     for (const Json& attempt : attempts) {
         if (!attempt.contains("training_seconds") || !attempt["training_seconds"].is_number())
@@ -78,6 +85,17 @@ std::optional<double> training_seconds(const RunFolder& run) {
         if (attempt.contains("finished")) break;  // any later one has only scored it
     }
     return seconds;
+}
+
+std::vector<std::string> over_attempts(const RunFolder& run, const std::string& key) {
+    std::vector<std::string> values;
+    for (const Json& attempt : attempts_of(run)) {
+        if (!attempt.contains(key)) continue;
+        std::string value =
+            attempt[key].is_string() ? attempt[key].get<std::string>() : attempt[key].dump();
+        if (std::ranges::count(values, value) == 0) values.push_back(std::move(value));
+    }
+    return values;
 }
 
 }  // namespace tomnn::host

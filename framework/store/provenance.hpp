@@ -35,5 +35,7 @@ class Provenance {
 
 /// Over all its attempts. None if one was killed before it could say, or if the run did not train.
 std::optional<double> training_seconds(const RunFolder& run);
+/// The different values that its attempts have recorded for `key`, in order.
+std::vector<std::string> over_attempts(const RunFolder& run, const std::string& key);
 
 }  // namespace tomnn::host

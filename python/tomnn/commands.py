@@ -51,7 +51,7 @@ def compare(
     best: str | None = None,
     paired: bool = False,
 ) -> DataFrame:
-    """A table of `tomnn compare`: scores, ranking, budgets, differences or tuning."""
+    """A table of `tomnn compare`: scores, runs, ranking, budgets, differences or tuning."""
     flags = flags_of(
         table=table, baseline=baseline, metric=metric, slice=slice, best=best, paired=paired
     )

@@ -8,7 +8,7 @@ _tomnn() {
     elif [[ ${COMP_WORDS[COMP_CWORD - 1]} == --format ]]; then
         words="text markdown csv latex"
     elif [[ ${COMP_WORDS[COMP_CWORD - 1]} == --table ]]; then
-        words="scores ranking budgets differences tuning"
+        words="scores runs ranking budgets differences tuning"
     elif [[ $command == new && $COMP_CWORD == 2 ]]; then
         words="task model mixer evaluator experiment"
     elif [[ ($command == plugins || $command == describe || $command == check) && $COMP_CWORD == 2 ]]; then

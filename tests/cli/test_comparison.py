@@ -1,5 +1,6 @@
 """Equal sizes, and the tables and files of a comparison."""
 
+import json
 import re
 import shutil
 import statistics
@@ -58,6 +59,29 @@ def test_budgets_are_shown_and_each_inequality_is_named(out):
     assert "differ in layers: 2 (llama, lstm); 1 (gru_50-50)." in said
     assert "differ in steps: 20 (llama, gru_50-50); 10 (lstm)." in said
     assert "differ in size" not in said
+
+
+def test_each_run_has_a_row_with_its_scores_its_version_and_its_machine(out):
+    rows = compare(out, "--table=runs")
+    assert len(rows) == 3 * 2 * 3
+    for row in rows[:3]:
+        (run,) = out.glob(f"runs/llama*recall*seed-{row['seed']}")
+        (score,) = results(out, run=run.name, split="test_p4", slice="all", metric="accuracy")
+        assert float(row["accuracy/test_p4"]) == float(score["value"])
+        assert row["accuracy/test_l40"] == ""  # the other task's
+        origin = json.loads((run / "provenance.json").read_text())
+        for key in ("version", "commit", "processor", "threads"):
+            assert row[key] == str(origin[key]) != ""
+    assert float(compare(out, "--table=runs", "--metric=chance")[0]["chance/test_p4"]) == 1 / 8
+
+
+def test_a_run_that_two_versions_worked_on_names_both(out, tmp_path):
+    shutil.copytree(out, tmp_path / "out")
+    file = next(tmp_path.glob("out/runs/lstm*")) / "provenance.json"
+    origin = json.loads(file.read_text())
+    file.write_text(json.dumps(origin | {"earlier_attempts": [{"version": "1.6.0"}]}))
+    (row,) = compare(file.parent, "--table=runs")
+    assert row["version"] == f"1.6.0; {origin['version']}"
 
 
 def test_a_sized_run_is_rebuilt_at_its_size(out, tmp_path):
