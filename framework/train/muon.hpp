@@ -19,13 +19,15 @@ class Muon {
     NamedTensors state() const;
 
   private:
-    struct Slot {
-        std::string name;
-        Tensor weight, momentum;
+    /// Matrices of one shape, which are updated together, in few operations.
+    struct Alike {
+        std::vector<std::string> names;
+        std::vector<Tensor> weights;
+        Tensor momentum;  ///< [matrices, rows, columns]
     };
 
     const TrainOptions& train_;
-    std::vector<Slot> slots_;
+    std::vector<Alike> alike_;
 };
 
 }  // namespace tomnn::host

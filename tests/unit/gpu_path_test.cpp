@@ -17,6 +17,7 @@
 #include "sweep/devices.hpp"
 #include "sweep/memory.hpp"
 #include "tomnn/nn/recurrences.hpp"
+#include "train/muon.hpp"
 
 BOOST_AUTO_TEST_SUITE(gpu_path)
 using namespace tomnn;
@@ -222,6 +223,39 @@ BOOST_AUTO_TEST_CASE(a_gru_is_two_library_calls_however_long_the_stories_are) {
 BOOST_AUTO_TEST_CASE(a_step_of_higher_orders_is_under_400_operations) {
     const int operations = operations_in_a_step("higher_orders.toml", {"stages=[]"});
     BOOST_TEST((operations > 200 && operations < 400), operations);
+}
+
+BOOST_AUTO_TEST_CASE(muon_gives_stacked_matrices_what_it_gives_each_alone_on_a_cpu) {
+    const host::TrainOptions train = support::quickstart().train;
+    const auto two_steps = [&](const std::set<std::string>& names, const host::Clipping& clipping) {
+        at::manual_seed(1);
+        host::NamedTensors matrices;
+        for (const auto& [name, rows] : {std::pair{"tall", 24}, {"other", 24}, {"wide", 4}}) {
+            Tensor weight = at::randn({rows, 8});
+            weight.mutable_grad() = at::randn_like(weight) * (std::ssize(std::string(name)) - 3);
+            if (names.contains(name)) matrices[name] = weight;
+        }
+        host::Muon muon(matrices, train);
+        for (int step = 0; step < 2; ++step) muon.update(0.1, clipping);
+        matrices.merge(muon.state());
+        return matrices;
+    };
+    const std::set<std::string> all{"tall", "other", "wide"};
+    const auto on_gpu = [&](bool skip) {
+        const nn::GpuRehearsal rehearsal;
+        return two_steps(
+            all,
+            {.norm = {}, .divisor = at::ones({}), .skip_on_device = at::ones({}) * (skip ? 1 : 0)});
+    };
+    const host::NamedTensors together = on_gpu(false), skipped = on_gpu(true);
+    for (const std::string& one : all) {
+        for (const auto& [name, alone] : two_steps({one}, {})) {
+            BOOST_TEST(alone.allclose(together.at(name), 1e-4, 1e-5), name);
+            BOOST_TEST(!alone.allclose(skipped.at(name), 1e-2, 1e-3), name);
+        }
+    }
+    for (const auto& [name, untouched] : two_steps(all, {.norm = {}, .skip = true}))
+        BOOST_TEST(untouched.equal(skipped.at(name)), name);
 }
 
 BOOST_AUTO_TEST_CASE(no_built_in_recurrence_goes_token_by_token) {
