@@ -67,7 +67,8 @@ std::vector<Label> labels_from(const std::vector<Group>& groups, const Keys& key
     for (std::size_t at = 0; at < groups.size(); ++at) {
         const Run& run = *groups[at].runs[0];
         const KeyList keys = keys_of(run);
-        if (experiments.size() > 1 || label_of(run, keys).empty())
+        const bool said = run.experiment == run.identity.variant();
+        if ((experiments.size() > 1 && !said) || label_of(run, keys).empty())
             labels[at].add(run.experiment, run.experiment);
         labels[at].add(run, keys);
     }

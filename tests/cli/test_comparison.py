@@ -84,6 +84,15 @@ def test_a_run_that_two_versions_worked_on_names_both(out, tmp_path):
     assert row["version"] == f"1.6.0; {origin['version']}"
 
 
+def test_a_label_does_not_repeat_the_name_that_a_manifest_shares_with_its_variant(out, tmp_path):
+    tomnn(
+        "run", manifest(tmp_path, RECALL + "[variants.mine]", "mine.toml"), "--out", tmp_path / "a"
+    )
+    rows = compare(tmp_path / "a", next(out.glob("runs/lstm*recall*")), "--table=runs")
+    assert [row["setting"].split().count(row["variant"]) for row in rows] == [1, 1]
+    assert rows[0]["setting"] == "mine"
+
+
 def test_a_sized_run_is_rebuilt_at_its_size(out, tmp_path):
     run = next(out.glob("runs/llama*"))
     tomnn("evaluate", run, "--out", tmp_path / "again")
