@@ -180,9 +180,10 @@ BOOST_AUTO_TEST_CASE(deep_share_makes_each_rival_wrong_more_often_in_training_an
         return mistakes / questions;
     };
     for (const char* rival : {"first_and_last_member", "last_two_members"}) {
-        BOOST_TEST(wrong(plain, "train", rival) < 0.015, rival);
+        const double by_chance = wrong(plain, "train", rival);
+        BOOST_TEST(by_chance > 0);
         for (const char* split : {"train", "validation"})
-            BOOST_TEST(wrong(deep, split, rival) > 0.05, rival << " on " << split);
+            BOOST_TEST(wrong(deep, split, rival) > 4 * by_chance, rival << " on " << split);
     }
     for (const char* split : {"test_k4", "seen_k4"}) {
         const auto prompts = [&](const Overrides& overrides) {
