@@ -89,6 +89,7 @@ void Muon::update(double learning_rate, const Clipping& clipping) {
     };
     for (const auto& [names, weights, momentum] : alike_) {
         std::vector<Tensor> gradients;
+        gradients.reserve(weights.size());
         for (const Tensor& weight : weights) gradients.push_back(weight.grad());
         const Tensor gradient = clipping.divisor.defined() ? at::stack(gradients) / clipping.divisor
                                                            : at::stack(gradients) * clipping.scale;

@@ -1,4 +1,4 @@
-"""The study's stored results, against its manifests and the README."""
+"""The study's stored results, against its manifests and the docs."""
 
 import re
 
@@ -7,20 +7,59 @@ import pytest
 from harness import ROOT, plan
 
 MANIFESTS = ROOT / "experiments" / "replication"
-RESULTS = pd.read_csv(ROOT / "docs" / "replication" / "results.csv")
+STORED = ROOT / "docs" / "replication"
+RESULTS = pd.read_csv(STORED / "results.csv")
+RUNS = {
+    name: pd.read_csv(STORED / f"{name}.csv")
+    for name in ("recipe", "ten_characters", "ablations", "climb")
+}
 
 
-@pytest.mark.parametrize(
-    "name", ["controls", "starts", "reasoning", "longer", "ablations", "climb"]
-)
+def planned_sizes(name, variants):
+    """By variant and seed. A later stage takes the place of an earlier one."""
+    return {
+        (
+            next((one for one in variants if run["name"].startswith(f"{one}_")), run["name"]),
+            int(run["name"].rpartition("seed-")[2]),
+        ): run["parameters"]
+        for run in plan(MANIFESTS / f"{name}.toml")
+    }
+
+
+@pytest.mark.parametrize("name", ["controls", "starts"])
 def test_each_variant_has_a_line_for_each_of_its_seeds_and_their_size(name):
-    sizes = {}
-    for run in plan(MANIFESTS / f"{name}.toml"):  # a later stage takes the place of an earlier one
-        variant, seed = re.fullmatch(r"(.*?)(?:_stage-\d)?_seed-(\d)", run["name"]).groups()
-        sizes[f"{name}/{variant}", int(seed)] = run["parameters"]
     lines = RESULTS.query(f"part.str.startswith('{name}/')")
-    stored = {(line.part, line.seed): line.parameters for line in lines.itertuples()}
+    stored = {(line.part.split("/")[1], line.seed): line.parameters for line in lines.itertuples()}
+    sizes = planned_sizes(name, {variant for variant, _ in stored})
     assert sizes == pytest.approx(stored, rel=0.05)  # a plan does not see words of earlier stages
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_each_run_of_the_hybrid_has_a_row_that_names_its_version_and_machine(name):
+    rows = RUNS[name]
+    stored = {(row.variant, row.seed): row.parameters for row in rows.itertuples()}
+    assert planned_sizes(name, set(rows["variant"])) == stored
+    assert rows[["version", "commit", "processor"]].notna().all(axis=None)
+
+
+def test_the_tables_on_the_hybrid_have_the_numbers_of_the_stored_rows():
+    page = (ROOT / "docs/replication.md").read_text()
+    for variant, rows in pd.concat(RUNS[name] for name in RUNS if name != "ten_characters").groupby(
+        "variant"
+    ):
+        (line,) = re.findall(rf"^\| `{variant}` \|.*", page, re.MULTILINE)
+        assert f"| {(rows['validation_accuracy'] >= 0.99).sum()} of {len(rows)} |" in line
+        means = [
+            f"{100 * rows[f'accuracy/{split}'].mean():.1f}" for split in ("hard_k8", "deep_k8")
+        ]
+        assert re.findall(r"([\d.]+) \(", line) == means
+    lines = re.findall(r"^\| (8|10) \| `(\w+)` \| (\S+) .*?\| (\S+) \|", page, re.MULTILINE)
+    assert len(lines) == 6
+    for characters, split, mean, worst in lines:
+        scores = (
+            100 * RUNS["recipe" if characters == "8" else "ten_characters"][f"accuracy/{split}"]
+        )
+        assert (mean, worst) == (f"{scores.mean():.1f}", f"{scores.min():.1f}")
 
 
 def test_the_readmes_findings_have_the_numbers_of_the_results_file():
@@ -30,16 +69,16 @@ def test_the_readmes_findings_have_the_numbers_of_the_results_file():
         parts["groups"].query("validation >= 0.99"),
         parts["starts/kaiming_512"].iloc[0],
     )
-    hybrid = parts["reasoning/hybrid"]
+    hybrid, lower = RUNS["recipe"], RUNS["climb"].query("variant == 'up_to_3'")
     assert not (groups["test_k2"] > groups["shortcut_k2"]).any()
     for claim in (
         f"none of the {len(groups)} runs",
         f"scores {largest['test_k2']:.0%}, and the shortcut {largest['shortcut_k2']:.0%}",
         f"{largest['parameters'] / 1e6:.0f}M parameters",
         f"{hybrid['parameters'].iloc[0] / 1e3:.0f}K parameters",
-        f"{hybrid['hard_k6'].mean():.0%} at order 6 and {hybrid['hard_k8'].mean():.0%} at order 8",
-        f"{hybrid['deep_k8'].min():.0%} to {hybrid['deep_k8'].max():.0%} over five seeds",
-        f"the hybrid then scores {parts['longer/hybrid']['hard_k8'].mean():.1%}",
-        f"short convolutions scores {parts['longer/canon']['hard_k8'].mean():.1%}",
+        f"{hybrid['accuracy/hard_k8'].mean():.1%} on order-8 questions",
+        f"{hybrid['accuracy/deep_k8'].mean():.1%} on those where a rival",
+        f"{RUNS['ten_characters']['accuracy/hard_k10'].mean():.1%} at order 10",
+        f"falls to {lower['accuracy/hard_k8'].mean():.1%}",
     ):
         assert claim in readme
