@@ -10,6 +10,12 @@
 #include "report/summary.hpp"
 
 namespace tomnn::report {
+
+std::string variant_of(const Group& group) {
+    const std::string variant = group.runs[0]->identity.variant();
+    return variant.empty() ? group.label : variant;
+}
+
 namespace {
 
 using Cells = std::vector<std::string>;
@@ -83,11 +89,6 @@ std::string lines_after(const std::string& note, const std::vector<std::string>&
 }
 
 /// Without [variants], its label.
-std::string variant_of(const Group& group) {
-    const std::string variant = group.runs[0]->identity.variant();
-    return variant.empty() ? group.label : variant;
-}
-
 Cells ranking_row(const Ranking::Place& place, std::size_t rank) {
     const Group& group = *place.group;
     const std::optional<Contrast>& gap = place.against_first;

@@ -8,6 +8,9 @@
 
 namespace tomnn::report {
 
+/// For the column `variant` of a tidy table: its name, or without variants its label.
+std::string variant_of(const Group& group);
+
 /// comparison_table() of each task.
 std::vector<Table> score_tables(const std::vector<Group>& groups, const Measure& measure = {});
 /// One for each task, or a single tidy one.

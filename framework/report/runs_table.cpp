@@ -3,6 +3,7 @@
 
 #include "report/comparison_tables.hpp"
 #include "report/summary.hpp"
+#include "report/units.hpp"
 #include "store/provenance.hpp"
 
 namespace tomnn::report {
@@ -13,20 +14,15 @@ using Cells = std::vector<std::string>;
 /// What provenance.json says of the program and the machine.
 constexpr std::array origin_keys{"version", "commit", "processor", "gpu", "threads"};
 
-std::string shown(double number, Unit unit) {
-    if (unit == Unit::share || unit == Unit::difference) return fmt::format("{:.1f}", 100 * number);
-    return fmt::format("{:.4g}", number);
-}
-
 Cells row_of(const Group& group, const Run& run, const Cells& splits, const Measure& measure,
              bool tidy) {
     const auto cell = [&](std::optional<double> number, Unit unit) -> std::string {
         if (!number) return tidy ? "" : "-";
-        return tidy ? exact(*number) : shown(*number, unit);
+        return tidy ? exact(*number) : with_interval({*number}, unit, true);
     };
     Cells row{group.label, run.identity.settings.at("seed")};
     if (tidy) {
-        row.insert(row.begin(), run.identity.variant());
+        row.insert(row.begin(), variant_of(group));
         row.insert(row.end(),
                    {std::to_string(run.parameters), std::to_string(run.earlier_steps + run.steps),
                     cell(run.seconds, Unit::plain)});
