@@ -32,7 +32,7 @@ REVERSE = QUICKSTART.parent / "reverse.toml"
 BRIEF = ["evaluation.questions=8", "train.validation_questions=8", "train.stop_at_accuracy=0"]
 MODELS = {name: [f"model.plugin={name}"] for name in ("llama", "gpt2", "canon", "lstm")} | {
     "stack": [
-        "model={plugin='stack', mixers=['gru', 'scan', 'attention', 'delta'], layers=4, "
+        "model={plugin='stack', mixers=['gru', 'scan', 'attention', 'delta', 'lstm'], layers=5, "
         "convolution=2, position_scheme='alibi'}"
     ],
     "published": [
@@ -108,19 +108,24 @@ class Selftest:
                     f"{name} in {precision} against the CPU's kernels",
                     partial(self.compare, exact, tried),
                 )
-        dropping = [*MODELS["published"], PLAIN_START, "model.dropout=0.1", "train.batch_size=16"]
-        dropping += [self.on_device, "train.precision=fp32"]
-        yield (
-            "activation checkpointing draws the same dropout again",
-            partial(self.compare, dropping, ["train.activation_checkpointing=true"]),
-        )
+        yield "activation checkpointing draws the same dropout again", self.dropout
         yield "decoding with a cache writes what the CPU's kernels write", self.decoding
+
+    def as_on_a_gpu(self) -> contextlib.AbstractContextManager[Any]:
+        return mock.patch.dict(
+            os.environ, {"TOMNN_KERNELS": "libtorch"} if self.device == "cpu" else {}
+        )
+
+    def dropout(self, scratch: Path) -> Figures:
+        settings = [*MODELS["published"], PLAIN_START, "model.dropout=0.1", "train.batch_size=16"]
+        settings += [self.on_device, "train.precision=fp32"]
+        with self.as_on_a_gpu():  # for both sides, as the CPU's kernels draw other masks
+            return self.compare(settings, ["train.activation_checkpointing=true"], scratch)
 
     def decoding(self, scratch: Path) -> Figures:
         model = "model={plugin='stack', mixers=['attention', 'gru', 'mamba', 'deltanet'], width=32}"
         settings = [model, "train.steps=20", "train.batch_size=16", *BRIEF]
-        plain = {"TOMNN_KERNELS": "libtorch"} if self.device == "cpu" else {}
-        with mock.patch.dict(os.environ, plain):
+        with self.as_on_a_gpu():
             run = self.train(scratch / "own", [*settings, self.on_device], REVERSE)
         tomnn(
             self.prefix, "evaluate", run, f"--out={scratch / 'cpu'}", settings=["train.device=cpu"]

@@ -6,9 +6,9 @@
 #include <bit>
 #include <cmath>
 
+#include "nn/cost.hpp"
 #include "nn/fused.hpp"
 #include "nn/precision.hpp"
-#include "nn/stack/body.hpp"
 #include "tomnn/nn/layers.hpp"
 
 namespace tomnn::nn {

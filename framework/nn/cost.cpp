@@ -13,6 +13,7 @@
 #include <mutex>
 #include <set>
 
+#include "nn/cost.hpp"
 #include "nn/cpu/table.hpp"
 #include "nn/reference.hpp"
 #include "nn/stack/body.hpp"
@@ -119,6 +120,9 @@ const cpu::Table& counting_kernels() {
         };
         counting.gru = [](const cpu::Gru& gru, auto... /*tensors*/) {
             add_flops(6 * tokens_of(gru.trees) * gru.width * gru.width);
+        };
+        counting.lstm = [](const cpu::Lstm& lstm, auto... /*tensors*/) {
+            add_flops(8 * tokens_of(lstm.trees) * lstm.width * lstm.width);
         };
         counting.selective_scan = [](const cpu::SelectiveScan& scan, float* /*output*/) {
             add_flops(6 * tokens_of(scan.trees) * scan.width * scan.state_size);

@@ -7,8 +7,8 @@
 #include <bit>
 #include <cmath>
 
+#include "nn/cost.hpp"
 #include "nn/fused.hpp"
-#include "nn/stack/body.hpp"
 #include "tomnn/random.hpp"
 
 namespace tomnn::nn {
@@ -41,7 +41,9 @@ Tensor masked(const Tensor& x, int cleared, const Random& random) {
 
 }  // namespace
 
-Tensor dropout(const Tensor& x, double rate) {
+Tensor dropout(const Tensor& input, double rate) {
+    // A layer that runs again for a checkpoint must draw the same way, whatever its strides.
+    const Tensor x = input.contiguous();
     if (!fusable(x) || sketching()) return at::dropout(x, rate, true);
     const auto cleared = static_cast<int>(std::lround(rate * different_lots));
     const Random random(at::empty({}, at::kLong).random_().item<std::int64_t>());

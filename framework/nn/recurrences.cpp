@@ -101,6 +101,34 @@ Tensor gru(const Tensor& gates, const Tensor& weight, const Tensor& bias, const 
                   });
 }
 
+Tensor lstm(const Tensor& gates, const Tensor& weight, const Batch& batch) {
+    const std::int64_t width = weight.size(-1);
+    TORCH_CHECK(weight.dim() == 2 && weight.size(0) == 4 * width, "lstm: weight ", weight.sizes(),
+                " is not that of four gates");
+    check_columns("lstm", gates, 4 * width, batch);
+    if (!fusable(gates, weight)) {
+        const WithoutAutocast in_fp32;
+        return reference::lstm(gates.to(weight.scalar_type()), weight, batch);
+    }
+    const std::int64_t tokens = gates.size(0);
+    const Trees trees(batch);
+    const Tensor output = floats({tokens, width});
+    const Tensor kept =
+        at::GradMode::is_enabled() ? floats({tokens, cpu::Lstm::kept_parts * width}) : Tensor();
+    cpu::active()->lstm({trees.view(), width, in(weight)}, in(gates), out(output),
+                        kept.defined() ? out(kept) : nullptr);
+    return record(output, {weight, gates}, 1, [=](const Tensor& gradient, const Tensors& saved) {
+        const Tensor to_weight = floats(saved[0].sizes());
+        const Tensor to_gates = floats({tokens, 4 * width});
+        cpu::active()->lstm_backward({trees.view(), width, in(saved[0])}, in(kept), in(gradient),
+                                     out(to_gates));
+        // The outputs before each token are the first columns of `kept`.
+        cpu::active()->multiply(
+            {4 * width, width, tokens, transposed(to_gates), straight(kept), out(to_weight)});
+        return Tensors{to_weight, to_gates};
+    });
+}
+
 Tensor selective_scan(const Tensor& input, const Tensor& log_rates, const Tensor& skip,
                       const Batch& batch) {
     const std::int64_t width = skip.numel();

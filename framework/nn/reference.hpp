@@ -33,6 +33,8 @@ Tensor selective_scan(const Tensor& input, const Tensor& log_rates, const Tensor
 Tensor delta(const Tensor& input, const cpu::DeltaForm& form, const Batch& batch);
 /// Two calls of LibTorch's GRU, which on a GPU is cuDNN's.
 Tensor gru(const Tensor& gates, const Tensor& weight, const Tensor& bias, const Batch& batch);
+/// The same with its LSTM.
+Tensor lstm(const Tensor& gates, const Tensor& weight, const Batch& batch);
 
 /// The projections of one attention, each [tokens, heads, head width], the first two rotated.
 struct Projections {
@@ -53,6 +55,7 @@ struct Steps {
 /// Its input is [tokens, decay and input, width].
 Steps scan_steps(std::int64_t width);
 Steps gru_steps(const Tensor& weight, const Tensor& bias);
+Steps lstm_steps(const Tensor& weight);
 Steps selective_scan_steps(const Tensor& log_rates, const Tensor& skip);
 Steps silu_convolution_steps(const Tensor& weight, const Tensor& bias);
 Steps delta_steps(const cpu::DeltaForm& form);

@@ -1,4 +1,4 @@
-// The recurrences in a few large operations. Only the GRU, whose state is its output, keeps its
+// The recurrences in a few large operations. Only the GRU and the LSTM keep their
 // workings for the backward pass. The others work them out again.
 
 #include <ATen/ATen.h>
@@ -132,6 +132,13 @@ Tensor delta_along(const Tensor& table, const Tensor& grid, Tensor& memory) {
         .narrow(0, 0, length * sequences);
 }
 
+/// The trunks, with the token `padding` in each place past a trunk's end.
+Tensor padded_trunks(const Paths& paths, std::int64_t padding) {
+    const Tensor is_real =
+        at::arange(paths.trunks.size(0), paths.trunks.options()).unsqueeze(1).lt(paths.lengths);
+    return at::where(is_real, paths.trunks, padding);
+}
+
 }  // namespace
 
 Tensor scan(const Tensor& decay, const Tensor& input, const Batch& batch) {
@@ -172,10 +179,7 @@ Tensor delta(const Tensor& input, const cpu::DeltaForm& form, const Batch& batch
         const Tensor table = delta_table(given[0], form);
         const std::int64_t trunks = paths.trunks.size(1), width = form.head_width;
         Tensor memory = table.new_zeros({trunks * form.heads, width, width});
-        const Tensor is_real =
-            at::arange(paths.trunks.size(0), paths.trunks.options()).unsqueeze(1).lt(paths.lengths);
-        Tensor read =
-            delta_along(table, at::where(is_real, paths.trunks, given[0].size(0)), memory);
+        Tensor read = delta_along(table, padded_trunks(paths, given[0].size(0)), memory);
         if (paths.forks.numel() > 0) {
             memory = memory.unflatten(0, {trunks, -1})
                          .index_select(0, paths.forks.remainder(trunks))
@@ -211,6 +215,39 @@ Tensor gru(const Tensor& gates, const Tensor& weight, const Tensor& bias, const 
     if (paths.forks.numel() > 0)
         states = at::cat({states, along(paths.branches, states.index_select(0, paths.forks))});
     return states.index_select(0, paths.places);
+}
+
+Tensor lstm(const Tensor& gates, const Tensor& weight, const Batch& batch) {
+    const std::int64_t width = weight.size(1);
+    const std::int64_t columns = 4 * width;
+    Tensors weights = at::cat({at::eye(columns, weight.options()).flatten(), weight.flatten(),
+                               weight.new_zeros({2 * columns})})
+                          .split_with_sizes({columns * columns, columns * width, columns, columns});
+    for (const int matrix : {0, 1}) weights[matrix] = weights[matrix].view({columns, -1});
+    // LibTorch gives only the last cell. So a short trunk is padded with a token that lets nothing
+    // in and forgets nothing.
+    constexpr float saturated = 1e4;
+    const Tensor padding = gates.new_full({1, columns}, -saturated);
+    padding.narrow(1, width, width).fill_(saturated);
+    const Tensor table = at::cat({gates, padding});
+    const auto along = [&](const Tensor& grid, const Tensor& output, const Tensor& cell) {
+        const Tensor input = table.index_select(0, grid.flatten()).unflatten(0, grid.sizes());
+        const auto all = at::lstm(input, {output.unsqueeze(0), cell.unsqueeze(0)}, weights,
+                                  /*has_biases=*/true, /*num_layers=*/1, /*dropout=*/0,
+                                  at::GradMode::is_enabled(), /*bidirectional=*/false,
+                                  /*batch_first=*/false);
+        return std::pair{std::get<0>(all).flatten(0, 1), std::get<2>(all).squeeze(0)};
+    };
+    const Paths paths = TreeIndex::of(batch)->paths();
+    const std::int64_t trunks = paths.trunks.size(1);
+    const Tensor zeros = gates.new_zeros({trunks, width});
+    auto [outputs, cells] = along(padded_trunks(paths, gates.size(0)), zeros, zeros);
+    if (paths.forks.numel() > 0) {
+        const Tensor at_forks = cells.index_select(0, paths.forks.remainder(trunks));
+        outputs = at::cat(
+            {outputs, along(paths.branches, outputs.index_select(0, paths.forks), at_forks).first});
+    }
+    return outputs.index_select(0, paths.places);
 }
 
 }  // namespace tomnn::nn::reference

@@ -22,6 +22,17 @@ Steps gru_steps(const Tensor& weight, const Tensor& bias) {
             }};
 }
 
+Steps lstm_steps(const Tensor& weight) {
+    return {{2, weight.size(1)}, [=](const Tensor& x, Tensor& state) {  // the output and the cell
+                const auto gates = (x + at::linear(state.select(1, 0), weight)).chunk(4, 1);
+                const Tensor cell =
+                    gates[1].sigmoid() * state.select(1, 1) + gates[0].sigmoid() * gates[2].tanh();
+                Tensor output = gates[3].sigmoid() * cell.tanh();
+                state = at::stack({output, cell}, 1);
+                return output;
+            }};
+}
+
 Steps selective_scan_steps(const Tensor& log_rates, const Tensor& skip) {
     const std::int64_t width = skip.numel();
     const std::int64_t size = log_rates.numel() / width;

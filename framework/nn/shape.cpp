@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include "nn/stack/body.hpp"
+#include "nn/cost.hpp"
 
 namespace tomnn::nn {
 

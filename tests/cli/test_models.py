@@ -64,7 +64,7 @@ def test_a_run_says_and_stores_that_a_model_has_no_local_start(tmp_path):
     [
         ('model.mixers=["gru","attention","gru"]', "layers = 2 has no room for the 3 mixers"),
         ("model.mixers=[]", "names no mixer"),
-        ('model.mixers=["hyena"]', "attention, delta, deltanet, gru, mamba, scan"),
+        ('model.mixers=["hyena"]', "attention, delta, deltanet, gru, lstm, mamba, scan"),
         ("model.feed_forwards=[]", "names no feed-forward"),
         ("model={prelude=1, coda=1}", "leaves none to loop"),
         ("model={feed_forwards=['experts'], active_experts=9}", "more than model.experts = 8"),

@@ -215,9 +215,11 @@ BOOST_AUTO_TEST_CASE(the_mask_is_made_once_for_all_layers) {
         BOOST_TEST(six.at(name) == two.at(name), name);
 }
 
-BOOST_AUTO_TEST_CASE(a_gru_is_two_library_calls_however_long_the_stories_are) {
-    const auto calls = calls_in_a_pass({"model={plugin='stack', mixers=['gru'], layers=1}"});
+BOOST_AUTO_TEST_CASE(a_gru_or_an_lstm_is_two_library_calls_however_long_the_stories_are) {
+    const auto calls =
+        calls_in_a_pass({"model={plugin='stack', mixers=['gru', 'lstm'], layers=2}"});
     BOOST_TEST(calls.at("aten::gru") == 2);
+    BOOST_TEST(calls.at("aten::lstm") == 2);
 }
 
 BOOST_AUTO_TEST_CASE(a_step_of_higher_orders_is_under_400_operations) {
@@ -311,7 +313,7 @@ BOOST_AUTO_TEST_CASE(the_plan_is_a_little_above_what_the_plain_operations_hold) 
 
 BOOST_AUTO_TEST_CASE(the_plan_of_each_recurrence_is_within_half_of_what_it_holds) {
     const host::Gpu gpu{"", 9, 0};
-    for (const std::string mixer : {"gru", "scan", "mamba", "delta", "deltanet"}) {
+    for (const std::string mixer : {"gru", "lstm", "scan", "mamba", "delta", "deltanet"}) {
         for (const auto& [heads, questions] : {std::pair{"4", "4"}, {"1", "1"}}) {
             const Scales scales;
             const bench::Rig rig(
@@ -320,7 +322,9 @@ BOOST_AUTO_TEST_CASE(the_plan_of_each_recurrence_is_within_half_of_what_it_holds
                      "'], layers=2, width=64, heads=" + heads + "}",
                  std::string("task.questions_per_scene=") + questions, "train.batch_size=64"});
             const nn::GpuRehearsal rehearsal;
+            at::globalContext().setUserEnabledMkldnn(false);  // a GPU has not its LSTM's workspace
             host::Stepper(rig.training).train_step(0);
+            at::globalContext().setUserEnabledMkldnn(true);
             host::RunSpec in_fp32 = rig.spec;
             in_fp32.train.precision = "fp32";
             const double ratio = Scales::peak() / host::memory_needed(in_fp32, rig.plan, &gpu);
@@ -344,7 +348,8 @@ BOOST_AUTO_TEST_CASE(auto_leaves_the_quickstart_on_the_cpu_and_moves_what_is_lar
 
 BOOST_AUTO_TEST_CASE(the_plan_of_scoring_is_never_far_below_what_a_mixer_holds) {
     const host::Gpu gpu{"", 9, 0};
-    for (const std::string mixer : {"attention", "gru", "scan", "mamba", "delta", "deltanet"}) {
+    for (const std::string mixer :
+         {"attention", "gru", "lstm", "scan", "mamba", "delta", "deltanet"}) {
         for (const auto& [layers, questions] : {std::pair{2, 1}, {4, 4}}) {
             const Scales scales;
             const bench::Rig rig(

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "nn/dispatch.hpp"
+#include "nn/dropout.hpp"
 #include "run/plan.hpp"
 #include "support.hpp"
 #include "tomnn/nn/kernels.hpp"
@@ -157,7 +158,7 @@ BOOST_AUTO_TEST_CASE(a_checkpointed_layer_runs_again_with_the_same_dropout) {
         int calls = 0;
         const auto layer = [&](const Tensor& input) {
             ++calls;
-            return at::dropout(input * weight, 0.5, true);
+            return nn::dropout(at::dropout(input * weight, 0.5, true), 0.25);
         };
         nn::checkpointed(batch, nn::checkpointed(batch, x, layer), layer).square().sum().backward();
         BOOST_TEST(calls == expected_calls);

@@ -29,6 +29,8 @@ BOOST_AUTO_TEST_CASE(fused_and_plain_agree_in_values_and_gradients) {
                     {{tokens, width}, {tokens, width}});
             compare([&](const Tensors& x) { return nn::gru(x[0], x[1] / 8, x[2], batch); },
                     {{tokens, 3 * width}, {3 * width, width}, {3 * width}});
+            compare([&](const Tensors& x) { return nn::lstm(x[0], x[1] / 8, batch); },
+                    {{tokens, 4 * width}, {4 * width, width}});
             compare(
                 [&](const Tensors& x) {
                     return nn::silu_convolution(x[0], x[1], width > 5 ? x[2] : Tensor(), batch) +
@@ -76,6 +78,19 @@ BOOST_AUTO_TEST_CASE(the_gru_is_libtorchs_on_each_question) {
         batch, gates, nn::gru(gates, weights[1], weights[3], batch), [&](const Tensor& x) {
             return std::get<1>(at::gru(x.unsqueeze(1), at::zeros({1, 1, 10}), weights, true, 1, 0,
                                        false, false, false))
+                .flatten();
+        });
+}
+
+BOOST_AUTO_TEST_CASE(the_lstm_is_libtorchs_on_each_question) {
+    const nn::Batch batch = random_batch(host::Layout::trees, false);
+    const Tensor gates = at::randn({batch.tokens.numel(), 40});
+    const Tensors weights{at::eye(40), at::randn({40, 10}) / 3};
+    const Tensor zeros = at::zeros({1, 1, 10});
+    require_same_by_question(
+        batch, gates, nn::lstm(gates, weights[1], batch), [&](const Tensor& x) {
+            return std::get<1>(at::lstm(x.unsqueeze(1), {zeros, zeros}, weights, false, 1, 0, false,
+                                        false, false))
                 .flatten();
         });
 }
@@ -144,6 +159,9 @@ BOOST_AUTO_TEST_CASE(a_wrong_shape_is_an_error_and_a_nan_stays_one) {
         BOOST_CHECK_THROW(operation(broken(19)), c10::Error);
         BOOST_CHECK_THROW(operation(at::ones({3, 18})), c10::Error);
     }
+    BOOST_TEST(nn::lstm(broken(20), at::ones({20, 5}), batch).isnan().all().item<bool>());
+    BOOST_CHECK_THROW(nn::lstm(broken(19), at::ones({20, 5}), batch), c10::Error);
+    BOOST_CHECK_THROW(nn::lstm(broken(20), at::ones({15, 5}), batch), c10::Error);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -94,6 +94,7 @@ BOOST_AUTO_TEST_CASE(cached_decoding_writes_what_uncached_decoding_does) {
     std::vector<host::LoadedModel> networks{own_network(false), own_network(true)};
     for (const char* model :
          {"model.kv_heads=2", "model.plugin=gpt2", "model={plugin='canon', width=128}",
+          "model={plugin='stack', mixers=['lstm']}",
           "model={plugin='stack', mixers=['gru', 'scan', 'attention', 'delta'], layers=4, loops=2, "
           "kv_heads=2, position_scheme='alibi'}",
           "model={plugin='stack', mixers=['mamba', 'attention', 'deltanet'], layers=3, window=5, "

@@ -239,6 +239,8 @@ const Table& table() {
                                    scan_backward,
                                    gru,
                                    gru_backward,
+                                   lstm,
+                                   lstm_backward,
                                    selective_scan,
                                    selective_scan_backward,
                                    delta_rule,

@@ -263,6 +263,8 @@ void scan_backward(const Scan& scan, const float* gradient, float* to_decay, flo
 void gru(const Gru& gru, const float* gates, const float* bias, float* output, float* kept);
 void gru_backward(const Gru& gru, const float* kept, const float* gradient, float* to_gates,
                   float* to_recalled);
+void lstm(const Lstm& lstm, const float* gates, float* output, float* kept);
+void lstm_backward(const Lstm& lstm, const float* kept, const float* gradient, float* to_gates);
 void selective_scan(const SelectiveScan& scan, float* output);
 void selective_scan_backward(const SelectiveScan& scan, const float* gradient, float* to_input,
                              float* to_parameters);

@@ -87,6 +87,14 @@ struct Gru {
     const float* weight;  // [3 * width, width]
 };
 
+struct Lstm {
+    // The output before, four gates, the cell before, and the tanh of the new cell.
+    static constexpr Index kept_parts = 7;
+    Trees trees;
+    Index width;
+    const float* weight;  // [4 * width, width]
+};
+
 struct SelectiveScan {
     Trees trees;
     Index width, state_size;
@@ -160,6 +168,8 @@ struct Table {
     void (*gru)(const Gru&, const float* gates, const float* bias, float* output, float* kept);
     void (*gru_backward)(const Gru&, const float* kept, const float* gradient, float* to_gates,
                          float* to_recalled);
+    void (*lstm)(const Lstm&, const float* gates, float* output, float* kept);
+    void (*lstm_backward)(const Lstm&, const float* kept, const float* gradient, float* to_gates);
     void (*selective_scan)(const SelectiveScan&, float* output);
     // `to_parameters` is [state_size + 1, width]: the rates' gradient, then the skip's.
     void (*selective_scan_backward)(const SelectiveScan&, const float* gradient, float* to_input,

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 
+#include "nn/cost.hpp"
 #include "nn/stack/pass.hpp"
 #include "nn/stack/source.hpp"
 #include "tomnn/inside.hpp"

@@ -58,7 +58,4 @@ struct Stack::Body : Weights {
 /// `rotary_base` is 0 without rotary positions.
 void start_locally(const Weights& weights, double rotary_base, const Settings& settings);
 
-/// Whether a model is being built or run only to find its cost, so that its values do not matter.
-bool sketching();
-
 }  // namespace tomnn::nn

@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "nn/cost.hpp"
 #include "nn/stack/body.hpp"
 #include "tomnn/nn/mixers.hpp"
 #include "tomnn/remarks.hpp"

@@ -94,9 +94,10 @@ void remark_on_idle_options(const Settings& settings, bool has_own) {
     needs({"rotary_base"}, attends && scheme == "rotary",
           "attention and position_scheme = \"rotary\"");
     needs({"positions"}, scheme == "learned", "position_scheme = \"learned\"");
-    needs({"convolution"},
-          settings.integer("convolution") == 0 || has({"attention", "gru", "scan", "delta"}),
-          "a mixer other than mamba and deltanet, which have their own");
+    needs(
+        {"convolution"},
+        settings.integer("convolution") == 0 || has({"attention", "gru", "lstm", "scan", "delta"}),
+        "a mixer other than mamba and deltanet, which have their own");
     needs({"state_size"}, has({"scan"}),
           has({"mamba"}) ? "scan among the mixers; mamba takes mamba_state_size"
                          : "scan among the mixers");

@@ -72,6 +72,7 @@ Mixers with_built_in(Mixers mixers, const Settings& settings) {
                                            settings.integer("biased_distances"));
     });
     mixers.emplace("gru", make_mixer<Gru>);
+    mixers.emplace("lstm", make_mixer<Lstm>);
     mixers.emplace("scan", [=](const ModelSetup& setup) {
         return std::make_shared<SelectiveScan>(setup, settings.integer("state_size"));
     });

@@ -68,6 +68,24 @@ States Gru::forward(const States& x, const Pass& pass) {
         [&] { return reference::gru_steps(recurrent.weight, recurrent.bias); }));
 }
 
+// The forget gates start open.
+Lstm::Lstm(const ModelSetup& setup)
+    : Mixer(setup),
+      gates(add<Linear>("gates", shape.width, 4 * shape.width, true)),
+      recurrent(add<Linear>("recurrent", shape.width, 4 * shape.width)),
+      output(add<Linear>("output", shape.width, shape.width)) {
+    gates.bias.detach().narrow(0, shape.width, shape.width).fill_(1);
+}
+
+States Lstm::forward(const States& x, const Pass& pass) {
+    return output(static_cast<const StackPass&>(pass).recurrence(
+        gates(x),
+        [&](const Tensor& given, const Batch& batch) {
+            return lstm(given, recurrent.weight, batch);
+        },
+        [&] { return reference::lstm_steps(recurrent.weight); }));
+}
+
 // As in Mamba, a channel's rates start at 1, 2, ... and the steps from 0.001 to 0.1.
 SelectiveScan::SelectiveScan(const ModelSetup& setup, std::int64_t state_size)
     : Mixer(setup),

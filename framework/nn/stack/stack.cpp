@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "nn/cost.hpp"
 #include "nn/stack/body.hpp"
 #include "nn/stack/interceptor.hpp"
 #include "nn/stack/source.hpp"

@@ -11,4 +11,5 @@ struct Listed : nn::MixerStack {
 
 }  // namespace
 
-TOMNN_MODEL(Listed, "stack", "Any list of attention, mamba, deltanet, gru, scan and delta layers")
+TOMNN_MODEL(Listed, "stack",
+            "Any list of attention, mamba, deltanet, gru, lstm, scan and delta layers")

@@ -30,6 +30,13 @@ struct Gru : Mixer {
     Linear &gates, &recurrent, &output;
 };
 
+struct Lstm : Mixer {
+    explicit Lstm(const ModelSetup& setup);
+    States forward(const States& x, const Pass& pass) override;
+
+    Linear &gates, &recurrent, &output;
+};
+
 struct SelectiveScan : Mixer {
     SelectiveScan(const ModelSetup& setup, std::int64_t state_size);
     States forward(const States& x, const Pass& pass) override;

@@ -18,6 +18,10 @@ Tensor scan(const Tensor& decay, const Tensor& input, const Batch& batch);
 /// `weight` [3 * width, width] and `bias` are the state's part.
 Tensor gru(const Tensor& gates, const Tensor& weight, const Tensor& bias, const Batch& batch);
 
+/// The outputs of PyTorch's LSTM, from the input's part of its gates, with both biases in it:
+/// [tokens, input | forget | cell | output]. `weight` [4 * width, width] is the state's part.
+Tensor lstm(const Tensor& gates, const Tensor& weight, const Batch& batch);
+
 /// Mamba's selective scan (Gu and Dao 2023), from [tokens, x | gate | d | B | C]. The first three
 /// have the width of `skip`, and B and C the size n of a channel's state. `log_rates` is [n *
 /// width].
