@@ -104,6 +104,22 @@ def test_an_export_loads_in_transformers_and_answers_as_the_run_did(folder, tmp_
     assert sum(expected) > 0.3  # it has learned at least which tokens are answers
 
 
+def test_fresh_weights_follow_the_seed_and_keep_the_shapes_and_the_tokeniser(folder):
+    def loaded(seed, **options):
+        torch.manual_seed(seed)
+        return Transformers(9, 32, pretrained=str(folder / "pretrained"), **options)
+
+    stored, fresh = loaded(1), loaded(1, fresh_weights=True)
+    again, other = (loaded(seed, fresh_weights=True).model.state_dict() for seed in (1, 2))
+    assert fresh.scorer.model is fresh.model
+    assert fresh.scorer.tokenizer.get_vocab() == stored.scorer.tokenizer.get_vocab()
+    for name, weight in stored.model.state_dict().items():
+        drawn = fresh.model.state_dict()[name]
+        assert drawn.shape == weight.shape and drawn.equal(again[name])
+        if weight.dim() == 2:
+            assert not drawn.equal(weight) and not drawn.equal(other[name])
+
+
 def test_a_misspelt_name_is_refused_and_remote_code_runs_only_if_asked(tmp_path, monkeypatch):
     monkeypatch.setenv("USE_HUB_KERNELS", "NO")
     with pytest.raises(Rejected, match='did you mean "qwen3"'):

@@ -55,6 +55,9 @@ class Transformers:
         ],
         config: Annotated[dict[str, object] | None, "Any other keys of its config."] = None,
         trust_remote_code: Annotated[bool, "Run code that comes with a pretrained model."] = False,
+        fresh_weights: Annotated[
+            bool, "Keep a pretrained model's architecture and tokeniser, and draw its weights anew."
+        ] = False,
     ) -> None:
         if bool(architecture) == bool(pretrained):
             raise Rejected(
@@ -68,7 +71,7 @@ class Transformers:
         os.environ["USE_HUB_KERNELS"] = "YES" if trust_remote_code else "NO"
         self.scorer: Scorer | None = None
         if pretrained:
-            self.scorer = self.loaded(pretrained, config or {}, trust_remote_code)
+            self.scorer = self.loaded(pretrained, config or {}, trust_remote_code, fresh_weights)
             self.model, idle = self.scorer.model, list(sizes)
         else:
             all_sizes = sizes | {"vocabulary_size": vocabulary_size, "positions": positions}
@@ -83,7 +86,7 @@ class Transformers:
         }
 
     @staticmethod
-    def loaded(name: str, changes: dict[str, object], remote_code: bool) -> Scorer:
+    def loaded(name: str, changes: dict[str, object], remote_code: bool, fresh: bool) -> Scorer:
         try:
             model, tokenizer = load(name, torch.float32, remote_code)
             if changes:
@@ -93,7 +96,7 @@ class Transformers:
             raise Rejected("pretrained", f"cannot be used: {error}") from None
         if model.config.is_encoder_decoder:
             raise Rejected("pretrained", "has an encoder; name a causal language model")
-        return Scorer(name, model, tokenizer, chat=False)
+        return Scorer(name, type(model)(model.config) if fresh else model, tokenizer, chat=False)
 
 
 def balancing_weight(model: transformers.PreTrainedModel) -> float:
