@@ -1,13 +1,15 @@
 """The study's stored results, against its manifests and the docs."""
 
+import json
 import re
 
 import pandas as pd
 import pytest
-from harness import ROOT, plan
+from harness import ROOT, plan, tomnn
 
 MANIFESTS = ROOT / "experiments" / "replication"
 STORED = ROOT / "docs" / "replication"
+PAGE = (ROOT / "docs/replication.md").read_text()
 RESULTS = pd.read_csv(STORED / "results.csv")
 RUNS = {
     name: pd.read_csv(STORED / f"{name}.csv")
@@ -43,23 +45,33 @@ def test_each_run_of_the_hybrid_has_a_row_that_names_its_version_and_machine(nam
 
 
 def test_the_tables_on_the_hybrid_have_the_numbers_of_the_stored_rows():
-    page = (ROOT / "docs/replication.md").read_text()
     for variant, rows in pd.concat(RUNS[name] for name in RUNS if name != "ten_characters").groupby(
         "variant"
     ):
-        (line,) = re.findall(rf"^\| `{variant}` \|.*", page, re.MULTILINE)
+        (line,) = re.findall(rf"^\| `{variant}` \|.*", PAGE, re.MULTILINE)
         assert f"| {(rows['validation_accuracy'] >= 0.99).sum()} of {len(rows)} |" in line
         means = [
             f"{100 * rows[f'accuracy/{split}'].mean():.1f}" for split in ("hard_k8", "deep_k8")
         ]
         assert re.findall(r"([\d.]+) \(", line) == means
-    lines = re.findall(r"^\| (8|10) \| `(\w+)` \| (\S+) .*?\| (\S+) \|", page, re.MULTILINE)
+    lines = re.findall(r"^\| (8|10) \| `(\w+)` \| (\S+) .*?\| (\S+) \|", PAGE, re.MULTILINE)
     assert len(lines) == 6
     for characters, split, mean, worst in lines:
         scores = (
             100 * RUNS["recipe" if characters == "8" else "ten_characters"][f"accuracy/{split}"]
         )
         assert (mean, worst) == (f"{scores.mean():.1f}", f"{scores.min():.1f}")
+
+
+def test_the_move_after_the_last_entry_scores_what_the_page_says():
+    command = ["sample", MANIFESTS / "recipe.toml", "--split", "hard_k8", "--count=1536", "--json"]
+    questions = [json.loads(line) for line in tomnn(*command).stdout.splitlines()]
+    right = 0
+    for question in questions:
+        moves = re.findall(r"entered the room\. \w+ moved the \w+ to (\w+)", question["context"])
+        assert question["answer"] in moves
+        right += question["answer"] == moves[-1]
+    assert f"right on {right / len(questions):.0%} of `hard_k8`" in PAGE
 
 
 def test_the_readmes_findings_have_the_numbers_of_the_results_file():
