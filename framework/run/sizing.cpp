@@ -12,6 +12,8 @@ namespace tomnn::host {
 namespace {
 
 constexpr double size_tolerance = 0.03;
+/// The factor by which the last option may leave its proportion for the sake of a round first one.
+constexpr std::int64_t most_distortion = 3;
 
 class Sizer {
   public:
@@ -41,13 +43,19 @@ class Sizer {
                                      : nullptr;
         // Round widths come first: kernels are faster at them, and rotary heads need them.
         const std::int64_t pairs = head_count != nullptr && *head_count > 0 ? 2 * *head_count : 2;
+        std::optional<SizedOptions> distorted;
         for (const std::int64_t step : {std::lcm<std::int64_t>(8, pairs), pairs, std::int64_t{1}}) {
             for (const SizedOptions& near :
                  around(step, [&](auto value) { return scaled(value); }, names_[0])) {
                 const SizedOptions made = names_.size() > 1 ? made_up(near) : near;
-                if (miss(made) <= size_tolerance) return made;
+                if (miss(made) > size_tolerance) continue;
+                const auto [less, more] =
+                    std::minmax(near.at(names_.back()), made.at(names_.back()));
+                if (more <= most_distortion * less) return made;
+                if (!distorted) distorted = made;
             }
         }
+        if (distorted) return *distorted;
         refuse();
     }
 

@@ -45,6 +45,15 @@ def test_every_model_reaches_a_size_or_says_why_not(tmp_path):
         assert message in refusal("plan", tmp_path / "tiny.toml", *sets(setting))
 
 
+def test_sizing_keeps_a_models_shape_where_a_round_width_would_not(tmp_path):
+    model = "model={plugin='stack', mixers=['lstm'], layers=4, heads=3, width=48, feed_forward=48}"
+    sizes = list(range(30000, 90000, 10000))
+    runs = plan(manifest(tmp_path, RECALL), *sets(model, f"sweep=[{{'model.parameters'={sizes}}}]"))
+    assert [run["parameters"] for run in runs] == pytest.approx(sizes, rel=0.03)
+    for run in runs:
+        assert 1 / 3 <= run["sized"]["feed_forward"] / run["sized"]["width"] <= 3
+
+
 def test_budgets_are_shown_and_each_inequality_is_named(out):
     rows = {row["variant"]: row for row in compare(out, "--table=budgets")[:3]}
     for row in rows.values():
