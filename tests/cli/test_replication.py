@@ -11,9 +11,10 @@ MANIFESTS = ROOT / "experiments" / "replication"
 STORED = ROOT / "docs" / "replication"
 PAGE = (ROOT / "docs/replication.md").read_text()
 RESULTS = pd.read_csv(STORED / "results.csv")
+FINE_TUNED = pd.read_csv(STORED / "pretraining.csv").set_index("variant")
 RUNS = {
     name: pd.read_csv(STORED / f"{name}.csv")
-    for name in ("recipe", "ten_characters", "ablations", "climb")
+    for name in ("recipe", "ten_characters", "ablations", "climb", "architectures")
 }
 
 
@@ -40,7 +41,10 @@ def test_each_variant_has_a_line_for_each_of_its_seeds_and_their_size(name):
 def test_each_run_of_the_hybrid_has_a_row_that_names_its_version_and_machine(name):
     rows = RUNS[name]
     stored = {(row.variant, row.seed): row.parameters for row in rows.itertuples()}
-    assert planned_sizes(name, set(rows["variant"])) == stored
+    planned = planned_sizes(name, set(rows["variant"]))
+    # A plan sizes each stage by itself, but a run keeps the shape of its first and adds positions.
+    grown = {key: pytest.approx(size, rel=0.08) for key, size in stored.items() if key[0] == "gpt2"}
+    assert planned == stored | grown
     assert rows[["version", "commit", "processor"]].notna().all(axis=None)
 
 
@@ -63,6 +67,13 @@ def test_the_tables_on_the_hybrid_have_the_numbers_of_the_stored_rows():
         assert (mean, worst) == (f"{scores.mean():.1f}", f"{scores.min():.1f}")
 
 
+def test_the_table_on_fine_tuning_has_the_numbers_of_the_stored_rows():
+    for variant, row in FINE_TUNED.iterrows():
+        (line,) = re.findall(rf"^\| {variant.title()} \|.*", PAGE, re.MULTILINE)
+        scores = [f"{100 * row[f'accuracy/test_k{order}']:.1f}" for order in (1, 2, 3)]
+        assert re.findall(r"\| ([\d.]+)", line)[:3] == scores
+
+
 def test_the_move_after_the_last_entry_scores_what_the_page_says():
     command = ["sample", MANIFESTS / "recipe.toml", "--split", "hard_k8", "--count=1536", "--json"]
     questions = [json.loads(line) for line in tomnn(*command).stdout.splitlines()]
@@ -83,7 +94,11 @@ def test_the_readmes_findings_have_the_numbers_of_the_results_file():
     )
     hybrid, lower = RUNS["recipe"], RUNS["climb"].query("variant == 'up_to_3'")
     assert not (groups["test_k2"] > groups["shortcut_k2"]).any()
+    rivals = RUNS["architectures"].groupby("variant")["accuracy/hard_k8"].mean()
+    assert rivals.drop(["hybrid", "deltanet"]).max() < 0.5
     for claim in (
+        f"hybrid scores {rivals['hybrid']:.1%} there, DeltaNet {rivals['deltanet']:.1%}",
+        f"first order scores {FINE_TUNED.loc['pretrained', 'accuracy/test_k2']:.0%}",
         f"none of the {len(groups)} runs",
         f"scores {largest['test_k2']:.0%}, and the shortcut {largest['shortcut_k2']:.0%}",
         f"{largest['parameters'] / 1e6:.0f}M parameters",
