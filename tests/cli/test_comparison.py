@@ -84,6 +84,23 @@ def test_each_run_has_a_row_with_its_scores_its_version_and_its_machine(out):
     assert float(compare(out, "--table=runs", "--metric=chance")[0]["chance/test_p4"]) == 1 / 8
 
 
+def test_a_runs_row_has_what_tells_its_score_from_a_shortcut(tmp_path):
+    settings = sets("train.steps=20", "evaluation={questions=256, splits=['test_k2']}")
+    evaluators = sets("evaluators=['accuracy', 'shortcuts', {plugin='minimal_pairs', pairs=32}]")
+    tomnn("run", "quickstart.toml", *settings, *evaluators, "--out", tmp_path / "out")
+    (row,) = compare(tmp_path / "out", "--table=runs")
+
+    def stored(**where):
+        found = results(tmp_path / "out", split="test_k2", **where)
+        return {one["slice"]: float(one["value"]) for one in found}
+
+    assert float(row["best_shortcut/test_k2"]) == stored(metric="best_shortcut")["all"]
+    assert float(row["presence_pairs/test_k2"]) == stored(metric="both_correct")["pair=presence"]
+    rules = {name: value for name, value in stored(metric="agreement").items() if "rule=" in name}
+    nearest = rules[f"rule={row['nearest_rule/test_k2']}"]
+    assert float(row["agreement/test_k2"]) == nearest == max(rules.values()) > min(rules.values())
+
+
 def test_a_run_that_two_versions_worked_on_names_both(out, tmp_path):
     shutil.copytree(out, tmp_path / "out")
     file = next(tmp_path.glob("out/runs/lstm*")) / "provenance.json"
