@@ -33,6 +33,22 @@ void check_measured(const std::vector<report::Run>& runs, const report::Measure&
     }
 }
 
+void warn_of_runs_left_out(const std::vector<report::Run>& runs) {
+    std::vector<std::string> waiting;
+    for (const report::Run& run : runs) {
+        if (run.finished) continue;
+        if (run.failure.empty())
+            waiting.push_back(run.folder.path.string());
+        else
+            warn(run.folder.path.string() + " is left out: it failed");
+    }
+    if (waiting.size() == 1) warn(waiting[0] + " is left out: it has not finished");
+    if (waiting.size() > 1) {
+        warn(fmt::format("{} runs are left out, since they have not finished; the first is {}",
+                         waiting.size(), waiting[0]));
+    }
+}
+
 report::Table paired(std::vector<report::Group> groups, const report::Measure& measure, bool tidy) {
     if (groups.size() == 1 && groups[0].runs.size() == 2) {  // two seeds of one setting
         groups.push_back(groups[0]);
@@ -123,12 +139,7 @@ int compare(const Arguments& arguments) {
                                   arguments.text("slice")};
     const std::vector<std::string> paths = arguments.list("DIR");
     std::vector<report::Run> runs = report::load_runs({paths.begin(), paths.end()});
-    for (const report::Run& run : runs) {
-        if (!run.finished) {
-            warn(fmt::format("{} is left out: it {}", run.folder.path.string(),
-                             run.failure.empty() ? "has not finished" : "failed"));
-        }
-    }
+    warn_of_runs_left_out(runs);
     check_measured(runs, measure);
     if (arguments.has("best")) {
         const std::string key = arguments.text("best");

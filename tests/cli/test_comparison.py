@@ -101,6 +101,13 @@ def test_a_runs_row_has_what_tells_its_score_from_a_shortcut(tmp_path):
     assert float(row["agreement/test_k2"]) == nearest == max(rules.values()) > min(rules.values())
 
 
+def test_the_runs_that_have_not_finished_are_one_warning(tmp_path):
+    file = manifest(tmp_path, RECALL + "[[sweep]]\nseed = [0, 1, 2]\n")
+    tomnn("run", file, "--part=0/3", "--out", tmp_path / "out")
+    (warning,) = tomnn("compare", tmp_path / "out").stderr.splitlines()
+    assert "2 runs are left out" in warning and warning.endswith("seed-1")
+
+
 def test_a_run_that_two_versions_worked_on_names_both(out, tmp_path):
     shutil.copytree(out, tmp_path / "out")
     file = next(tmp_path.glob("out/runs/lstm*")) / "provenance.json"
