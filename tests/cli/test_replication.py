@@ -2,6 +2,7 @@
 
 import json
 import re
+from unittest.mock import ANY
 
 import pandas as pd
 import pytest
@@ -10,7 +11,10 @@ from harness import ROOT, plan, tomnn
 MANIFESTS = ROOT / "experiments" / "replication"
 STORED = ROOT / "docs" / "replication"
 PAGE = (ROOT / "docs/replication.md").read_text()
-RESULTS = pd.read_csv(STORED / "results.csv")
+FIRST_ORDER = {
+    name: pd.read_csv(STORED / f"{name}.csv") for name in ("groups", "widths", "controls")
+}
+WORLD = pd.read_csv(STORED / "story_world.csv")
 FINE_TUNED = pd.read_csv(STORED / "pretraining.csv").set_index("variant")
 RUNS = {
     name: pd.read_csv(STORED / f"{name}.csv")
@@ -29,12 +33,64 @@ def planned_sizes(name, variants):
     }
 
 
-@pytest.mark.parametrize("name", ["controls", "starts"])
-def test_each_variant_has_a_line_for_each_of_its_seeds_and_their_size(name):
-    lines = RESULTS.query(f"part.str.startswith('{name}/')")
-    stored = {(line.part.split("/")[1], line.seed): line.parameters for line in lines.itertuples()}
-    sizes = planned_sizes(name, {variant for variant, _ in stored})
-    assert sizes == pytest.approx(stored, rel=0.05)  # a plan does not see words of earlier stages
+def cells(label):
+    """The cells after the first, in the page's one row that begins with the label."""
+    (line,) = re.findall(rf"^\| {re.escape(label)} \| (.*) \|$", PAGE, re.MULTILINE)
+    return [cell.partition(" ±")[0] for cell in line.split(" | ")]
+
+
+def means(rows, *columns):
+    return [f"{100 * rows[column].mean():.1f}" for column in columns]
+
+
+def mastered(rows):
+    return f"{(rows['validation_accuracy'] >= 0.99).sum()} of {len(rows)}"
+
+
+def group_of(setting):
+    sizes = dict(re.findall(r"(\w+)=(\d+)", setting))
+    return "({characters},{interactions},{containers})".format(**sizes)
+
+
+def test_the_table_on_groups_has_the_numbers_of_the_stored_rows():
+    groups = FIRST_ORDER["groups"].groupby(FIRST_ORDER["groups"]["setting"].map(group_of))
+    assert len(groups) == 12
+    for group, rows in groups:
+        llama, canon = (rows[rows["variant"] == name] for name in ("llama", "canon"))
+        assert list(llama["seed"]) == list(canon["seed"]) == [0, 1, 2]
+        expected = means(llama, "accuracy/test_k1")
+        for split in ("test_k2", "test_k3"):
+            expected += [ANY, *means(llama, f"accuracy/{split}")]  # the first is the paper's
+            expected += means(canon, f"accuracy/{split}", f"best_shortcut/{split}")
+            assert (rows[f"best_shortcut/{split}"] - rows[f"accuracy/{split}"]).min() >= 0.2
+        assert cells(group) == expected
+
+
+def test_the_tables_on_widths_and_controls_have_the_numbers_of_the_stored_rows():
+    groups = FIRST_ORDER["groups"].query("variant == 'llama'")
+    table = {"128": groups[groups["setting"].map(group_of) == "(4,4,3)"]}
+    for variant, rows in FIRST_ORDER["widths"].groupby("variant"):
+        table[variant.removeprefix("width_")] = rows
+    for variant, rows in FIRST_ORDER["controls"].groupby("variant"):
+        table[f"`{variant}`"] = rows
+    scores = [f"accuracy/test_k{order}" for order in (1, 2, 3)] + ["presence_pairs/test_k2"]
+    for label, rows in table.items():
+        assert cells(label)[-6:-1] == [mastered(rows), *means(rows, *scores)]
+
+
+def test_the_table_on_story_world_has_the_numbers_of_the_stored_rows():
+    scores = [f"accuracy/{split}" for split in ("test_k1", "hard_k4", "hard_k8")]
+    for variant, rows in WORLD.groupby("variant"):
+        assert cells(f"`{variant}`")[1:] == means(rows, "validation_accuracy", *scores)
+
+
+@pytest.mark.parametrize("name", ["widths", "controls", "story_world"])
+def test_each_planned_run_has_a_row_that_names_its_version_and_machine(name):
+    rows = pd.read_csv(STORED / f"{name}.csv")
+    stored = {(row.variant, row.seed): row.parameters for row in rows.itertuples()}
+    # A plan does not see the words of earlier stages.
+    assert planned_sizes(name, set(rows["variant"])) == pytest.approx(stored, rel=0.05)
+    assert rows[["version", "commit", "processor"]].notna().all(axis=None)
 
 
 @pytest.mark.parametrize("name", RUNS)
@@ -53,11 +109,9 @@ def test_the_tables_on_the_hybrid_have_the_numbers_of_the_stored_rows():
         "variant"
     ):
         (line,) = re.findall(rf"^\| `{variant}` \|.*", PAGE, re.MULTILINE)
-        assert f"| {(rows['validation_accuracy'] >= 0.99).sum()} of {len(rows)} |" in line
-        means = [
-            f"{100 * rows[f'accuracy/{split}'].mean():.1f}" for split in ("hard_k8", "deep_k8")
-        ]
-        assert re.findall(r"([\d.]+) \(", line) == means
+        assert f"| {mastered(rows)} |" in line
+        scores = means(rows, "accuracy/hard_k8", "accuracy/deep_k8")
+        assert re.findall(r"([\d.]+) \(", line) == scores
     lines = re.findall(r"^\| (8|10) \| `(\w+)` \| (\S+) .*?\| (\S+) \|", PAGE, re.MULTILINE)
     assert len(lines) == 6
     for characters, split, mean, worst in lines:
@@ -85,22 +139,20 @@ def test_the_move_after_the_last_entry_scores_what_the_page_says():
     assert f"right on {right / len(questions):.0%} of `hard_k8`" in PAGE
 
 
-def test_the_readmes_findings_have_the_numbers_of_the_results_file():
+def test_the_readmes_findings_have_the_numbers_of_the_stored_rows():
     readme = " ".join((ROOT / "README.md").read_text().split())
-    parts = dict(list(RESULTS.groupby("part")))
-    groups, largest = (
-        parts["groups"].query("validation >= 0.99"),
-        parts["starts/kaiming_512"].iloc[0],
-    )
+    groups = FIRST_ORDER["groups"].query("validation_accuracy >= 0.99")
+    largest = FIRST_ORDER["widths"].query("variant == 'width_512'").mean(numeric_only=True)
     hybrid, lower = RUNS["recipe"], RUNS["climb"].query("variant == 'up_to_3'")
-    assert not (groups["test_k2"] > groups["shortcut_k2"]).any()
+    assert not (groups["accuracy/test_k2"] > groups["best_shortcut/test_k2"]).any()
     rivals = RUNS["architectures"].groupby("variant")["accuracy/hard_k8"].mean()
     assert rivals.drop(["hybrid", "deltanet"]).max() < 0.5
     for claim in (
         f"hybrid scores {rivals['hybrid']:.1%} there, DeltaNet {rivals['deltanet']:.1%}",
         f"first order scores {FINE_TUNED.loc['pretrained', 'accuracy/test_k2']:.0%}",
         f"none of the {len(groups)} runs",
-        f"scores {largest['test_k2']:.0%}, and the shortcut {largest['shortcut_k2']:.0%}",
+        f"smallest scores {largest['accuracy/test_k2']:.0%}",
+        f"and the shortcut {largest['best_shortcut/test_k2']:.0%}",
         f"{largest['parameters'] / 1e6:.0f}M parameters",
         f"{hybrid['parameters'].iloc[0] / 1e3:.0f}K parameters",
         f"{hybrid['accuracy/hard_k8'].mean():.1%} on order-8 questions",
