@@ -179,8 +179,12 @@ def test_the_paper_is_planned_exactly():
     assert len(plan(ROOT / "experiments/paper/sizes.toml")) == 12 * 7
 
 
-# The wheel's tests run those that need transformers.
-SHIPPED = [file for file in (ROOT / "experiments").rglob("*.toml") if file.parent.name != "python"]
+# Those that need transformers are in the wheel's tests, and in test_transformers.py.
+SHIPPED = [
+    file
+    for file in (ROOT / "experiments").rglob("*.toml")
+    if file.parent.name != "python" and file.stem != "pretraining"
+]
 
 
 @pytest.mark.parametrize("file", sorted(SHIPPED), ids=lambda file: file.stem)

@@ -5,6 +5,7 @@ import json
 import pytest
 import torch
 from harness import (
+    ROOT,
     predictions,
     results,
     tensors,
@@ -71,6 +72,14 @@ def test_each_architecture_has_the_shared_sizes_and_its_own_config(folder):
     assert size("mamba", "backbone.layers.1.mixer.D") == 2 * 16
     probed = {row["variant"] for row in results(folder / "out", metric="probe_accuracy")}
     assert probed == {"qwen3", "neox", "mamba", "experts", "untuned", "tuned"}
+
+
+def test_the_study_of_pretraining_plans_two_models_of_one_size(folder):
+    manifest = ROOT / "experiments/replication/pretraining.toml"
+    local = f"--set=model.pretrained={folder / 'pretrained'}"
+    pretrained, fresh = json.loads(tomnn("plan", manifest, "--json", local).stdout)["runs"]
+    size = AutoModelForCausalLM.from_pretrained(folder / "pretrained").num_parameters()
+    assert pretrained["parameters"] == fresh["parameters"] == size
 
 
 def test_the_balancing_loss_moves_the_router(folder):
