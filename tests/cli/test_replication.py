@@ -11,15 +11,8 @@ from harness import ROOT, plan, tomnn
 MANIFESTS = ROOT / "experiments" / "replication"
 STORED = ROOT / "docs" / "replication"
 PAGE = (ROOT / "docs/replication.md").read_text()
-FIRST_ORDER = {
-    name: pd.read_csv(STORED / f"{name}.csv") for name in ("groups", "widths", "controls")
-}
-WORLD = pd.read_csv(STORED / "story_world.csv")
-FINE_TUNED = pd.read_csv(STORED / "pretraining.csv").set_index("variant")
-RUNS = {
-    name: pd.read_csv(STORED / f"{name}.csv")
-    for name in ("recipe", "ten_characters", "ablations", "climb", "architectures")
-}
+RUNS = {file.stem: pd.read_csv(file) for file in STORED.glob("*.csv")}
+FINE_TUNED = RUNS["pretraining"].set_index("variant")
 
 
 def planned_sizes(name, variants):
@@ -53,7 +46,7 @@ def group_of(setting):
 
 
 def test_the_table_on_groups_has_the_numbers_of_the_stored_rows():
-    groups = FIRST_ORDER["groups"].groupby(FIRST_ORDER["groups"]["setting"].map(group_of))
+    groups = RUNS["groups"].groupby(RUNS["groups"]["setting"].map(group_of))
     assert len(groups) == 12
     for group, rows in groups:
         llama, canon = (rows[rows["variant"] == name] for name in ("llama", "canon"))
@@ -67,11 +60,11 @@ def test_the_table_on_groups_has_the_numbers_of_the_stored_rows():
 
 
 def test_the_tables_on_widths_and_controls_have_the_numbers_of_the_stored_rows():
-    groups = FIRST_ORDER["groups"].query("variant == 'llama'")
+    groups = RUNS["groups"].query("variant == 'llama'")
     table = {"128": groups[groups["setting"].map(group_of) == "(4,4,3)"]}
-    for variant, rows in FIRST_ORDER["widths"].groupby("variant"):
+    for variant, rows in RUNS["widths"].groupby("variant"):
         table[variant.removeprefix("width_")] = rows
-    for variant, rows in FIRST_ORDER["controls"].groupby("variant"):
+    for variant, rows in RUNS["controls"].groupby("variant"):
         table[f"`{variant}`"] = rows
     scores = [f"accuracy/test_k{order}" for order in (1, 2, 3)] + ["presence_pairs/test_k2"]
     for label, rows in table.items():
@@ -80,21 +73,13 @@ def test_the_tables_on_widths_and_controls_have_the_numbers_of_the_stored_rows()
 
 def test_the_table_on_story_world_has_the_numbers_of_the_stored_rows():
     scores = [f"accuracy/{split}" for split in ("test_k1", "hard_k4", "hard_k8")]
-    for variant, rows in WORLD.groupby("variant"):
+    for variant, rows in RUNS["story_world"].groupby("variant"):
         assert cells(f"`{variant}`")[1:] == means(rows, "validation_accuracy", *scores)
 
 
-@pytest.mark.parametrize("name", ["widths", "controls", "story_world"])
+# A group has the variant and seed of eleven others, and pretraining.toml needs a download.
+@pytest.mark.parametrize("name", sorted(RUNS.keys() - {"groups", "pretraining"}))
 def test_each_planned_run_has_a_row_that_names_its_version_and_machine(name):
-    rows = pd.read_csv(STORED / f"{name}.csv")
-    stored = {(row.variant, row.seed): row.parameters for row in rows.itertuples()}
-    # A plan does not see the words of earlier stages.
-    assert planned_sizes(name, set(rows["variant"])) == pytest.approx(stored, rel=0.05)
-    assert rows[["version", "commit", "processor"]].notna().all(axis=None)
-
-
-@pytest.mark.parametrize("name", RUNS)
-def test_each_run_of_the_hybrid_has_a_row_that_names_its_version_and_machine(name):
     rows = RUNS[name]
     stored = {(row.variant, row.seed): row.parameters for row in rows.itertuples()}
     planned = planned_sizes(name, set(rows["variant"]))
@@ -105,9 +90,8 @@ def test_each_run_of_the_hybrid_has_a_row_that_names_its_version_and_machine(nam
 
 
 def test_the_tables_on_the_hybrid_have_the_numbers_of_the_stored_rows():
-    for variant, rows in pd.concat(RUNS[name] for name in RUNS if name != "ten_characters").groupby(
-        "variant"
-    ):
+    runs = pd.concat(RUNS[name] for name in ("recipe", "ablations", "climb", "architectures"))
+    for variant, rows in runs.groupby("variant"):
         (line,) = re.findall(rf"^\| `{variant}` \|.*", PAGE, re.MULTILINE)
         assert f"| {mastered(rows)} |" in line
         scores = means(rows, "accuracy/hard_k8", "accuracy/deep_k8")
@@ -141,8 +125,8 @@ def test_the_move_after_the_last_entry_scores_what_the_page_says():
 
 def test_the_readmes_findings_have_the_numbers_of_the_stored_rows():
     readme = " ".join((ROOT / "README.md").read_text().split())
-    groups = FIRST_ORDER["groups"].query("validation_accuracy >= 0.99")
-    largest = FIRST_ORDER["widths"].query("variant == 'width_512'").mean(numeric_only=True)
+    groups = RUNS["groups"].query("validation_accuracy >= 0.99")
+    largest = RUNS["widths"].query("variant == 'width_512'").mean(numeric_only=True)
     hybrid, lower = RUNS["recipe"], RUNS["climb"].query("variant == 'up_to_3'")
     assert not (groups["accuracy/test_k2"] > groups["best_shortcut/test_k2"]).any()
     rivals = RUNS["architectures"].groupby("variant")["accuracy/hard_k8"].mean()

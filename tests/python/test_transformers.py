@@ -5,7 +5,9 @@ import json
 import pytest
 import torch
 from harness import (
+    PYTHON,
     ROOT,
+    plan,
     predictions,
     results,
     tensors,
@@ -77,7 +79,7 @@ def test_each_architecture_has_the_shared_sizes_and_its_own_config(folder):
 def test_the_study_of_pretraining_plans_two_models_of_one_size(folder):
     manifest = ROOT / "experiments/replication/pretraining.toml"
     local = f"--set=model.pretrained={folder / 'pretrained'}"
-    pretrained, fresh = json.loads(tomnn("plan", manifest, "--json", local).stdout)["runs"]
+    pretrained, fresh = plan(manifest, local, env=PYTHON)
     size = AutoModelForCausalLM.from_pretrained(folder / "pretrained").num_parameters()
     assert pretrained["parameters"] == fresh["parameters"] == size
 
